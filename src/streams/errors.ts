@@ -1,0 +1,14 @@
+/** Reports an error that was handled by carrying on. */
+export type Absorb = (where: string, error: unknown) => void;
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
+
+/** The file or process does not exist, which is seldom news. */
+export const isGone = (error: unknown): boolean => ["ENOENT", "ENOTDIR", "ESRCH"].includes(codeOf(error) ?? "");
+
+/** For `promise.catch`: gives `undefined` for what does not exist, and rethrows the rest. */
+export function unlessGone(error: unknown): undefined {
+  if (!isGone(error)) throw error;
+}

@@ -1,0 +1,53 @@
+import { close, constants, fstat, fstatSync, openSync, read, type Stats } from "node:fs";
+import { promisify } from "node:util";
+
+const readAt = promisify(read);
+const statOf = promisify(fstat);
+
+export const identityOf = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
+
+/**
+ * A regular file, open for reading. Opening is synchronous, so that the file which is read is the one that was
+ * there when the caller asked, whatever happens to its name next.
+ */
+export class OpenFile {
+  readonly path: string;
+  readonly opened: Stats;
+  #fd: number | undefined;
+  #busy: Promise<unknown> = Promise.resolve();
+
+  constructor(path: string) {
+    this.path = path;
+    // Opening a named pipe would block until it has a writer.
+    this.#fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+    this.opened = fstatSync(this.#fd);
+    if (this.opened.isFile()) return;
+    this.close();
+    const kind = this.opened.isDirectory() ? "a folder" : this.opened.isFIFO() ? "a named pipe" : "a device";
+    throw new Error(`it is ${kind}, not a regular file`);
+  }
+
+  async read(position: number, length: number): Promise<Buffer> {
+    const buffer = Buffer.allocUnsafe(length);
+    const { bytesRead } = await this.#use((fd) => readAt(fd, buffer, 0, length, position));
+    return buffer.subarray(0, bytesRead);
+  }
+
+  stat(): Promise<Stats> {
+    return this.#use((fd) => statOf(fd));
+  }
+
+  /** A read under way finishes first, or it could land on whichever file gets this descriptor next. */
+  close(): void {
+    const fd = this.#fd;
+    this.#fd = undefined;
+    if (fd !== undefined) void this.#busy.then(() => close(fd, () => {}));
+  }
+
+  #use<T>(operation: (fd: number) => Promise<T>): Promise<T> {
+    if (this.#fd === undefined) return Promise.reject(new Error("the file was closed"));
+    const result = operation(this.#fd);
+    this.#busy = Promise.allSettled([this.#busy, result]).then(() => {});
+    return result;
+  }
+}

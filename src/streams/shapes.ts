@@ -1,0 +1,40 @@
+/** Bytes read from a log. */
+export interface Chunk {
+  readonly bytes: Uint8Array;
+  /** Where `bytes` starts in the file (in the inflated data, for a gzipped one). */
+  readonly offset: number;
+  /** The file was truncated or replaced just before this chunk: offsets start again. */
+  readonly reset: boolean;
+}
+
+/** One cleaned line. */
+export interface Line {
+  /** The text, without its line end. */
+  readonly text: string;
+  /** Raw byte offset of the line's first byte. */
+  readonly start: number;
+  /** Raw byte offset just past the line end. Read from here to resume after this line. */
+  readonly end: number;
+  /** A preview of a line that is still being written. The line comes again, with the same `start`, once finished. */
+  readonly partial: boolean;
+  /** Set on a finished line that no newline ends: the last of a file, or a 64 KiB piece of a longer one. */
+  readonly unterminated?: true;
+  /** Set on a line that was redrawn with carriage returns: all its frames, oldest first. */
+  readonly frames?: readonly string[];
+}
+
+/** A run of cleaned text: either finished lines, or a preview of the one unfinished line. */
+export interface Passage {
+  /** The text with its newlines, each redrawn line reduced to its last frame. */
+  readonly text: string;
+  /** The text with every frame, separated by `\r`. Matchers read this. */
+  readonly everyFrame: string;
+  /** Raw byte offset of the first line. */
+  readonly start: number;
+  /** Raw byte offset just past the text. */
+  readonly end: number;
+  /** A preview: the next passage starts at the same offset and replaces it. */
+  readonly partial: boolean;
+  /** The raw byte offset just past each line. Computed on request. */
+  lineEnds(): number[];
+}

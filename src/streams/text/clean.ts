@@ -1,0 +1,48 @@
+import stripAnsi from "strip-ansi";
+
+const COLOUR = /\x1b\[[\d;:]*m/g;
+const AROUND_COLOUR = /(\x1b\[[\d;:]*m)/;
+const CONTROL = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]/;
+const LEFTOVER = /\x1b\[[0-?]*|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g;
+// Titles, links and the like run to a terminator, and must not swallow a newline on the way.
+const OPEN_ENDED_SEQUENCE = /\x1b[\]PX^_k]|[\x90\x98\x9d-\x9f]/;
+
+/** Removes escape sequences and control characters, except newline, tab and carriage return. */
+export function stripControls(raw: string): string {
+  // Most logs hold nothing but colours, and the simple pattern is several times faster.
+  const text = raw.replace(COLOUR, "");
+  if (!CONTROL.test(text)) return text;
+  const stripped = OPEN_ENDED_SEQUENCE.test(text) ? text.split("\n").map(stripAnsi).join("\n") : stripAnsi(text);
+  return stripped.replace(LEFTOVER, "");
+}
+
+/** As `stripControls`, but colour (SGR) sequences stay. */
+export function stripAllButColours(raw: string): string {
+  return raw
+    .split(AROUND_COLOUR)
+    .map((part, index) => (index % 2 ? part : stripControls(part)))
+    .join("");
+}
+
+function lastFrame(line: string): string {
+  if (!line.includes("\r")) return line;
+  const frames = line.split("\r");
+  const shown = frames.findLastIndex((frame) => frame.replace(COLOUR, "") !== "");
+  // Colours outlive the frame that set them.
+  return frames.map((frame, index) => (index === shown ? frame : (frame.match(COLOUR)?.join("") ?? ""))).join("");
+}
+
+/** Reduces each line that was redrawn with carriage returns to the last frame that shows anything. */
+export function lastFrames(text: string): string {
+  return text.includes("\r") ? text.split("\n").map(lastFrame).join("\n") : text;
+}
+
+/** Any text as one harmless line of at most `limit` characters, with newlines shown as ` ⏎ `. */
+export function oneLine(raw: string, limit = 200): string {
+  const head = raw.trim().slice(0, limit * 8);
+  const text = stripControls(head.toWellFormed())
+    .replace(/\r\n|[\r\n\u2028\u2029]/g, " ⏎ ")
+    .replaceAll("\t", " ");
+  const characters = [...text];
+  return characters.length > limit ? `${characters.slice(0, limit - 1).join("")}…` : text;
+}

@@ -1,0 +1,65 @@
+import { type Context, createContext, Script } from "node:vm";
+import { codeOf, messageOf } from "../errors.ts";
+import type { Line, Passage } from "../shapes.ts";
+import { linesOf } from "./lines.ts";
+
+/** The lines of a passage that match, in any of their frames. */
+export type LineMatcher = (passage: Passage) => Line[];
+
+const PASSAGE_TIMEOUT_MS = 250;
+// A regex can also be slow without ever hitting that timeout, so it has an allowance that grows with the input.
+const BASE_ALLOWANCE_MS = 2000;
+const ALLOWANCE_MS_PER_CHARACTER = 0.002;
+
+const callJob = new Script("job()");
+let sandbox: Context | undefined;
+
+/** Only `node:vm` can interrupt a regex that backtracks for ever. */
+function withTimeout<T>(job: () => T, timeout: number): T {
+  sandbox ??= createContext();
+  sandbox.job = job;
+  try {
+    return callJob.runInContext(sandbox, { timeout });
+  } finally {
+    sandbox.job = undefined;
+  }
+}
+
+function matching(passage: Passage, test: (text: string) => boolean): Line[] {
+  if (passage.partial && passage.text === "") return [];
+  return linesOf(passage).filter((line) => (line.frames ? line.frames.some(test) : test(line.text)));
+}
+
+export function textMatcher(text: string): LineMatcher {
+  return (passage) => (passage.everyFrame.includes(text) ? matching(passage, (frame) => frame.includes(text)) : []);
+}
+
+/** Throws, naming the argument `name`, if `source` is invalid. The matcher throws if the regex runs too long. */
+export function regexMatcher(source: string, name: string): LineMatcher {
+  let regex: RegExp;
+  try {
+    // Models often write the flag the way Python and grep -P take it.
+    regex = source.startsWith("(?i)") ? new RegExp(source.slice(4), "i") : new RegExp(source);
+  } catch (error) {
+    throw new Error(`Invalid ${name}: it must be a JavaScript regex. ${messageOf(error)}`);
+  }
+  const tooSlow = (): Error => new Error(`The ${name} ran too long and was stopped. Use a simpler regex.`);
+  let allowanceMs = BASE_ALLOWANCE_MS;
+  return (passage) => {
+    if (allowanceMs < 0) throw tooSlow();
+    let spentMs = 0;
+    const job = (): Line[] => {
+      const startedAt = performance.now();
+      const found = matching(passage, (frame) => regex.test(frame));
+      spentMs = performance.now() - startedAt;
+      return found;
+    };
+    try {
+      return withTimeout(job, PASSAGE_TIMEOUT_MS);
+    } catch (error) {
+      throw codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? tooSlow() : error;
+    } finally {
+      allowanceMs += passage.everyFrame.length * ALLOWANCE_MS_PER_CHARACTER - spentMs;
+    }
+  };
+}

@@ -1,0 +1,46 @@
+import { EMPTY, map, type OperatorFunction, switchMap } from "rxjs";
+import type { Line, Passage } from "../shapes.ts";
+import { after } from "../time.ts";
+
+/** An unfinished line that has stood this long is taken for a prompt, and shown. */
+export const PROMPT_MS = 1000;
+
+export interface LinesOptions {
+  /** How long an unfinished line must stand before it is emitted as `partial`. `Infinity` is never. Default: 1000. */
+  readonly partialAfterMs?: number;
+}
+
+/** The lines of one passage. */
+export function linesOf(passage: Passage): Line[] {
+  const { text, everyFrame, partial } = passage;
+  const texts = text.split("\n");
+  const redraws = everyFrame === text ? undefined : everyFrame.split("\n");
+  const unterminated = !partial && texts.length === 1;
+  return passage.lineEnds().map((end, index, ends) => {
+    const start = index === 0 ? passage.start : (ends[index - 1] as number);
+    const line: Line = { text: texts[index] as string, start, end, partial };
+    if (!redraws && !unterminated) return line;
+    const frames = redraws?.[index]?.split("\r").filter(Boolean) ?? [];
+    return { ...line, ...(unterminated && { unterminated }), ...(frames.length > 1 && { frames }) };
+  });
+}
+
+/** The newlines in `text`. */
+export function countLines(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+/**
+ * Splits the output of `sanitize()` into lines. Finished lines come once each, and their offsets tile the file.
+ * An unfinished line that has stood for a second, such as a prompt, also comes early, marked `partial`.
+ */
+export function lines({ partialAfterMs = PROMPT_MS }: LinesOptions = {}): OperatorFunction<Passage, Line> {
+  return switchMap((passage) => {
+    if (passage.partial && passage.text === "") return EMPTY;
+    if (!passage.partial || partialAfterMs === 0) return linesOf(passage);
+    if (partialAfterMs === Number.POSITIVE_INFINITY) return EMPTY;
+    return after(partialAfterMs).pipe(map(() => linesOf(passage)[0] as Line));
+  });
+}

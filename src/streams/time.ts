@@ -1,0 +1,26 @@
+import { interval, NEVER, type Observable, timer } from "rxjs";
+import { quietScheduler } from "./quiet-scheduler.ts";
+
+/** The three cadences. Each is a fallback behind a real event. */
+export const FOLLOW_MS = 50;
+export const SIZE_MS = 250;
+export const LIVENESS_MS = 2000;
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Emits once after `ms`, or never for `Infinity`, without keeping Node alive. */
+export const after = (ms: number): Observable<unknown> =>
+  ms > LONGEST_TIMER_MS ? NEVER : timer(Math.max(0, ms), quietScheduler);
+
+/** Emits every `ms` without keeping Node alive. */
+export const every = (ms: number): Observable<number> => interval(ms, quietScheduler);
+
+/** Keeps Node alive until `work` settles, since nothing else of ours does. */
+export async function keepingAlive<T>(work: Promise<T>): Promise<T> {
+  const hold = interval(LONGEST_TIMER_MS).subscribe();
+  try {
+    return await work;
+  } finally {
+    hold.unsubscribe();
+  }
+}
