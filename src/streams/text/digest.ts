@@ -1,54 +1,57 @@
 import { defer, filter, map, type OperatorFunction, reduce } from "rxjs";
 import type { Line, Passage } from "../shapes.ts";
-import { firstBytes, lastBytes } from "./clip.ts";
-import { isTrouble } from "./digest/trouble.ts";
+import { type Digest, Digester } from "./digest/digester.ts";
 
+export type { Digest };
+
+/** What `digest()` may show. */
 export interface DigestOptions {
-  /** The most UTF-8 bytes of `text`. Default: 4096. */
+  /** The most UTF-8 bytes of `text`, from 0 up. Default: 4096. */
   readonly maxBytes?: number;
-  /** The most last lines to show. Default: 20. */
+  /** The most last lines to show, blank ones aside; 0 is none. Default: 20. */
   readonly tailLines?: number;
-  /** Show only trouble above this line number, and no last lines. */
+  /**
+   * Show only the trouble, with its context, whose line number is below this, and no last lines. `text` is then empty
+   * if there is no trouble there. This is for putting what a truncation cut off above the part that it kept.
+   */
   readonly beforeLine?: number;
 }
 
-export interface Digest {
-  readonly text: string;
-  readonly lineCount: number;
-  /** `text` shows every line of the log. */
-  readonly complete: boolean;
+function textOf(piece: Passage | Line): string {
+  return "everyFrame" in piece || piece.unterminated ? piece.text : `${piece.text}\n`;
 }
 
-/** Reduces a log to the lines that say why it failed. Emits once, when the source completes. */
-export function digest({
-  maxBytes = 4096,
-  tailLines = 20,
-  beforeLine,
-}: DigestOptions = {}): OperatorFunction<Passage | Line, Digest> {
+function checked(name: string, value: number): number {
+  if (!(value >= 0)) throw new RangeError(`"${name}" must be 0 or more, not ${value}`);
+  return Math.floor(value);
+}
+
+/**
+ * Reduces a log to what says why it failed: trouble lines with their context and line numbers, then the last lines,
+ * with counted gaps between. A log that fits is shown whole, and a JSON test report becomes counts and failures.
+ *
+ * It takes the output of `sanitize()`, which is faster, or of `lines()`, and emits once, when the source completes.
+ * It reads in one pass with bounded memory, and the result does not depend on how the log was split into reads.
+ *
+ * @example
+ * tailFile("build.log", { follow: false }).pipe(sanitize(), digest()).subscribe(({ text }) => console.log(text));
+ */
+export function digest(options: DigestOptions = {}): OperatorFunction<Passage | Line, Digest> {
+  const { maxBytes = 4096, tailLines = 20, beforeLine } = options;
   return (source) =>
     defer(() => {
-      const trouble: string[] = [];
-      const tail: string[] = [];
+      const limits = {
+        maxBytes: checked("maxBytes", maxBytes),
+        tailLines: checked("tailLines", tailLines),
+        beforeLine,
+      };
       return source.pipe(
         filter((piece) => !piece.partial),
-        reduce((count, piece) => {
-          for (const line of piece.text.replace(/\n$/, "").split("\n")) {
-            count++;
-            if (trouble.length < 20 && count < (beforeLine ?? Infinity) && isTrouble(line))
-              trouble.push(`${count}: ${line}`);
-            if (tail.push(line) > tailLines) tail.shift();
-          }
-          return count;
-        }, 0),
-        map((lineCount) => {
-          const last = tail.join("\n");
-          if (beforeLine !== undefined)
-            return { text: firstBytes(trouble.join("\n"), maxBytes), lineCount, complete: false };
-          if (lineCount <= tailLines && Buffer.byteLength(last) <= maxBytes)
-            return { text: last, lineCount, complete: true };
-          const text = `${firstBytes(trouble.join("\n"), maxBytes / 2)}\n…\n${lastBytes(last, maxBytes / 2 - 5)}`;
-          return { text: lastBytes(text, maxBytes), lineCount, complete: false };
-        }),
+        reduce((digester, piece) => {
+          digester.push(textOf(piece));
+          return digester;
+        }, new Digester(limits)),
+        map((digester) => digester.finish()),
       );
     });
 }

@@ -1,0 +1,64 @@
+import type { Ranked } from "./rank.ts";
+import { isBlank, type Offer, type Row } from "./rows.ts";
+import { isPassedTest, isWarning } from "./trouble.ts";
+
+type Side = "above" | "below";
+
+/** How context loses worth on one side of a line. */
+interface Reach {
+  /** This many lines are worth almost as much as the line itself. */
+  readonly near: number;
+  /** The share of its neighbour's worth that a line keeps, when indented deeper than the sighting and when not. */
+  readonly nested: number;
+  readonly level: number;
+}
+
+const MESSAGE: Record<Side, Reach> = {
+  above: { near: 1, nested: 0.85, level: 0.6 },
+  below: { near: 2, nested: 0.9, level: 0.78 },
+};
+/** What a step printed just before it gave up is the reason, in whatever words. */
+const CLOSING: Record<Side, Reach> = {
+  above: { near: 3, nested: 0.85, level: 0.85 },
+  below: { near: 0, nested: 0.7, level: 0.4 },
+};
+const KEPT = { near: 0.9, blank: 0.9, repeat: 0.6, unrelated: 0.3, location: 0.7 };
+const LOCATION = /\w\.[a-z]{1,6}(?::\d|\(\d|", line \d)/;
+
+const indentOf = (text: string): number => text.length - text.trimStart().length;
+const withoutDigits = (text: string): string => text.replace(/\d+/g, "");
+
+/** Offers ever more lines on one side of a sighting, as far as they seem to belong to it. */
+export function contextOffers({ sighting, score }: Ranked, side: Side): Offer[] {
+  const stored = sighting[side].split("\n").slice(0, -1);
+  const texts = side === "below" ? stored : stored.reverse();
+  const step = side === "below" ? 1 : -1;
+  const rows: Row[] = [sighting.text, ...texts].map((text, at) => ({ line: sighting.line + step * at, text }));
+  const reach = (sighting.closing ? CLOSING : MESSAGE)[side];
+  const indent = indentOf(sighting.text);
+  const seen = new Set([withoutDigits(sighting.text)]);
+  const offers: Offer[] = [];
+  let seeksLocation = side === "below" && sighting.trouble && !sighting.closing && !LOCATION.test(sighting.text);
+  let share = 1;
+  for (const [at, text] of texts.entries()) {
+    if (isBlank(text)) {
+      if (offers.length >= reach.near) share *= KEPT.blank;
+      continue;
+    }
+    if (text === rows[at]?.text) break;
+    const shape = withoutDigits(text);
+    if (isPassedTest(text) || (!sighting.closing && isWarning(text))) {
+      share *= KEPT.unrelated;
+      seeksLocation = false;
+    } else if (seen.has(shape)) share *= KEPT.repeat;
+    else if (offers.length < reach.near) share *= KEPT.near ** (1 / reach.near);
+    else share *= indentOf(text) > indent ? reach.nested : reach.level;
+    seen.add(shape);
+    if (seeksLocation && LOCATION.test(text)) {
+      share = Math.max(share, KEPT.location);
+      seeksLocation = false;
+    }
+    offers.push({ worth: score * share, rows: () => rows.slice(0, at + 2) });
+  }
+  return offers;
+}
