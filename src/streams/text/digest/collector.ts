@@ -10,7 +10,8 @@ const MAX_SIGHTINGS = 1200;
 const LOOKS_PER_SHAPE = 4;
 /** A kind of line is familiar once it has been seen this often. */
 const FAMILIAR = 32;
-/** A look at a line costs one credit, and more for a long line. Reading earns them back. */
+/** Looking at a line costs credit, and reading earns it back. That bounds the time for a block, and for the log. */
+const COST = { perLook: 0.5, perCharacterJudged: 1 / 300, perCharacterKept: 1 / 2000 };
 const MAX_CREDIT = 800;
 const CHARACTERS_PER_CREDIT = { early: 300, late: 8000 };
 const EARLY_CHARACTERS = 2 * 1024 * 1024;
@@ -104,14 +105,15 @@ export class Collector {
 
   #look({ index, start, end, shape }: Hit, repeats: number, kindSeen: number): void {
     const block = this.#current;
-    this.#credit -= 0.5 + (end - start) / 400;
+    this.#credit -= COST.perLook + (end - start) * COST.perCharacterJudged;
     const verdict = judge(block.slice(start, end));
     if (!verdict) return;
-    this.#credit -= 0.5;
     const before = linesBefore(block, start, LINES_BEFORE);
     before.unshift(...linesBefore(this.#previous, this.#previous.length, LINES_BEFORE - before.length));
     const after = linesAfter(block, end + 1, LINES_AFTER);
     after.push(...linesAfter(this.#following, 0, LINES_AFTER - after.length));
+    const [above, below] = [packed(before), packed(after)];
+    this.#credit -= COST.perLook + (above.length + below.length) * COST.perCharacterKept;
     const tally = this.#lastTally ?? { count: repeats };
     this.#lastTally = tally;
     this.#tallies.set(shape, tally);
@@ -124,8 +126,8 @@ export class Collector {
       closing,
       line,
       text,
-      above: packed(before),
-      below: packed(after),
+      above,
+      below,
       shape,
       tally,
       kindSeen,

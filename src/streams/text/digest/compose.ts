@@ -8,7 +8,7 @@ import { FIRST_FAILURE_WORTH, reportOffers } from "./report-offers.ts";
 import { collapse, isBlank, type Offer, type Row } from "./rows.ts";
 
 /** Past this rank, the digest is full before a sighting's context has its turn. */
-const WITH_CONTEXT = 40;
+const WITH_CONTEXT = 24;
 /** Worths as shares of the best sighting's. Below the floor, a line is noise even when there is room for it. */
 const SHARE = { veryLastLines: 0.99, lastLines: 0.3, floor: 0.03 };
 const VERY_LAST_LINES = 3;

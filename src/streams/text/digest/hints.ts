@@ -22,6 +22,7 @@ const STEMS: readonly string[] = [
     "differ",
     "✗",
     " line 9",
+    " lines 9",
     "*** ",
   ],
 ];

@@ -1,6 +1,8 @@
 import { clipToTrouble, isBlank, lastLineOf, ROW_WIDTH, type Row, type Tally } from "./rows.ts";
 
 const MIN_WIDTH = 40;
+/** After this many offers that did not fit, the few bytes left are not worth the search. */
+const MAX_REFUSALS = 100;
 
 const sizeOf = (line: string): number => (line === "" ? 0 : Buffer.byteLength(line) + 1);
 const noteOf = ({ count }: Tally): string => ` [${count} like this]`;
@@ -24,6 +26,7 @@ export class Page {
   readonly #rows: Row[] = [];
   readonly #noted = new Set<Tally>();
   #free: number;
+  #refusals = 0;
 
   constructor(maxBytes: number) {
     // The last line has no newline.
@@ -32,7 +35,7 @@ export class Page {
   }
 
   get isFull(): boolean {
-    return this.#free < MIN_WIDTH;
+    return this.#free < MIN_WIDTH || this.#refusals >= MAX_REFUSALS;
   }
 
   /** Adds those of `rows` that are new, if they all fit. */
@@ -47,6 +50,7 @@ export class Page {
     }
     for (const row of added) this.#rows.splice(this.#placeOf(row), 1);
     this.#free = free;
+    this.#refusals++;
     return false;
   }
 

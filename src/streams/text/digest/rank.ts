@@ -7,8 +7,8 @@ const BURST_LINES = 10;
 /** How fast a score falls with each doubling of a line's repeats, of its kind, and of its distance from the end. */
 const PENALTY = { repeats: 0.25, kind: 0.2, distance: 0.2 };
 const DISTANCE_UNIT = 100;
-/** What remains of a score, for a line that follows in a burst, a hint with no trouble after it, and a near copy. */
-const KEPT = { follower: 0.7, stray: 0.7, nearCopy: 0.5 };
+/** What remains of a score, for a line that follows in a burst, a hint with no trouble after it, and each near copy. */
+const KEPT = { follower: 0.7, stray: 0.6, nearCopy: 0.7 };
 const LEAD_UP_LINES = 30;
 const NEAR_COPY_WORDS = 5;
 
@@ -43,14 +43,16 @@ function novelty(text: string, uses: Map<string, number>): number {
   const words = new Set(text.match(WORD) ?? [""]);
   let fresh = 0;
   let unseen = 0;
+  let copies = Number.POSITIVE_INFINITY;
   for (const word of words) {
     const used = uses.get(word) ?? 0;
     fresh += 1 / (1 + used);
     if (used === 0) unseen++;
+    else copies = Math.min(copies, used);
     uses.set(word, used + 1);
   }
   const isNearCopy = unseen <= 1 && words.size >= NEAR_COPY_WORDS;
-  return (fresh / words.size) ** 0.7 * (isNearCopy ? KEPT.nearCopy : 1);
+  return (fresh / words.size) ** 0.7 * (isNearCopy ? KEPT.nearCopy ** copies : 1);
 }
 
 /** The best sightings first. One that mostly repeats the words of better ones drops back, and a copy drops out. */

@@ -42,8 +42,10 @@ function pytestFailures(node: Fields): Failure[] {
   const stage =
     [node.setup, node.call, node.teardown].map(fieldsOf).find(({ outcome }) => outcome === "failed") ?? node;
   const crash = fieldsOf(stage.crash);
+  // The crash may lie in a library; the traceback starts in the test.
+  const place = fieldsOf(listOf(stage.traceback)[0] ?? crash);
   const message = crash.message
-    ? `${textOf(crash.path)}:${textOf(crash.lineno)}: ${textOf(crash.message)}`
+    ? `${textOf(place.path)}:${textOf(place.lineno)}: ${textOf(crash.message)}`
     : textOf(stage.longrepr).slice(-MESSAGE_LENGTH).split("\n").slice(-MESSAGE_LINES).join("\n");
   return [{ name: textOf(node.nodeid), message }];
 }
@@ -80,7 +82,7 @@ export function summarizeReport(json: string): ReportSummary | undefined {
   const report = parse(json);
   if (Array.isArray(report.testResults)) {
     const { numFailedTests: failed, numPassedTests: passed, numPendingTests: skipped, numTotalTests: total } = report;
-    const counts = { failed, passed, skipped, total, "suites did not run": report.numRuntimeErrorTestSuites };
+    const counts = { failed, passed, skipped, total, "suites not run": report.numRuntimeErrorTestSuites };
     return summary(counts, report.testResults.map(fieldsOf).flatMap(jestFailures));
   }
   if (!("exitcode" in report && "summary" in report)) return undefined;

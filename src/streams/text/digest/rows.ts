@@ -2,6 +2,9 @@ import { judge } from "./trouble.ts";
 
 /** The most characters of one line that a digest shows. */
 export const ROW_WIDTH = 300;
+const SURROGATE_MASK = 0xfc00;
+const HIGH_SURROGATE = 0xd800;
+const LOW_SURROGATE = 0xdc00;
 
 /** How often lines of one shape occur in the whole log. */
 export interface Tally {
@@ -43,20 +46,24 @@ export function collapse(rows: readonly Row[]): Row[] {
 export const detached = (text: string): string => Buffer.from(text).toString();
 
 /** The characters of `text` from `start` to `end`, without half of a surrogate pair at either end. */
-export const cut = (text: string, start: number, end?: number): string =>
-  text.slice(start, end).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "");
+export function cut(text: string, start: number, end?: number): string {
+  const part = text.slice(start, end);
+  const from = (part.charCodeAt(0) & SURROGATE_MASK) === LOW_SURROGATE ? 1 : 0;
+  return part.slice(from, (part.charCodeAt(part.length - 1) & SURROGATE_MASK) === HIGH_SURROGATE ? -1 : undefined);
+}
 
 /** A line in `width` characters: its start, the part around `focus`, and its end. */
 export function clipLine(text: string, focus = 0, width = ROW_WIDTH): string {
   if (text.length <= width) return text;
-  const edge = Math.floor(width / 5);
+  const head = Math.floor(width / 3);
+  const edge = Math.floor(width / 6);
   const ending = `…${cut(text, -edge)}`;
   // A file name and position tend to come just before the telling words.
   const start = focus - edge;
-  if (start <= edge) return cut(text, 0, width - edge - 1) + ending;
-  const opening = `${cut(text, 0, edge)}…`;
-  if (start >= text.length - width + edge + 1) return opening + cut(text, edge + 1 - width);
-  return opening + cut(text, start, start + width - 2 * edge - 2) + ending;
+  if (start <= head) return cut(text, 0, width - edge - 1) + ending;
+  const opening = `${cut(text, 0, head)}…`;
+  if (start >= text.length - width + head + 1) return opening + cut(text, head + 1 - width);
+  return opening + cut(text, start, start + width - head - edge - 2) + ending;
 }
 
 /** A line clipped around its trouble, or to its two ends. */

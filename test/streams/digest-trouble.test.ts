@@ -1,0 +1,66 @@
+import * as fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { isTrouble, mayHoldTrouble } from "../../src/streams/text/digest/trouble.ts";
+
+const TROUBLE = [
+  "cart.c:4:16: error: ‘struct item’ has no member named ‘cent’",
+  "cart.ts(3,14): error TS2322: Type 'number' is not assignable to type 'string'.",
+  "error[E0308]: mismatched types",
+  "  3:8  error  'tax' is never used  no-unused-vars",
+  "KeyError: 'coffee'",
+  "java.lang.NullPointerException",
+  "Traceback (most recent call last):",
+  "--- FAIL: TestTotal (0.00s)",
+  "not ok 3 - adds tax",
+  " × cart > adds tax 8ms",
+  "Tests: 1 failed, 0 errors",
+  "thread 'main' panicked at src/lib.rs:3:25:",
+  "npm ERR! code ELIFECYCLE",
+  "npm error code ENOENT",
+  "[ERROR] Could not resolve dependencies",
+  '{"level":"error","msg":"no database"}',
+  "make: *** [Makefile:3: cart.o] Error 1",
+  "bash: line 1: tcs: command not found",
+  "Segmentation fault (core dumped)",
+  "cart.c:(.text+0x9): undefined reference to `tax'",
+];
+const FINE = [
+  "",
+  " ✓ throws TypeError: when the payment failed",
+  "test_error_on_empty (test_cart.CartTest) ... ok",
+  "test_cart.py::test_failed_lookup PASSED",
+  "ok 4 - reports error: none",
+  "=== RUN   TestError",
+  "  error handling",
+  "Found 0 errors. Watching for file changes.",
+  "test result: ok. 2 passed; 0 failed; 0 ignored",
+  "Tests run: 4, Failures: 0, Errors: 0",
+  '{"level":"info","error":null}',
+  "cc -Wall -Werror -Werror=format -c error.c -o build/error.o",
+  "   Compiling quick-error v1.2.3",
+  "src/errors/failed.ts 12ms",
+  "cart.c:3:7: warning: unused variable ‘error’",
+  "WARNING: download failed, retrying",
+  "    3 |   throw new Error('failed');",
+  "The command exited with 0.",
+];
+
+describe("isTrouble", () => {
+  it.each(TROUBLE)("is true for %j", (line) => expect(isTrouble(line)).toBe(true));
+  it.each(FINE)("is false for %j", (line) => expect(isTrouble(line)).toBe(false));
+});
+
+describe("mayHoldTrouble", () => {
+  it("is false for ordinary output", () => {
+    expect(mayHoldTrouble("Compiling cart v0.1.0\nFinished in 0.75s\n")).toBe(false);
+  });
+
+  it("is true whenever a line is trouble", () => {
+    const others = fc.array(fc.string({ unit: "binary" }));
+    fc.assert(
+      fc.property(others, fc.constantFrom(...TROUBLE), others, (above, line, below) =>
+        mayHoldTrouble([...above, line, ...below].join("\n")),
+      ),
+    );
+  });
+});

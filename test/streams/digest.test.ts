@@ -1,0 +1,227 @@
+import { readFileSync } from "node:fs";
+import * as fc from "fast-check";
+import { from, type Observable } from "rxjs";
+import { TestScheduler } from "rxjs/testing";
+import { describe, expect, it } from "vitest";
+import type { Chunk, Line, Passage } from "../../src/streams/shapes.ts";
+import { type Digest, type DigestOptions, digest } from "../../src/streams/text/digest.ts";
+import { lines } from "../../src/streams/text/lines.ts";
+import { sanitize } from "../../src/streams/text/sanitize.ts";
+
+interface Reading {
+  readonly readSize?: number;
+  readonly byLine?: boolean;
+}
+
+function digestOf(log: string, options?: DigestOptions, { readSize = 256 * 1024, byLine }: Reading = {}): Digest {
+  const bytes = Buffer.from(log);
+  const chunks: Chunk[] = [];
+  for (let offset = 0; offset < bytes.length; offset += readSize) {
+    chunks.push({ bytes: bytes.subarray(offset, offset + readSize), offset, reset: false });
+  }
+  const passages = from(chunks).pipe(sanitize());
+  const pieces: Observable<Passage | Line> = byLine ? passages.pipe(lines({ partialAfterMs: 0 })) : passages;
+  const digests: Digest[] = [];
+  pieces.pipe(digest(options)).subscribe((result) => digests.push(result));
+  expect(digests).toHaveLength(1);
+  return digests[0] as Digest;
+}
+
+const fixture = (name: string): string => readFileSync(new URL(`../fixtures/digest/${name}`, import.meta.url), "utf8");
+const repeat = (count: number, line: (index: number) => string): string =>
+  Array.from({ length: count }, (_, index) => `${line(index + 1)}\n`).join("");
+const noise = (count: number): string => repeat(count, (step) => `step ${step} finished`);
+const buried = (text: string): string => `${noise(3000)}${text.trimEnd()}\n${noise(3000)}`;
+/** A different word for each number, since the digest takes lines that differ only in digits for repeats. */
+const word = (index: number): string => `w${[...`${index}`].map((digit) => "ghjkmpqvxz"[Number(digit)]).join("")}`;
+
+describe("digest", () => {
+  it("emits once, on completion, and ignores previews", () => {
+    new TestScheduler((actual, expected) => expect(actual).toEqual(expected)).run(({ cold, expectObservable }) => {
+      const line = (text: string, partial: boolean): Line => ({ text, start: 0, end: 0, partial });
+      const source = cold("a-p-b-|", { a: line("one", false), p: line("tw", true), b: line("two", false) });
+      expectObservable(source.pipe(digest())).toBe("------(d|)", {
+        d: { text: "one\ntwo", lineCount: 2, complete: true },
+      });
+    });
+  });
+
+  it("shows a log that fits whole, with numbers once it is longer than the tail", () => {
+    expect(digestOf("")).toEqual({ text: "", lineCount: 0, complete: true });
+    expect(digestOf("a\n\nb")).toEqual({ text: "a\n\nb", lineCount: 3, complete: true });
+    expect(digestOf("a\nb\nc\n", { tailLines: 2 })).toEqual({ text: "1: a\n2: b\n3: c", lineCount: 3, complete: true });
+    expect(digestOf("a\nb\nc\n", { tailLines: 2, maxBytes: 5 }).text).toBe("a\nb\nc");
+  });
+
+  it("shows trouble with its context, then the last lines, and counts the gaps", () => {
+    const passing = repeat(500, (index) => `✓ reports error ${index}`);
+    const log = `${passing}TypeError: x is not a function\n    at main (app.js:3:9)\n${passing}done\n`;
+    expect(digestOf(log, { tailLines: 2, maxBytes: 165 })).toEqual({
+      text: [
+        "[500 lines skipped]",
+        "501: TypeError: x is not a function",
+        "502:     at main (app.js:3:9)",
+        "[499 lines skipped]",
+        "1002: ✓ reports error 500",
+        "1003: done",
+      ].join("\n"),
+      lineCount: 1003,
+      complete: false,
+    });
+  });
+
+  it("shows only the last lines when nothing is wrong", () => {
+    expect(digestOf(noise(900), { tailLines: 1 }).text).toBe("[899 lines skipped]\n900: step 900 finished");
+    expect(digestOf(noise(900), { tailLines: 0 }).text).toBe("");
+  });
+
+  it("finds the last line above any number of blank ones", () => {
+    expect(digestOf(`last words${"\n".repeat(200_000)}`).text).toBe("1: last words");
+  });
+
+  it("collapses repeats, with a count", () => {
+    expect(digestOf("error: refused\n".repeat(5000)).text).toBe(
+      "1: error: refused [5000 like this]\n[4979 lines skipped]\n4981-5000: error: refused [×20]",
+    );
+  });
+
+  it.each([
+    ["one error", (index: number) => `error: attempt ${index} timed out`],
+    ["errors from one template", (index: number) => `error: cannot reach the host called ${word(index)}`],
+    ["passing tests", (index: number) => `  ✓ handles error ${word(index)}`],
+  ])("prefers a line unlike any other to a flood of %s", (_, line) => {
+    const { text } = digestOf(`${repeat(20_000, line)}error: disk quota used up\n${repeat(20_000, line)}`);
+    expect(text).toContain("20001: error: disk quota used up");
+  });
+
+  it("tells a count of zero from any other", () => {
+    const summaries = "Tests: 9 passed, 0 failed\n".repeat(400);
+    expect(digestOf(`${summaries}Tests: 8 passed, 1 failed\n${summaries}`).text).toContain("401: Tests: 8 passed, 1");
+  });
+
+  it("shows what came before a failed exit, whatever its words", () => {
+    expect(digestOf(buried("would reformat cart.py\nlint exited with code 1")).text).toContain("3001: would reformat");
+  });
+
+  it("clips a giant line around its trouble, and numbers its pieces as one line", () => {
+    const filler = "x ".repeat(100_000);
+    const { text, lineCount } = digestOf(`first\nstart ${filler}error: no disk ${filler}end\nlast`);
+    expect(text).toMatch(/^1: first\n2: start [x …]+error: no disk [x …]+end\n3: last$/);
+    expect(lineCount).toBe(3);
+  });
+
+  it("gives the end of the last line when nothing else fits", () => {
+    expect(digestOf(`${noise(50)}café😀\n`, { maxBytes: 6 }).text).toBe("é😀");
+    expect(digestOf(noise(50), { maxBytes: 0 }).text).toBe("");
+  });
+
+  it("refuses a negative limit", () => {
+    let error: unknown;
+    from<Line[]>([])
+      .pipe(digest({ maxBytes: -1 }))
+      .subscribe({ error: (thrown) => (error = thrown) });
+    expect(error).toEqual(new RangeError('"maxBytes" must be 0 or more, not -1'));
+  });
+
+  it("shows only real trouble above beforeLine", () => {
+    const log = "warning: old\ncannot say\nerror: first\nerror: second\nend\n";
+    expect(digestOf(log, { beforeLine: 3 })).toEqual({ text: "", lineCount: 5, complete: false });
+    expect(digestOf(log, { beforeLine: 4 }).text).toBe("1: warning: old\n2: cannot say\n3: error: first");
+  });
+
+  it.each([
+    ["tsc.log", "cart.ts(2,88): error TS2551", "cart.ts(3,14): error TS2322"],
+    ["vitest.log", "to deeply equal { cents: 1090 }", "❯ v/cart.test.js:4:48"],
+    ["jest.log", '+   "cents": 1080', "Cannot find module './missing'"],
+    ["cargo-build.log", "error[E0308]: mismatched types", "--> src/lib.rs:4:28"],
+    ["cargo-test.log", "panicked at src/lib.rs:3:25", "right: 1090"],
+    ["gcc.log", "cart.c:4:16: error", "return item->cent;"],
+    ["unittest.log", "AssertionError: 1080 != 1090", 'test_cart.py", line 5'],
+    ["pytest.log", "AssertionError: 1080 != 1090", "test_cart.py:5"],
+    ["traceback.log", "KeyError: 'coffee'", 'prices.py", line 2, in price'],
+  ])("finds the failure of %s in noise", (name, ...pieces) => {
+    const { text } = digestOf(buried(fixture(name)));
+    for (const piece of pieces) expect(text).toContain(piece);
+    expect(text).toMatch(/step 3000 finished$/);
+  });
+});
+
+describe("digest of a JSON report", () => {
+  const vitestSummary = [
+    "JSON test report: 1 failed, 2 passed, 1 skipped, 4 total",
+    "FAILED cart adds tax (/project/v/cart.test.js)",
+    "  AssertionError: expected { cents: 1080 } to deeply equal { cents: 1090 }",
+    "      at /project/v/cart.test.js:4:48",
+  ].join("\n");
+  const padded = (passes: number): object => {
+    const report = JSON.parse(fixture("vitest-report.json"));
+    report.testResults[0].assertionResults.unshift(...Array(passes).fill({ title: '"} error: {', status: "passed" }));
+    return report;
+  };
+
+  it("gives vitest's counts and failures", () => {
+    expect(digestOf(fixture("vitest-report.json"))).toEqual({
+      text: `1: ${vitestSummary}`,
+      lineCount: 1,
+      complete: false,
+    });
+  });
+
+  it("gives jest's, with a suite that did not load", () => {
+    const { text } = digestOf(fixture("jest-report.json"));
+    expect(text).toContain("1 failed, 2 passed, 1 skipped, 4 total, 1 suites not run\nFAILED cart adds tax");
+    expect(text).toMatch(/FAILED \/project\/broken.test.js\n.*\n\s+Cannot find module/);
+  });
+
+  it("gives pytest's", () => {
+    expect(digestOf(fixture("pytest-report.json")).text.split("\n")).toEqual([
+      "1: JSON test report: 1 failed, 1 passed, 2 total",
+      "FAILED test_cart.py::CartTest::test_adds_tax",
+      "  test_cart.py:5: AssertionError: 1080 != 1090",
+    ]);
+  });
+
+  it.each([0, 2])("reads a large one with indent %i among other output", (indent) => {
+    const json = JSON.stringify(padded(4000), null, indent);
+    const expected = `1: error: before\n2: ${vitestSummary}\n${json.split("\n").length + 2}: after`;
+    expect(digestOf(`error: before\n${json}\nafter\n`).text).toBe(expected);
+    expect(digestOf(`error: before\n${json}\nafter\n`, {}, { byLine: true }).text).toBe(expected);
+  });
+
+  it("treats one that is cut short, or too large, as text", () => {
+    const cutShort = fixture("vitest-report.json").slice(0, 500);
+    expect(digestOf(cutShort).text).toBe(cutShort);
+    expect(digestOf(JSON.stringify(padded(80_000))).text).toMatch(/^1: \{"numTotalTestSuites"/);
+  });
+});
+
+describe("digest of any log", () => {
+  const part = fc.oneof(
+    fc.string({ unit: "binary" }),
+    fc.constantFrom("\n", "\r", "error: 😀\n", "FAIL a\n  at b.js:1\n", "exit code 2\n", "\x1b[31m", "✗ 測試\n"),
+    fc.constant(fixture("vitest-report.json")),
+    fc.tuple(fc.constantFrom("😀", "ok\n", "failed ", "\n"), fc.nat(20_000)).map(([text, times]) => text.repeat(times)),
+  );
+  const log = fc.array(part, { maxLength: 12 }).map((parts) => parts.join(""));
+
+  it("is the same however it was read", () => {
+    fc.assert(
+      fc.property(log, fc.integer({ min: 200, max: 70_000 }), fc.boolean(), (text, readSize, byLine) => {
+        expect(digestOf(text, {}, { readSize, byLine })).toEqual(digestOf(text));
+      }),
+      { numRuns: 60 },
+    );
+  });
+
+  it("is well-formed, within maxBytes, and ends as the log does", () => {
+    fc.assert(
+      fc.property(log, fc.oneof(fc.nat(120), fc.nat(5000)), (text, maxBytes) => {
+        const result = digestOf(`${text}\nthe end\n`, { maxBytes });
+        expect(Buffer.byteLength(result.text)).toBeLessThanOrEqual(maxBytes);
+        expect(result.text.isWellFormed()).toBe(true);
+        expect(result.text.slice(-7)).toBe("the end".slice(Math.max(0, 7 - maxBytes)));
+        expect(result.lineCount).toBe(text.split("\n").length + 1);
+      }),
+    );
+  });
+});
