@@ -1,4 +1,4 @@
-import { interval, NEVER, type Observable, timer } from "rxjs";
+import { interval, NEVER, type Observable, share, timer } from "rxjs";
 import { quietScheduler } from "./quiet-scheduler.ts";
 
 /** The three cadences. Each is a fallback behind a real event. */
@@ -24,3 +24,6 @@ export async function keepingAlive<T>(work: Promise<T>): Promise<T> {
     hold.unsubscribe();
   }
 }
+
+/** One timer for every task's size check. */
+export const sizeTicks: Observable<number> = every(SIZE_MS).pipe(share());

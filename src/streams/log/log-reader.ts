@@ -5,7 +5,9 @@ import type { Chunk } from "../shapes.ts";
 import { inflate, isGzipped } from "./inflate.ts";
 import { identityOf, OpenFile } from "./open-file.ts";
 
-const READ_BYTES = 256 * 1024;
+/** Reads start small, since many readers want only one page, and double from there. */
+const FIRST_READ_BYTES = 16 * 1024;
+const MAX_READ_BYTES = 256 * 1024;
 /** Each read takes in this much of the one before. If that has changed, the file was truncated and has regrown. */
 const OVERLAP_BYTES = 256;
 const NOTHING = Buffer.alloc(0);
@@ -71,9 +73,10 @@ export class LogReader {
     if (size < this.#offset) yield this.#restart();
     if (size === this.#offset && mtimeMs === this.#readAtMtime) return;
     this.#readAtMtime = mtimeMs;
-    for (let first = true; first || this.#offset < size; first = false) {
+    for (let reads = 0; reads === 0 || this.#offset < size; reads++) {
+      const length = Math.min(FIRST_READ_BYTES * 2 ** reads, MAX_READ_BYTES, size - this.#offset);
       const known = this.#overlap.length;
-      const read = await file.read(this.#offset - known, known + Math.min(READ_BYTES, size - this.#offset));
+      const read = await file.read(this.#offset - known, known + length);
       if (!read.subarray(0, known).equals(this.#overlap)) {
         yield this.#restart();
         continue;

@@ -24,7 +24,7 @@ import {
 import { coalesce } from "../coalesce.ts";
 import { codeOf, messageOf } from "../errors.ts";
 import type { Chunk } from "../shapes.ts";
-import { every, FOLLOW_MS } from "../time.ts";
+import { after, every, FOLLOW_MS } from "../time.ts";
 import { fileChanges } from "./file-changes.ts";
 import { LogReader } from "./log-reader.ts";
 
@@ -43,6 +43,9 @@ export interface TailOptions {
   readonly orGzipped?: boolean;
 }
 
+/** Watching starts at the first tick, so a quick answer gets one look of its own before that. */
+const EARLY_LOOK_MS = 10;
+
 function wakeUps(path: string, reader: LogReader, { keepAlive = true, until }: TailOptions): Observable<unknown> {
   return (keepAlive ? interval(FOLLOW_MS) : every(FOLLOW_MS)).pipe(
     connect((ticks) => {
@@ -50,7 +53,8 @@ function wakeUps(path: string, reader: LogReader, { keepAlive = true, until }: T
         map(() => reader.identity),
         distinctUntilChanged(),
       );
-      return merge(ticks, openFiles.pipe(switchMap((identity) => (identity ? fileChanges(path) : EMPTY))));
+      const changes = openFiles.pipe(switchMap((identity) => (identity ? fileChanges(path) : EMPTY)));
+      return merge(ticks, changes, after(EARLY_LOOK_MS));
     }),
     startWith(0),
     takeWhile(() => !reader.finished),

@@ -6,6 +6,7 @@ import { linesOf } from "./lines.ts";
 /** The lines of a passage that match, in any of their frames. */
 export type LineMatcher = (passage: Passage) => Line[];
 
+export const SLOW_REGEX = "ERR_SLOW_REGEX";
 const PASSAGE_TIMEOUT_MS = 250;
 // A regex can also be slow without ever hitting that timeout, so it has an allowance that grows with the input.
 const BASE_ALLOWANCE_MS = 2000;
@@ -43,7 +44,8 @@ export function regexMatcher(source: string, name: string): LineMatcher {
   } catch (error) {
     throw new Error(`Invalid ${name}: it must be a JavaScript regex. ${messageOf(error)}`);
   }
-  const tooSlow = (): Error => new Error(`The ${name} ran too long and was stopped. Use a simpler regex.`);
+  const tooSlow = (): Error =>
+    Object.assign(new Error(`The ${name} ran too long and was stopped. Use a simpler regex.`), { code: SLOW_REGEX });
   let allowanceMs = BASE_ALLOWANCE_MS;
   return (passage) => {
     if (allowanceMs < 0) throw tooSlow();

@@ -1,0 +1,168 @@
+import { existsSync, readdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { KeyId } from "@earendil-works/pi-tui";
+import { absorb } from "./debug.ts";
+import type { Runtime } from "./runtime.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { messageOf } from "./streams/errors.ts";
+import { claimFolder, FOLLOW_SUFFIX, releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
+import { Providers } from "./streams/process/providers.ts";
+import { liveSessions } from "./streams/process-wide.ts";
+import { NOTICE_TYPE } from "./streams/task/chat-details.ts";
+import { type Arguments, prepareArguments, TOOLS, type ToolName } from "./tools/definitions.ts";
+import { renderersFor, renderNotice } from "./ui/chat.ts";
+import { conflicts, Warnings } from "./ui/warnings.ts";
+
+// Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
+let runtimeModule: Promise<typeof import("./runtime.ts")> | undefined;
+let commandModule: Promise<typeof import("./ui/command.ts")> | undefined;
+
+const CHORES_DELAY_MS = 300;
+
+/** A resumed session's folder is claimed at once, so that no other Pi sweeps it. Says if it follows detached tasks. */
+function reopenFolder(folder: string): boolean {
+  try {
+    if (!existsSync(folder)) return false;
+    claimFolder(folder);
+    return readdirSync(folder).some((name) => name.endsWith(FOLLOW_SUFFIX));
+  } catch (error) {
+    absorb("session folder", error);
+    return false;
+  }
+}
+
+/** Sweeps once start-up is over, or when `hurry` aborts. */
+async function doChores(root: string, hurry: AbortSignal): Promise<void> {
+  if (!existsSync(root)) return;
+  await sleep(CHORES_DELAY_MS, undefined, { ref: false, signal: hurry }).catch(() => {});
+  await import("./housekeeping.ts").then(({ keepHouse }) => keepHouse(root)).catch((error) => absorb("chores", error));
+}
+
+export default function backgroundBash(pi: ExtensionAPI): void {
+  const warnings = new Warnings();
+  if (process.platform === "win32") {
+    pi.on("session_start", ({ reason }, ctx) => {
+      warnings.showOn(ctx);
+      if (reason === "startup") warnings.add("Windows is not supported, so Pi's own bash stays in place.");
+    });
+    return;
+  }
+
+  const providers = new Providers();
+  const ending = new AbortController();
+  let started: { ctx: ExtensionContext; settings: Settings; folder: string; chores: Promise<void> } | undefined;
+  let runtime: Promise<Runtime> | undefined;
+  let isReady = false;
+
+  async function createRuntime(): Promise<Runtime> {
+    runtimeModule ??= import("./runtime.ts");
+    const { Runtime } = await runtimeModule;
+    if (!started || ending.signal.aborted) throw new Error("The session has ended.");
+    const created = await new Runtime({ pi, providers, ...started, warn: (text) => warnings.add(text) }).resume();
+    if (isReady) created.delivery.onReady();
+    return created;
+  }
+  const load = (): Promise<Runtime> => {
+    runtime ??= createRuntime();
+    return runtime;
+  };
+  /** Until the runtime is loaded there are no tasks, and Pi's events mean nothing to us. */
+  const ifLoaded = async <T>(act: (loaded: Runtime) => T | Promise<T>): Promise<T | undefined> => {
+    const loaded = await runtime?.catch(() => undefined);
+    return loaded && act(loaded);
+  };
+  async function loadCommand(): Promise<[typeof import("./ui/command.ts"), Runtime]> {
+    const loaded = await load();
+    commandModule ??= import("./ui/command.ts");
+    return [await commandModule, loaded];
+  }
+
+  function register({ shortcut }: Settings): void {
+    const hasBash = pi.getActiveTools().includes("bash");
+    for (const name of Object.keys(TOOLS) as ToolName[]) {
+      const definition: ToolDefinition = {
+        ...TOOLS[name],
+        ...renderersFor(name),
+        name,
+        label: name,
+        // An override would otherwise switch bash on for someone who switched it off.
+        defaultActive: name !== "bash" && hasBash,
+        prepareArguments: (given) => prepareArguments(TOOLS[name].parameters, given),
+        execute: async (id, args, signal, onUpdate, ctx) =>
+          (await load()).tools.execute(name, args as Arguments<ToolName>, { id, signal, onUpdate, ctx }),
+      };
+      pi.registerTool(definition);
+    }
+    pi.registerShortcut(shortcut as KeyId, {
+      description: "Move the running command to the background",
+      handler: () => ifLoaded(({ session }) => void session.calls.promoteAll()),
+    });
+  }
+  const warnOfConflicts = (): void => {
+    for (const conflict of conflicts(pi, TOOLS.bash.description)) warnings.add(conflict);
+  };
+
+  pi.registerMessageRenderer(NOTICE_TYPE, renderNotice);
+  pi.registerCommand("bg", {
+    description: "See and steer background tasks",
+    getArgumentCompletions: (prefix) => loadCommand().then(([{ complete }, { desk }]) => complete(desk, prefix)),
+    handler: (line, ctx) => loadCommand().then(([{ runCommand }, { desk }]) => runCommand(desk, line, ctx)),
+  });
+
+  // Providers may register before our session starts.
+  pi.events.on("bg:unregister", (data) => providers.unregister(data));
+  pi.events.on("bg:register", (data) => {
+    try {
+      providers.register(data);
+    } catch (error) {
+      warnings.add(messageOf(error));
+    }
+  });
+
+  // Tools register here and not above, where a second extension's bash would make Pi exit.
+  pi.on("session_start", async (_event, ctx) => {
+    if (started) return;
+    const { settings, warnings: complaints } = readSettings(pi.getSettings(), process.env);
+    const sessionId = ctx.sessionManager.getSessionId();
+    const folder = sessionFolder(stateRoot(), sessionId);
+    const followsDetached = reopenFolder(folder);
+    started = { ctx, settings, folder, chores: doChores(stateRoot(), ending.signal) };
+    warnings.showOn(ctx);
+    for (const complaint of complaints) warnings.add(complaint);
+    register(settings);
+    if (followsDetached || liveSessions.has(sessionId)) await load();
+  });
+  pi.on("resources_discover", async () => {
+    isReady = true;
+    warnOfConflicts();
+    await ifLoaded(({ delivery }) => delivery.onReady());
+  });
+  pi.on("session_shutdown", async ({ reason }) => {
+    ending.abort();
+    await ifLoaded((loaded) => loaded.shutDown(reason === "reload"));
+    await started?.chores;
+    if (started && reason !== "reload") releaseFolder(started.folder);
+  });
+
+  pi.on("input", ({ streamingBehavior }) =>
+    ifLoaded((loaded) => {
+      if (streamingBehavior) loaded.onMessageDuringRun(streamingBehavior === "steer");
+      else loaded.delivery.onPrompt();
+    }),
+  );
+  pi.on("before_agent_start", () => ifLoaded(({ delivery }) => delivery.onBeforeAgentStart()));
+  pi.on("agent_start", async () => {
+    warnOfConflicts();
+    if (started) (await load()).delivery.onAgentStart();
+  });
+  pi.on("message_end", (event) => ifLoaded(({ delivery }) => delivery.onMessageEnd(event)));
+  pi.on("turn_end", (event, ctx) => ifLoaded(({ delivery }) => delivery.onTurnEnd(event, ctx)));
+  pi.on("agent_before_settle", (event) => ifLoaded(({ delivery }) => delivery.onBeforeSettle(event)));
+  pi.on("agent_settled", ({ aborted }) => ifLoaded(({ delivery }) => delivery.onSettled(aborted)));
+  pi.on("session_compact", (_event, ctx) => ifLoaded(({ delivery }) => delivery.onCompacted(ctx)));
+  pi.on("session_compact_failed", ({ aborted }) =>
+    ifLoaded(({ delivery }) => void (aborted && delivery.onCompactionAborted())),
+  );
+  pi.on("session_tree", (_event, ctx) => ifLoaded(({ delivery }) => delivery.onTreeChanged(ctx)));
+}

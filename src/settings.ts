@@ -1,0 +1,95 @@
+import { type Static, Type } from "typebox";
+import { Value } from "typebox/value";
+
+/** Node's timers go no further. */
+export const MAX_SECONDS = 2_147_483;
+const KEY = "(?:[a-z0-9`=\\[\\]\\\\;',./-]|f[1-9]|f1[0-2]|space|tab|enter|insert|delete|home|end|up|down|left|right)";
+
+const seconds = (fallback: number, description: string) =>
+  Type.Number({ minimum: 0, maximum: MAX_SECONDS, default: fallback, description });
+const count = (fallback: number, minimum: number, maximum: number, description: string) =>
+  Type.Integer({ minimum, maximum, default: fallback, description });
+
+/** The `backgroundBash` object of Pi's settings.json. `npm run schema` writes settings.schema.json from it. */
+export const SettingsSchema = Type.Object({
+  promoteAfterSeconds: seconds(120, "A foreground command moves to the background after this long. 0 is off."),
+  killGraceSeconds: seconds(3, "The time between SIGTERM and SIGKILL."),
+  logLimitBytes: count(100 * 2 ** 20, 0, 2 ** 47, "A command whose log passes this size is killed. 0 is off."),
+  defaultTimeoutSeconds: seconds(0, "The deadline of a job that was given no timeout. 0 is none."),
+  maxTasks: count(64, 1, 100_000, "How many tasks may run at once."),
+  noticeLines: count(20, 0, 2000, "The most last lines in a notice."),
+  noticeBytes: count(4096, 0, 15_000, "The most output bytes in a notice."),
+  headlessWaitSeconds: seconds(600, "How long print and JSON modes wait for a job."),
+  shortcut: Type.String({
+    pattern: `^(?:(?:(?:ctrl|shift|alt|super)\\+)+${KEY}|f[1-9]|f1[0-2])$`,
+    default: "ctrl+shift+b",
+    description: "The key that moves foreground commands to the background.",
+  }),
+  promoteOnMessage: Type.Boolean({ default: true, description: "A steering message promotes a long command." }),
+  widgetRows: count(3, 0, 100, "Rows in the task widget. 0 is off."),
+  allowInput: Type.Union([Type.Boolean(), Type.Literal("ask")], {
+    default: true,
+    description: 'Whether the model may type into tasks and restart them. "ask" has you confirm each time.',
+  }),
+});
+export type Settings = Static<typeof SettingsSchema>;
+type Key = keyof Settings;
+
+interface Described {
+  readonly default: unknown;
+  readonly type?: string;
+  readonly minimum?: number;
+  readonly maximum?: number;
+}
+
+const OVERRIDES: readonly { variable: string; key: Key; perUnit: number }[] = [
+  { variable: "PI_BG_BASH_PROMOTE_MS", key: "promoteAfterSeconds", perUnit: 1000 },
+  { variable: "PI_BG_BASH_GRACE_MS", key: "killGraceSeconds", perUnit: 1000 },
+  { variable: "PI_BG_BASH_LOG_LIMIT_BYTES", key: "logLimitBytes", perUnit: 1 },
+];
+const KEYS = Object.keys(SettingsSchema.properties) as Key[];
+const described = (key: Key): Described => SettingsSchema.properties[key] as unknown as Described;
+const sameLetters = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+
+function allowed(key: Key): string {
+  const { type, minimum, maximum } = described(key);
+  if (minimum !== undefined) return `a ${type === "integer" ? "whole " : ""}number from ${minimum} to ${maximum}`;
+  if (type === "string") return 'a key such as "ctrl+shift+b"';
+  return type === "boolean" ? "true or false" : 'true, false or "ask"';
+}
+
+/** The settings in force, and a warning for each value that was passed over. */
+export function readSettings(piSettings: object, env: NodeJS.ProcessEnv): { settings: Settings; warnings: string[] } {
+  const settings: Record<string, unknown> = Object.fromEntries(KEYS.map((key) => [key, described(key).default]));
+  const warnings: string[] = [];
+  const accept = (key: Key, value: unknown): boolean => {
+    const isValid = Value.Check(SettingsSchema.properties[key], value);
+    if (isValid) settings[key] = value;
+    return isValid;
+  };
+
+  const { backgroundBash: given = {}, ...others } = piSettings as { backgroundBash?: unknown };
+  const misspelt = Object.keys(others).find((key) => sameLetters(key, "backgroundBash"));
+  if (misspelt) warnings.push(`The setting ${misspelt} is ignored: it is spelt backgroundBash.`);
+  const isObject = typeof given === "object" && given !== null && !Array.isArray(given);
+  if (!isObject) warnings.push("The setting backgroundBash must be an object. The defaults apply.");
+
+  for (const [name, value] of Object.entries(isObject ? given : {})) {
+    const key = KEYS.find((known) => sameLetters(known, name));
+    if (key !== name) {
+      const hint = key ? `it is spelt ${key}` : `the settings are ${KEYS.join(", ")}`;
+      warnings.push(`backgroundBash.${JSON.stringify(name).slice(1, -1)} is ignored: ${hint}.`);
+    } else if (!accept(key, typeof value === "string" ? value.toLowerCase().replaceAll(" ", "") : value)) {
+      const [got, fallback] = [value, settings[key]].map((shown) => JSON.stringify(shown).slice(0, 60));
+      warnings.push(`backgroundBash.${key} must be ${allowed(key)}, not ${got}. The default, ${fallback}, applies.`);
+    }
+  }
+  for (const { variable, key, perUnit } of OVERRIDES) {
+    const text = env[variable]?.trim();
+    if (text && !accept(key, Number(text) / perUnit)) {
+      const most = (described(key).maximum ?? 0) * perUnit;
+      warnings.push(`${variable} must be a number from 0 to ${most}, not ${JSON.stringify(text)}. It is ignored.`);
+    }
+  }
+  return { settings: settings as Settings, warnings };
+}

@@ -1,0 +1,77 @@
+import { lastValueFrom, type Observable, reduce } from "rxjs";
+import type { Line, Passage } from "../shapes.ts";
+import { lastBytes } from "../text/clip.ts";
+import { linesOf } from "../text/lines.ts";
+import { type Cursor, type PageOptions, printed } from "./page.ts";
+
+export interface LastPageOptions extends PageOptions {
+  readonly size: number;
+  /** Look no further back than this many raw bytes. */
+  readonly reach?: number;
+}
+
+export interface LastPage {
+  readonly text: string;
+  readonly next: Cursor;
+  /** Bytes between `from` and the page that it leaves out. */
+  readonly skipped: number;
+}
+
+interface Window {
+  readonly lines: Line[];
+  readonly end: number;
+  readonly unfinished?: Passage;
+}
+
+/** The last of `lines` that fill a page, and one more if there is one. */
+function newest(lines: Line[], { maxLines, maxBytes }: PageOptions): Line[] {
+  let first = lines.length;
+  for (let size = 0; first > 0 && lines.length - first <= maxLines && size <= maxBytes; first--) {
+    size += (lines[first - 1]?.text.length ?? 0) + 1;
+  }
+  return lines.slice(Math.max(0, first - 1));
+}
+
+async function readWindow(passages: Observable<Passage>, start: number, options: PageOptions): Promise<Window> {
+  const select = options.filter ?? linesOf;
+  const add = ({ lines, end }: Window, passage: Passage): Window => {
+    if (passage.partial) return { lines, end, unfinished: passage };
+    return { lines: passage.text ? newest([...lines, ...select(passage)], options) : lines, end: passage.end };
+  };
+  const { lines, end, unfinished } = await lastValueFrom(passages.pipe(reduce(add, { lines: [], end: start })));
+  const [prompt] = unfinished?.text && options.showUnfinished ? select(unfinished) : [];
+  return prompt ? { lines: [...lines, prompt], end: prompt.end } : { lines, end };
+}
+
+function fit(lines: Line[], end: number, { from, filter, maxLines, maxBytes }: PageOptions): LastPage {
+  let text = "";
+  let room = maxBytes;
+  let skipped = lines.length > 0 || !filter ? end - from.offset : 0;
+  for (const line of lines.slice(Math.max(0, lines.length - maxLines)).reverse()) {
+    const whole = printed(line, filter !== undefined).slice(line.start === from.offset ? from.skip : 0);
+    const bytes = Buffer.byteLength(whole);
+    if (bytes > room && text !== "" && bytes <= maxBytes) break;
+    text = (bytes > room ? lastBytes(whole, room) : whole) + text;
+    skipped = line.start - from.offset + Math.max(0, bytes - room);
+    room -= bytes;
+    if (room < 0) break;
+  }
+  return { text, next: end === from.offset ? from : { offset: end, skip: 0 }, skipped: Math.max(0, skipped) };
+}
+
+/** The newest page of a log. It reads from the end, and further back only as far as it must. */
+export async function lastPage(
+  read: (from: number) => Observable<Passage>,
+  options: LastPageOptions,
+): Promise<LastPage> {
+  const { from, size, maxLines, maxBytes, reach = Number.POSITIVE_INFINITY } = options;
+  for (let span = Math.min(reach, 2 * maxBytes + 1024); ; span = Math.min(reach, span * 4)) {
+    const start = Math.max(from.offset, size - span);
+    const { lines, end } = await readWindow(read(start), start, options);
+    if (start === from.offset) return fit(lines, end, options);
+    // A window that starts in the middle of a line may start in the middle of an escape sequence or a marker.
+    const whole = lines.filter((line) => line.start > start);
+    const isFull = whole.length >= maxLines || whole.reduce((sum, { text }) => sum + text.length + 1, 0) >= maxBytes;
+    if (isFull || span === reach) return fit(whole.length > 0 ? whole : lines, end, options);
+  }
+}

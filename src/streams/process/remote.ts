@@ -1,0 +1,126 @@
+import {
+  concatMap,
+  defer,
+  exhaustMap,
+  filter,
+  firstValueFrom,
+  of,
+  shareReplay,
+  startWith,
+  takeUntil,
+  timeout,
+} from "rxjs";
+import { type Absorb, messageOf } from "../errors.ts";
+import { quietScheduler } from "../quiet-scheduler.ts";
+import { after, every, SIZE_MS } from "../time.ts";
+import {
+  type Execution,
+  type ExecutionEvent,
+  NOTHING_TO_STOP,
+  type Outcome,
+  STOPPED,
+  type StopReport,
+  type StopRequest,
+} from "./execution.ts";
+import { KILL_WAIT_MS } from "./family.ts";
+import type { Control } from "./providers.ts";
+import { exitsWithin } from "./pump.ts";
+
+const ANSWER_MS = 15_000;
+type Exit = Extract<ExecutionEvent, { type: "exit" }>;
+
+/** A provider's method may throw, reject or never answer. */
+function ask<T>(call: (options: { abortSignal: AbortSignal }) => T | Promise<T>): Promise<T> {
+  const silence = (): never => {
+    throw new Error(`the provider did not answer within ${ANSWER_MS / 1000} s`);
+  };
+  const answer = defer(async () => call({ abortSignal: AbortSignal.timeout(ANSWER_MS) }));
+  return firstValueFrom(answer.pipe(timeout({ first: ANSWER_MS, scheduler: quietScheduler, with: silence })));
+}
+
+export const releaseControl = (control: Control | undefined, absorb: Absorb): void =>
+  void ask(() => control?.dispose?.()).catch((error) => absorb("provider dispose", error));
+
+/** The transport's own code says nothing when the link dropped, so the provider decides what its end means. */
+async function interpret(control: Control, { outcome, signal }: Exit): Promise<Outcome> {
+  const exitCode = outcome.kind === "exited" && !signal ? outcome.code : null;
+  try {
+    const verdict = await ask((options) => control.onTransportExit?.({ exitCode, signal: signal ?? null }, options));
+    if (!verdict || verdict.state === "finished") return verdict && signal ? { kind: "unknown" } : outcome;
+    if (verdict.state === "stopped") return { kind: "unknown", detail: "stopped when its connection ended" };
+    return { kind: "disconnected", detail: verdict.error ?? "the connection was lost" };
+  } catch (error) {
+    return { kind: "disconnected", detail: messageOf(error) };
+  }
+}
+
+/** A command that runs elsewhere. Killing the local `transport` would leave it running, so signals take `control`. */
+export function underControl(transport: Execution, control: Control, absorb: Absorb): Execution {
+  let outcome: Outcome | undefined;
+  const events = transport.events.pipe(
+    concatMap((event) => {
+      if (event.type !== "exit") return of(event);
+      return interpret(control, event).then((meaning): ExecutionEvent => {
+        outcome = meaning;
+        return { type: "exit", outcome };
+      });
+    }),
+    shareReplay({ refCount: false }),
+  );
+
+  const supports = (name: string): boolean => control.supportedSignals?.includes(name) ?? true;
+  const isFinished = async (): Promise<boolean> => (await ask((options) => control.probe?.(options))) === "finished";
+
+  async function signal(name: NodeJS.Signals): Promise<void> {
+    if (!control.sendSignal) return transport.signal(name);
+    if (!supports(name)) throw new Error(`${name} cannot be sent there. Use ${control.supportedSignals?.join(", ")}.`);
+    await ask((options) => control.sendSignal?.(name, options));
+  }
+
+  async function endsWithin(ms: number): Promise<boolean> {
+    if (outcome?.kind !== "disconnected" && (await exitsWithin(transport.events, ms))) return true;
+    if (!control.probe) return outcome?.kind === "disconnected";
+    const looks = every(SIZE_MS).pipe(takeUntil(after(outcome ? ms : 0)), startWith(0));
+    return firstValueFrom(looks.pipe(exhaustMap(isFinished), filter(Boolean)), { defaultValue: false });
+  }
+
+  /** Returns false if the command had already ended, which also makes the provider refuse. */
+  async function deliver(name: NodeJS.Signals): Promise<boolean> {
+    try {
+      await signal(name);
+      return true;
+    } catch (error) {
+      if (await isFinished().catch(() => false)) return false;
+      throw error;
+    }
+  }
+
+  async function stop(request: StopRequest): Promise<StopReport> {
+    if (!control.sendSignal) return transport.stop(request);
+    if (outcome && outcome.kind !== "disconnected") return NOTHING_TO_STOP;
+    const first = supports(request.signal) ? request.signal : "SIGTERM";
+    if (!(await deliver(first))) return NOTHING_TO_STOP;
+    if (!(await endsWithin(first === "SIGKILL" ? KILL_WAIT_MS : request.graceMs))) {
+      await deliver("SIGKILL");
+      if (!(await endsWithin(KILL_WAIT_MS))) throw new Error("the remote command is still running after SIGKILL");
+    }
+    await transport.stop({ signal: "SIGKILL", graceMs: 0, daemons: false });
+    return STOPPED;
+  }
+
+  return {
+    ...transport,
+    events,
+    pids: async () => [],
+    hasLeftovers: async () => false,
+    signal,
+    stop,
+    dispose() {
+      transport
+        .stop({ signal: "SIGKILL", graceMs: 0, daemons: false })
+        .catch((error) => absorb("transport", error))
+        .finally(() => transport.dispose());
+      releaseControl(control, absorb);
+    },
+  };
+}

@@ -1,0 +1,175 @@
+import type { IBufferCell, IBufferLine, IMarker, Terminal } from "@xterm/headless";
+import { type Observable, Subject } from "rxjs";
+import { EXIT_OSC } from "./wrapper.ts";
+
+export const DEFAULT_SIZE = { columns: 120, rows: 40 } as const;
+const SCROLLBACK_ROWS = 1000;
+/** Finished tasks are kept by the hundred. */
+const FINAL_SCROLLBACK_ROWS = 50;
+/** The private modes that decide what a terminal sends: cursor keys, mouse, focus and paste; and the cursor (25). */
+export const SHARED_MODES: readonly number[] = [1, 9, 25, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 2004];
+
+export interface ScreenListener {
+  /** The terminal's answer to a query from the program. */
+  onReply(text: string): void;
+  onExitMarker(marker: string): void;
+  onResize(columns: number, rows: number): void;
+}
+
+function colour(base: 30 | 40, isRgb: boolean, isPalette: boolean, value: number): string[] {
+  if (isRgb) return [`${base + 8};2;${value >> 16};${(value >> 8) & 255};${value & 255}`];
+  return isPalette ? [`${base + 8};5;${value}`] : [];
+}
+
+function styleOf(cell: IBufferCell): string {
+  if (cell.isAttributeDefault()) return "0";
+  const flags = [cell.isBold(), cell.isDim(), cell.isItalic(), cell.isUnderline(), cell.isBlink(), 0];
+  flags.push(cell.isInverse(), cell.isInvisible(), cell.isStrikethrough());
+  return [
+    "0",
+    ...flags.flatMap((isSet, index) => (isSet ? [String(index + 1)] : [])),
+    ...colour(30, cell.isFgRGB(), cell.isFgPalette(), cell.getFgColor()),
+    ...colour(40, cell.isBgRGB(), cell.isBgPalette(), cell.getBgColor()),
+  ].join(";");
+}
+
+function colouredRow(line: IBufferLine, columns: number, cell: IBufferCell): string {
+  let row = "";
+  let current = "0";
+  for (let x = 0; x < columns && line.getCell(x, cell); x++) {
+    if (cell.getWidth() === 0) continue; // the second half of a wide character
+    const style = styleOf(cell);
+    if (style !== current) row += `\x1b[${style}m`;
+    current = style;
+    row += cell.getChars() || " ";
+  }
+  return current === "0" ? row : `${row}\x1b[0m`;
+}
+
+/** The terminal that a PTY task draws on, whether or not anyone is looking. */
+export class Screen {
+  /** Emits after each piece of output has been drawn, and completes with the task. */
+  readonly changes: Observable<void>;
+  /** Those of `SHARED_MODES` that are on. */
+  readonly modes = new Set<number>([25]);
+  attached = false;
+  readonly #terminal: Terminal;
+  readonly #listener: ScreenListener;
+  readonly #changes = new Subject<void>();
+  #painted = false;
+  #lastRead: IMarker | undefined;
+
+  constructor(TerminalClass: typeof Terminal, listener: ScreenListener) {
+    this.changes = this.#changes.asObservable();
+    this.#listener = listener;
+    this.#terminal = new TerminalClass({
+      cols: DEFAULT_SIZE.columns,
+      rows: DEFAULT_SIZE.rows,
+      scrollback: SCROLLBACK_ROWS,
+      allowProposedApi: true,
+      logLevel: "off",
+      windowOptions: { getWinSizeChars: true },
+    });
+    this.#terminal.onData((text) => listener.onReply(text));
+    this.#observeSequences();
+    this.#lastRead = this.#terminal.registerMarker();
+  }
+
+  get isFullScreen(): boolean {
+    return this.#terminal.buffer.active.type === "alternate";
+  }
+
+  /** The program has moved the cursor about since the last `read`, so its log does not say what it shows. */
+  get isPainted(): boolean {
+    return this.isFullScreen || this.#painted;
+  }
+
+  get cursor(): { row: number; column: number } {
+    const { cursorY, cursorX } = this.#terminal.buffer.active;
+    return { row: cursorY + 1, column: cursorX + 1 };
+  }
+
+  get keypad(): boolean {
+    return this.#terminal.modes.applicationKeypadMode;
+  }
+
+  write(bytes: Uint8Array, onDrawn: () => void): void {
+    this.#terminal.write(bytes, () => {
+      onDrawn();
+      this.#changes.next();
+    });
+  }
+
+  /** Calls back once all that was written has been drawn. */
+  finish(onDrawn: () => void): void {
+    this.#terminal.write("", () => {
+      this.#terminal.options.scrollback = FINAL_SCROLLBACK_ROWS;
+      onDrawn();
+      this.#changes.complete();
+    });
+  }
+
+  resize(columns: number, rows: number): void {
+    this.#terminal.resize(columns, rows);
+    this.#listener.onResize(columns, rows);
+  }
+
+  /** The screen as plain text, after any rows that have scrolled off it since the last `markRead`. */
+  text(): string {
+    const buffer = this.#terminal.buffer.active;
+    const top = this.isFullScreen ? 0 : Math.min(buffer.baseY, Math.max(0, this.#lastRead?.line ?? 0));
+    const rows = Array.from({ length: buffer.length - top }, (_, y) => buffer.getLine(top + y));
+    return rows
+      .map((row) => row?.translateToString(true).trimEnd() ?? "")
+      .join("\n")
+      .trimEnd();
+  }
+
+  markRead(): void {
+    this.#painted = false;
+    if (this.isFullScreen) return;
+    this.#lastRead?.dispose();
+    this.#lastRead = this.#terminal.registerMarker();
+  }
+
+  /** The visible rows, with colours and no other sequence. */
+  colouredRows(columns: number): string[] {
+    const buffer = this.#terminal.buffer.active;
+    const cell = buffer.getNullCell();
+    return Array.from({ length: this.#terminal.rows }, (_, y) => {
+      const line = buffer.getLine(buffer.baseY + y);
+      return line ? colouredRow(line, columns, cell) : "";
+    });
+  }
+
+  /** Handlers that return false only look: the emulator still acts on the sequence. */
+  #observeSequences(): void {
+    const { parser } = this.#terminal;
+    for (const final of ["h", "l"]) {
+      parser.registerCsiHandler({ prefix: "?", final }, (modes) => {
+        for (const mode of SHARED_MODES.filter((shared) => modes.includes(shared))) {
+          if (final === "h") this.modes.add(mode);
+          else this.modes.delete(mode);
+        }
+        return false;
+      });
+    }
+    for (const final of ["H", "f", "A", "F", "d"]) {
+      parser.registerCsiHandler({ final }, () => {
+        this.#painted = true;
+        return false;
+      });
+    }
+    // A headless emulator has no colours to report, and some programs wait for them.
+    for (const [id, rgb] of [[10, "ffff/ffff/ffff"] as const, [11, "0000/0000/0000"] as const]) {
+      parser.registerOscHandler(id, (query) => {
+        if (query === "?") this.#listener.onReply(`\x1b]${id};rgb:${rgb}\x1b\\`);
+        return true;
+      });
+    }
+    parser.registerOscHandler(EXIT_OSC, (marker) => {
+      this.#listener.onExitMarker(marker);
+      return true;
+    });
+  }
+}

@@ -1,0 +1,125 @@
+import { existsSync } from "node:fs";
+import { marker } from "../log/markers.ts";
+import { processWide } from "../process-wide.ts";
+import type { Launch } from "./execution.ts";
+
+/** What `ps` shows for a detached task's wrapper. No kill of another task goes past it. */
+export const DETACHED_NAME = "pi-bg-detached";
+/** The private OSC number under which a terminal's wrapper reports the exit. */
+export const EXIT_OSC = 7770;
+const TAG_PREFIX = "PI_BG_TASK_";
+const SIGNALS = "HUP INT QUIT TERM USR1 USR2 ALRM ABRT PIPE TSTP";
+const OWN_TOOLS = "PATH=$PATH:/usr/bin:/bin";
+
+/** The environment variable that marks every process a task starts. A nested Pi's tasks carry both tags. */
+export const tagOf = (nonce: string): string => `${TAG_PREFIX}${nonce}`;
+
+export const withoutTags = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(TAG_PREFIX)));
+
+export const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** The open terminals' master descriptors. The PTY library lets every later child inherit them. */
+export const terminalMasters = processWide("terminal-masters/1", () => new Set<number>());
+
+/** The program, preceded by a step that closes those descriptors. Dash cannot name one above 9, so bash does it. */
+export function withoutTerminals(argv: Launch["argv"]): Launch["argv"] {
+  if (terminalMasters.size === 0 || !existsSync("/bin/bash")) return argv;
+  const closing = [...terminalMasters].map((fd) => `${fd}>&-`).join(" ");
+  return ["/bin/bash", "-pc", `exec "$@" ${closing}`, "pi-bg", ...argv];
+}
+
+/** How to run `script` under `sh`. It travels in the environment, where `pgrep -f` and `pkill -f` do not look. */
+export function shellRunning(script: string, name: string, env: NodeJS.ProcessEnv): Pick<Launch, "argv" | "env"> {
+  return {
+    argv: withoutTerminals(["/bin/sh", "-c", 'eval "$PI_BG_WRAPPER"', name]),
+    env: { ...env, PI_BG_WRAPPER: `unset PI_BG_WRAPPER\n${script}` },
+  };
+}
+
+/** `sh` drops variables whose names it cannot spell, exported bash functions among them, so `env` puts them back. */
+function commandLine({ argv, env }: Launch): string {
+  const unspellable = Object.entries(env).filter(([name, value]) => value !== undefined && !/^[a-z_]\w*$/i.test(name));
+  const restore = unspellable.length > 0 ? ["/usr/bin/env", "--", ...unspellable.map((pair) => pair.join("="))] : [];
+  return [...restore, ...argv].map(quote).join(" ");
+}
+
+/**
+ * Runs the command with every signal at its default, then writes the exit marker after its output. The write is
+ * retried because a command may leave the pipe full and non-blocking. Reports go to descriptor 3.
+ */
+function producer(launch: Launch, onExit = ""): string {
+  return `{
+  (trap - ${SIGNALS}; echo started >&3; exec ${commandLine(launch)} 2>&1 3>&-)
+  _pi_code=$?; ${OWN_TOOLS}
+  for _pi_try in 1 2 3 4 5 6 7 8 9 10; do echo ${marker("EXIT", launch.nonce)}:$_pi_code && break; sleep 0.05; done
+  ${onExit}
+  echo exit $_pi_code >&3
+}`;
+}
+
+/**
+ * The wrapper of an ordinary command. Output goes through a real pipe and `cat`, because `>/dev/stderr` would
+ * truncate a log that was stdout itself. The wrapper ignores signals: it outlives `kill 0` to tell the true code,
+ * and the relay outlives SIGTERM to keep what the command prints as it cleans up.
+ */
+export function relayScript(launch: Launch, { guarded, input }: { guarded: boolean; input: boolean }): string {
+  return `trap '' ${SIGNALS}
+${guarded ? 'echo "+ $$" >&4; exec 4>&-' : ""}
+${input ? `{ ${OWN_TOOLS}; exec cat 3>&-; } | ` : ""}${producer(launch)} | {
+  ${OWN_TOOLS}
+  cat 2>&3 || { echo fault >&3; cat >/dev/null; }
+  echo drained >&3
+}`;
+}
+
+export interface DetachedLimits {
+  /** The folder for the `code` and `reason` links. */
+  readonly folder: string;
+  readonly timeoutSeconds: number | undefined;
+  readonly logLimitBytes: number;
+  readonly graceMs: number;
+}
+
+/**
+ * The wrapper of a detached command, which enforces the deadline and the log limit with no Pi running. It records
+ * the end in symbolic links: they are atomic, the first writer wins, and they work when no file may grow.
+ */
+export function detachedScript(launch: Launch, limits: DetachedLimits): string {
+  const { folder, timeoutSeconds, logLimitBytes, graceMs } = limits;
+  const [code, reason] = [quote(`${folder}/code`), quote(`${folder}/reason`)];
+  const deadline = `_pi_timer=$({
+  ${OWN_TOOLS}; sleep ${timeoutSeconds?.toFixed(3)} >/dev/null & echo $!
+  exec >/dev/null; wait $! && [ ! -L ${code} ] && _pi_stop 'timed out'
+} 3>&- &)`;
+  const onExit = `ln -s $_pi_code ${code}${timeoutSeconds ? "; kill -KILL $_pi_timer" : ""}`;
+  const limit = logLimitBytes > 0 ? `ulimit -f ${Math.ceil(logLimitBytes / 512)};` : "";
+  return `trap '' ${SIGNALS}
+read -r _pi_recorded <&3 || exit
+_pi_stop() { ln -s "$1" ${reason}; kill -TERM 0; sleep ${graceMs / 1000}; kill -KILL 0; }
+${timeoutSeconds ? deadline : ""}
+${producer(launch, onExit)} | {
+  ${OWN_TOOLS}
+  (ulimit -c 0; ${limit} exec cat) || {
+    [ "$(kill -l $?)" = XFSZ ] && _pi_why='log limit passed' || _pi_why='log write failed'
+    ln -s "$_pi_why" ${reason}
+    _pi_stop "$_pi_why" >/dev/null 3>&- &
+    cat >/dev/null
+  }
+}`;
+}
+
+/**
+ * The wrapper of a command in a terminal. The exit marker is an escape sequence, so it never shows on the screen.
+ * The wrapper then stops itself until Pi has seen it: a terminal that closes first may lose its last output.
+ */
+export function terminalScript(launch: Launch): string {
+  return `trap : ${SIGNALS}
+exec 3>&2 2>/dev/null
+(${OWN_TOOLS}; exec stty iutf8)
+(exec ${commandLine(launch)} 2>&3 3>&-)
+_pi_code=$?; trap '' TTOU
+printf '\\033]${EXIT_OSC};%s:%s\\n\\007' ${marker("EXIT", launch.nonce)} $_pi_code
+kill -STOP $$
+exit $_pi_code`;
+}

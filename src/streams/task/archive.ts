@@ -1,0 +1,29 @@
+import { type Absorb, isGone } from "../errors.ts";
+import { compress } from "../log/compress.ts";
+import type { TaskLog } from "./task-log.ts";
+
+/** A session's end waits this long for its last logs. One that takes longer stays plain. */
+const LAST_CALL_MS = 500;
+
+/** Gzips finished logs, one at a time. */
+export class Archive {
+  readonly #absorb: Absorb;
+  readonly #closing = new AbortController();
+  #queue: Promise<void> = Promise.resolve();
+
+  constructor(absorb: Absorb) {
+    this.#absorb = absorb;
+  }
+
+  add(log: TaskLog): void {
+    const { signal } = this.#closing;
+    this.#queue = this.#queue
+      .then(() => (signal.aborted ? undefined : compress(log.path, signal)))
+      .catch((error) => void (signal.aborted || isGone(error) || this.#absorb("gzip", error)));
+  }
+
+  async close(): Promise<void> {
+    AbortSignal.timeout(LAST_CALL_MS).addEventListener("abort", () => this.#closing.abort());
+    await this.#queue;
+  }
+}

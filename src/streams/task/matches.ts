@@ -1,0 +1,87 @@
+import { defer, filter, map, type OperatorFunction } from "rxjs";
+import type { Line, Passage } from "../shapes.ts";
+import { firstBytes } from "../text/clip.ts";
+import { type LineMatcher, regexMatcher, textMatcher } from "../text/line-matcher.ts";
+import { linesOf } from "../text/lines.ts";
+import type { Matches } from "./outbox.ts";
+import type { Watch } from "./spec.ts";
+
+const MAX_BYTES = 8 * 1024;
+const MAX_LINE_CHARACTERS = 1000;
+const MAX_DETAIL_LINES = 8;
+/** Stack frames, code excerpts and a compiler's elaborations. */
+const DETAIL = /^[ \t]+\S/;
+
+/** Matches in one passage. `replaces` is set when the first line was seen before, unfinished. */
+export interface Found extends Matches {
+  readonly replaces?: string | undefined;
+}
+
+export function matcherFor({ text, regex }: Watch): LineMatcher | undefined {
+  if (text) return textMatcher(text);
+  return regex ? regexMatcher(regex, "regex") : undefined;
+}
+
+const sizeOf = (lines: readonly string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
+
+/** The frame that matched may be one that was drawn over, and the match may lie far along a long line. */
+function shownText(line: Line, text: string | undefined): string {
+  const frame = (text && line.frames?.findLast((frame) => frame.includes(text))) || line.text;
+  if (frame.length <= MAX_LINE_CHARACTERS) return frame;
+  const start = Math.max(0, (text ? frame.indexOf(text) : 0) - MAX_LINE_CHARACTERS / 4);
+  return `${start > 0 ? "…" : ""}${frame.slice(start, start + MAX_LINE_CHARACTERS).toWellFormed()}…`;
+}
+
+/** Adds later matches to earlier ones. Past 8 KiB they are only counted. */
+export function combineMatches(earlier: Found, later: Found): Found {
+  const isComplete = earlier.shown === earlier.count;
+  const isRewritten = later.replaces !== undefined && earlier.lines.at(-1) === later.replaces;
+  const kept = isRewritten ? earlier.lines.slice(0, -1) : earlier.lines;
+  const fits = isComplete && sizeOf(kept) + sizeOf(later.lines) <= MAX_BYTES;
+  return {
+    ...earlier,
+    lines: fits ? [...kept, ...later.lines] : earlier.lines,
+    shown: earlier.shown + (fits ? later.shown : 0),
+    count: earlier.count + later.count,
+    end: later.end,
+  };
+}
+
+/** The lines that match, an unfinished one too. A line counts once, however many times it is seen as it grows. */
+export function matchLines(matcher: LineMatcher, text?: string): OperatorFunction<Passage, Found> {
+  return (passages) =>
+    defer(() => {
+      let unfinished: { start: number; text: string } | undefined;
+      let detailsLeft = 0;
+
+      function inPassage(passage: Passage): Found | undefined {
+        const matched = new Set(matcher(passage).map(({ start }) => start));
+        const replaces =
+          unfinished?.start === passage.start && matched.has(passage.start) ? unfinished.text : undefined;
+        if (matched.size === 0 && (detailsLeft === 0 || passage.partial)) return undefined;
+        const lines: string[] = [];
+        let shown = 0;
+        let bytes = 0;
+        for (const line of linesOf(passage)) {
+          const isMatch = matched.has(line.start);
+          detailsLeft = isMatch ? MAX_DETAIL_LINES + 1 : DETAIL.test(line.text) ? Math.max(0, detailsLeft - 1) : 0;
+          if (detailsLeft === 0 || bytes > MAX_BYTES) continue;
+          const shownLine = firstBytes(shownText(line, isMatch ? text : undefined), MAX_BYTES / 2);
+          bytes += Buffer.byteLength(shownLine) + 1;
+          if (bytes > MAX_BYTES) continue;
+          lines.push(shownLine);
+          if (isMatch) shown++;
+        }
+        unfinished = passage.partial ? { start: passage.start, text: lines[0] ?? "" } : undefined;
+        const again = replaces === undefined ? 0 : 1;
+        const [start = passage.start] = matched;
+        if (lines.length === 0) return undefined;
+        return { lines, count: matched.size - again, shown: shown - again, start, end: passage.end, replaces };
+      }
+
+      return passages.pipe(
+        map(inPassage),
+        filter((found) => found !== undefined),
+      );
+    });
+}

@@ -1,0 +1,67 @@
+import { lastValueFrom, type Observable, reduce, takeWhile } from "rxjs";
+import { findLine } from "../log/find-line.ts";
+import { type LastPage, lastPage } from "../log/last-page.ts";
+import { type Cursor, firstPage, type Page, type PageSize } from "../log/page.ts";
+import type { Passage } from "../shapes.ts";
+import { type Digest, type DigestOptions, digest } from "../text/digest.ts";
+import type { LineMatcher } from "../text/line-matcher.ts";
+import { countLines, PROMPT_MS } from "../text/lines.ts";
+import { isRunning } from "./status.ts";
+import type { Task } from "./task.ts";
+
+export const LOG_START: Cursor = { offset: 0, skip: 0 };
+
+export interface ReadOptions extends PageSize {
+  readonly from: Cursor;
+  readonly filter?: LineMatcher | undefined;
+  /** Show an unfinished last line however young it is. */
+  readonly eager?: boolean;
+}
+
+/** While anything can write, the end of the file is not the end of its last line. */
+const reader =
+  (task: Task) =>
+  (from: number): Observable<Passage> =>
+    task.log.read(from, { flush: !task.status.writable });
+
+async function survey(task: Task, eager = false): Promise<{ size: number; showUnfinished: boolean }> {
+  const hasEnded = !isRunning(task.status);
+  const { size, modifiedAt } = await task.log.extent();
+  return { size, showUnfinished: eager || hasEnded || Date.now() - modifiedAt >= PROMPT_MS };
+}
+
+/** The oldest output from a position, and how many raw bytes lie beyond it. */
+export async function readOldest(task: Task, options: ReadOptions): Promise<Page & { remaining: number }> {
+  const { size, showUnfinished } = await survey(task, options.eager);
+  const page = await lastValueFrom(reader(task)(options.from.offset).pipe(firstPage({ ...options, showUnfinished })));
+  return { ...page, remaining: page.more ? Math.max(1, size - page.next.offset - page.next.skip) : 0 };
+}
+
+/** The newest output after a position. */
+export async function readNewest(task: Task, options: ReadOptions & { reach?: number }): Promise<LastPage> {
+  const { size, showUnfinished } = await survey(task, options.eager);
+  const from = options.from.offset > size ? LOG_START : options.from; // someone truncated the log
+  return lastPage(reader(task), { ...options, from, size, showUnfinished });
+}
+
+/** The last lines of the whole log, at a bounded cost. */
+export const readTail = (task: Task, size: PageSize, reach = 4 * 2 ** 20): Promise<LastPage> =>
+  readNewest(task, { ...size, from: LOG_START, eager: true, reach });
+
+export const offsetOfLine = (task: Task, number: number): Promise<number | undefined> =>
+  lastValueFrom(reader(task)(0).pipe(findLine(number)));
+
+export const digestOf = (task: Task, options: DigestOptions): Observable<Digest> =>
+  task.log.read(0).pipe(digest(options));
+
+/** How many lines end between two raw offsets. */
+export function linesBetween(task: Task, start: number, end: number): Promise<number> {
+  const endingBefore = (passage: Passage): number =>
+    Math.min(countLines(passage.text), passage.lineEnds().filter((lineEnd) => lineEnd <= end).length);
+  return lastValueFrom(
+    reader(task)(start).pipe(
+      takeWhile((passage) => passage.start < end),
+      reduce((count, passage) => count + endingBefore(passage), 0),
+    ),
+  );
+}

@@ -1,0 +1,109 @@
+import { lstat, readdir, readFile, rm, rmdir } from "node:fs/promises";
+import { join } from "node:path";
+import { type Absorb, codeOf, isGone, unlessGone } from "../errors.ts";
+import { FOLLOW_SUFFIX, OWNER_FILE, POOL_FOLDER, sessionFolder } from "../log/storage.ts";
+import { followedIds, poolFolder, poolIds, readFollowRecord, readTaskRecord, recordPath } from "./records.ts";
+
+const KEEP_MS = 7 * 24 * 3600 * 1000;
+const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.gz|\.gz\.\d+\.tmp)?$/;
+
+const isOld = (time: number | undefined): boolean => time !== undefined && Date.now() - time > KEEP_MS;
+const modifiedAt = async (path: string): Promise<number | undefined> => (await lstat(path).catch(unlessGone))?.mtimeMs;
+
+function isLive(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === "EPERM";
+  }
+}
+
+async function hasLiveOwner(folder: string): Promise<boolean> {
+  return isLive(Number((await readFile(join(folder, OWNER_FILE), "utf8").catch(unlessGone))?.trim()));
+}
+
+interface Follower {
+  readonly path: string;
+  /** It was told of the end over 7 days ago, and its Pi is not running. */
+  readonly isDone: boolean;
+}
+
+/** Removes what is ours and over 7 days old. Whatever it cannot read or account for, it leaves. */
+class Sweep {
+  readonly #root: string;
+  readonly #absorb: Absorb;
+  readonly #followers = new Map<string, Follower[]>();
+  /** The logs, without `.gz`, that a detached task still needs. */
+  readonly #kept = new Set<string>();
+  #hasUnreadFollower = false;
+
+  constructor(root: string, absorb: Absorb) {
+    this.#root = root;
+    this.#absorb = absorb;
+  }
+
+  async run(): Promise<void> {
+    const entries = (await readdir(this.#root, { withFileTypes: true }).catch(unlessGone)) ?? [];
+    const folders = entries
+      .filter((entry) => entry.isDirectory() && entry.name !== POOL_FOLDER)
+      .map(({ name }) => join(this.#root, name));
+    // Taken first, since removing a file makes its folder look new.
+    const ages = await Promise.all(folders.map(modifiedAt));
+    for (const folder of folders) await this.#attempt(this.#readFollowers(folder));
+    for (const poolId of await poolIds(this.#root)) await this.#attempt(this.#sweepDetached(poolId));
+    for (const [index, folder] of folders.entries()) await this.#attempt(this.#sweepFolder(folder, isOld(ages[index])));
+  }
+
+  #attempt(work: Promise<void>): Promise<void> {
+    return work.catch((error) => void (isGone(error) || this.#absorb("sweep", error)));
+  }
+
+  async #readFollowers(folder: string): Promise<void> {
+    for (const id of await followedIds(folder)) {
+      this.#kept.add(join(folder, `${id}.log`));
+      const follow = await readFollowRecord(folder, id).catch(() => {
+        this.#hasUnreadFollower = true;
+      });
+      if (!follow) continue;
+      const isDone = isOld(follow.bookmark.toldAt) && !(await hasLiveOwner(folder));
+      const others = this.#followers.get(follow.poolId) ?? [];
+      this.#followers.set(follow.poolId, [...others, { path: join(folder, id + FOLLOW_SUFFIX), isDone }]);
+    }
+  }
+
+  async #sweepDetached(poolId: string): Promise<void> {
+    const record = await readTaskRecord(this.#root, poolId);
+    if (!record) return;
+    const folder = poolFolder(this.#root, poolId);
+    const log = join(sessionFolder(this.#root, record.sessionId), `${record.taskId}.log`);
+    const followers = this.#followers.get(poolId) ?? [];
+    const links = ["code", "reason"].map((name) => join(folder, name));
+    // With no follower left, nobody is waiting to be told.
+    const isReported = followers.length > 0 || (await Promise.all(links.map(modifiedAt))).some(isOld);
+    const writtenAt = await modifiedAt(log);
+    const isStillWritten = writtenAt !== undefined && !isOld(writtenAt) && isLive(record.pid);
+    this.#kept.add(log);
+    if (!isReported || isStillWritten || this.#hasUnreadFollower || !followers.every(({ isDone }) => isDone)) return;
+    // The record goes before the verdict, or another Pi could read the task as lost.
+    const files = [...followers.map(({ path }) => path), log, `${log}.gz`, recordPath(this.#root, poolId), ...links];
+    for (const path of files) await rm(path, { force: true });
+    await rmdir(folder);
+  }
+
+  async #sweepFolder(folder: string, wasOld: boolean): Promise<void> {
+    if (await hasLiveOwner(folder)) return;
+    let emptied = wasOld;
+    for (const entry of await readdir(folder, { withFileTypes: true })) {
+      const path = join(folder, entry.name);
+      if (!entry.isFile() || !OUR_FILE.test(entry.name) || this.#kept.has(path.replace(/\.gz$/, ""))) continue;
+      if (!isOld(await modifiedAt(path))) continue;
+      await rm(path, { force: true });
+      emptied = true;
+    }
+    if (!emptied || (await readdir(folder)).some((name) => name !== OWNER_FILE) || (await hasLiveOwner(folder))) return;
+    await rm(join(folder, OWNER_FILE), { force: true });
+    await rmdir(folder);
+  }
+}
+
+export const sweep = (root: string, absorb: Absorb): Promise<void> => new Sweep(root, absorb).run();

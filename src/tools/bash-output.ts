@@ -1,0 +1,136 @@
+import { catchError, concat, EMPTY, firstValueFrom, lastValueFrom, map, merge } from "rxjs";
+import { codeOf, messageOf } from "../streams/errors.ts";
+import { digestOf, linesBetween, offsetOfLine, readNewest, readOldest } from "../streams/task/reading.ts";
+import { isRunning } from "../streams/task/status.ts";
+import type { Task } from "../streams/task/task.ts";
+import { duration, label, plural, statusWords } from "../streams/task/words.ts";
+import { oneLine } from "../streams/text/clean.ts";
+import { type LineMatcher, regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
+import { waitFor } from "../streams/text/wait-for.ts";
+import { after } from "../streams/time.ts";
+import { markFinalOutputGiven, skippedWords, takeAnswer } from "./answer.ts";
+import { aborts, checkAtMostOne, checkRange, findTask, type ToolCall, type Workbench } from "./call.ts";
+import type { Arguments } from "./definitions.ts";
+import { PAGE, type Result, reply, shapeOf } from "./reply.ts";
+import { appeared, neverAppeared } from "./start-words.ts";
+
+type Args = Arguments<"bash_output">;
+type WaitEnd = "matched" | "ended" | "late" | "interrupted";
+
+const MAX_WAIT_SECONDS = 300;
+const DEFAULT_WAIT_SECONDS = 30;
+
+interface Reading {
+  readonly output: string;
+  /** Stands in for output when there is none. */
+  readonly empty?: string;
+  readonly caption?: string | undefined;
+  readonly footer?: string | undefined;
+  readonly remaining?: number | undefined;
+  /** It shows how the log ends. */
+  readonly showsEnd: boolean;
+}
+
+function waitOn(bench: Workbench, call: ToolCall, task: Task, { wait, waitFor: text }: Args): Promise<WaitEnd> {
+  // What a finished command left running may still print the text.
+  const output = task.log.follow(task.bookmark.cursor.offset, task.released).pipe(catchError(() => EMPTY));
+  const match = text
+    ? output.pipe(
+        waitFor(text),
+        map((): WaitEnd => "matched"),
+      )
+    : EMPTY;
+  return firstValueFrom(
+    merge(
+      concat(match, task.ended.pipe(map((): WaitEnd => "ended"))),
+      after((wait || DEFAULT_WAIT_SECONDS) * 1000).pipe(map((): WaitEnd => "late")),
+      merge(aborts(call.signal), bench.typed).pipe(map((): WaitEnd => "interrupted")),
+    ),
+  );
+}
+
+function waitWords(end: WaitEnd, ms: number, text: string | undefined): string | undefined {
+  if (end === "interrupted") return "The user interrupted the wait.";
+  if (!text) return undefined;
+  if (end === "late") return `"${oneLine(text)}" has not appeared after ${duration(ms)}.`;
+  return end === "matched" ? `${appeared(text, ms)}.` : neverAppeared(text);
+}
+
+async function readUnread(
+  task: Task,
+  { latest }: Args,
+  filter: LineMatcher | undefined,
+  eager: boolean,
+): Promise<Reading> {
+  const options = { ...PAGE, from: task.bookmark.cursor, filter, eager };
+  const page = await (latest ? readNewest(task, options) : readOldest(task, options));
+  const hasMoved = page.next.offset !== options.from.offset;
+  task.note({ cursor: page.next });
+  const empty = filter && hasMoved ? "(no new output matches the filter)" : "(no new output)";
+  if ("skipped" in page) return { output: page.text, empty, footer: skippedWords(page.skipped), showsEnd: !filter };
+  const { text: output, more, remaining } = page;
+  const footer = more ? `[More remaining: ${remaining} bytes. Call again, or skip ahead with latest.]` : undefined;
+  return { output, empty, footer, remaining, showsEnd: !more && !filter };
+}
+
+async function readFromLine(task: Task, fromLine: number, filter: LineMatcher | undefined): Promise<Reading> {
+  const offset = await offsetOfLine(task, fromLine);
+  if (offset === undefined) {
+    const count = await linesBetween(task, 0, Number.POSITIVE_INFINITY);
+    return { output: "", empty: `(no line ${fromLine}: the log has ${plural(count, "line")})`, showsEnd: false };
+  }
+  const from = { offset, skip: 0 };
+  const { text: output, more, remaining, next } = await readOldest(task, { ...PAGE, from, filter, eager: true });
+  const nextLine = more && fromLine + Math.max(1, await linesBetween(task, offset, next.offset));
+  const footer = more ? `[More remaining: ${remaining} bytes. Go on with fromLine ${nextLine}.]` : undefined;
+  const empty = filter ? "(no line matches the filter)" : "(no output)";
+  return { output, empty, caption: `From line ${fromLine}:`, footer, remaining, showsEnd: !more && !filter };
+}
+
+async function read(
+  task: Task,
+  call: ToolCall,
+  args: Args,
+  filter: LineMatcher | undefined,
+  eager: boolean,
+): Promise<Reading> {
+  if (args.fromLine) return readFromLine(task, args.fromLine, filter);
+  if (args.digest)
+    return { output: (await lastValueFrom(digestOf(task, {}))).text, empty: "(no output)", showsEnd: true };
+  if (task.execution.screen?.isFullScreen && !filter) return { ...(await takeAnswer(task, call)), showsEnd: true };
+  return readUnread(task, args, filter, eager);
+}
+
+export async function bashOutput(bench: Workbench, call: ToolCall, args: Args): Promise<Result> {
+  const { latest, fromLine, digest, wait, waitFor: text } = args;
+  checkAtMostOne({ latest, fromLine, digest });
+  checkAtMostOne({ filter: args.filter, digest });
+  checkRange("wait", wait, 0, MAX_WAIT_SECONDS);
+  if (fromLine && !(Number.isSafeInteger(fromLine) && fromLine >= 1)) {
+    throw new Error(`Invalid fromLine ${fromLine}: it must be a whole number, 1 or more.`);
+  }
+  const filter = args.filter ? regexMatcher(args.filter, "filter") : undefined;
+  const task = findTask(bench.session, args.id);
+
+  const startedAt = Date.now();
+  const waitEnd = wait || text ? await waitOn(bench, call, task, args) : undefined;
+  const advice = waitEnd && waitWords(waitEnd, Date.now() - startedAt, text);
+  const { status } = task;
+  const headline = `${label(task)}: ${statusWords(status)} ${isRunning(status) ? "for" : "after"} ${duration(task.runtimeMs)}.`;
+  try {
+    const { output, empty, caption, footer, remaining, showsEnd } = await read(
+      task,
+      call,
+      args,
+      filter,
+      waitEnd === "matched",
+    );
+    if (showsEnd) markFinalOutputGiven(task, call, status);
+    const data = { ...shapeOf(task, status), output, remaining_bytes: remaining || undefined };
+    return reply({ headline, advice, caption, output: output || empty, footer, data });
+  } catch (error) {
+    if (codeOf(error) === SLOW_REGEX) throw error;
+    const output = `log unavailable: ${messageOf(error)}`;
+    return reply({ headline, advice, output, data: { ...shapeOf(task, status), output: "" }, isError: true });
+  }
+}

@@ -1,0 +1,97 @@
+import { catchError, EMPTY, firstValueFrom, merge } from "rxjs";
+import type { Input } from "../streams/process/execution.ts";
+import { encodeKeys, MAX_INPUT_BYTES } from "../streams/process/keys.ts";
+import { unfinishedLine } from "../streams/task/prompts.ts";
+import { settle } from "../streams/task/settle.ts";
+import { isRunning } from "../streams/task/status.ts";
+import type { Task } from "../streams/task/task.ts";
+import { duration, label, statusWords } from "../streams/task/words.ts";
+import { oneLine } from "../streams/text/clean.ts";
+import { after } from "../streams/time.ts";
+import { takeAnswer } from "./answer.ts";
+import { aborts, findTask, type ToolCall, type Workbench } from "./call.ts";
+import type { Arguments } from "./definitions.ts";
+import { checkAllowed } from "./permission.ts";
+import { showsScreen } from "./readiness.ts";
+import { type Result, reply, shapeOf } from "./reply.ts";
+
+const SIGNALS = ["INT", "TERM", "HUP", "QUIT", "KILL", "USR1", "USR2", "STOP", "CONT", "TSTP", "WINCH", "ALRM", "ABRT"];
+const MAX_BACKLOG_BYTES = 2 * MAX_INPUT_BYTES;
+const MAX_WAIT_MS = 5000;
+/** How long to wait for an answer to begin: to a line typed at a prompt, to other whole input, and to mere keys. */
+const PATIENCE_MS = { atPrompt: MAX_WAIT_MS, whole: 1500, keys: 400 };
+
+function signalNamed(given: string): NodeJS.Signals {
+  const name = given.trim().toUpperCase().replace(/^SIG/, "");
+  if (!SIGNALS.includes(name))
+    throw new Error(`Invalid signal "${oneLine(given, 40)}": use one of ${SIGNALS.join(", ")}.`);
+  return `SIG${name}` as NodeJS.Signals;
+}
+
+function checkRunning(task: Task): void {
+  if (isRunning(task.status)) return;
+  const state = statusWords(task.status);
+  throw new Error(`${label(task)} has finished: ${state}. Read it with bash_output, or restart it with bash_kill.`);
+}
+
+function inputOf(task: Task): Input {
+  const { input } = task.execution;
+  if (!input) throw new Error(`${label(task)} has no stdin. Start the command again with stdin "pipe" or "pty".`);
+  if (!input.open) throw new Error(`The stdin of ${label(task)} is closed. Restart it with bash_kill to type again.`);
+  if (input.backlog > MAX_BACKLOG_BYTES) {
+    throw new Error(`${label(task)} is not reading: ${input.backlog} bytes are still waiting. Nothing was sent.`);
+  }
+  return input;
+}
+
+/** The person must see all that would be typed, so control characters are spelt out rather than removed. */
+const spelledOut = (input: string): string =>
+  JSON.stringify(input).replace(/[\x7f-\x9f\p{Cf}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+
+export async function bashSend(bench: Workbench, call: ToolCall, args: Arguments<"bash_send">): Promise<Result> {
+  const { input = "", eof } = args;
+  if (!input && !eof && !args.signal) throw new Error("Nothing to send: give input, eof or signal.");
+  const signal = args.signal ? signalNamed(args.signal) : undefined;
+  const task = findTask(bench.session, args.id);
+  const { screen } = task.execution;
+  checkRunning(task);
+  const keys = encodeKeys(input, { terminal: screen !== undefined, applicationCursor: screen?.modes.has(1) ?? false });
+  if (input || eof) {
+    inputOf(task);
+    const shown = [input && spelledOut(input), eof && "(end of input)"].filter(Boolean).join(" ");
+    await checkAllowed(bench, call, `Send to ${label(task)}?`, `${oneLine(task.spec.command)}\n${shown}`);
+  }
+  const wasAtPrompt = await firstValueFrom(unfinishedLine(task, task.log.written()), { defaultValue: undefined });
+
+  checkRunning(task);
+  const from = task.log.written();
+  const stdin = input || eof ? inputOf(task) : undefined;
+  if (keys) stdin?.write(keys);
+  if (eof) stdin?.end();
+  if (signal) await task.execution.signal(signal);
+
+  const lines = keys.match(/[\r\n]/g)?.length ?? 0;
+  const isWhole = lines > 0 || eof || signal || /[\x03\x04]/.test(keys);
+  const isQuestion = wasAtPrompt && lines > 0 && !screen?.isFullScreen;
+  const patienceMs = PATIENCE_MS[isQuestion ? "atPrompt" : isWhole ? "whole" : "keys"];
+  const settled = task.log.follow(from, task.ended).pipe(
+    catchError(() => EMPTY),
+    settle({ echoedLines: screen ? lines : 0, patienceMs, showsScreen: () => showsScreen(task) }),
+  );
+  await firstValueFrom(merge(settled, task.ended, after(MAX_WAIT_MS), aborts(call.signal)));
+  if (task.status.exiting) await firstValueFrom(task.ended, { defaultValue: undefined });
+
+  const { status, output, caption, footer } = await takeAnswer(task, call);
+  const hints = [
+    stdin?.backlog && `It has not read ${stdin.backlog} bytes yet.`,
+    !screen && keys.includes("\x03") && 'On a pipe <C-c> is only a byte; signal "INT" interrupts.',
+  ];
+  return reply({
+    headline: `${label(task)}: ${statusWords(status)}${isRunning(status) ? "" : ` after ${duration(task.runtimeMs)}`}.`,
+    advice: hints.filter(Boolean).join(" "),
+    caption,
+    output: output || (caption ? "" : "(no new output)"),
+    footer,
+    data: { ...shapeOf(task, status), output },
+  });
+}

@@ -1,0 +1,85 @@
+import type { Tone } from "../../streams/task/chat-details.ts";
+import type { News, ReadyReport } from "../../streams/task/outbox.ts";
+import { hasFailed } from "../../streams/task/status.ts";
+import type { Task } from "../../streams/task/task.ts";
+import { duration, label, plural, portWords, statusWords } from "../../streams/task/words.ts";
+import { oneLine } from "../../streams/text/clean.ts";
+import { patternWords } from "../bash-watch.ts";
+
+/** One report in words. */
+export interface Wording {
+  readonly tone: Tone;
+  /** The task and what happened to it, without the command. */
+  readonly event: string;
+  readonly output?: string;
+  readonly advice?: string | undefined;
+}
+
+type Of<Kind extends News["kind"]> = Extract<News, { kind: Kind }>;
+
+const SECRET = /pass(word|phrase|code)|\bpin\b|\b(otp|token|secret)\b|verification code/i;
+
+function endWords(task: Task, { output, form }: Of<"ended">): Wording {
+  const { state } = task.status;
+  const tone = hasFailed(state) ? "error" : state.kind === "exited" ? "success" : "warning";
+  const event = `${statusWords(task.status)} after ${duration(task.runtimeMs)}`;
+  if (form === "unavailable") return { tone, event, advice: `log unavailable: ${oneLine(output, 400)}` };
+  const advice = [
+    form === "tail" && "Last lines only; bash_output has the rest.",
+    form === "digest" && "A digest; bash_output with fromLine shows more.",
+    form === "whole" && output.trim() === "" && "(no output)",
+    state.kind === "disconnected" && "It may still be running there; bash_kill can be retried.",
+  ];
+  return { tone, event, output: output.trim() && output, advice: advice.filter(Boolean).join(" ") };
+}
+
+function matchWords({ watch, matches: { lines, count, shown } }: Of<"matched">): Wording {
+  const advice = [
+    count > shown && `${count - shown} more matched; bash_output with filter shows them.`,
+    !watch.repeat && !watch.killOnMatch && "This watch is now spent.",
+  ];
+  const event = `printed ${plural(count, "match", "matches")} for ${patternWords(watch)}`;
+  return { tone: "accent", event, output: lines.join("\n"), advice: advice.filter(Boolean).join(" ") };
+}
+
+function progressWords(task: Task, { newBytes, output, busy }: Of<"progress">): Wording {
+  const cpu = busy === undefined ? "" : busy ? ", using CPU" : ", idle (not using CPU)";
+  const activity = newBytes > 0 ? `${newBytes} bytes of new output` : `no new output${cpu}`;
+  return { tone: "muted", event: `running for ${duration(task.runtimeMs)}, ${activity}`, output };
+}
+
+function promptWords(task: Task, { prompt }: Of<"prompted">): Wording {
+  const attach = `ask the user to attach (/bg attach ${task.id}) and type it.`;
+  const secret = task.execution.screen ? attach : `start it again with stdin "pty", then ask the user to attach.`;
+  const advice = SECRET.test(prompt) ? `It wants a password. Do not guess: ${secret}` : "Answer with bash_send.";
+  return { tone: "warning", event: "is waiting for input", output: prompt, advice };
+}
+
+function reminderWords(task: Task, { startedByUser }: Of<"reminder">): Wording {
+  const { ports } = task.status;
+  const listening = ports.length > 0 ? `, ${portWords(ports)}` : "";
+  const event = startedByUser ? "was started by the user and is running" : "is still running";
+  return { tone: "muted", event: `${event} (${duration(task.runtimeMs)})${listening}` };
+}
+
+function wordsFor(task: Task, news: News): Wording {
+  switch (news.kind) {
+    case "ended":
+      return endWords(task, news);
+    case "matched":
+      return matchWords(news);
+    case "watch-failed":
+      return { tone: "warning", event: "lost its watch", advice: oneLine(news.error, 400) };
+    case "progress":
+      return progressWords(task, news);
+    case "prompted":
+      return promptWords(task, news);
+    case "reminder":
+      return reminderWords(task, news);
+  }
+}
+
+export function wording({ task, news, away }: ReadyReport): Wording {
+  const words = wordsFor(task, news);
+  return { ...words, event: `${label(task)} ${words.event}${away ? " while Pi was away" : ""}` };
+}

@@ -1,0 +1,66 @@
+import {
+  type BashOperations,
+  createBashToolDefinition,
+  createLocalBashOperations,
+  type ExtensionAPI,
+  type ExtensionContext,
+  type ExtensionToolContext,
+  getShellConfig,
+  SettingsManager,
+} from "@earendil-works/pi-coding-agent";
+import { UNATTENDED } from "../streams/process/command.ts";
+import type { Providers } from "../streams/process/providers.ts";
+import type { Plan } from "../streams/task/launching.ts";
+import type { TaskSpec } from "../streams/task/spec.ts";
+
+const UNBUFFERED = "export PYTHONUNBUFFERED=$" + "{PYTHONUNBUFFERED-1}";
+const REMOTE_UNATTENDED = Object.entries(UNATTENDED).map((pair) => pair.join("="));
+
+/** The environment does not travel to another host, so it goes in the command's text. */
+const remotePrelude = (terminal: boolean): string =>
+  terminal ? `${UNBUFFERED}; ` : `${UNBUFFERED} ${REMOTE_UNATTENDED.join(" ")}; exec 2>&1; `;
+
+/** How Pi would run a command: its shell, prefix and environment, or the provider that takes the command over. */
+export class Shell {
+  readonly #path: string | undefined;
+  readonly #prefix: string | undefined;
+  readonly #providers: Providers;
+
+  constructor(pi: ExtensionAPI, providers: Providers) {
+    const settings = SettingsManager.inMemory(pi.getSettings()); // which expands `~`
+    this.#path = settings.getShellPath();
+    this.#prefix = settings.getShellCommandPrefix();
+    this.#providers = providers;
+  }
+
+  /** Pi's own bash tool, over another way to run the command. */
+  toolOver(cwd: string, exec: BashOperations["exec"]): ReturnType<typeof createBashToolDefinition> {
+    return createBashToolDefinition(cwd, { commandPrefix: this.#prefix, operations: { exec } });
+  }
+
+  /** Pi's own way to run a command. */
+  get plainExec(): BashOperations["exec"] {
+    return createLocalBashOperations({ shellPath: this.#path }).exec;
+  }
+
+  /** `script` and `env` are what Pi's tool hands to its `exec`. */
+  planFor(spec: TaskSpec, script: string, env: NodeJS.ProcessEnv, ctx: ExtensionContext): Plan {
+    const terminal = spec.stdin === "pty";
+    const context = { cwd: spec.cwd, projectTrusted: ctx.isProjectTrusted() };
+    const route = this.#providers.route(remotePrelude(terminal) + script, terminal, context);
+    if (route) return { route };
+    const { shell, args } = getShellConfig(this.#path);
+    return { shell: [shell, ...args], script, env };
+  }
+
+  /** Pi exports no way to get its environment, so its tool is run with an `exec` that only takes note. */
+  async plan(spec: TaskSpec, ctx: ExtensionContext): Promise<Plan> {
+    let noted = { script: spec.command, env: process.env };
+    const tool = this.toolOver(spec.cwd, async (script, _cwd, { env = process.env }) => {
+      noted = { script, env };
+      return { exitCode: 0 };
+    });
+    await tool.execute("plan", { command: spec.command }, undefined, undefined, ctx as ExtensionToolContext);
+    return this.planFor(spec, noted.script, noted.env, ctx);
+  }
+}

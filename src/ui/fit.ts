@@ -1,0 +1,43 @@
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import { truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
+import type { Tone } from "../streams/task/chat-details.ts";
+import { hasFailed, type TaskState } from "../streams/task/status.ts";
+import { MARKS } from "./chat.ts";
+
+export const RESET = "\x1b[0m";
+
+export const withoutTabs = (text: string): string => text.replaceAll("\t", "   ");
+
+/** Pi crashes on a line wider than the terminal, so every line we draw passes through here. */
+export const fit = (line: string, width: number): string => truncateToWidth(withoutTabs(line), Math.max(0, width), "…");
+
+export const fill = (line: string, width: number): string =>
+  truncateToWidth(withoutTabs(line), Math.max(0, width), "…", true);
+
+/** `left` and `right` at the two ends of a line. `left` gives way first, down to half the width. */
+export function spread(left: string, right: string, width: number): string {
+  const shownRight = fit(right, Math.max(width - visibleWidth(left) - 1, Math.floor(width / 2)));
+  return fill(left, width - visibleWidth(shownRight) - 1) + (width > 0 ? " " : "") + shownRight;
+}
+
+export function toneOf(state: TaskState): Tone {
+  if (hasFailed(state)) return "error";
+  return state.kind === "running" ? "accent" : state.kind === "exited" ? "success" : "warning";
+}
+
+export const markOf = (state: TaskState, theme: Theme): string => theme.fg(toneOf(state), MARKS[toneOf(state)]);
+
+export type Keys = readonly (readonly [key: string, action: string])[];
+
+/** As many of the keys as fit. The last is the way out, and always stays. */
+export function keysLine(keys: Keys, theme: Theme, width: number): string {
+  const drawn = keys.map(([key, action]) => `${theme.fg("accent", key)} ${theme.fg("muted", action)}`);
+  while (drawn.length > 1 && visibleWidth(drawn.join("  ")) >= width) drawn.splice(-2, 1);
+  return fit(` ${drawn.join("  ")}`, width);
+}
+
+/** A horizontal rule with a title in it. */
+export function rule(title: string, theme: Theme, width: number): string {
+  const head = fit(title ? `${theme.fg("borderMuted", "─")} ${title} ` : "", width);
+  return head + theme.fg("borderMuted", "─".repeat(Math.max(0, width - visibleWidth(head))));
+}

@@ -1,0 +1,65 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import {
+  distinctUntilChanged,
+  EMPTY,
+  map,
+  type Observable,
+  of,
+  Subscription,
+  skipWhile,
+  startWith,
+  switchMap,
+  tap,
+} from "rxjs";
+import type { Settings } from "../settings.ts";
+import { guarded } from "../streams/guarded.ts";
+import { type Call, LONG_CALL_MS } from "../streams/task/calls.ts";
+import type { Session } from "../streams/task/session.ts";
+import { after } from "../streams/time.ts";
+import { widget } from "./widget.ts";
+
+/** Whether the hint shows: from 2 s into the oldest call in flight, until the moment none is that old. */
+export function hintShows(calls: Observable<readonly Call[]>, now: () => number = Date.now): Observable<boolean> {
+  return calls.pipe(
+    switchMap(([oldest]) => {
+      const dueIn = oldest ? oldest.startedAt + LONG_CALL_MS - now() : Number.POSITIVE_INFINITY;
+      return dueIn <= 0
+        ? of(true)
+        : after(dueIn).pipe(
+            map(() => true),
+            startWith(false),
+          );
+    }),
+    distinctUntilChanged(),
+    skipWhile((shows) => !shows),
+  );
+}
+
+/** The footer, the hint and the widget. `ui` outlives its context, so a late update cannot hit a stale one. */
+export function showStatus(session: Session, settings: Settings, { ui, mode }: ExtensionContext): Subscription {
+  const running = session.events.pipe(
+    startWith(0),
+    map(() => session.tasks.running.length),
+    distinctUntilChanged(),
+    skipWhile((count) => count === 0),
+  );
+  const footer = running.pipe(tap((count) => ui.setStatus("bg", count > 0 ? `bg: ${count}` : undefined)));
+
+  const hintText = `(${settings.shortcut} to background)`;
+  const hint = hintShows(session.calls.changes).pipe(
+    tap((shows) => {
+      const lines = shows ? [mode === "tui" ? ui.theme.fg("muted", hintText) : hintText] : undefined;
+      ui.setWidget("bg-hint", lines, { placement: "belowEditor" });
+    }),
+  );
+
+  const rows = running.pipe(
+    map((count) => count > 0 && mode === "tui" && settings.widgetRows > 0),
+    distinctUntilChanged(),
+    switchMap((shows) => (shows ? widget(session, settings.widgetRows, ui) : EMPTY)),
+  );
+
+  const subscription = new Subscription();
+  for (const part of [footer, hint, rows]) subscription.add(guarded(part, "status", session.absorb));
+  return subscription;
+}

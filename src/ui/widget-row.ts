@@ -1,0 +1,48 @@
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import type { Task } from "../streams/task/task.ts";
+import { duration, plural } from "../streams/task/words.ts";
+import { oneLine } from "../streams/text/clean.ts";
+import { fit, markOf } from "./fit.ts";
+
+const BAR_CELLS = 10;
+const PERCENT = /(?<![\d.,])(\d{1,3}(?:[.,]\d+)?) ?%/g;
+// Not a date, a path, an address or a version.
+const FRACTION = /(?<![\w./:-])(\d{1,9}) ?\/ ?(\d{1,9})(?![\w/]|\.\d)/g;
+
+/** How far along a line says its task is, from 0 to 1. */
+export function progressIn(line: string): number | undefined {
+  const percents = [...line.matchAll(PERCENT)].map(([, value = ""]) => Number(value.replace(",", ".")) / 100);
+  const fractions = [...line.matchAll(FRACTION)].map(([, done, total]) => Number(done) / Number(total));
+  return [...percents, ...fractions].find((share) => share <= 1);
+}
+
+function bar(share: number, theme: Theme): string {
+  const cells = Math.floor(share * BAR_CELLS);
+  return theme.fg("accent", "█".repeat(cells)) + theme.fg("dim", "░".repeat(BAR_CELLS - cells));
+}
+
+/** Runtime and limit, place, ports and matches. */
+export function factsOf({ status, runtimeMs, location }: Task, theme: Theme): string[] {
+  const { limitSeconds, ports, matches, state } = status;
+  const limit = limitSeconds && state.kind === "running" ? `/${duration(limitSeconds * 1000)}` : "";
+  const runtime = duration(state.kind === "running" ? Math.floor(runtimeMs / 1000) * 1000 : runtimeMs);
+  return [
+    theme.fg("muted", runtime + limit),
+    ...(location ? [theme.fg("warning", `[${oneLine(location, 40)}]`)] : []),
+    ...(ports.length > 0 ? [theme.fg("success", ports.map((port) => `:${port}`).join(" "))] : []),
+    ...(matches > 0 ? [theme.fg("warning", plural(matches, "match", "matches"))] : []),
+  ];
+}
+
+/** A task that has printed nothing shows its command instead. */
+export function widgetRow(task: Task, lastLine: string, theme: Theme, width: number): string {
+  const line = oneLine(lastLine, 400);
+  const share = progressIn(line);
+  const parts = [
+    `${markOf(task.status.state, theme)} ${theme.bold(task.name ?? task.id)}`,
+    ...factsOf(task, theme),
+    ...(share === undefined ? [] : [bar(share, theme)]),
+    theme.fg("dim", line || `$ ${oneLine(task.spec.command)}`),
+  ];
+  return fit(` ${parts.join("  ")}`, width);
+}
