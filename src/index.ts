@@ -104,6 +104,8 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   };
 
   pi.registerMessageRenderer(NOTICE_TYPE, renderNotice);
+  // After /reload, Pi redraws the chat before our tools are back.
+  pi.registerToolRenderer((name, next) => (!started && Object.hasOwn(TOOLS, name) ? renderersFor(name) : next()));
   pi.registerCommand("bg", {
     description: "See and steer background tasks",
     getArgumentCompletions: (prefix) => loadCommand().then(([{ complete }, { desk }]) => complete(desk, prefix)),

@@ -57,7 +57,7 @@ describe("mayHoldTrouble", () => {
 
   it("is true whenever a line is trouble", () => {
     const others = fc.array(fc.string({ unit: "binary" }));
-    fc.assert(
+    return fc.assert(
       fc.property(others, fc.constantFrom(...TROUBLE), others, (above, line, below) =>
         mayHoldTrouble([...above, line, ...below].join("\n")),
       ),

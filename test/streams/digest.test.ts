@@ -205,7 +205,7 @@ describe("digest of any log", () => {
   const log = fc.array(part, { maxLength: 12 }).map((parts) => parts.join(""));
 
   it("is the same however it was read", () => {
-    fc.assert(
+    return fc.assert(
       fc.property(log, fc.integer({ min: 200, max: 70_000 }), fc.boolean(), (text, readSize, byLine) => {
         expect(digestOf(text, {}, { readSize, byLine })).toEqual(digestOf(text));
       }),
@@ -214,7 +214,7 @@ describe("digest of any log", () => {
   });
 
   it("is well-formed, within maxBytes, and ends as the log does", () => {
-    fc.assert(
+    return fc.assert(
       fc.property(log, fc.oneof(fc.nat(120), fc.nat(5000)), (text, maxBytes) => {
         const result = digestOf(`${text}\nthe end\n`, { maxBytes });
         expect(Buffer.byteLength(result.text)).toBeLessThanOrEqual(maxBytes);

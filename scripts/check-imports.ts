@@ -1,0 +1,49 @@
+// Checks that imports point the way that docs/architecture.md says: node scripts/check-imports.ts [FOLDER]
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+const SOURCE = process.argv[2] ?? "src";
+const PI = /^@earendil-works\//;
+const RULES: { from: RegExp; never: RegExp; why: string }[] = [
+  { from: /^streams\//, never: PI, why: "the streams import nothing from Pi" },
+  { from: /^streams\//, never: /^\.\/(?!streams\/)/, why: "the streams import nothing outside themselves" },
+  { from: /^streams\/(log|text|process)\//, never: /^\.\/streams\/task\//, why: "only tasks know about tasks" },
+  {
+    from: /^streams\/(log\/|text\/|index)/,
+    never: /^(\.\/streams\/(process|task)\/|typebox)/,
+    why: "the library stands alone",
+  },
+  { from: /^tools\//, never: /^\.\/ui\//, why: "tools and ui never import each other" },
+  { from: /^ui\//, never: /^\.\/tools\//, why: "tools and ui never import each other" },
+];
+
+function importsOf(file: string) {
+  const source = readFileSync(join(SOURCE, file), "utf8");
+  const found = source.matchAll(/^(?:import|export)( type)?\s(?:[^;"]*?\sfrom )?"([^"]+)";|\bimport\("([^"]+)"\)/gm);
+  return [...found].map(([, typeOnly, eager, lazy]) => {
+    const name = eager ?? lazy;
+    return { target: name.startsWith(".") ? `./${join(dirname(file), name)}` : name, loads: !typeOnly && !lazy };
+  });
+}
+
+const files = readdirSync(SOURCE, { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".ts"));
+const faults = files.flatMap((file) =>
+  importsOf(file).flatMap(({ target }) =>
+    RULES.filter(({ from, never }) => from.test(file) && never.test(target)).map(
+      ({ why }) => `${file} imports ${target}: ${why}`,
+    ),
+  ),
+);
+
+const atStartUp = new Set(files.includes("index.ts") ? ["index.ts"] : []);
+for (const file of atStartUp) {
+  for (const { target } of importsOf(file).filter(({ loads }) => loads)) {
+    if (target.startsWith("./")) atStartUp.add(target.slice(2));
+    else if (!PI.test(target) && !/^(node:|typebox)/.test(target)) faults.push(`${file} loads ${target} at start-up`);
+  }
+}
+
+console.log(
+  faults.join("\n") || `Imports point the right way in ${files.length} files; ${atStartUp.size} load at start-up.`,
+);
+process.exitCode = faults.length > 0 ? 1 : 0;

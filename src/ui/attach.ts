@@ -1,0 +1,123 @@
+import type { TUI } from "@earendil-works/pi-tui";
+import {
+  endWith,
+  firstValueFrom,
+  fromEvent,
+  ignoreElements,
+  merge,
+  type Observable,
+  startWith,
+  takeWhile,
+  tap,
+  throttleTime,
+} from "rxjs";
+import { type Screen, SHARED_MODES } from "../streams/process/screen.ts";
+import { quietScheduler } from "../streams/quiet-scheduler.ts";
+import { isRunning } from "../streams/task/status.ts";
+import type { Task } from "../streams/task/task.ts";
+import { label, statusWords } from "../streams/task/words.ts";
+import { after } from "../streams/time.ts";
+import { fit, RESET } from "./fit.ts";
+
+/** ctrl+], plain and in the kitty and modifyOtherKeys encodings. */
+const LEAVE = /\x1d|\x1b\[93;5(?::1)?u|\x1b\[27;5;93~/;
+const FRAME_MS = 12;
+const BANNER_MS = 3000;
+const CURSOR = 25;
+const ENTER_SCREEN = "\x1b[?1049h\x1b[?7l\x1b[2J";
+const LEAVE_SCREEN = `${SHARED_MODES.map((mode) => `\x1b[?${mode}l`).join("")}\x1b>${RESET}\x1b[?7h\x1b[?1049l\x1b[?25h`;
+
+/**
+ * Draws a task's screen on the real terminal, row by row. The program's own bytes never get there, so the only modes
+ * to restore are those set here, and it can reach neither the title nor the clipboard.
+ */
+class Painter {
+  readonly #task: Task;
+  readonly #screen: Screen;
+  readonly #since = Date.now();
+  #rows: string[] = [];
+  #modes = new Set<number>();
+  #keypad = false;
+
+  constructor(task: Task, screen: Screen) {
+    this.#task = task;
+    this.#screen = screen;
+  }
+
+  forget(): void {
+    this.#rows = [];
+  }
+
+  frame(columns: number, height: number): string {
+    const rows = this.#rowsWithBanner(columns, height);
+    const changed = rows.map((row, y) => (row === this.#rows[y] ? "" : `\x1b[${y + 1};1H\x1b[2K${row}`));
+    this.#rows = rows;
+    const { row, column } = this.#screen.cursor;
+    return `\x1b[?25l${changed.join("")}${this.#modeChanges()}\x1b[${row};${column}H${this.#modes.has(CURSOR) ? "\x1b[?25h" : ""}`;
+  }
+
+  /** The banner takes the last row if that is free. Otherwise it covers the first, and only when it has news. */
+  #rowsWithBanner(columns: number, height: number): string[] {
+    const drawn = this.#screen.colouredRows(columns);
+    const used = drawn.findLastIndex((row) => row.trim() !== "") + 1;
+    const rows = Array.from({ length: height }, (_, y) => drawn[y + Math.max(0, used - height)] ?? "");
+    const { status } = this.#task;
+    const state = isRunning(status) ? "attached" : `${statusWords(status)}, read-only`;
+    const banner = `\x1b[7m${fit(` ctrl+] leaves · ${label(this.#task)} ${state} `, columns)}${RESET}`;
+    if (used < height && this.#screen.cursor.row !== height) return rows.with(-1, banner);
+    return !isRunning(status) || Date.now() - this.#since < BANNER_MS - FRAME_MS ? rows.with(0, banner) : rows;
+  }
+
+  #modeChanges(): string {
+    const isLive = isRunning(this.#task.status);
+    const modes = new Set(isLive ? this.#screen.modes : []);
+    const keypad = isLive && this.#screen.keypad;
+    const off = [...this.#modes].filter((mode) => !modes.has(mode)).map((mode) => `\x1b[?${mode}l`);
+    const on = [...modes].filter((mode) => !this.#modes.has(mode)).map((mode) => `\x1b[?${mode}h`);
+    const keypadChange = keypad === this.#keypad ? "" : keypad ? "\x1b=" : "\x1b>";
+    [this.#modes, this.#keypad] = [modes, keypad];
+    return [...off, ...on, keypadChange].join("");
+  }
+}
+
+/** Gives the real terminal to a task until ctrl+] or `closing`. Pi goes on working meanwhile, and draws nothing. */
+export async function attach(task: Task, screen: Screen, tui: TUI, closing: Observable<unknown>): Promise<void> {
+  const { stdin, stdout } = process;
+  const { terminal } = tui;
+  const painter = new Painter(task, screen);
+  const keys = fromEvent<string | Buffer>(stdin, "data").pipe(
+    tap((data) => {
+      const [typed = ""] = data.toString().split(LEAVE);
+      if (typed) task.execution.input?.write(typed);
+    }),
+    takeWhile((data) => !LEAVE.test(data.toString())),
+    ignoreElements(),
+    endWith(0),
+  );
+  const sizes = fromEvent(stdout, "resize").pipe(
+    startWith(0),
+    tap(() => {
+      if (isRunning(task.status)) screen.resize(terminal.columns, terminal.rows);
+      painter.forget();
+    }),
+  );
+  const frames = merge(sizes, screen.changes, task.statuses, after(BANNER_MS)).pipe(
+    throttleTime(FRAME_MS, quietScheduler, { leading: true, trailing: true }),
+    tap(() => terminal.write(painter.frame(terminal.columns, terminal.rows))),
+  );
+
+  tui.stop({ preserveScreen: true });
+  const wasRaw = stdin.isRaw;
+  screen.attached = true;
+  try {
+    stdin.setRawMode(true).resume();
+    terminal.write(ENTER_SCREEN);
+    await firstValueFrom(merge(keys, closing, frames.pipe(ignoreElements())));
+  } finally {
+    screen.attached = false;
+    terminal.write(LEAVE_SCREEN);
+    stdin.setRawMode(wasRaw);
+    tui.start();
+    tui.requestRender(true);
+  }
+}

@@ -1,0 +1,223 @@
+import {
+  distinctUntilChanged,
+  exhaustMap,
+  filter,
+  merge,
+  type Observable,
+  Subject,
+  type Subscription,
+  startWith,
+  switchMap,
+  tap,
+  throttleTime,
+} from "rxjs";
+import { messageOf } from "../../streams/errors.ts";
+import { guarded } from "../../streams/guarded.ts";
+import { quietScheduler } from "../../streams/quiet-scheduler.ts";
+import { poolOf } from "../../streams/task/following.ts";
+import type { Session } from "../../streams/task/session.ts";
+import { oneLine } from "../../streams/text/clean.ts";
+import { every, LIVENESS_MS } from "../../streams/time.ts";
+import { fit, type Keys, keysLine, RESET, rule, spread } from "../fit.ts";
+import { killQuestion, type Listed, listedPoolEntry, listedTask, tasksInOrder } from "../listed.ts";
+import { Pager } from "../log/pager.ts";
+import { GUTTER, logRows } from "../log/rows.ts";
+import { dispatch, padded, type View, type ViewHost } from "../view.ts";
+import { listRows } from "./rows.ts";
+
+const CHANGE_MS = 50;
+
+/** Each action that takes a while resolves to a line that says how it went. */
+export interface ListActions {
+  open(item: Listed): void;
+  attach(item: Listed): void;
+  kill(item: Listed): Promise<string>;
+  restart(item: Listed): Promise<string>;
+  adopt(item: Listed): Promise<string>;
+  close(): void;
+}
+
+interface Question {
+  readonly text: string;
+  readonly item: Listed;
+  onYes(): void;
+}
+
+/** The live list of tasks, with a preview of the selected one. */
+export class ListView implements View {
+  readonly #session: Session;
+  readonly #host: ViewHost;
+  readonly #actions: ListActions;
+  readonly #selections = new Subject<Listed | undefined>();
+  readonly #subscription: Subscription;
+  #others: Listed[] = [];
+  #selectedId: string | undefined;
+  #preview: Pager | undefined;
+  #question: Question | undefined;
+  #message = "";
+  #problems: readonly string[] = [];
+
+  constructor(session: Session, host: ViewHost, actions: ListActions) {
+    this.#session = session;
+    this.#host = host;
+    this.#actions = actions;
+    const previews = this.#selections.pipe(
+      distinctUntilChanged((a, b) => a?.id === b?.id),
+      switchMap((item) => {
+        this.#preview = item && new Pager(item);
+        return this.#preview?.changes ?? [];
+      }),
+    );
+    const clock = every(1000).pipe(filter(() => session.tasks.running.length > 0));
+    const changes = merge(session.events, clock, this.#pool()).pipe(
+      throttleTime(CHANGE_MS, quietScheduler, { trailing: true }),
+    );
+    this.#subscription = guarded(merge(changes, previews).pipe(tap(host.redraw)), "list", host.absorb);
+  }
+
+  render(width: number, height: number): string[] {
+    const { theme } = this.#host;
+    const { items, selected } = this.#listing();
+    const { all, running } = this.#session.tasks;
+    const counts = theme.fg("muted", `${running.length} running · ${all.length - running.length} finished `);
+    const head = spread(` ${theme.bold("Background tasks")}`, counts, width);
+    const empty = fit(theme.fg("muted", " No background tasks. /bg run <command> starts one."), width);
+    const rows = selected
+      ? listRows(items, selected, theme, width, Math.max(1, Math.floor((height - 4) * 0.4)))
+      : [empty];
+    const foot = this.#footLines(selected, width);
+    const room = height - rows.length - foot.length - 2;
+    const title = selected ? `${theme.bold(selected.title)} ${theme.fg("muted", selected.words())}` : "";
+    return padded(
+      [head, ...rows, rule(title, theme, width), ...padded(this.#previewRows(selected, width, room), room), ...foot],
+      height,
+    );
+  }
+
+  handleInput(data: string): void {
+    const question = this.#question;
+    const { items, selected } = this.#listing();
+    const withSelected = (act: (item: Listed) => void) => (): void => selected && act(selected);
+    const answer = (isYes: boolean) => (): void => {
+      this.#question = undefined;
+      if (isYes) question?.onYes();
+    };
+    if (question) {
+      dispatch(data, [
+        [["y", "Y", "enter"], answer(true)],
+        [["n", "N", "q", "escape", "ctrl+c"], answer(false)],
+      ]);
+      return;
+    }
+    this.#message = "";
+    dispatch(data, [
+      [["q", "escape", "ctrl+c"], () => this.#actions.close()],
+      [["up", "k"], () => this.scroll(-1)],
+      [["down", "j"], () => this.scroll(1)],
+      [["pageUp"], () => this.scroll(-10)],
+      [["pageDown"], () => this.scroll(10)],
+      [["home"], () => this.scroll(-items.length)],
+      [["end"], () => this.scroll(items.length)],
+      [["enter"], withSelected((item) => this.#actions.open(item))],
+      [["a"], withSelected((item) => this.#actions.attach(item))],
+      [["x"], withSelected((item) => this.#ask(killQuestion(item), item, "kill", "Stopping"))],
+      [["r"], withSelected((item) => this.#ask(`Restart ${item.id}?`, item, "restart", "Restarting"))],
+      [["o"], withSelected((item) => item.task || this.#act(item, "adopt", "Adopting"))],
+    ]);
+  }
+
+  scroll(rows: number): void {
+    const { items, selected } = this.#listing();
+    const index = Math.max(0, Math.min(items.length - 1, items.indexOf(selected as Listed) + rows));
+    this.#selectedId = items[index]?.id;
+  }
+
+  dispose(): void {
+    this.#subscription.unsubscribe();
+  }
+
+  /** The selection is an id, so it stays on its task as the order changes, and through an adoption. */
+  #listing(): { items: Listed[]; selected: Listed | undefined } {
+    const own = tasksInOrder(this.#session);
+    const others = this.#others.filter(({ id }) => !own.some(({ poolId }) => poolId === id));
+    const items = [...own.map(listedTask), ...others];
+    const isSelected = ({ id, task }: Listed): boolean => [id, task?.poolId ?? id].includes(this.#selectedId ?? "");
+    const selected = items.find(isSelected) ?? items[0];
+    this.#selectedId = selected?.id;
+    this.#selections.next(selected);
+    return { items, selected };
+  }
+
+  /** Other Pis send no events, so their tasks are looked at now and then. So are our own tasks' ports. */
+  #pool(): Observable<unknown> {
+    const session = this.#session;
+    return every(LIVENESS_MS).pipe(
+      startWith(0),
+      exhaustMap(async () => {
+        const ports = Promise.allSettled(session.tasks.running.map((task) => task.findPorts()));
+        const { entries, problems } = await poolOf(session);
+        this.#others = entries.map((entry) => listedPoolEntry(session.root, entry));
+        this.#problems = problems;
+        await ports;
+        return JSON.stringify([
+          problems,
+          entries.map(({ record, state, runtimeMs }) => [record.poolId, state, state.kind === "running" && runtimeMs]),
+        ]);
+      }),
+      distinctUntilChanged(),
+    );
+  }
+
+  #previewRows(item: Listed | undefined, width: number, height: number): string[] {
+    const screen = item?.task?.execution.screen;
+    if (screen?.isFullScreen) return screen.colouredRows(width - GUTTER).map((row) => fit(` ${row}`, width) + RESET);
+    this.#preview?.layOut({ width: width - GUTTER, height: Math.max(1, height), wrap: false });
+    return this.#preview ? logRows(this.#preview, this.#host.theme, width) : [];
+  }
+
+  #footLines(selected: Listed | undefined, width: number): string[] {
+    const { theme } = this.#host;
+    if (this.#question) {
+      const { text, item } = this.#question;
+      const keys: Keys = [
+        ["y", "yes"],
+        ["n", "no"],
+      ];
+      return [
+        rule(theme.bold(theme.fg("warning", text)), theme, width),
+        fit(` ${oneLine(item.command, 400)}`, width),
+        keysLine(keys, theme, width),
+      ];
+    }
+    const [problem] = this.#problems;
+    const more = this.#problems.length > 1 ? ` (and ${this.#problems.length - 1} more)` : "";
+    const note = oneLine(this.#message || (problem ? `Skipped${more}: ${problem}` : ""), 600);
+    const own: Keys = [
+      ["r", "restart"],
+      ["a", "attach"],
+    ];
+    const forSelected: Keys = [
+      ["enter", "log"],
+      ["x", "kill"],
+      ...(selected?.task ? own : [["o", "adopt"] as const]),
+      ["↑↓", "select"],
+    ];
+    const keys: Keys = [...(selected ? forSelected : []), ["q", "close"]];
+    return [rule(note && theme.fg("warning", note), theme, width), keysLine(keys, theme, width)];
+  }
+
+  #ask(text: string, item: Listed, action: "kill" | "restart", doing: string): void {
+    if (action === "kill" && !item.isAlive()) this.#message = `${item.id} has already finished.`;
+    else this.#question = { text, item, onYes: () => this.#act(item, action, doing) };
+  }
+
+  #act(item: Listed, action: "kill" | "restart" | "adopt", doing: string): void {
+    this.#message = `${doing} ${item.id}…`;
+    void this.#actions[action](item)
+      .catch(messageOf)
+      .then((message) => {
+        this.#message = message;
+        this.#host.redraw();
+      });
+  }
+}

@@ -1,0 +1,44 @@
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import { visibleWidth } from "@earendil-works/pi-tui";
+import { oneLine } from "../../streams/text/clean.ts";
+import { fill, fit, markOf, toneOf } from "../fit.ts";
+import type { Listed } from "../listed.ts";
+
+const POOL_HEADING = "Detached tasks of other sessions";
+/** The most of the width that the title, the state and the facts may each take. The command gets the rest. */
+const COLUMN_SHARES = [0.3, 0.35, 0.25];
+
+/** At most `height` rows of the list, scrolled so that the selected one shows. */
+export function listRows(
+  items: readonly Listed[],
+  selected: Listed | undefined,
+  theme: Theme,
+  width: number,
+  height: number,
+): string[] {
+  const firstOther = items.findIndex(({ task }) => !task);
+  // The gap stands for the heading.
+  const rows = firstOther < 0 ? items : [...items.slice(0, firstOther), undefined, ...items.slice(firstOther)];
+  const at = rows.findIndex((item) => item !== undefined && item === selected);
+  const first = Math.max(0, Math.min(at - Math.floor(height / 2), rows.length - height));
+  const shown = rows.slice(first, first + height);
+
+  const cells = shown.map((item) => {
+    if (!item) return [];
+    const title = item === selected ? theme.bold(theme.fg("accent", item.title)) : item.title;
+    return [title, theme.fg(toneOf(item.state()), item.words()), item.facts(theme).join(" ")];
+  });
+  const widths = COLUMN_SHARES.map((share, column) =>
+    Math.min(
+      Math.max(7, Math.floor(width * share)),
+      Math.max(0, ...cells.map((row) => visibleWidth(row[column] ?? ""))),
+    ),
+  );
+  return shown.map((item, index) => {
+    if (!item) return fit(theme.fg("muted", `   ${POOL_HEADING}`), width);
+    const columns = (cells[index] ?? []).map((cell, column) => fill(cell, widths[column] ?? 0));
+    const command = theme.fg(item === selected ? "text" : "muted", oneLine(item.command));
+    const pointer = item === selected ? theme.fg("accent", "›") : " ";
+    return fit(`${pointer}${markOf(item.state(), theme)} ${[...columns, command].join("  ")}`, width);
+  });
+}

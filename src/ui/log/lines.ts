@@ -1,0 +1,51 @@
+import { concatMap, filter, lastValueFrom, type Observable, take, takeLast, takeWhile, toArray } from "rxjs";
+import type { Line } from "../../streams/shapes.ts";
+import type { TaskLog } from "../../streams/task/task-log.ts";
+import { linesOf } from "../../streams/text/lines.ts";
+
+const FIRST_SPAN_BYTES = 8 * 1024;
+const MAX_SPAN_BYTES = 2 * 2 ** 20;
+
+/** A log that ends in a bare escape sequence has no line there. */
+function colouredLines(log: TaskLog, from: number): Observable<Line> {
+  return log.read(from, { keepColors: true }).pipe(
+    filter(({ partial, text }) => !partial && text.replace(/^(\x1b\[[\d;:]*m)+/, "") !== ""),
+    concatMap(linesOf),
+  );
+}
+
+/** Up to `count` lines from a raw offset, in their own colours. */
+export const linesFrom = (log: TaskLog, offset: number, count: number): Promise<Line[]> =>
+  lastValueFrom(colouredLines(log, offset).pipe(take(count), toArray()));
+
+/** Up to `count` lines that start before a raw offset. */
+export async function linesBefore(
+  log: TaskLog,
+  offset: number,
+  count: number,
+  reach = MAX_SPAN_BYTES,
+): Promise<Line[]> {
+  for (let span = Math.min(FIRST_SPAN_BYTES, reach); offset > 0; span *= 4) {
+    const from = Math.max(0, offset - span);
+    const window = colouredLines(log, from).pipe(takeWhile(({ start }) => start < offset));
+    const lines = await lastValueFrom(window.pipe(takeLast(count + 1), toArray()));
+    // The window's first line may be the end of a longer one.
+    const whole = lines.filter(({ start }) => from === 0 || start > from);
+    if (from === 0 || whole.length >= count || span >= reach) return (whole.length > 0 ? whole : lines).slice(-count);
+  }
+  return [];
+}
+
+const MAX_CARRIED_CODES = 16;
+
+/** A colour stays on across lines, but each line is drawn alone, so it is given the codes that are in force. */
+export function carryColours(lines: readonly Line[]): Line[] {
+  let codes: string[] = [];
+  return lines.map((line) => {
+    const text = codes.join("") + line.text;
+    const own = line.text.match(/\x1b\[[\d;:]*m/g) ?? [];
+    const reset = own.findLastIndex((code) => /^\x1b\[0*[;m]/.test(code));
+    codes = (reset < 0 ? [...codes, ...own] : own.slice(reset)).slice(-MAX_CARRIED_CODES);
+    return { ...line, text };
+  });
+}

@@ -1,0 +1,77 @@
+import { concat, concatMap, defer, EMPTY, filter, map, type Observable, of, range, takeLast, takeWhile } from "rxjs";
+import type { Line, Passage } from "../../streams/shapes.ts";
+import type { TaskLog } from "../../streams/task/task-log.ts";
+import { isTrouble, mayHoldTrouble } from "../../streams/text/digest/trouble.ts";
+import { linesOf } from "../../streams/text/lines.ts";
+
+const BACKWARD_WINDOW_BYTES = 2 ** 20;
+
+export interface Quarry {
+  /** A quick test of many lines at once. */
+  mayBeIn(text: string): boolean;
+  is(line: string): boolean;
+}
+
+export const TROUBLE: Quarry = { mayBeIn: mayHoldTrouble, is: isTrouble };
+
+/** Plain text. It ignores case unless it has a capital. */
+export const patternFor = (query: string): RegExp =>
+  new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), query === query.toLowerCase() ? "i" : "");
+
+export const quarryOf = (pattern: RegExp): Quarry => ({
+  mayBeIn: (text) => pattern.test(text),
+  is: (line) => pattern.test(line),
+});
+
+/** Bytes searched since the last step, and the line if one was found. */
+export interface Step {
+  readonly bytes: number;
+  readonly hit?: Line | undefined;
+}
+
+const passagesBetween = (log: TaskLog, from: number, to: number): Observable<Passage> =>
+  log.read(from).pipe(
+    takeWhile(({ start }) => start < to),
+    filter(({ partial }) => !partial),
+  );
+
+const candidates = (passage: Passage, quarry: Quarry, to: number): Line[] =>
+  quarry.mayBeIn(passage.text) ? linesOf(passage).filter(({ start }) => start < to) : [];
+
+function forward(log: TaskLog, quarry: Quarry, from: number, to: number): Observable<Step> {
+  return passagesBetween(log, from, to).pipe(
+    map((passage) => ({
+      bytes: passage.end - passage.start,
+      hit: candidates(passage, quarry, to).find(({ text }) => quarry.is(text)),
+    })),
+  );
+}
+
+/** Files read only forwards, so this takes the last hit of each window, from the nearest window back. */
+function backward(log: TaskLog, quarry: Quarry, from: number, to: number): Observable<Step> {
+  const inWindow = (index: number): Observable<Step> => {
+    const top = to - index * BACKWARD_WINDOW_BYTES;
+    const start = Math.max(from, top - BACKWARD_WINDOW_BYTES);
+    // A window skips its first line, which may be cut. The next one reaches a byte further, and reads it whole.
+    const isHit = (line: Line): boolean => (start === from || line.start > start) && quarry.is(line.text);
+    const end = index === 0 ? top : top + 1;
+    const hits = passagesBetween(log, start, end).pipe(
+      map((passage) => ({ bytes: 0, hit: candidates(passage, quarry, end).findLast(isHit) })),
+      filter(({ hit }) => hit !== undefined),
+    );
+    return concat(hits.pipe(takeLast(1)), of({ bytes: top - start }));
+  };
+  return to > from ? range(Math.ceil((to - from) / BACKWARD_WINDOW_BYTES)).pipe(concatMap(inWindow)) : EMPTY;
+}
+
+/** Searches the whole log from a line's offset, around the end if need be. It stops at the first hit. */
+export function search(log: TaskLog, quarry: Quarry, offset: number, direction: 1 | -1): Observable<Step> {
+  return defer(() => log.extent()).pipe(
+    concatMap(({ size }) =>
+      direction === 1
+        ? concat(forward(log, quarry, offset, size), forward(log, quarry, 0, offset))
+        : concat(backward(log, quarry, 0, offset), backward(log, quarry, offset, size)),
+    ),
+    takeWhile(({ hit }) => !hit, true),
+  );
+}

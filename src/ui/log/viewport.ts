@@ -1,0 +1,90 @@
+import { wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import type { Line } from "../../streams/shapes.ts";
+import type { TaskLog } from "../../streams/task/task-log.ts";
+import { withoutTabs } from "../fit.ts";
+import { carryColours, linesBefore, linesFrom } from "./lines.ts";
+
+export interface Layout {
+  readonly width: number;
+  readonly height: number;
+  readonly wrap: boolean;
+}
+
+/** A screen row: the raw offset of its line, and which of that line's wrapped rows it is. */
+export interface Place {
+  readonly offset: number;
+  readonly row: number;
+}
+
+export interface Row extends Place {
+  readonly text: string;
+  /** The raw offset just past its line. */
+  readonly end: number;
+}
+
+export interface Viewport {
+  readonly rows: readonly Row[];
+  readonly atBottom: boolean;
+  readonly size: number;
+}
+
+/** How far above the screen to look for a colour that is still on. */
+const COLOUR_LOOKBACK = { lines: 40, bytes: 4096 };
+/** A huge line is wrapped a piece at a time, and only as far as the screen needs. */
+const WRAP_PIECE = /(?:\x1b\[[\d;:]*m|[^\x1b]){1,4096}/gu;
+
+function* rowsOf(line: Line, { width, wrap }: Layout): Generator<Row> {
+  const text = withoutTabs(line.text);
+  const pieces = carryColours((wrap ? (text.match(WRAP_PIECE) ?? [""]) : [text]).map((text) => ({ ...line, text })));
+  let row = 0;
+  for (const piece of pieces) {
+    for (const text of wrap ? wrapTextWithAnsi(piece.text, Math.max(2, width)) : [piece.text]) {
+      yield { offset: line.start, row: row++, text, end: line.end };
+    }
+  }
+}
+
+/** Up to `count` rows from `top` on. */
+function rowsDown(lines: readonly Line[], top: Place, count: number, layout: Layout): Row[] {
+  const rows: Row[] = [];
+  for (const line of lines) {
+    for (const row of rowsOf(line, layout)) {
+      if (row.offset === top.offset && row.row < top.row) continue;
+      if (rows.push(row) === count) return rows;
+    }
+  }
+  return rows;
+}
+
+/** The place `count` rows above `from`, or the log's start. */
+async function placeAbove(log: TaskLog, from: Place, count: number, layout: Layout): Promise<Place> {
+  let place = { offset: from.offset, row: from.row - count };
+  const lines = place.row < 0 ? await linesBefore(log, from.offset, -place.row) : [];
+  for (const line of lines.toReversed()) {
+    if (place.row >= 0) break;
+    place = { offset: line.start, row: place.row + [...rowsOf(line, layout)].length };
+  }
+  return { ...place, row: Math.max(0, place.row) };
+}
+
+async function rowsAt(log: TaskLog, top: Place, count: number, layout: Layout): Promise<Row[]> {
+  const above = await linesBefore(log, top.offset, COLOUR_LOOKBACK.lines, COLOUR_LOOKBACK.bytes);
+  const lines = carryColours([...above, ...(await linesFrom(log, top.offset, count + 1))]).slice(above.length);
+  return rowsDown(lines, top, count, layout);
+}
+
+/** What the screen shows when its top is `delta` rows below `from`. Nothing but that much of the log is read. */
+export async function viewportAt(log: TaskLog, from: Place | "end", delta: number, layout: Layout): Promise<Viewport> {
+  const { height } = layout;
+  const { size } = await log.extent();
+  if (from !== "end" && from.offset < size) {
+    const top = delta < 0 ? await placeAbove(log, from, -delta, layout) : from;
+    const skip = Math.max(0, delta);
+    const rows = (await rowsAt(log, top, skip + height + 1, layout)).slice(skip);
+    if (rows.length > height) return { rows: rows.slice(0, height), atBottom: false, size };
+    delta = 0;
+  }
+  const top = await placeAbove(log, { offset: size, row: 0 }, height - Math.min(0, delta), layout);
+  const rows = await rowsAt(log, top, height + 1, layout);
+  return { rows: rows.slice(0, height), atBottom: delta >= 0 || rows.length <= height, size };
+}

@@ -1,0 +1,141 @@
+import type { ExtensionContext, Theme } from "@earendil-works/pi-coding-agent";
+import type { Component, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
+import { firstValueFrom, merge, tap } from "rxjs";
+import { messageOf } from "../streams/errors.ts";
+import { oneLine } from "../streams/text/clean.ts";
+import { adoptForUser, killForUser, restartForUser } from "./actions.ts";
+import { attach } from "./attach.ts";
+import type { Desk } from "./desk.ts";
+import { fit } from "./fit.ts";
+import { ListView } from "./list/list-view.ts";
+import type { Listed } from "./listed.ts";
+import { LogView } from "./log/log-view.ts";
+import type { View, ViewHost } from "./view.ts";
+
+/** Where `/bg` opens. */
+export type Opening = { readonly view: "list" } | { readonly view: "log" | "attach"; readonly item: Listed };
+
+const WHEEL = /^\x1b\[<6([45]);\d+;\d+M$/;
+const MOUSE = /^\x1b\[<[\d;]+[Mm]$/;
+const WHEEL_ROWS = 3;
+
+/** The full-screen overlay that holds the list and the log view. An error in one of them must not reach Pi. */
+class Panel implements Component {
+  readonly #desk: Desk;
+  readonly #ctx: ExtensionContext;
+  readonly #tui: TUI;
+  readonly #host: ViewHost;
+  readonly #close: () => void;
+  #list: ListView | undefined;
+  #log: LogView | undefined;
+
+  constructor(desk: Desk, ctx: ExtensionContext, tui: TUI, theme: Theme, close: () => void) {
+    this.#desk = desk;
+    this.#ctx = ctx;
+    this.#tui = tui;
+    this.#close = close;
+    this.#host = { theme, absorb: desk.session.absorb, redraw: () => tui.requestRender() };
+  }
+
+  get #view(): View | undefined {
+    return this.#log ?? this.#list;
+  }
+
+  open(opening: Opening): this {
+    if (opening.view === "list") this.#showList();
+    else if (opening.view === "log") this.#showLog(opening.item, () => this.#showList());
+    else this.#attach(opening.item, this.#close);
+    return this;
+  }
+
+  render(width: number): string[] {
+    try {
+      return this.#view?.render(width, this.#tui.terminal.rows) ?? [];
+    } catch (error) {
+      this.#host.absorb("render", error);
+      return [fit(`/bg cannot be drawn: ${oneLine(messageOf(error))}`, width)];
+    }
+  }
+
+  handleInput(data: string): void {
+    try {
+      const wheel = WHEEL.exec(data);
+      if (wheel) this.#view?.scroll(wheel[1] === "4" ? -WHEEL_ROWS : WHEEL_ROWS);
+      else if (!MOUSE.test(data)) this.#view?.handleInput(data);
+    } catch (error) {
+      this.#host.absorb("input", error);
+    }
+    this.#host.redraw();
+  }
+
+  handleMouse({ type, wheelDelta = 0 }: TuiMouseEvent): TuiMouseEventResult | undefined {
+    if (type !== "wheel") return undefined;
+    this.#view?.scroll(this.#log ? wheelDelta : Math.sign(wheelDelta));
+    return { handled: true, render: true };
+  }
+
+  invalidate(): void {}
+
+  dispose(): void {
+    this.#hideLog();
+    this.#list?.dispose();
+  }
+
+  #showList(): void {
+    const desk = this.#desk;
+    this.#list ??= new ListView(desk.session, this.#host, {
+      open: (item) => this.#showLog(item),
+      attach: (item) => this.#attach(item),
+      kill: (item) => killForUser(desk, item),
+      restart: (item) => restartForUser(desk, item, this.#ctx),
+      adopt: (item) => adoptForUser(desk, item),
+      close: this.#close,
+    });
+  }
+
+  #showLog(item: Listed, then = (): void => {}, readOnlyAttach = false): void {
+    const onClose = (): void => {
+      this.#hideLog();
+      then();
+    };
+    this.#log = new LogView(item, this.#host, { readOnlyAttach, onClose });
+    this.#reportWheel("h");
+  }
+
+  #hideLog(): void {
+    if (this.#log) this.#reportWheel("l");
+    this.#log?.dispose();
+    this.#log = undefined;
+  }
+
+  /** Only Pi's fullscreen mode asks the terminal for the mouse. */
+  #reportWheel(setOrReset: "h" | "l"): void {
+    if (this.#tui.mode === "regular") this.#tui.terminal.write(`\x1b[?1000${setOrReset}\x1b[?1006${setOrReset}`);
+  }
+
+  #attach(item: Listed, then = (): void => {}): void {
+    const { task } = item;
+    const screen = task?.execution.screen;
+    if (!task || !screen) this.#showLog(item, then, true);
+    else {
+      // Not from inside Pi's input handler, which goes on to use the terminal that attaching stops.
+      void Promise.resolve()
+        .then(() => attach(task, screen, this.#tui, this.#desk.closing))
+        .catch((error) => this.#host.absorb("attach", error))
+        .then(then);
+    }
+  }
+}
+
+/** Resolves when the person closes it, or this load of the extension ends. */
+export async function openPanel(desk: Desk, ctx: ExtensionContext, opening: Opening): Promise<void> {
+  let close = (): void => {};
+  const shown = ctx.ui.custom<void>(
+    (tui, theme, _keybindings, done) => {
+      close = () => done();
+      return new Panel(desk, ctx, tui, theme, close).open(opening);
+    },
+    { overlay: true, overlayOptions: { width: "100%", maxHeight: "100%", anchor: "top-left" } },
+  );
+  await firstValueFrom(merge(shown, desk.closing.pipe(tap(() => close()))));
+}

@@ -1,0 +1,34 @@
+import { spawnSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { schema } from "../scripts/write-schema.ts";
+import { PROJECT } from "./support/home.ts";
+import { useFolder } from "./support/streams.ts";
+
+const script = (name: string, ...args: string[]) =>
+  spawnSync(process.execPath, [join(PROJECT, "scripts", name), ...args], { encoding: "utf8" });
+
+test("the shipped schema is the one that settings are checked against", () => {
+  expect(JSON.parse(readFileSync(join(PROJECT, "settings.schema.json"), "utf8"))).toEqual(
+    JSON.parse(JSON.stringify(schema)),
+  );
+});
+
+test("the import check catches an import that points the wrong way", () => {
+  const source = useFolder();
+  mkdirSync(join(source, "streams/log"), { recursive: true });
+  writeFileSync(join(source, "streams/log/a.ts"), 'import type {\n  B,\n} from "../task/b.ts";\n');
+  writeFileSync(join(source, "index.ts"), 'import "rxjs";\n');
+  const { status, stdout } = script("check-imports.ts", source);
+  expect(stdout).toContain("streams/log/a.ts imports ./streams/task/b.ts");
+  expect(stdout).toContain("index.ts loads rxjs at start-up");
+  expect(status).toBe(1);
+});
+
+test("the demo plays every step", () => {
+  const { status, stdout, stderr } = script("demo.ts");
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+  expect(stdout).toContain("a fixed script, not an AI");
+  expect(stdout).toContain("ok  the server is killed");
+});

@@ -1,0 +1,93 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { symlinkSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { encodeKeys } from "../../src/streams/process/keys.ts";
+import { fromLsof, listeningPorts } from "../../src/streams/process/ports.ts";
+import { fromPs } from "../../src/streams/process/table.ts";
+import { quote, relayScript } from "../../src/streams/process/wrapper.ts";
+import { useFolder } from "../support/streams.ts";
+
+describe("key tokens", () => {
+  const terminal = { terminal: true, applicationCursor: false };
+
+  test.each([
+    ["ls<Enter>", "ls\r"],
+    ["<esc><TAB><Space><Backspace>", "\x1b\t \x7f"],
+    ["<Up><Home><End>", "\x1b[A\x1b[H\x1b[F"],
+    ["<Insert><Delete><PageUp><PageDown>", "\x1b[2~\x1b[3~\x1b[5~\x1b[6~"],
+    ["<F1><F4><F5><F12>", "\x1bOP\x1bOS\x1b[15~\x1b[24~"],
+    ["<C-c><C-D><C-]><C-Space><A-x><A-C-a><S-a>", "\x03\x04\x1d\0\x1bx\x1b\x01A"],
+    ["<S-A-Left><C-Delete><S-Tab><S-F1>", "\x1b[1;4D\x1b[3;5~\x1b[Z\x1b[1;2P"],
+    ["<Down*3><C-h*2>", "\x1b[B\x1b[B\x1b[B\b\b"],
+    ["\\<Enter> \\\\ \\n", "<Enter> \\ \\n"],
+    ["<b><div><F13><constructor><C-é> a<b && c>d <x*3> <", "<b><div><F13><constructor><C-é> a<b && c>d <x*3> <"],
+  ])("%s", (input, sent) => expect(encodeKeys(input, terminal)).toBe(sent));
+
+  test("arrows follow the cursor mode, and Enter the kind of input", () => {
+    expect(encodeKeys("<Up><C-Up>", { terminal: true, applicationCursor: true })).toBe("\x1bOA\x1b[1;5A");
+    expect(encodeKeys("y<Enter>", { terminal: false, applicationCursor: false })).toBe("y\n");
+  });
+
+  test("a huge count or size is refused", () => {
+    expect(() => encodeKeys("<Down*99999999999999999999>", terminal)).toThrow("must be 1 to 10000");
+    expect(() => encodeKeys("<Down*0>", terminal)).toThrow("must be 1 to 10000");
+    expect(() => encodeKeys("<Down*10000>".repeat(40), terminal)).toThrow("over 1 MiB");
+    expect(() => encodeKeys("é".repeat(600_000), terminal)).toThrow("over 1 MiB");
+  });
+
+  const texts = fc.string({
+    unit: fc.constantFrom("<", ">", "\\", "Enter", "Up", "C-", "*", "2", "a", " ", "🚀"),
+    size: "medium",
+  });
+  const escaped = (text: string) => text.replace(/[\\<]/g, "\\$&");
+  const keys = fc
+    .tuple(fc.constantFrom("", "C-", "A-", "S-A-"), fc.constantFrom("Up", "F5", "Enter", "Delete"))
+    .map((parts) => parts.join(""));
+
+  test("escaped text is typed exactly, whatever keys are around it", () =>
+    fc.assert(
+      fc.property(texts, keys, texts, (before, key, after) => {
+        const sent = encodeKeys(`${escaped(before)}<${key}>${escaped(after)}`, terminal);
+        expect(sent).toBe(before + encodeKeys(`<${key}>`, terminal) + after);
+      }),
+    ));
+
+  test("a repeat is the key that many times", () =>
+    fc.assert(
+      fc.property(keys, fc.integer({ min: 1, max: 50 }), (key, count) => {
+        expect(encodeKeys(`<${key}*${count}>`, terminal)).toBe(encodeKeys(`<${key}>`.repeat(count), terminal));
+        expect(encodeKeys(`<${key}>`, terminal)).not.toContain("<");
+      }),
+    ));
+});
+
+test("a quoted word reaches a shell as it is", async () => {
+  const words = await fc.sample(fc.string({ unit: fc.constantFrom(..."'\"\\$`! \n*;a€") }), 200);
+  const printed = execFileSync("/bin/sh", ["-c", `printf '%s\\0' ${words.map(quote).join(" ")}`]).toString();
+  expect(printed.split("\0").slice(0, -1)).toEqual(words);
+});
+
+test("the wrapper also works where sh is bash", () => {
+  const sh = join(useFolder(), "sh");
+  symlinkSync("/bin/bash", sh);
+  const launch = { argv: ["/bin/sh", "-c", "echo out; kill -TERM 0; echo ignored"], env: {}, nonce: "n" };
+  const script = relayScript(launch, { guarded: false, input: false });
+  const { output } = spawnSync(sh, ["-c", script], { detached: true, stdio: ["ignore", "pipe", "ignore", "pipe"] });
+  expect(output[1].toString()).toBe("out\n__PI_BG_EXIT__:n:143\n");
+  expect(output[3].toString()).toBe("started\nexit 143\ndrained\n");
+});
+
+test("ps and lsof, which stand in for procfs on macOS, find this process and its port", async () => {
+  const server = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const { port } = server.address();
+  expect(await listeningPorts([process.pid])).toEqual([port]);
+  expect(await fromLsof([process.pid])).toEqual([port]);
+  const start = expect.stringMatching(/\d\d:\d\d:\d\d \d{4}$/);
+  expect(await fromPs(["-p", String(process.pid)])).toMatchObject([{ pid: process.pid, parent: process.ppid, start }]);
+});
