@@ -1,7 +1,6 @@
 import { catchError, concat, EMPTY, firstValueFrom, lastValueFrom, map, merge } from "rxjs";
 import { codeOf, messageOf } from "../streams/errors.ts";
 import { digestOf, linesBetween, offsetOfLine, readNewest, readOldest } from "../streams/task/reading.ts";
-import { isRunning } from "../streams/task/status.ts";
 import type { Task } from "../streams/task/task.ts";
 import { duration, label, plural, statusWords } from "../streams/task/words.ts";
 import { oneLine } from "../streams/text/clean.ts";
@@ -67,9 +66,14 @@ async function readUnread(
   const hasMoved = page.next.offset !== options.from.offset;
   task.note({ cursor: page.next });
   const empty = filter && hasMoved ? "(no new output matches the filter)" : "(no new output)";
-  if ("skipped" in page) return { output: page.text, empty, footer: skippedWords(page.skipped), showsEnd: !filter };
+  // A progress bar never stands still long enough to be shown, and its task would look hung.
+  const redrawing = page.redrawing && `[Still being redrawn: ${oneLine(page.redrawing)}]`;
+  if ("skipped" in page) {
+    const footer = [skippedWords(page.skipped), redrawing].filter(Boolean).join("\n");
+    return { output: page.text, empty, footer, showsEnd: !filter };
+  }
   const { text: output, more, remaining } = page;
-  const footer = more ? `[More remaining: ${remaining} bytes. Call again, or skip ahead with latest.]` : undefined;
+  const footer = more ? `[More remaining: ${remaining} bytes. Call again, or skip ahead with latest.]` : redrawing;
   return { output, empty, footer, remaining, showsEnd: !more && !filter };
 }
 
@@ -116,7 +120,7 @@ export async function bashOutput(bench: Workbench, call: ToolCall, args: Args): 
   const waitEnd = wait || text ? await waitOn(bench, call, task, args) : undefined;
   const advice = waitEnd && waitWords(waitEnd, Date.now() - startedAt, text);
   const { status } = task;
-  const headline = `${label(task)}: ${statusWords(status)} ${isRunning(status) ? "for" : "after"} ${duration(task.runtimeMs)}.`;
+  const headline = `${label(task)}: ${statusWords(status, task.runtimeMs)}.`;
   try {
     const { output, empty, caption, footer, remaining, showsEnd } = await read(
       task,

@@ -5,7 +5,7 @@ import { unfinishedLine } from "../streams/task/prompts.ts";
 import { settle } from "../streams/task/settle.ts";
 import { isRunning } from "../streams/task/status.ts";
 import type { Task } from "../streams/task/task.ts";
-import { duration, label, statusWords } from "../streams/task/words.ts";
+import { label, statusWords } from "../streams/task/words.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { after } from "../streams/time.ts";
 import { takeAnswer } from "./answer.ts";
@@ -87,7 +87,7 @@ export async function bashSend(bench: Workbench, call: ToolCall, args: Arguments
     !screen && keys.includes("\x03") && 'On a pipe <C-c> is only a byte; signal "INT" interrupts.',
   ];
   return reply({
-    headline: `${label(task)}: ${statusWords(status)}${isRunning(status) ? "" : ` after ${duration(task.runtimeMs)}`}.`,
+    headline: `${label(task)}: ${statusWords(status, isRunning(status) ? undefined : task.runtimeMs)}.`,
     advice: hints.filter(Boolean).join(" "),
     caption,
     output: output || (caption ? "" : "(no new output)"),

@@ -128,8 +128,18 @@ function checked(name: string, value: unknown, schema: TSchema): unknown {
   return value;
 }
 
+/** Pi ignores unknown arguments. That is harmless for a `description`, but not for `run_in_background` or `cwd`. */
+function isNearMiss(key: string, names: readonly string[]): boolean {
+  const letters = key.toLowerCase().replace(/[^a-z]/g, "");
+  const resembles = names.some((name) => name.length > 4 && letters.includes(name.toLowerCase()));
+  return names.length > 0 && !names.includes(key) && (resembles || /^(cwd|workdir|env)$/.test(letters));
+}
+
 /** Runs before Pi's validation. Some models fill in every optional argument, with `""`, 0 or false for "unset". */
 export function prepareArguments(parameters: TObject, given: unknown): Record<string, unknown> {
+  const names = Object.keys(parameters.properties);
+  const [stray] = Object.entries(given ?? {}).find(([key, value]) => value && isNearMiss(key, names)) ?? [];
+  if (stray) throw new Error(`Unknown argument ${shown(stray)}. The arguments are ${names.join(", ")}.`);
   const prepared: Record<string, unknown> = {};
   for (const [name, schema] of Object.entries(parameters.properties)) {
     const value = (given as Record<string, unknown> | null | undefined)?.[name];

@@ -7,6 +7,7 @@ import {
   endWith,
   filter,
   firstValueFrom,
+  from,
   ignoreElements,
   map,
   merge,
@@ -24,6 +25,7 @@ import { releaseControl } from "../streams/process/remote.ts";
 import type { Chunk, Passage } from "../streams/shapes.ts";
 import type { Promoter } from "../streams/task/calls.ts";
 import { LOG_FOLDER_ERROR } from "../streams/task/log-folder.ts";
+import type { Launching } from "../streams/task/session.ts";
 import type { TaskSpec } from "../streams/task/spec.ts";
 import { isAlive } from "../streams/task/status.ts";
 import type { Task } from "../streams/task/task.ts";
@@ -64,19 +66,22 @@ export class ForegroundRun {
     if (options.signal?.aborted) throw new Error("aborted");
     const { session, shell } = this.#bench;
     const plan = shell.planFor(this.#spec, script, options.env ?? process.env, this.#call.ctx);
-    let launched: Promise<Task>;
+    let launch: Launching;
     try {
-      launched = session.run(this.#spec, () => plan);
+      launch = session.run(this.#spec, () => plan);
     } catch (error) {
       if ("route" in plan) releaseControl(plan.route.control, session.absorb);
       if (codeOf(error) !== LOG_FOLDER_ERROR || "route" in plan || this.#spec.waitFor) throw error;
       session.absorb("log folder", error);
       return this.#runWithoutLog(script, cwd, options);
     }
-    this.task = await launched;
-    await this.#follow(this.task, options);
+    this.promoter = await firstValueFrom(this.#follow(launch, options));
+    const task = await launch.task;
+    if (this.#last?.partial) options.onData(Buffer.from(this.#last.text));
+    this.unfinished.next("");
+    if (!session.isClosed && isAlive(task.status)) this.#enlist(task);
     if (this.#interruption) throw this.#interruption;
-    const { state } = this.task.status;
+    const { state } = task.status;
     return { exitCode: state.kind === "exited" ? state.code : this.promoter ? 0 : null };
   };
 
@@ -86,45 +91,52 @@ export class ForegroundRun {
     if (!passage.partial) onData(Buffer.from(passage.text));
   }
 
-  async #follow(task: Task, options: ExecOptions): Promise<void> {
-    const { session } = this.#bench;
-    const output = task.log.follow(0, task.ended).pipe(
+  /** Emits when the call should return. The log is open before the command starts, which may delete it. */
+  #follow({ log, task: launched }: Launching, options: ExecOptions): Observable<Promoter | undefined> {
+    const ended = from(launched).pipe(concatMap((task) => task.ended));
+    const output = log.follow(0, ended.pipe(catchError(() => of(0)))).pipe(
       tap((passage) => this.#deliver(passage, options)),
       catchError((error) => {
         this.problems.push(`[log unavailable: ${messageOf(error)}]`);
-        return task.ended.pipe(ignoreElements());
+        return ended.pipe(ignoreElements());
       }),
       share(),
     );
-    const promoted = merge(promotions(this.#bench, this.#call, this.#spec, task.startedAt), this.#match(task, output));
-    this.promoter = await firstValueFrom(
-      merge(
-        output.pipe(ignoreElements(), endWith(undefined)),
-        promoted.pipe(filter(() => !task.status.exiting && !task.status.kill && !this.#interruption)),
+    const whileRunning = (task: Task): Observable<Promoter | undefined> => {
+      this.task = task;
+      return merge(
+        promotions(this.#bench, this.#call, this.#spec, task.startedAt),
         this.#interrupt(task, options.signal),
-      ),
-    );
-    if (this.#last?.partial) options.onData(Buffer.from(this.#last.text));
-    this.unfinished.next("");
-    if (session.isClosed || !isAlive(task.status)) return;
-
-    task.note({ cursor: { offset: this.#last?.end ?? 0, skip: 0 } });
-    task.markTold();
-    session.enlist(task);
-    this.#call.claim(task.id);
-    if (this.promoter) task.debug("promote", { by: this.promoter, elapsedMs: task.runtimeMs });
+      );
+    };
+    const isTooLate = (): boolean => Boolean(this.task?.status.exiting || this.task?.status.kill || this.#interruption);
+    return merge(
+      output.pipe(ignoreElements(), endWith(undefined)),
+      this.#match(output, launched),
+      from(launched).pipe(concatMap(whileRunning)),
+    ).pipe(filter((promoter) => promoter === undefined || !isTooLate()));
   }
 
-  #match(task: Task, output: Observable<Passage>): Observable<Promoter> {
+  #match(output: Observable<Passage>, launched: Promise<Task>): Observable<Promoter> {
     if (!this.#spec.waitFor) return EMPTY;
     return output.pipe(
       waitFor(this.#spec.waitFor),
-      tap(() => {
+      concatMap(() => launched),
+      tap((task) => {
         this.matchedAfterMs = task.runtimeMs;
       }),
       delayWhen(() => after(SAME_INSTANT_MS)),
       map(() => "waitFor"),
     );
+  }
+
+  /** The model has the output so far from this call, so `bash_output` goes on after it. */
+  #enlist(task: Task): void {
+    task.note({ cursor: { offset: this.#last?.end ?? 0, skip: 0 } });
+    task.markTold();
+    this.#bench.session.enlist(task);
+    this.#call.claim(task.id);
+    if (this.promoter) task.debug("promote", { by: this.promoter, elapsedMs: task.runtimeMs });
   }
 
   /** Kills at Esc or the timeout. Emits only if the kill fails, since the output then never ends. */

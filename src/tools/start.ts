@@ -1,7 +1,7 @@
 import { messageOf } from "../streams/errors.ts";
 import { hasFailed, isRunning } from "../streams/task/status.ts";
 import type { Task } from "../streams/task/task.ts";
-import { duration, label, portWords, statusWords } from "../streams/task/words.ts";
+import { label, portWords, statusWords } from "../streams/task/words.ts";
 import { type Answer, takeAnswer } from "./answer.ts";
 import type { ToolCall, Workbench } from "./call.ts";
 import { type Readiness, SERVER_WAIT_MS, untilReady } from "./readiness.ts";
@@ -71,7 +71,7 @@ export async function reportStart(bench: Workbench, call: ToolCall, task: Task):
   }
   return {
     ...body,
-    headline: `Task ${label(task)} ${statusWords(status)} after ${duration(task.runtimeMs)}.`,
+    headline: `Task ${label(task)} ${statusWords(status, task.runtimeMs)}.`,
     advice: missed ?? (waitFor && `${appeared(waitFor, task.runtimeMs)}.`),
     caption: answer.caption,
     isError: hasFailed(status.state) || status.state.kind === "disconnected",

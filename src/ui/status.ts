@@ -2,6 +2,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import {
   distinctUntilChanged,
   EMPTY,
+  type MonoTypeOperatorFunction,
   map,
   type Observable,
   of,
@@ -35,6 +36,18 @@ export function hintShows(calls: Observable<readonly Call[]>, now: () => number 
   );
 }
 
+/** Draws each value, and clears what is still showing when the subscription ends. An RPC client would keep it. */
+function showing<T>(draw: (value?: T) => void): MonoTypeOperatorFunction<T> {
+  let last: T | undefined;
+  return tap({
+    next(value) {
+      last = value;
+      draw(value);
+    },
+    finalize: () => void (last && draw()),
+  });
+}
+
 /** The footer, the hint and the widget. `ui` outlives its context, so a late update cannot hit a stale one. */
 export function showStatus(session: Session, settings: Settings, { ui, mode }: ExtensionContext): Subscription {
   const running = session.events.pipe(
@@ -43,11 +56,11 @@ export function showStatus(session: Session, settings: Settings, { ui, mode }: E
     distinctUntilChanged(),
     skipWhile((count) => count === 0),
   );
-  const footer = running.pipe(tap((count) => ui.setStatus("bg", count > 0 ? `bg: ${count}` : undefined)));
+  const footer = running.pipe(showing((count) => ui.setStatus("bg", count ? `bg: ${count}` : undefined)));
 
   const hintText = `(${settings.shortcut} to background)`;
   const hint = hintShows(session.calls.changes).pipe(
-    tap((shows) => {
+    showing((shows) => {
       const lines = shows ? [mode === "tui" ? ui.theme.fg("muted", hintText) : hintText] : undefined;
       ui.setWidget("bg-hint", lines, { placement: "belowEditor" });
     }),

@@ -106,11 +106,28 @@ test("the foreground answers as Pi's own bash does, call by call", async () => {
   expect(ours.notices()).toEqual([]);
 });
 
-test("the shell's own messages read as they do under Pi's bash", async () => {
+test("the shell's own messages differ from Pi's only in showing that the command is evaluated", async () => {
   const [ours, plain] = await Promise.all([usePi(), usePi({ extensions: [] })]);
   const commands = ["if true; then", "echo 'unclosed", "exec 2>&1; set -x; echo hi", "true; sh -c 'kill -KILL $$'"];
   const [got, wanted] = await Promise.all([ours, plain].map((pi) => pi.run(commands.map((command) => bash(command)))));
-  expect(got.map(({ text }) => text)).toEqual(wanted.map(({ text }) => text));
+  expect(got.map(({ data }) => data.exit_code)).toEqual(wanted.map(({ data }) => data.exit_code));
+  expect(got[0].text).toBe(wanted[0].text.replace("-c:", "eval:"));
+  expect(got[1].text).toBe(wanted[1].text.replace("-c:", "eval:"));
+  expect(got[2].text).toBe(`+${wanted[2].text}`);
+  expect(got[3].text).toContain("Killed");
+});
+
+test("an argument that looks like one of ours is refused, and a harmless one is ignored", async () => {
+  const pi = await usePi();
+  const [near, harmless] = await pi.run([
+    ["bash", { command: "echo ran", run_in_background: true }],
+    ["bash", { command: "echo ran", description: "Say so" }],
+  ]);
+  expect(near).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/"run_in_background".*timeout, background/),
+  });
+  expect(harmless.text).toBe("ran\n");
 });
 
 test("commands get Pi's shell, prefix and variables, and nothing waits for a person", async () => {

@@ -162,3 +162,19 @@ test("a line that is still being written is held back, and a redraw of a shown l
   await created(pi.home, "up");
   expect((await pi.call("bash_output", { id: "bg-2" })).data.output).toBe("whole\n");
 });
+
+test("a progress bar that never stands still shows its current frame, and stays unread", async () => {
+  const pi = await usePi();
+  const command = `echo start; while [ ! -e go ]; do printf '\\rwork%s' ing; sleep 0.02; done; printf '\\rdone\\n'`;
+  await pi.call("bash", { command, background: true });
+  const live = await until(async () => {
+    const { text } = await pi.call("bash_output", { id: "bg-1", latest: true });
+    return text.includes("working") && text;
+  }, "the frame");
+  expect(live).toContain("[Still being redrawn: working]");
+  const [, last] = await pi.run([
+    ["bash", { command: "touch go" }],
+    ["bash_output", { id: "bg-1", wait: 60 }],
+  ]);
+  expect(last.data.output).toBe("done\n");
+});

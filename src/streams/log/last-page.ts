@@ -2,7 +2,7 @@ import { lastValueFrom, type Observable, reduce } from "rxjs";
 import type { Line, Passage } from "../shapes.ts";
 import { lastBytes } from "../text/clip.ts";
 import { linesOf } from "../text/lines.ts";
-import { type Cursor, type PageOptions, printed } from "./page.ts";
+import { type Page, type PageOptions, printed, redrawing } from "./page.ts";
 
 export interface LastPageOptions extends PageOptions {
   readonly size: number;
@@ -10,9 +10,7 @@ export interface LastPageOptions extends PageOptions {
   readonly reach?: number;
 }
 
-export interface LastPage {
-  readonly text: string;
-  readonly next: Cursor;
+export interface LastPage extends Omit<Page, "more"> {
   /** Bytes between `from` and the page that it leaves out. */
   readonly skipped: number;
 }
@@ -20,7 +18,7 @@ export interface LastPage {
 interface Window {
   readonly lines: Line[];
   readonly end: number;
-  readonly unfinished?: Passage;
+  readonly unfinished?: Passage | undefined;
 }
 
 /** The last of `lines` that fill a page, and one more if there is one. */
@@ -40,10 +38,11 @@ async function readWindow(passages: Observable<Passage>, start: number, options:
   };
   const { lines, end, unfinished } = await lastValueFrom(passages.pipe(reduce(add, { lines: [], end: start })));
   const [prompt] = unfinished?.text && options.showUnfinished ? select(unfinished) : [];
-  return prompt ? { lines: [...lines, prompt], end: prompt.end } : { lines, end };
+  return prompt ? { lines: [...lines, prompt], end: prompt.end } : { lines, end, unfinished };
 }
 
-function fit(lines: Line[], end: number, { from, filter, maxLines, maxBytes }: PageOptions): LastPage {
+function fit(lines: Line[], { end, unfinished }: Window, options: PageOptions): LastPage {
+  const { from, filter, maxLines, maxBytes } = options;
   let text = "";
   let room = maxBytes;
   let skipped = lines.length > 0 || !filter ? end - from.offset : 0;
@@ -56,7 +55,8 @@ function fit(lines: Line[], end: number, { from, filter, maxLines, maxBytes }: P
     room -= bytes;
     if (room < 0) break;
   }
-  return { text, next: end === from.offset ? from : { offset: end, skip: 0 }, skipped: Math.max(0, skipped) };
+  const next = end === from.offset ? from : { offset: end, skip: 0 };
+  return { text, next, skipped: Math.max(0, skipped), redrawing: redrawing(unfinished, options) };
 }
 
 /** The newest page of a log. It reads from the end, and further back only as far as it must. */
@@ -67,11 +67,12 @@ export async function lastPage(
   const { from, size, maxLines, maxBytes, reach = Number.POSITIVE_INFINITY } = options;
   for (let span = Math.min(reach, 2 * maxBytes + 1024); ; span = Math.min(reach, span * 4)) {
     const start = Math.max(from.offset, size - span);
-    const { lines, end } = await readWindow(read(start), start, options);
-    if (start === from.offset) return fit(lines, end, options);
+    const window = await readWindow(read(start), start, options);
+    const { lines } = window;
+    if (start === from.offset) return fit(lines, window, options);
     // A window that starts in the middle of a line may start in the middle of an escape sequence or a marker.
     const whole = lines.filter((line) => line.start > start);
     const isFull = whole.length >= maxLines || whole.reduce((sum, { text }) => sum + text.length + 1, 0) >= maxBytes;
-    if (isFull || span === reach) return fit(whole.length > 0 ? whole : lines, end, options);
+    if (isFull || span === reach) return fit(whole.length > 0 ? whole : lines, window, options);
   }
 }

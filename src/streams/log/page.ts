@@ -28,11 +28,16 @@ export interface Page {
   readonly next: Cursor;
   /** The page is full, and the log goes on. */
   readonly more: boolean;
+  /** The current frame of a last line that is still being redrawn, and so is not in the page. */
+  readonly redrawing?: string | undefined;
 }
 
 /** A line as it appears in a page. Filtered lines are not neighbours, so each gets a line end. */
 export const printed = (line: Line, filtered: boolean): string =>
   (line.partial || line.unterminated) && !filtered ? line.text : `${line.text}\n`;
+
+export const redrawing = (last: Passage | undefined, { showUnfinished, filter }: PageOptions): string | undefined =>
+  last && !showUnfinished && !filter && last.everyFrame !== last.text ? last.text : undefined;
 
 class PageBuilder {
   more = false;
@@ -56,8 +61,9 @@ class PageBuilder {
   }
 
   finish(): Page {
-    if (this.#unfinished?.text && this.#options.showUnfinished) this.#addLinesOf(this.#unfinished);
-    return { text: this.#parts.join(""), next: this.#next, more: this.more };
+    const last = this.#unfinished;
+    if (last?.text && this.#options.showUnfinished) this.#addLinesOf(last);
+    return { text: this.#parts.join(""), next: this.#next, more: this.more, redrawing: redrawing(last, this.#options) };
   }
 
   #addLinesOf(passage: Passage): boolean {

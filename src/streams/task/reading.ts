@@ -9,6 +9,7 @@ import { countLines, PROMPT_MS } from "../text/lines.ts";
 import { isRunning } from "./status.ts";
 import type { Task } from "./task.ts";
 
+const MARKER_REACH = 256;
 export const LOG_START: Cursor = { offset: 0, skip: 0 };
 
 export interface ReadOptions extends PageSize {
@@ -34,7 +35,11 @@ async function survey(task: Task, eager = false): Promise<{ size: number; showUn
 export async function readOldest(task: Task, options: ReadOptions): Promise<Page & { remaining: number }> {
   const { size, showUnfinished } = await survey(task, options.eager);
   const page = await lastValueFrom(reader(task)(options.from.offset).pipe(firstPage({ ...options, showUnfinished })));
-  return { ...page, remaining: page.more ? Math.max(1, size - page.next.offset - page.next.skip) : 0 };
+  if (!page.more) return { ...page, remaining: 0 };
+  // The closing marker is not output.
+  const from = Math.max(page.next.offset, size - MARKER_REACH);
+  const ending = task.log.chunks({ from, follow: false }).pipe(reduce((sum, { bytes }) => sum + bytes.length, 0));
+  return { ...page, remaining: Math.max(1, from + (await lastValueFrom(ending)) - page.next.offset - page.next.skip) };
 }
 
 /** The newest output after a position. */

@@ -31,6 +31,11 @@ export type SessionEvent =
   | { readonly type: "started" | "ended" | "changed"; readonly task: Task }
   | { readonly type: "matched"; readonly task: Task; readonly matches: Matches };
 
+/** A start under way. The command runs no sooner than the next microtask. */
+export interface Launching extends NewLog {
+  readonly task: Promise<Task>;
+}
+
 export interface SessionOptions extends TaskHost {
   readonly root: string;
 }
@@ -74,19 +79,20 @@ export class Session implements TaskHost {
   }
 
   /** Starts a foreground command, which is no task until it is enlisted. */
-  run(spec: TaskSpec, plan: () => Plan | Promise<Plan>): Promise<Task> {
-    return this.#launch(spec, plan, this.folder.createForeground());
+  run(spec: TaskSpec, plan: () => Plan | Promise<Plan>): Launching {
+    const newLog = this.folder.createForeground();
+    return { ...newLog, task: this.#launch(spec, plan, newLog) };
   }
 
   /** Takes an id at once, and then starts a task under it. */
-  start(spec: TaskSpec, plan: () => Plan | Promise<Plan>): { id: string; task: Promise<Task> } {
+  start(spec: TaskSpec, plan: () => Plan | Promise<Plan>): Launching {
     if (spec.name) this.tasks.checkNameIsFree(spec.name);
     const { maxTasks } = this.settings;
     if (this.tasks.running.length + [...this.#launches.keys()].filter(({ id }) => id).length >= maxTasks) {
       throw new Error(`Too many running tasks: the limit (maxTasks) is ${maxTasks}. Wait for one, or kill one.`);
     }
     const newLog = this.folder.createNumbered();
-    return { id: newLog.id, task: this.#launch(spec, plan, newLog) };
+    return { ...newLog, task: this.#launch(spec, plan, newLog) };
   }
 
   /** Lists a command as a task: a new one, a foreground command that goes on, or a detached one from disk. */
@@ -94,7 +100,10 @@ export class Session implements TaskHost {
     const { name, timeout } = task.spec;
     task.id = id;
     task.name = name && !this.tasks.holderOf(name) ? name : undefined;
-    const seconds = timeout ?? (isService(task.spec) ? 0 : this.settings.defaultTimeoutSeconds);
+    const fallback = isService(task.spec) ? 0 : this.settings.defaultTimeoutSeconds;
+    // A command that is promoted past the default limit gets it from now, rather than die on the spot.
+    const ran = Math.ceil(task.runtimeMs / 1000);
+    const seconds = timeout ?? (fallback > 0 && task.runtimeMs >= fallback * 1000 ? ran + fallback : fallback);
     if (seconds > 0 && isRunning(task.status)) task.limit(seconds);
     this.tasks.add(task);
     this.#supervise(task);

@@ -20,14 +20,16 @@ export function stateWords(state: TaskState): string {
 }
 
 /** The state words, then whatever else a reader needs in order not to misread them. */
-export function statusWords({ state, leftovers, kill }: Pick<TaskStatus, "state" | "leftovers" | "kill">): string {
+export function statusWords({ state, leftovers, kill }: TaskStatus, runtimeMs?: number): string {
+  const runtime =
+    runtimeMs === undefined ? "" : ` ${state.kind === "running" ? "for" : "after"} ${duration(runtimeMs)}`;
   const remarks = [
     state.kind === "exited" && state.code > 128 && signalName(state.code - 128),
     "detail" in state && state.detail && oneLine(state.detail),
     state.kind === "exited" && kill && `what it left running was killed (${kill.reason})`,
     leftovers && "left processes running",
   ];
-  return [stateWords(state), ...remarks.filter(Boolean)].join(", ");
+  return [stateWords(state) + runtime, ...remarks.filter(Boolean)].join(", ");
 }
 
 export function duration(ms: number): string {

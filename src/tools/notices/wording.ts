@@ -22,12 +22,14 @@ const SECRET = /pass(word|phrase|code)|\bpin\b|\b(otp|token|secret)\b|verificati
 function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   const { state } = task.status;
   const tone = hasFailed(state) ? "error" : state.kind === "exited" ? "success" : "warning";
-  const event = `${statusWords(task.status)} after ${duration(task.runtimeMs)}`;
+  const event = statusWords(task.status, task.runtimeMs);
   if (form === "unavailable") return { tone, event, advice: `log unavailable: ${oneLine(output, 400)}` };
+  const isCutShort = state.kind === "killed" && state.reason === "log write failed";
   const advice = [
-    form === "tail" && "Last lines only; bash_output has the rest.",
+    form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
-    form === "whole" && output.trim() === "" && "(no output)",
+    form === "whole" && output.trim() === "" && !isCutShort && "(no output)",
+    isCutShort && "Its last output is lost.",
     state.kind === "disconnected" && "It may still be running there; bash_kill can be retried.",
   ];
   return { tone, event, output: output.trim() && output, advice: advice.filter(Boolean).join(" ") };

@@ -1,0 +1,157 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { makeHome } from "../test/support/home.ts";
+import type { Call } from "../test/support/model.ts";
+import { type Pi, startPi } from "../test/support/pi.ts";
+import { until } from "../test/support/until.ts";
+import { cpuMs, flood, interleaved, peakMiB } from "./measure.ts";
+import { bash, extensionsOf, OURS, type System, withPi } from "./systems.ts";
+
+export interface Figure {
+  title: string;
+  /** What ours is set against. */
+  against: "times Pi" | "times the best peer" | "above Pi" | "itself";
+  target: number;
+  applies?: (system: System) => unknown;
+  measure(systems: System[]): Promise<number[]>;
+}
+
+let stamps = 0;
+const exists = (pi: Pi, name: string) => until(() => existsSync(join(pi.home.cwd, name)), name, 120_000);
+
+/** One fresh Pi for each measurement. */
+const apart = (rounds: number, measure: (pi: Pi, system: System) => number | Promise<number>) => (systems: System[]) =>
+  interleaved(systems, rounds, (system) => withPi(system, (pi) => measure(pi, system)));
+
+/** One Pi for each system, all running at once. */
+function together(rounds: number, measure: (pi: Pi, system: System) => Promise<number>) {
+  const start = (systems: System[], pis: Pi[]): Promise<number[]> =>
+    pis.length < systems.length
+      ? withPi(systems[pis.length], (pi) => start(systems, [...pis, pi]))
+      : interleaved(systems, rounds, (system, index) => measure(pis[index], system));
+  return (systems: System[]) => start(systems, []);
+}
+
+const foreground = (command: string) => async (pi: Pi, system: System) =>
+  (await pi.run([system.foreground(command)]))[0].ms;
+
+/** From the moment the command writes the time, to the model's next request. */
+async function reactionMs(pi: Pi, makeCall: (command: string) => Call) {
+  const stamp = join(pi.home.cwd, `stamp${++stamps}`);
+  await pi.run([makeCall(`sleep 0.${60 + (stamps % 7) * 3}; date +%s%3N > ${stamp}`)]);
+  const written = await until(() => existsSync(stamp) && Number(readFileSync(stamp, "utf8")), "the stamp");
+  const request = await until(() => pi.home.model.requests.find(({ at }) => at >= written), "the reaction");
+  await sleep(150);
+  return request.at - written;
+}
+
+async function startupWithPool(systems: System[]) {
+  const home = await makeHome();
+  try {
+    const filler = await startPi(home, { extensions: extensionsOf(OURS) });
+    const detached = Array.from({ length: 20 }, (): Call => ["bash", { command: "true", detach: true }]);
+    await filler.run(Array.from({ length: 10 }, () => detached));
+    await filler.stop();
+    return await interleaved(systems, 15, async (system) => {
+      const pi = await startPi(home, { extensions: extensionsOf(system) });
+      await pi.stop();
+      return pi.startupMs;
+    });
+  } finally {
+    home.remove();
+  }
+}
+
+const wakes = (system: System) => system.background && !system.silent;
+
+export const FIGURES: Record<string, Figure> = {
+  startup: { title: "Start-up, ms", against: "times Pi", target: 1.1, measure: apart(15, (pi) => pi.startupMs) },
+  pool: {
+    title: "Start-up with 200 detached records, ms",
+    against: "times Pi",
+    target: 1.1,
+    applies: (system) => !system.package,
+    measure: startupWithPool,
+  },
+  short: {
+    title: "Foreground `echo hi`, ms",
+    against: "times Pi",
+    target: 1.6,
+    applies: (system) => system.foreground,
+    measure: together(101, foreground("echo hi")),
+  },
+  bulk: {
+    title: "Foreground 50 MB of coloured lines, ms",
+    against: "times Pi",
+    target: 2,
+    applies: (system) => system.foreground,
+    measure: together(5, foreground(flood(50e6))),
+  },
+  wake: {
+    title: "Exit to the model's request, ms",
+    against: "times the best peer",
+    target: 1.5,
+    applies: wakes,
+    measure: together(15, (pi, system) => reactionMs(pi, system.background)),
+  },
+  ready: {
+    title: "Ready line to the model's request, ms",
+    against: "times the best peer",
+    target: 1.5,
+    applies: (system) => system.ready,
+    measure: together(15, (pi, system) =>
+      reactionMs(pi, (stamp) => system.ready(`${stamp}; echo REA''DY; sleep 60`, "READY")),
+    ),
+  },
+  burst: {
+    title: "Model turns for eight exits together",
+    against: "itself",
+    target: 1,
+    applies: wakes,
+    measure: apart(1, async (pi, system) => {
+      const holdGate = (system.foreground ?? bash)("flock gate sleep 3 >/dev/null 2>&1 & sleep 0.2");
+      await pi.run([holdGate, Array.from({ length: 8 }, () => system.background("flock -s gate true"))]);
+      const before = pi.home.model.requests.length;
+      await sleep(6000);
+      return pi.home.model.requests.length - before;
+    }),
+  },
+  flood: {
+    title: "Pi's CPU for an 80 MB background log, ms",
+    against: "times the best peer",
+    target: 0.2,
+    applies: (system) => system.background,
+    measure: apart(3, async (pi, system) => {
+      await pi.run([system.background("true")]);
+      await sleep(1000);
+      const before = cpuMs(pi.pid);
+      await pi.run([system.background(`sleep 0.5; ${flood(80e6)}; touch done; sleep 30`)]);
+      await exists(pi, "done");
+      await sleep(1000);
+      return cpuMs(pi.pid) - before;
+    }),
+  },
+  memory: {
+    title: "Peak memory with an 80 MB background log, MiB",
+    against: "above Pi",
+    target: 25,
+    measure: apart(3, async (pi, system) => {
+      await pi.run([system.background?.(`sleep 0.5; ${flood(80e6)}; touch done`) ?? bash("touch done")]);
+      await exists(pi, "done");
+      await sleep(2500);
+      return peakMiB(pi.pid);
+    }),
+  },
+  prompt: {
+    title: "Characters of shell tools and system prompt",
+    against: "above Pi",
+    target: 4500,
+    measure: apart(1, async (pi) => {
+      await pi.run([["read", { path: "absent" }]]);
+      const { tools, messages } = pi.home.model.requests[0].body;
+      const shellTools = tools.filter((tool) => !["read", "edit", "write"].includes(tool.function.name));
+      return JSON.stringify(shellTools).length + JSON.stringify(messages[0]).length;
+    }),
+  },
+};

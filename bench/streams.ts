@@ -1,0 +1,84 @@
+// The stream library beside other ways to follow a log: npm run bench:streams
+import { execFileSync, spawn } from "node:child_process";
+import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { firstValueFrom, fromEvent, share } from "rxjs";
+import { lines, sanitize, tailFile } from "../src/streams/index.ts";
+import { COLOURED_LINE, interleaved, printMachine, printTable, progress, timed } from "./measure.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "pi-bg-bench-"));
+const LINES_PER_MB = Math.round(1e6 / (COLOURED_LINE.length + 1));
+
+function makeLog(megabytes: number) {
+  const path = join(folder, `${megabytes}.log`);
+  const block = `${COLOURED_LINE}\n`.repeat(LINES_PER_MB);
+  for (let written = 0; written < megabytes; written++) appendFileSync(path, block);
+  return { path, megabytes, count: megabytes * LINES_PER_MB };
+}
+
+function read(reader: string, { path, count }: ReturnType<typeof makeLog>) {
+  const result = JSON.parse(
+    execFileSync(process.execPath, [join(import.meta.dirname, "readers.ts"), reader, path, String(count)]).toString(),
+  );
+  if (result.characters !== count * (COLOURED_LINE.length - 9)) throw new Error(`${reader} did not clean every line`);
+  return result;
+}
+
+async function throughput(log: ReturnType<typeof makeLog>) {
+  const readers = ["tailFile", "node:readline", "@logdna/tail-file"];
+  const times = await interleaved(readers, 5, async (reader) => read(reader, log).ms);
+  const rows = readers.map((reader, index) => [reader, log.count / times[index] / 1000, times[index] / times[0]]);
+  printTable(["100 MB, cleaned", "Million lines a second", "Time against tailFile"], rows);
+}
+
+async function delay() {
+  const paths = ["ours", "gnu"].map((name) => join(folder, name));
+  for (const path of paths) writeFileSync(path, "");
+  const tail = spawn("tail", ["-F", paths[1]]);
+  const followers = [
+    tailFile(paths[0]).pipe(sanitize(), lines(), share()),
+    fromEvent(createInterface({ input: tail.stdout }), "line"),
+  ];
+  const holding = followers[0].subscribe();
+  await sleep(500);
+  const [ours, gnu] = await interleaved(followers, 201, async (follower, index) => {
+    await sleep(5 + Math.random() * 10);
+    const seen = firstValueFrom(follower);
+    return timed(() => {
+      appendFileSync(paths[index], `${COLOURED_LINE}\n`);
+      return seen;
+    });
+  });
+  holding.unsubscribe();
+  tail.kill();
+  printTable(["Write to line", "tailFile", "tail -F", "Difference"], [["Median, ms", ours, gnu, ours - gnu]]);
+}
+
+printMachine();
+try {
+  const log = makeLog(100);
+  progress("throughput");
+  await throughput(log);
+  progress("delay");
+  await delay();
+  progress("growth");
+  const huge = makeLog(1000);
+  const runs = [
+    ["tailFile", log],
+    ["tailFile", huge],
+    ["tailFile, held back", huge],
+  ] as const;
+  const results = runs.map(([reader, file]) => read(reader, file));
+  const rows = results.map(({ ms, peakMiB }, index) => [
+    `${runs[index][0]}, ${runs[index][1].megabytes} MB`,
+    ms / results[0].ms,
+    peakMiB,
+    peakMiB / results[0].peakMiB,
+  ]);
+  printTable(["Growth", "Time against 100 MB", "Peak MiB", "Memory against 100 MB"], rows);
+} finally {
+  rmSync(folder, { recursive: true });
+}

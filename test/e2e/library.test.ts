@@ -1,0 +1,163 @@
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { examplesIn } from "../support/docs.ts";
+import { usePi } from "../support/fixtures.ts";
+import { PROJECT } from "../support/home.ts";
+import { until } from "../support/until.ts";
+
+const root = realpathSync(mkdtempSync(join(tmpdir(), "pi-bg-")));
+const user = join(root, "user");
+const run = (file: string, ...args: string[]) => promisify(execFile)(file, args, { cwd: user, timeout: 60_000 });
+
+function inUser(name: string, content: string) {
+  writeFileSync(join(user, name), content);
+  return join(user, name);
+}
+
+// A project that has the packed library, and nothing of Pi.
+beforeAll(() => {
+  const source = join(root, "source");
+  for (const name of [
+    "package.json",
+    "package-lock.json",
+    "tsconfig.json",
+    "tsconfig.build.json",
+    "src",
+    "scripts",
+    "examples",
+  ]) {
+    cpSync(join(PROJECT, name), join(source, name), { recursive: true });
+  }
+  symlinkSync(join(PROJECT, "node_modules"), join(source, "node_modules"));
+  // Without this, the set-up script could reinstall the linked folder under the running tests.
+  writeFileSync(join(source, "scripts/with-node.sh"), 'PATH=$PWD/node_modules/.bin:$PATH; exec "$@"');
+  const tarball = execFileSync("npm", ["pack", "--silent"], { cwd: source, encoding: "utf8" }).trim();
+  mkdirSync(user);
+  inUser("package.json", '{ "type": "module" }');
+  execFileSync("npm", ["install", "--prefer-offline", "--no-audit", "--silent", join(source, tarball)], { cwd: user });
+  cpSync(join(user, "node_modules/pi-bg-streams/examples"), user, { recursive: true });
+});
+afterAll(() => rmSync(root, { recursive: true, force: true }));
+
+test("the exports are the documented ones", async () => {
+  const { stdout } = await run("node", "-e", 'console.log(Object.keys(await import("pi-bg-streams/streams")).join())');
+  const names = stdout.trim().split(",");
+  expect(names).toEqual([
+    "LogLimitError",
+    "bursts",
+    "digest",
+    "limitSize",
+    "lines",
+    "sanitize",
+    "stripMarkers",
+    "tailFile",
+    "waitFor",
+  ]);
+  for (const name of names) expect(readFileSync(join(PROJECT, "docs/streams.md"), "utf8")).toContain(`\`${name}`);
+});
+
+test("the plain script stays alive while it follows, and exits by itself afterwards", async () => {
+  const log = inUser("plain.log", "\x1b[32mone\x1b[0m\r\n");
+  const child = spawn("node", ["follow.mjs", log, "STOP"], { cwd: user });
+  onTestFinished(() => void child.kill());
+  let printed = "";
+  child.stdout.on("data", (data) => {
+    printed += data;
+  });
+  await until(() => printed, "the first line");
+  appendFileSync(log, "STOP\n");
+  expect(await once(child, "close")).toEqual([0, null]);
+  expect(printed).toBe("0\tone\n14\tSTOP\n");
+  await expect(run("node", "follow.mjs", user)).rejects.toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("a folder"),
+  });
+});
+
+test("with keepAlive off, a subscription does not hold the script", async () => {
+  const script = `import { tailFile } from "pi-bg-streams/streams";
+    tailFile("package.json", { keepAlive: false }).subscribe(() => setTimeout(() => console.log("done"), 300));`;
+  expect((await run("node", inUser("quiet.mjs", script))).stdout).toBe("done\n");
+});
+
+test("the declarations compile under nodenext, and reject a misuse", async () => {
+  inUser(
+    "tsconfig.json",
+    JSON.stringify({
+      compilerOptions: { module: "nodenext", strict: true, noEmit: true, types: [] },
+      files: ["typed.ts"],
+    }),
+  );
+  const good = `import { digest, type Line, lines, sanitize, tailFile, type TaskAnnouncement, waitFor } from "pi-bg-streams/streams";
+    tailFile("a").pipe(sanitize(), lines(), waitFor("x")).subscribe((line: Line) => line.end.toFixed());
+    export const why = ({ logPath }: TaskAnnouncement) => tailFile(logPath).pipe(sanitize(), digest());`;
+  const tsc = join(PROJECT, "node_modules/.bin/tsc");
+  inUser("typed.ts", good);
+  expect((await run(tsc)).stdout).toBe("");
+  inUser("typed.ts", `${good}\ntailFile("a").pipe(lines());`);
+  await expect(run(tsc)).rejects.toMatchObject({ stdout: expect.stringContaining("typed.ts(4,") });
+});
+
+test("the example extension wakes the model once for a burst of errors", async () => {
+  const pi = await usePi({ extensions: [join(user, "watch-log.ts")] });
+  const log = join(pi.home.cwd, "my app.log");
+  writeFileSync(log, "ERROR: old\n");
+  await pi.command("/watch-log my app.log");
+  appendFileSync(log, "fine\n\x1b[31mERROR: one\x1b[0m\r\nfatal: two\n");
+  expect((await pi.notice(/error line/)).text).toMatch(
+    /2 error line\(s\) in .*my app.log:\n> ERROR: one\n> fatal: two$/,
+  );
+  await pi.command("/watch-log .");
+  await until(() => pi.notifications().some((text) => text.includes("it is a folder")), "the error");
+});
+
+test("the scripts in the streams manual print what it says", async () => {
+  inUser("build.log", "\x1b[32mcompiling\x1b[0m\r\n10%\r100%\nerror: no such file\n");
+  const scripts = examplesIn("docs/streams.md", "js");
+  expect(scripts.length).toBeGreaterThan(1);
+  for (const { code, output } of scripts) expect((await run("node", inUser("doc.mjs", code))).stdout).toBe(output);
+});
+
+test("another extension follows a task's log through bg:task, as the manual shows", async () => {
+  const [{ code }] = examplesIn("docs/streams.md", "ts");
+  const recorder = `export default (pi) => pi.events.on("bg:task", (task) => console.error(JSON.stringify(structuredClone(task))));`;
+  const pi = await usePi({ extensions: [PROJECT, inUser("follower.ts", code), inUser("recorder.ts", recorder)] });
+  await pi.run([
+    [
+      "bash",
+      { command: "echo one; until [ -e go ]; do sleep 0.02; done; printf two; exit 3", background: true, name: "job" },
+    ],
+    ["bash_watch", { id: "job", text: "one" }],
+  ]);
+  await pi.notice(/1 match/);
+  writeFileSync(join(pi.home.cwd, "go"), "");
+  await until(() => pi.stderr().includes("bg-1: two\n"), "the last line");
+  const printed = pi.stderr().trim().split("\n");
+  expect(printed.filter((line) => line.startsWith("bg-1"))).toEqual(["bg-1: one", "bg-1: two"]);
+  const task = {
+    taskId: "bg-1",
+    name: "job",
+    logPath: expect.stringMatching(/bg-1\.log$/),
+    nonce: expect.stringMatching(/^\w{16}$/),
+  };
+  expect(printed.filter((line) => line.startsWith("{")).map((line) => JSON.parse(line))).toMatchObject([
+    { ...task, type: "started", state: "running" },
+    { ...task, type: "matched", lines: ["one"], matches: 1 },
+    { ...task, type: "ended", state: "exited", exitCode: 3 },
+  ]);
+});
