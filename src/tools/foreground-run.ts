@@ -1,6 +1,7 @@
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import {
   catchError,
+  concat,
   concatMap,
   delayWhen,
   EMPTY,
@@ -94,11 +95,15 @@ export class ForegroundRun {
   /** Emits when the call should return. The log is open before the command starts, which may delete it. */
   #follow({ log, task: launched }: Launching, options: ExecOptions): Observable<Promoter | undefined> {
     const ended = from(launched).pipe(concatMap((task) => task.ended));
-    const output = log.follow(0, ended.pipe(catchError(() => of(0)))).pipe(
+    const isAllThere = from(launched).pipe(
+      concatMap((task) => merge(task.released, task.ended)),
+      catchError(() => of(0)),
+    );
+    const output = log.follow(0, isAllThere).pipe(
       tap((passage) => this.#deliver(passage, options)),
       catchError((error) => {
         this.problems.push(`[log unavailable: ${messageOf(error)}]`);
-        return ended.pipe(ignoreElements());
+        return EMPTY;
       }),
       share(),
     );
@@ -111,7 +116,7 @@ export class ForegroundRun {
     };
     const isTooLate = (): boolean => Boolean(this.task?.status.exiting || this.task?.status.kill || this.#interruption);
     return merge(
-      output.pipe(ignoreElements(), endWith(undefined)),
+      concat(output, ended).pipe(ignoreElements(), endWith(undefined)),
       this.#match(output, launched),
       from(launched).pipe(concatMap(whileRunning)),
     ).pipe(filter((promoter) => promoter === undefined || !isTooLate()));

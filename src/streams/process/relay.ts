@@ -2,7 +2,8 @@ import { type ChildProcess, type StdioOptions, spawn } from "node:child_process"
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
-import { firstValueFrom, type Observable, ReplaySubject } from "rxjs";
+import { firstValueFrom, lastValueFrom, type Observable, ReplaySubject, takeUntil } from "rxjs";
+import { after, FOLLOW_MS } from "../time.ts";
 import { outcomeOf, streamInput, supervise } from "./child.ts";
 import type { Execution, ExecutionEvent, Launch } from "./execution.ts";
 import { guard } from "./guard.ts";
@@ -50,27 +51,40 @@ export async function runRelayed(launch: Launch, { input }: { input: boolean }):
 
   const events = new ReplaySubject<ExecutionEvent>();
   let reported = false;
+  let drained = false;
   let complaint = "";
+  const close = (): void => {
+    events.next({ type: "closed" });
+    events.complete();
+  };
   reports.subscribe({
     next(report) {
-      const code = /^exit (\d+)$/.exec(report)?.[1];
-      if (code || report === "drained") child.stdin?.destroy();
-      if (code) {
+      const [word, code] = report.split(" ");
+      if (word === "exit" || word === "drained") child.stdin?.destroy();
+      if (word === "exit") {
         reported = true;
         events.next({ type: "exit", outcome: { kind: "exited", code: Number(code) } });
-      } else if (report === "fault") events.next({ type: "fault", detail: complaint || "the relay was killed" });
-      else if (report.startsWith("cat:")) complaint = report.slice(report.lastIndexOf(":") + 1).trim();
+      } else if (word === "drained" && reported) {
+        drained = true;
+        close();
+      } else if (word === "fault") events.next({ type: "fault", detail: complaint || "the relay was killed" });
+      else if (word === "cat:") complaint = report.slice(report.lastIndexOf(":") + 1).trim();
     },
     complete() {
       if (!reported) events.next({ type: "exit", outcome: outcomeOf(null, child.signalCode) });
-      events.next({ type: "closed" });
-      events.complete();
+      close();
     },
   });
+  const supervision = supervise(pid, () => hasExited(child), launch);
   const execution: Execution = {
-    ...supervise(pid, () => hasExited(child), launch),
+    ...supervision,
     events: events.asObservable(),
     input: child.stdin ? streamInput(child.stdin) : undefined,
+    async hasLeftovers() {
+      // The wrapper is about to exit, and the quick look works only once it has.
+      if (drained) await lastValueFrom(reports.pipe(takeUntil(after(FOLLOW_MS))), { defaultValue: undefined });
+      return supervision.hasLeftovers();
+    },
   };
   // Until it reports the start, the command would ignore a SIGTERM.
   await firstValueFrom(reports, { defaultValue: undefined });

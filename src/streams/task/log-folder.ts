@@ -1,11 +1,14 @@
-import { randomBytes } from "node:crypto";
-import { closeSync, existsSync, openSync, renameSync, rmSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { closeSync, existsSync, openSync, renameSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, isGone, messageOf } from "../errors.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder } from "../log/storage.ts";
 import { TaskLog } from "./task-log.ts";
 
 export const LOG_FOLDER_ERROR = "ERR_LOG_FOLDER";
+
+/** UUIDs come from a pool, which is quicker than asking the system each time. */
+const newNonce = (): string => randomUUID().replaceAll("-", "").slice(-16);
 
 /** A log that has been created for a command yet to start. */
 export interface NewLog {
@@ -27,7 +30,7 @@ export class LogFolder {
 
   /** A log that uses up no id. */
   createForeground(): NewLog {
-    const nonce = randomBytes(8).toString("hex");
+    const nonce = newNonce();
     const path = join(this.path, `fg-${nonce}.log`);
     const fd = this.#explained(() => this.#create(path));
     return { id: "", log: new TaskLog(path, nonce, fd), fd };
@@ -35,13 +38,13 @@ export class LogFolder {
 
   createNumbered(): NewLog {
     const { id, path, fd } = this.#explained(() => this.#takeId());
-    return { id, log: new TaskLog(path, randomBytes(8).toString("hex"), fd), fd };
+    return { id, log: new TaskLog(path, newNonce(), fd), fd };
   }
 
   /** Undoes a creation, giving the id back if it is still the newest. */
   discard({ id, log }: Pick<NewLog, "id" | "log">): void {
     if (id === `bg-${this.#lastNumber}`) this.#lastNumber--;
-    for (const path of [log.path, `${log.path}.cmd`]) rmSync(path, { force: true });
+    for (const path of [log.path, `${log.path}.cmd`]) if (existsSync(path)) unlinkSync(path);
   }
 
   /** Gives a foreground command's log the next id. The command gets its id even if its log is gone. */
@@ -52,7 +55,7 @@ export class LogFolder {
       closeSync(fd);
       log.path = path;
       if (existsSync(source)) renameSync(source, path);
-      else rmSync(path);
+      else unlinkSync(path);
       return id;
     } catch {
       log.path = source;
