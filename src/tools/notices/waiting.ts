@@ -29,7 +29,8 @@ export function company(session: Session): Observable<unknown> {
   const { outbox, tasks } = session;
   const isAlone = (): boolean => {
     const reporting = new Set(outbox.ready.map(({ task }) => task));
-    return !outbox.isComposing && tasks.running.every((task) => reporting.has(task));
+    const isDone = (task: Task): boolean => reporting.has(task) && !task.status.exiting;
+    return !outbox.isComposing && tasks.running.every(isDone);
   };
   return race(whenever(session, isAlone), after(COMPANY_MS));
 }
