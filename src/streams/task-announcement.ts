@@ -16,6 +16,8 @@ export interface TaskAnnouncement {
   readonly exitCode?: number;
   /** Why it was killed. */
   readonly reason?: string;
+  /** It has ended, but processes that it left may still write to the log. */
+  readonly leftProcesses?: boolean;
   /** With `matched`: the first lines of the burst, and how many matched in all. */
   readonly lines?: readonly string[];
   readonly matches?: number;

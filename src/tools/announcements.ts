@@ -22,6 +22,7 @@ export function announcements(session: Session): Observable<TaskAnnouncement> {
         ...(location && { location }),
         ...(state.kind === "exited" && { exitCode: state.code }),
         ...(state.kind === "killed" && { reason: state.reason }),
+        ...(status.leftovers && { leftProcesses: true }),
         ...(event.type === "matched" && { lines: [...event.matches.lines], matches: event.matches.count }),
       };
     }),

@@ -31,13 +31,16 @@ export async function takeAnswer(task: Task, call: ToolCall): Promise<Answer> {
     const page = await readNewest(task, { ...PAGE, from: task.bookmark.cursor, eager: true });
     const isPainted = screen?.isPainted;
     const output = isPainted ? lastBytes(screen.text(), PAGE.maxBytes) : page.text;
+    const lost = screen?.hasLostRows
+      ? "[Some output has left the screen; bash_output with fromLine has it.]"
+      : undefined;
     screen?.markRead();
     task.note({ cursor: page.next });
     markFinalOutputGiven(task, call, status);
     if (!isPainted) return { status, output, footer: skippedWords(page.skipped), skipped: page.skipped };
     const { row, column } = screen.cursor;
     const cursor = screen.isFullScreen ? ` (cursor at row ${row}, column ${column})` : "";
-    return { status, output, caption: `Screen${cursor}:`, skipped: 0 };
+    return { status, output, caption: `Screen${cursor}:${output ? "" : " (nothing new)"}`, footer: lost, skipped: 0 };
   } catch (error) {
     return { status, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0 };
   }

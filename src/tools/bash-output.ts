@@ -1,5 +1,6 @@
 import { catchError, concat, EMPTY, firstValueFrom, lastValueFrom, map, merge } from "rxjs";
 import { codeOf, messageOf } from "../streams/errors.ts";
+import { openQuestions } from "../streams/task/prompts.ts";
 import { digestOf, linesBetween, offsetOfLine, readNewest, readOldest } from "../streams/task/reading.ts";
 import type { Task } from "../streams/task/task.ts";
 import { duration, label, plural, statusWords } from "../streams/task/words.ts";
@@ -10,11 +11,12 @@ import { after } from "../streams/time.ts";
 import { markFinalOutputGiven, skippedWords, takeAnswer } from "./answer.ts";
 import { aborts, checkAtMostOne, checkRange, findTask, type ToolCall, type Workbench } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
+import { waitingWords } from "./prompt-advice.ts";
 import { PAGE, type Result, reply, shapeOf } from "./reply.ts";
 import { appeared, neverAppeared } from "./start-words.ts";
 
 type Args = Arguments<"bash_output">;
-type WaitEnd = "matched" | "ended" | "late" | "interrupted";
+type WaitEnd = "matched" | "ended" | "late" | "asked" | "interrupted";
 
 const MAX_WAIT_SECONDS = 300;
 const DEFAULT_WAIT_SECONDS = 30;
@@ -43,16 +45,18 @@ function waitOn(bench: Workbench, call: ToolCall, task: Task, { wait, waitFor: t
     merge(
       concat(match, task.ended.pipe(map((): WaitEnd => "ended"))),
       after((wait || DEFAULT_WAIT_SECONDS) * 1000).pipe(map((): WaitEnd => "late")),
+      openQuestions(task).pipe(map((): WaitEnd => "asked")),
       merge(aborts(call.signal), bench.typed).pipe(map((): WaitEnd => "interrupted")),
     ),
   );
 }
 
-function waitWords(end: WaitEnd, ms: number, text: string | undefined): string | undefined {
+function waitWords(end: WaitEnd, ms: number, text: string | undefined, hasRead: boolean): string | undefined {
   if (end === "interrupted") return "The user interrupted the wait.";
   if (!text) return undefined;
-  if (end === "late") return `"${oneLine(text)}" has not appeared after ${duration(ms)}.`;
-  return end === "matched" ? `${appeared(text, ms)}.` : neverAppeared(text);
+  if (end === "matched") return `${appeared(text, ms)}.`;
+  const missed = end === "ended" ? neverAppeared(text) : `"${oneLine(text)}" has not appeared after ${duration(ms)}.`;
+  return hasRead ? `${missed} Only unread output was searched.` : missed;
 }
 
 async function readUnread(
@@ -65,6 +69,7 @@ async function readUnread(
   const page = await (latest ? readNewest(task, options) : readOldest(task, options));
   const hasMoved = page.next.offset !== options.from.offset;
   task.note({ cursor: page.next });
+  if (!("more" in page && page.more)) task.execution.screen?.markRead();
   const empty = filter && hasMoved ? "(no new output matches the filter)" : "(no new output)";
   // A progress bar never stands still long enough to be shown, and its task would look hung.
   const redrawing = page.redrawing && `[Still being redrawn: ${oneLine(page.redrawing)}]`;
@@ -118,23 +123,19 @@ export async function bashOutput(bench: Workbench, call: ToolCall, args: Args): 
 
   const startedAt = Date.now();
   const waitEnd = wait || text ? await waitOn(bench, call, task, args) : undefined;
-  const advice = waitEnd && waitWords(waitEnd, Date.now() - startedAt, text);
+  const waited = waitEnd && waitWords(waitEnd, Date.now() - startedAt, text, task.bookmark.cursor.offset > 0);
   const { status } = task;
   const headline = `${label(task)}: ${statusWords(status, task.runtimeMs)}.`;
   try {
-    const { output, empty, caption, footer, remaining, showsEnd } = await read(
-      task,
-      call,
-      args,
-      filter,
-      waitEnd === "matched",
-    );
+    const reading = await read(task, call, args, filter, waitEnd === "matched");
+    const { output, empty, caption, footer, remaining, showsEnd } = reading;
+    const advice = [waited, showsEnd && waitingWords(task, output)].filter(Boolean).join(" ");
     if (showsEnd) markFinalOutputGiven(task, call, status);
     const data = { ...shapeOf(task, status), output, remaining_bytes: remaining || undefined };
     return reply({ headline, advice, caption, output: output || empty, footer, data });
   } catch (error) {
     if (codeOf(error) === SLOW_REGEX) throw error;
     const output = `log unavailable: ${messageOf(error)}`;
-    return reply({ headline, advice, output, data: { ...shapeOf(task, status), output: "" }, isError: true });
+    return reply({ headline, advice: waited, output, data: { ...shapeOf(task, status), output: "" }, isError: true });
   }
 }

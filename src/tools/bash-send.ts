@@ -1,7 +1,7 @@
 import { catchError, EMPTY, firstValueFrom, merge } from "rxjs";
 import type { Input } from "../streams/process/execution.ts";
 import { encodeKeys, MAX_INPUT_BYTES } from "../streams/process/keys.ts";
-import { unfinishedLine } from "../streams/task/prompts.ts";
+import { asksForSecret, unfinishedLine } from "../streams/task/prompts.ts";
 import { settle } from "../streams/task/settle.ts";
 import { isRunning } from "../streams/task/status.ts";
 import type { Task } from "../streams/task/task.ts";
@@ -12,6 +12,7 @@ import { takeAnswer } from "./answer.ts";
 import { aborts, findTask, type ToolCall, type Workbench } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
 import { checkAllowed } from "./permission.ts";
+import { waitingWords } from "./prompt-advice.ts";
 import { showsScreen } from "./readiness.ts";
 import { type Result, reply, shapeOf } from "./reply.ts";
 
@@ -20,6 +21,10 @@ const MAX_BACKLOG_BYTES = 2 * MAX_INPUT_BYTES;
 const MAX_WAIT_MS = 5000;
 /** How long to wait for an answer to begin: to a line typed at a prompt, to other whole input, and to mere keys. */
 const PATIENCE_MS = { atPrompt: MAX_WAIT_MS, whole: 1500, keys: 400 };
+const TERMINAL_LINE_BYTES = process.platform === "linux" ? 4095 : 1023;
+
+const hasLongLine = (keys: string): boolean =>
+  keys.split(/[\r\n]/).some((line) => Buffer.byteLength(line) > TERMINAL_LINE_BYTES);
 
 function signalNamed(given: string): NodeJS.Signals {
   const name = given.trim().toUpperCase().replace(/^SIG/, "");
@@ -83,6 +88,10 @@ export async function bashSend(bench: Workbench, call: ToolCall, args: Arguments
 
   const { status, output, caption, footer } = await takeAnswer(task, call);
   const hints = [
+    asksForSecret(output) && waitingWords(task, output),
+    screen &&
+      hasLongLine(keys) &&
+      `A terminal in line mode keeps ${TERMINAL_LINE_BYTES} bytes of a line; a pipe keeps all.`,
     stdin?.backlog && `It has not read ${stdin.backlog} bytes yet.`,
     !screen && keys.includes("\x03") && 'On a pipe <C-c> is only a byte; signal "INT" interrupts.',
   ];

@@ -7,7 +7,7 @@ const text = (description?: string) => Type.Optional(Type.String(about(descripti
 const number = (description?: string) => Type.Optional(Type.Number(about(description)));
 const flag = (description?: string) => Type.Optional(Type.Boolean(about(description)));
 const choice = <const T extends string>(values: T[], description?: string) =>
-  Type.Optional({ type: "string", enum: values, ...about(description) } as unknown as TUnsafe<T>);
+  Type.Optional(Type.String({ enum: values, ...about(description) }) as unknown as TUnsafe<T>);
 const id = Type.String();
 
 const taskShape = {
@@ -128,17 +128,22 @@ function checked(name: string, value: unknown, schema: TSchema): unknown {
   return value;
 }
 
-/** Pi ignores unknown arguments. That is harmless for a `description`, but not for `run_in_background` or `cwd`. */
-function isNearMiss(key: string, names: readonly string[]): boolean {
+/**
+ * Pi's bash ignores unknown arguments. That is harmless for a `description`, but not for `run_in_background` or
+ * `cwd`; and a `pattern` that `bash_watch` ignored would clear the watch.
+ */
+function isStray(key: string, names: readonly string[]): boolean {
+  if (names.length === 0 || names.includes(key)) return false;
   const letters = key.toLowerCase().replace(/[^a-z]/g, "");
+  if (names.includes("id")) return !/^(description|reason|explanation|intent)$/.test(letters);
   const resembles = names.some((name) => name.length > 4 && letters.includes(name.toLowerCase()));
-  return names.length > 0 && !names.includes(key) && (resembles || /^(cwd|workdir|env)$/.test(letters));
+  return resembles || /^(cwd|workdir|env)$/.test(letters);
 }
 
 /** Runs before Pi's validation. Some models fill in every optional argument, with `""`, 0 or false for "unset". */
 export function prepareArguments(parameters: TObject, given: unknown): Record<string, unknown> {
   const names = Object.keys(parameters.properties);
-  const [stray] = Object.entries(given ?? {}).find(([key, value]) => value && isNearMiss(key, names)) ?? [];
+  const [stray] = Object.entries(given ?? {}).find(([key, value]) => value && isStray(key, names)) ?? [];
   if (stray) throw new Error(`Unknown argument ${shown(stray)}. The arguments are ${names.join(", ")}.`);
   const prepared: Record<string, unknown> = {};
   for (const [name, schema] of Object.entries(parameters.properties)) {

@@ -23,7 +23,7 @@ function remarksOn({ task, matchedAfterMs, problems }: ForegroundRun, { waitFor 
   const remarks = [
     ...problems,
     waitFor && (matchedAfterMs === undefined ? neverAppeared(waitFor) : `${appeared(waitFor, matchedAfterMs)}.`),
-    task.id && `${listed} as task ${label(task)}, which bash_kill stops.`,
+    task.id && `${listed} as task ${label(task)}.`,
     !task.id && task.location && `[${oneLine(task.location, 80)}]`,
   ].filter(Boolean);
   return remarks.length > 0 ? `\n\n${remarks.join("\n")}` : "";

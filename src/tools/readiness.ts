@@ -11,6 +11,7 @@ import {
   type Observable,
   type ObservableInput,
 } from "rxjs";
+import { openQuestions } from "../streams/task/prompts.ts";
 import { settle } from "../streams/task/settle.ts";
 import type { Task } from "../streams/task/task.ts";
 import { waitFor } from "../streams/text/wait-for.ts";
@@ -18,7 +19,7 @@ import { after, every } from "../streams/time.ts";
 import { aborts, type ToolCall, type Workbench } from "./call.ts";
 import { promotions } from "./promotion.ts";
 
-export type Readiness = "started" | "matched" | "listening" | "late" | "promoted" | "ended" | "aborted";
+export type Readiness = "started" | "matched" | "listening" | "late" | "asked" | "promoted" | "ended" | "aborted";
 
 export const SERVER_WAIT_MS = 30_000;
 const STDIN_WAIT_MS = 2000;
@@ -55,6 +56,7 @@ export async function untilReady(bench: Workbench, call: ToolCall, task: Task): 
     merge(
       as("aborted", aborts(call.signal)),
       ownSign(task),
+      as("asked", openQuestions(task)),
       as("promoted", promoted),
       spec.server ? as("late", after(SERVER_WAIT_MS)) : EMPTY,
     ),

@@ -4,6 +4,7 @@ import type { Task } from "../streams/task/task.ts";
 import { label, portWords, statusWords } from "../streams/task/words.ts";
 import { type Answer, takeAnswer } from "./answer.ts";
 import type { ToolCall, Workbench } from "./call.ts";
+import { waitingWords } from "./prompt-advice.ts";
 import { type Readiness, SERVER_WAIT_MS, untilReady } from "./readiness.ts";
 import { type Reply, wallSeconds } from "./reply.ts";
 import { adviceOnStart, appeared, movedToBackground, neverAppeared } from "./start-words.ts";
@@ -62,11 +63,14 @@ export async function reportStart(bench: Workbench, call: ToolCall, task: Task):
   if (status.state.kind === "killed" && status.state.reason === "timed out" && timeout) {
     interruption ??= `Command timed out after ${timeout} seconds`;
   }
-  if (interruption) throw new Error([output.trimEnd(), interruption, missed].filter(Boolean).join("\n\n"));
+  if (interruption) {
+    const remarks = [missed, `It is listed as task ${label(task)}.`].filter(Boolean).join("\n");
+    throw new Error([output.trimEnd(), interruption, remarks].filter(Boolean).join("\n\n"));
+  }
 
   const body = { output: output || (answer.caption ? "" : "(no output)"), footer, data: dataOf(task, answer) };
   if (isRunning(status)) {
-    const advice = [missed, adviceOnStart(bench, call, task)].filter(Boolean).join(" ");
+    const advice = [missed, waitingWords(task, output), adviceOnStart(bench, call, task)].filter(Boolean).join(" ");
     return { ...body, headline: runningWords(task, readiness), advice, caption: answer.caption ?? "Output so far:" };
   }
   return {

@@ -62,7 +62,8 @@ export class Toolbox {
 
   /** The model hears, with its next request, of a task that it did not start. */
   #introduce(task: Task): Task {
-    const news = { kind: "reminder", startedByUser: true } as const;
+    const news = { kind: "reminder" } as const;
+    task.startedByUser = true;
     if (!task.status.exiting) this.#bench.session.outbox.post({ task, kind: "reminder", held: true, news });
     return task;
   }

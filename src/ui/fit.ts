@@ -1,5 +1,5 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
+import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { Tone } from "../streams/task/chat-details.ts";
 import { hasFailed, type TaskState } from "../streams/task/status.ts";
 import { MARKS } from "./chat.ts";
@@ -13,6 +13,14 @@ export const fit = (line: string, width: number): string => truncateToWidth(with
 
 export const fill = (line: string, width: number): string =>
   truncateToWidth(withoutTabs(line), Math.max(0, width), "…", true);
+
+/** Indented text on at most `most` lines. */
+export function wrapped(text: string, width: number, most: number): string[] {
+  const lines = wrapTextWithAnsi(text, Math.max(2, width - 1));
+  return [...lines.slice(0, most - 1), lines.slice(most - 1).join(" ")]
+    .filter(Boolean)
+    .map((line) => fit(` ${line}`, width));
+}
 
 /** `left` and `right` at the two ends of a line. `left` gives way first, down to half the width. */
 export function spread(left: string, right: string, width: number): string {

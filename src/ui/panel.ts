@@ -1,5 +1,5 @@
 import type { ExtensionContext, Theme } from "@earendil-works/pi-coding-agent";
-import type { Component, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
+import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
 import { firstValueFrom, merge, tap } from "rxjs";
 import { messageOf } from "../streams/errors.ts";
 import { oneLine } from "../streams/text/clean.ts";
@@ -20,7 +20,8 @@ const MOUSE = /^\x1b\[<[\d;]+[Mm]$/;
 const WHEEL_ROWS = 3;
 
 /** The full-screen overlay that holds the list and the log view. An error in one of them must not reach Pi. */
-class Panel implements Component {
+class Panel implements Component, Focusable {
+  focused = false;
   readonly #desk: Desk;
   readonly #ctx: ExtensionContext;
   readonly #tui: TUI;
@@ -43,12 +44,14 @@ class Panel implements Component {
 
   open(opening: Opening): this {
     if (opening.view === "list") this.#showList();
-    else if (opening.view === "log") this.#showLog(opening.item, () => this.#showList());
+    else if (opening.view === "log") this.#showLog(opening.item, () => this.#showList(opening.item));
     else this.#attach(opening.item, this.#close);
     return this;
   }
 
   render(width: number): string[] {
+    // A dialog has taken the keys. Were it to stay covered, Enter would approve it unseen.
+    if (!this.focused) return [];
     try {
       return this.#view?.render(width, this.#tui.terminal.rows) ?? [];
     } catch (error) {
@@ -81,7 +84,7 @@ class Panel implements Component {
     this.#list?.dispose();
   }
 
-  #showList(): void {
+  #showList(selected?: Listed): void {
     const desk = this.#desk;
     this.#list ??= new ListView(desk.session, this.#host, {
       open: (item) => this.#showLog(item),
@@ -91,6 +94,7 @@ class Panel implements Component {
       adopt: (item) => adoptForUser(desk, item),
       close: this.#close,
     });
+    if (selected) this.#list.select(selected);
   }
 
   #showLog(item: Listed, then = (): void => {}, readOnlyAttach = false): void {

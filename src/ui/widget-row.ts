@@ -11,9 +11,16 @@ const FRACTION = /(?<![\w./:-])(\d{1,9}) ?\/ ?(\d{1,9})(?![\w/]|\.\d)/g;
 
 /** How far along a line says its task is, from 0 to 1. */
 export function progressIn(line: string): number | undefined {
-  const percents = [...line.matchAll(PERCENT)].map(([, value = ""]) => Number(value.replace(",", ".")) / 100);
-  const fractions = [...line.matchAll(FRACTION)].map(([, done, total]) => Number(done) / Number(total));
-  return [...percents, ...fractions].find((share) => share <= 1);
+  const percents = [...line.matchAll(PERCENT)].map(({ 1: value = "", index }) => ({
+    index,
+    share: Number(value.replace(",", ".")) / 100,
+  }));
+  const fractions = [...line.matchAll(FRACTION)].map(({ 1: done, 2: total, index }) => ({
+    index,
+    share: Number(done) / Number(total),
+  }));
+  // Later figures tend to be results, as in "Epoch 3/10, accuracy 97%".
+  return [...percents, ...fractions].sort((a, b) => a.index - b.index).find(({ share }) => share <= 1)?.share;
 }
 
 function bar(share: number, theme: Theme): string {

@@ -113,6 +113,35 @@ describe("the terminal", () => {
     expect(typed(pi)).toBe("\x1b[5;7R");
   });
 
+  test("an edited line reads as it was run, without the rows above it, and a clear is pointed out", async () => {
+    const pi = await usePi();
+    const [, , edited, cleared] = await pi.run([
+      pty("PS1='$ ' bash --norc", "$ "),
+      send("echo history<Enter>"),
+      send("echo abd<Backspace>c<Left><Left>X<Enter>"),
+      send("echo lost; printf '\\\\e[H\\\\e[2J'; echo kept<Enter>"),
+    ]);
+    expect(edited.data.output).toBe("$ echo aXbc\naXbc\n$");
+    expect(cleared.text).toMatch(/:\nkept\n.*has left the screen/s);
+  });
+
+  test("a line too long for it is pointed out, and so is a password prompt in a result", async () => {
+    const pi = await usePi();
+    const [start, long] = await pi.run([pty("printf 'Enter passphrase: '; cat", "phrase: "), send("x".repeat(5000))]);
+    expect(start.text).toContain("/bg attach bg-1");
+    expect(long.text).toContain("bytes of a line");
+  });
+
+  test("output that is only escape sequences is not called skipped", async () => {
+    const pi = await usePi();
+    const results = await pi.run([
+      pty("echo up; stty -echo; read -r a; printf '\\e[0m'", "up"),
+      send("", { signal: "WINCH" }),
+      send("", { eof: true }),
+    ]);
+    expect(results.map(({ text }) => text).join()).not.toContain("Skipped");
+  });
+
   test("loses no last bytes, and gives the true code", async () => {
     const pi = await usePi();
     const starts = Array.from({ length: 8 }, () => pty("seq 20000; printf END; exit 5"));
@@ -163,11 +192,14 @@ describe("waiting for input", () => {
   test("one notice carries a prompt that the model has not seen, and none repeats one that it has", async () => {
     const pi = await usePi();
     await pi.run([
-      pipe(`printf 'Name? '; read -r a; echo thanks; ${gate()}; printf 'Sure? [y/N] '; read -r b`, "Name?"),
+      pipe(
+        `printf 'Name? '; read -r a; echo thanks; ${gate()}; printf 'This wipes it\\nSure? [y/N] '; read -r b`,
+        "Name?",
+      ),
     ]);
     await pi.run([bash("sleep 2.5"), send("me<Enter>")]);
     open(pi.home);
-    expect((await pi.notice(/bg-1 is waiting for input/)).text).toContain("```\nSure? [y/N] \n```");
+    expect((await pi.notice(/bg-1 is waiting for input/)).text).toContain("```\nThis wipes it\nSure? [y/N] \n```");
     await pi.run([bash("sleep 2.5")]);
     expect(pi.notices()).toHaveLength(1);
   });

@@ -149,3 +149,13 @@ test("only the newest 200 finished tasks are kept", async () => {
   const { tasks } = (await pi.call("bash_tasks")).data;
   expect(tasks.map((task) => task.task_id)).toEqual(["1", ...numbers(3, 202)].map((n) => `bg-${n}`));
 });
+
+test.runIf(isLinux)("bash_kill reaches a daemon that has lost its environment, and no other task's", async () => {
+  const pi = await usePi();
+  const daemon = (seconds) =>
+    `(env -i SCRATCH_HOME=$SCRATCH_HOME setsid sleep ${seconds} >/dev/null 2>&1 &); sleep 300`;
+  await pi.run([background(daemon(301)), background(daemon(302))]);
+  await running(pi.home, "sleep 301", "sleep 302");
+  expect((await pi.call("bash_kill", { id: "bg-1" })).text).toContain("detached processes: sleep");
+  expect(["sleep 301", "sleep 302"].map((command) => runs(pi.home, command))).toEqual([false, true]);
+});

@@ -166,3 +166,46 @@ test("with no UI, /bg prints the list and kills nothing", async () => {
   expect((stdout + stderr).match(/^bg-1 \| running, detached \| .* \| sleep 300$/gm)).toHaveLength(2);
   expect(home.processes().map(({ command }) => command)).toContain("sleep 300");
 });
+
+test("a dialog that opens over the list is seen, and the list comes back after it", async () => {
+  const pi = await useTerminal({ settings: { backgroundBash: { allowInput: "ask" } } });
+  pi.submit(
+    JSON.stringify([
+      ["bash", { command: "echo up; cat", stdin: "pipe" }],
+      ["bash", { command: waitAt("go") }],
+      ["bash_send", { id: "bg-1", input: "risky<Enter>" }],
+    ]),
+  );
+  await pi.see("bg: 1");
+  pi.submit("/bg");
+  await pi.see("Background tasks");
+  pi.open("go");
+  expect(await pi.see("Send to bg-1?")).not.toContain("Background tasks");
+  pi.press(KEYS.escape);
+  await modelHears(pi, "The user declined");
+  await pi.see("Background tasks");
+  pi.press("q");
+  await pi.gone("Background tasks");
+});
+
+test("leaving a log selects its task, sideways scrolling stops at the text, and a question shows its whole command", async () => {
+  const pi = await useTerminal({ columns: 60 });
+  await pi.play([
+    inBackground(`printf '%070d-END\\n' 0; : ${"x ".repeat(40)}; sleep 300 #LAST`),
+    inBackground("sleep 301"),
+  ]);
+  pi.submit("/bg bg-1");
+  await pi.see(/^ 0000/m);
+  pi.press(...Array(9).fill(KEYS.right));
+  await pi.see(/^ 0+-END.*from column 21/ms);
+  pi.press(KEYS.escape);
+  await pi.see("›● bg-1");
+  pi.press("x");
+  await pi.see(/Kill bg-1\?.*#LAST/s);
+});
+
+test("the model is told that a command which the person ran was theirs", async () => {
+  const pi = await usePi();
+  await pi.command("/bg run exit 3");
+  expect((await pi.notice(/bg-1 exited \(code 3\)/)).text).toContain("The user started it.");
+});

@@ -89,6 +89,7 @@ describe("servers", () => {
     expect(await get(restart.data.ports[0])).not.toBe(before);
     expect(others(pi).filter(({ command }) => command === "node server.cjs")).toHaveLength(1);
     await pi.notice(/bg-2 \(web\) printed 1 match for "is up"/);
+    expect((await pi.call("bash_tasks")).data.tasks.map(({ ports }) => ports)).toEqual([undefined, restart.data.ports]);
   });
 
   test("one that dies returns at once with the reason, and gives no notice", async () => {
@@ -109,6 +110,22 @@ describe("servers", () => {
     const [start] = await pi.run([bash("echo warming; sleep 300", { server: true })]);
     expect(start.text).toMatch(/still running after 30 s, and listens on no port.*\nwarming$/s);
     expect(start.data.exit_code).toBeUndefined();
+  });
+
+  test("a question ends the wait for a port or for the end, and a line in progress does not", async () => {
+    const pi = await withServer();
+    const [asked, , again, , listening] = await pi.run([
+      bash(`printf 'Port busy. Use another? (Y/n) '; read -r a; ${gate()}; printf 'Sure? '; read -r b`, {
+        server: true,
+      }),
+      ["bash_send", { id: "bg-1", input: "y<Enter>" }],
+      [["bash_output", { id: "bg-1", wait: 300 }], bash("touch go")],
+      bash("printf 'Starting: '; sleep 3; node server.cjs", { server: true }),
+    ]);
+    for (const { text } of [asked, again]) expect(text).toContain("It is waiting for input");
+    expect(asked.text).not.toContain("30 s");
+    expect(listening.data.ports).toHaveLength(1);
+    expect(pi.notices()).toEqual([]);
   });
 
   test("its stdin stays open, while the foreground's is empty", async () => {
@@ -147,6 +164,8 @@ describe("bash_output", () => {
     const found = await pi.call("bash_output", { id: "bg-1", waitFor: "ready" });
     expect(found.text).toMatch(/"ready" appeared after .*two ready$/s);
     expect(found.data.state).toBe("running");
+    const again = await pi.call("bash_output", { id: "bg-1", waitFor: "ready", wait: 0.1 });
+    expect(again.text).toContain("Only unread output was searched");
   });
 
   test.each([
@@ -194,6 +213,7 @@ test("conflicting and out-of-range arguments are errors that name them", async (
     ["bash_watch", { text: "a", regex: "b" }, /text and regex/],
     ["bash_watch", { text: "a", repeat: true, killOnMatch: true }, /repeat and killOnMatch/],
     ["bash_watch", { regex: "(" }, /regex/],
+    ["bash_watch", { pattern: "a" }, /Unknown argument "pattern".*text, regex/],
     ["bash_watch", { every: 4 }, /every 4.*5/],
     ["bash_watch", { repeat: true }, /repeat needs text or regex/],
     ["bash_kill", { signal: "HUP" }, /signal "HUP".*TERM, INT, KILL/],
@@ -230,5 +250,6 @@ test("the tools add at most 4,500 characters to a request, and they never change
   const { requests } = pi.home.model;
   expect(requests[0].body.tools).toHaveLength(bare.home.model.requests[0].body.tools.length + 5);
   expect(size(requests[0]) - size(bare.home.model.requests[0])).toBeLessThanOrEqual(4500);
+  expect(JSON.stringify(requests[0].body.tools)).not.toContain('"~');
   expect(new Set(requests.map(({ body }) => JSON.stringify([body.tools, body.messages[0]]))).size).toBe(1);
 });

@@ -161,3 +161,14 @@ test("after compaction the model is reminded, once, of what still runs", async (
   await until(() => told(pi).length > 0, "the reminder");
   expect(told(pi)).toEqual([expect.stringMatching(/bg-1 \(web\) is still running.*sleep 300/)]);
 });
+
+test("a match brings its stack, up to the error that ends a traceback, and says where it is cut", async () => {
+  const pi = await usePi();
+  await pi.run([
+    background(`python3 -c '1/0'; echo unrelated; echo ERROR; seq -f '  at %g' 99; touch printed; sleep 300`),
+    bash(gate("printed")),
+    watch({ regex: "^(Traceback|ERROR)" }),
+  ]);
+  const { text } = await pi.notice(/printed 2 matches/);
+  expect(text).toMatch(/\nZeroDivisionError: division by zero\nERROR\n {2}at 1\n.* at 24\n {2}… \(cut/s);
+});

@@ -208,3 +208,19 @@ test.runIf(process.platform === "linux")("unsubscribing releases the descriptor 
   await until(() => descriptors().length === 0, "both to be released");
   expect(descriptors()).toEqual([]);
 });
+
+test("from the end, a file that is rewritten before it has grown is read from its start", async () => {
+  const path = useLog("was ok\n");
+  const { sees } = follow(path, { from: "end" });
+  writeFileSync(path, "ERROR: first failure\n");
+  await sees("ERROR: first failure");
+});
+
+test("an error of the consumer's own is not taken for a failed read", async () => {
+  const failure = new Error("upload failed");
+  await expect(textsOf(tailFile(useLog("a\n"), { ready: () => Promise.reject(failure) }))).rejects.toBe(failure);
+});
+
+test("lines without sanitize says what is missing", async () => {
+  await expect(lastValueFrom(tailFile(useLog("a\n")).pipe(lines()))).rejects.toThrow("put sanitize() before it");
+});

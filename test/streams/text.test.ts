@@ -103,6 +103,11 @@ describe("sanitize and lines", () => {
 describe("waitFor", () => {
   const matches = (text, chunks) => collect(from(chunks).pipe(sanitize(), waitFor(text))).length;
 
+  test("matches through colours that were kept", () => {
+    const passages = of(chunk("\x1b[31mre\x1b[0md\n")).pipe(sanitize({ keepColors: true }));
+    expect(collect(passages.pipe(waitFor("red")))).toHaveLength(1);
+  });
+
   test("matches an unfinished line across a split character and escape, and lets go", () =>
     marbles(({ cold, expectObservable, expectSubscriptions }) => {
       const [a, b, c] = split(Buffer.from("€5 \x1b[32mready"), [2, 8]);

@@ -118,6 +118,7 @@ test("the list and the log view fill the screen exactly, at every size", () => {
 test.each([
   ["Downloading 42%", 0.42],
   ["[3/12] compiling", 0.25],
+  ["Epoch 3/10 loss 0.5 acc 97%", 0.3],
   ["99,5 % done", 0.995],
   ["2026/12/25 12/25/2026 GET /a/1/2 HTTP/1.1 10.0.0.0/8", undefined],
   ["cpu 250% 7/3 0/0", undefined],

@@ -41,17 +41,18 @@ async function readWindow(passages: Observable<Passage>, start: number, options:
   return prompt ? { lines: [...lines, prompt], end: prompt.end } : { lines, end, unfinished };
 }
 
-function fit(lines: Line[], { end, unfinished }: Window, options: PageOptions): LastPage {
+/** With `isAll`, `lines` go back to the position, so whatever precedes the first of them is not text. */
+function fit(lines: Line[], { end, unfinished }: Window, options: PageOptions, isAll = false): LastPage {
   const { from, filter, maxLines, maxBytes } = options;
   let text = "";
   let room = maxBytes;
-  let skipped = lines.length > 0 || !filter ? end - from.offset : 0;
+  let skipped = lines.length > 0 || !(filter || isAll) ? end - from.offset : 0;
   for (const line of lines.slice(Math.max(0, lines.length - maxLines)).reverse()) {
     const whole = printed(line, filter !== undefined).slice(line.start === from.offset ? from.skip : 0);
     const bytes = Buffer.byteLength(whole);
     if (bytes > room && text !== "" && bytes <= maxBytes) break;
     text = (bytes > room ? lastBytes(whole, room) : whole) + text;
-    skipped = line.start - from.offset + Math.max(0, bytes - room);
+    skipped = (isAll && line === lines[0] ? 0 : line.start - from.offset) + Math.max(0, bytes - room);
     room -= bytes;
     if (room < 0) break;
   }
@@ -69,7 +70,7 @@ export async function lastPage(
     const start = Math.max(from.offset, size - span);
     const window = await readWindow(read(start), start, options);
     const { lines } = window;
-    if (start === from.offset) return fit(lines, window, options);
+    if (start === from.offset) return fit(lines, window, options, true);
     // A window that starts in the middle of a line may start in the middle of an escape sequence or a marker.
     const whole = lines.filter((line) => line.start > start);
     const isFull = whole.length >= maxLines || whole.reduce((sum, { text }) => sum + text.length + 1, 0) >= maxBytes;

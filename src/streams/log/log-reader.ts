@@ -22,7 +22,7 @@ export interface ReaderOptions {
 export class LogReader {
   /** A gzipped file has been read, and cannot grow. */
   finished = false;
-  readonly #path: string;
+  readonly path: string;
   readonly #options: ReaderOptions;
   #file: OpenFile | undefined;
   #offset = 0;
@@ -31,13 +31,14 @@ export class LogReader {
   #closed = false;
 
   constructor(path: string, options: ReaderOptions) {
-    this.#path = path;
+    this.path = path;
     this.#options = options;
     this.#file = this.#openFirst();
     const { from } = options;
     if (typeof from === "number") this.#offset = from;
     else if (from === "end" && this.#file) {
       this.#offset = this.#file.opened.size;
+      this.#overlap = this.#file.lastBytes(OVERLAP_BYTES);
       this.finished = isGzipped(this.#file.path);
     }
   }
@@ -49,7 +50,7 @@ export class LogReader {
 
   /** Everything between the position and the end of the log as it stands now, one bounded read at a time. */
   async *catchUp(): AsyncGenerator<Chunk> {
-    const named = await stat(this.#path).catch(unlessGone);
+    const named = await stat(this.path).catch(unlessGone);
     if (this.#closed || this.finished) return;
     this.#file ??= this.#openFirst();
     const file = this.#file;
@@ -90,7 +91,7 @@ export class LogReader {
   }
 
   async *#moveOn(): AsyncGenerator<Chunk> {
-    const next = this.#closed ? undefined : this.#tryOpen(this.#path);
+    const next = this.#closed ? undefined : this.#tryOpen(this.path);
     if (!next) return;
     this.#file?.close();
     this.#file = next;
@@ -106,8 +107,8 @@ export class LogReader {
 
   #openFirst(): OpenFile | undefined {
     const { mustExist, orGzipped } = this.#options;
-    const file = this.#tryOpen(this.#path) ?? (orGzipped ? this.#tryOpen(`${this.#path}.gz`) : undefined);
-    return file ?? (mustExist ? new OpenFile(this.#path) : undefined);
+    const file = this.#tryOpen(this.path) ?? (orGzipped ? this.#tryOpen(`${this.path}.gz`) : undefined);
+    return file ?? (mustExist ? new OpenFile(this.path) : undefined);
   }
 
   #tryOpen(path: string): OpenFile | undefined {

@@ -1,4 +1,4 @@
-import { close, constants, fstat, fstatSync, openSync, read, type Stats } from "node:fs";
+import { close, constants, fstat, fstatSync, openSync, read, readSync, type Stats } from "node:fs";
 import { promisify } from "node:util";
 
 const readAt = promisify(read);
@@ -31,6 +31,13 @@ export class OpenFile {
     const buffer = Buffer.allocUnsafe(length);
     const { bytesRead } = await this.#use((fd) => readAt(fd, buffer, 0, length, position));
     return buffer.subarray(0, bytesRead);
+  }
+
+  /** How the file ended when it was opened, if asked at once. */
+  lastBytes(most: number): Buffer {
+    const buffer = Buffer.alloc(Math.min(most, this.opened.size));
+    readSync(this.#fd as number, buffer, 0, buffer.length, this.opened.size - buffer.length);
+    return buffer;
   }
 
   stat(): Promise<Stats> {

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import {
-  catchError,
   connect,
   defer,
   distinctUntilChanged,
@@ -19,7 +18,6 @@ import {
   switchMap,
   takeUntil,
   takeWhile,
-  throwError,
 } from "rxjs";
 import { coalesce } from "../coalesce.ts";
 import { codeOf, messageOf } from "../errors.ts";
@@ -46,14 +44,14 @@ export interface TailOptions {
 /** Watching starts at the first tick, so a quick answer gets one look of its own before that. */
 const EARLY_LOOK_MS = 10;
 
-function wakeUps(path: string, reader: LogReader, { keepAlive = true, until }: TailOptions): Observable<unknown> {
+function wakeUps(reader: LogReader, { keepAlive = true, until }: TailOptions): Observable<unknown> {
   return (keepAlive ? interval(FOLLOW_MS) : every(FOLLOW_MS)).pipe(
     connect((ticks) => {
       const openFiles = ticks.pipe(
         map(() => reader.identity),
         distinctUntilChanged(),
       );
-      const changes = openFiles.pipe(switchMap((identity) => (identity ? fileChanges(path) : EMPTY)));
+      const changes = openFiles.pipe(switchMap((identity) => (identity ? fileChanges(reader.path) : EMPTY)));
       return merge(ticks, changes, after(EARLY_LOOK_MS));
     }),
     startWith(0),
@@ -61,6 +59,31 @@ function wakeUps(path: string, reader: LogReader, { keepAlive = true, until }: T
     takeUntil(until ?? NEVER),
     endWith(0),
   );
+}
+
+function unreadable(path: string | URL, cause: unknown): Error {
+  return Object.assign(new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause }), { code: codeOf(cause) });
+}
+
+function openReader(path: string | URL, { from = "start", follow = true, orGzipped = false }: TailOptions): LogReader {
+  try {
+    if (from !== "start" && from !== "end" && !(Number.isSafeInteger(from) && from >= 0)) {
+      throw new RangeError(`"from" must be "start", "end" or a byte offset, not ${JSON.stringify(from)}`);
+    }
+    if (path === "") throw new RangeError("the path is empty");
+    const file = path instanceof URL ? fileURLToPath(path) : resolve(path);
+    return new LogReader(file, { from, mustExist: !follow, orGzipped });
+  } catch (cause) {
+    throw unreadable(path, cause);
+  }
+}
+
+async function* newChunks(path: string | URL, reader: LogReader): AsyncGenerator<Chunk> {
+  try {
+    yield* reader.catchUp();
+  } catch (cause) {
+    throw unreadable(path, cause);
+  }
 }
 
 async function* paced(chunks: AsyncIterable<Chunk>, ready: () => unknown): AsyncGenerator<Chunk> {
@@ -81,22 +104,12 @@ async function* paced(chunks: AsyncIterable<Chunk>, ready: () => unknown): Async
  * tailFile("app.log").pipe(sanitize(), lines()).subscribe((line) => console.log(line.text));
  */
 export function tailFile(path: string | URL, options: TailOptions = {}): Observable<Chunk> {
-  const { from = "start", follow = true, orGzipped = false, ready } = options;
+  const { follow = true, ready } = options;
   return defer(() => {
-    if (from !== "start" && from !== "end" && !(Number.isSafeInteger(from) && from >= 0)) {
-      throw new RangeError(`"from" must be "start", "end" or a byte offset, not ${from}`);
-    }
-    if (path === "") throw new RangeError("the path is empty");
-    const file = path instanceof URL ? fileURLToPath(path) : resolve(path);
-    const reader = new LogReader(file, { from, mustExist: !follow, orGzipped });
-    return (follow ? wakeUps(file, reader, options) : of(0)).pipe(
-      coalesce(() => (ready ? paced(reader.catchUp(), ready) : reader.catchUp())),
+    const reader = openReader(path, options);
+    return (follow ? wakeUps(reader, options) : of(0)).pipe(
+      coalesce(() => (ready ? paced(newChunks(path, reader), ready) : newChunks(path, reader))),
       finalize(() => reader.close()),
     );
-  }).pipe(
-    catchError((cause) => {
-      const error = new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
-      return throwError(() => Object.assign(error, { code: codeOf(cause) }));
-    }),
-  );
+  });
 }

@@ -2,8 +2,9 @@ import { exhaustMap, lastValueFrom, startWith, takeUntil, takeWhile } from "rxjs
 import { codeOf, isGone } from "../errors.ts";
 import { after, every } from "../time.ts";
 import { NOTHING_TO_STOP, type StopReport, type StopRequest } from "./execution.ts";
-import { argumentsOf, HAS_PROCFS, type Proc, processesAfter, processTable, withVariable } from "./table.ts";
-import { DETACHED_NAME, tagOf } from "./wrapper.ts";
+import { argumentsOf, HAS_PROCFS, type Proc, processesAfter, processTable } from "./table.ts";
+import { tagged } from "./tags.ts";
+import { DETACHED_NAME } from "./wrapper.ts";
 
 export const KILL_WAIT_MS = 1000;
 const DEATH_CHECK_MS = 25;
@@ -72,7 +73,7 @@ export class Family {
     if (!pids.has(leader)) return false;
     // The relay still runs, so a daemon may be holding its pipe.
     const others = (await processTable()).filter(({ pid }) => !pids.has(pid));
-    return (await withVariable(others, tagOf(nonce))).length > 0;
+    return (await tagged(others, nonce)).length > 0;
   }
 
   async signal(name: NodeJS.Signals): Promise<void> {
@@ -82,8 +83,8 @@ export class Family {
   async stop({ signal, graceMs, daemons }: StopRequest): Promise<StopReport> {
     let left = await this.members();
     const near = new Set(left.map(identity));
-    const tagged = daemons ? await withVariable(await processTable(), tagOf(this.#lineage.nonce)) : [];
-    if (tagged.length > 0) left = await this.members([...left, ...tagged]);
+    const marked = daemons ? await tagged(await processTable(), this.#lineage.nonce) : [];
+    if (marked.length > 0) left = await this.members([...left, ...marked]);
     if (left.length === 0) return NOTHING_TO_STOP;
     const found = new Set(left.map(({ pid }) => pid));
     const strays = left.filter(
@@ -124,7 +125,7 @@ export class Family {
     const holder = table.find(({ pid }) => pid === leader);
     if (holder && !this.#lineage.isLeader(holder)) return [];
     const core = table.filter(({ pid, group, session }) => pid === leader || group === leader || session === leader);
-    return holder || core.length === 0 || this.#lineage.isWatched() ? core : withVariable(core, tagOf(nonce));
+    return holder || core.length === 0 || this.#lineage.isWatched() ? core : tagged(core, nonce);
   }
 
   async #isOthersDetachedTask({ pid, group }: Proc): Promise<boolean> {

@@ -3,6 +3,7 @@ import { type Observable, Subject } from "rxjs";
 import { EXIT_OSC } from "./wrapper.ts";
 
 export const DEFAULT_SIZE = { columns: 120, rows: 40 } as const;
+const BACKSPACE = 0x08;
 const SCROLLBACK_ROWS = 1000;
 /** Finished tasks are kept by the hundred. */
 const FINAL_SCROLLBACK_ROWS = 50;
@@ -57,6 +58,9 @@ export class Screen {
   readonly #listener: ScreenListener;
   readonly #changes = new Subject<void>();
   #painted = false;
+  #cleared = false;
+  /** How many rows above `#lastRead` the cursor has been since. */
+  #climbed = 0;
   #lastRead: IMarker | undefined;
 
   constructor(TerminalClass: typeof Terminal, listener: ScreenListener) {
@@ -84,6 +88,11 @@ export class Screen {
     return this.isFullScreen || this.#painted;
   }
 
+  /** Output since the last read has been cleared away, or has scrolled out of reach. */
+  get hasLostRows(): boolean {
+    return !this.isFullScreen && (this.#cleared || this.#lastRead?.isDisposed === true);
+  }
+
   get cursor(): { row: number; column: number } {
     const { cursorY, cursorX } = this.#terminal.buffer.active;
     return { row: cursorY + 1, column: cursorX + 1 };
@@ -95,6 +104,7 @@ export class Screen {
 
   write(bytes: Uint8Array, onDrawn: () => void): void {
     this.#terminal.write(bytes, () => {
+      if (bytes.includes(BACKSPACE)) this.#painted = true;
       onDrawn();
       this.#changes.next();
     });
@@ -114,20 +124,23 @@ export class Screen {
     this.#listener.onResize(columns, rows);
   }
 
-  /** The screen as plain text, after any rows that have scrolled off it since the last `markRead`. */
+  /** Plain text: all of a full-screen program, and otherwise the rows that may have changed since `markRead`. */
   text(): string {
     const buffer = this.#terminal.buffer.active;
-    const top = this.isFullScreen ? 0 : Math.min(buffer.baseY, Math.max(0, this.#lastRead?.line ?? 0));
-    const rows = Array.from({ length: buffer.length - top }, (_, y) => buffer.getLine(top + y));
-    return rows
-      .map((row) => row?.translateToString(true).trimEnd() ?? "")
-      .join("\n")
-      .trimEnd();
+    const top = this.isFullScreen ? 0 : Math.max(0, (this.#lastRead?.line ?? 0) - this.#climbed);
+    let text = "";
+    for (let y = top; y < buffer.length; y++) {
+      const goesOn = !this.isFullScreen && buffer.getLine(y + 1)?.isWrapped;
+      const row = buffer.getLine(y)?.translateToString(true) ?? "";
+      text += goesOn ? row : `${row.trimEnd()}\n`;
+    }
+    return text.trimEnd();
   }
 
   markRead(): void {
     this.#painted = false;
     if (this.isFullScreen) return;
+    [this.#cleared, this.#climbed] = [false, 0];
     this.#lastRead?.dispose();
     this.#lastRead = this.#terminal.registerMarker();
   }
@@ -154,12 +167,20 @@ export class Screen {
         return false;
       });
     }
-    for (const final of ["H", "f", "A", "F", "d"]) {
-      parser.registerCsiHandler({ final }, () => {
+    for (const final of ["H", "f", "d", "A", "F", "D", "P", "@"]) {
+      parser.registerCsiHandler({ final }, ([count]) => {
+        const { baseY, cursorY } = this.#terminal.buffer.normal;
+        const rowsUp = "Hfd".includes(final) ? cursorY : "AF".includes(final) ? Number(count) || 1 : 0;
+        const row = baseY + Math.max(0, cursorY - rowsUp);
+        if (!this.isFullScreen) this.#climbed = Math.max(this.#climbed, (this.#lastRead?.line ?? 0) - row);
         this.#painted = true;
         return false;
       });
     }
+    parser.registerCsiHandler({ final: "J" }, ([extent]) => {
+      if (Number(extent) >= 2 && !this.isFullScreen) this.#cleared = true;
+      return false;
+    });
     // A headless emulator has no colours to report, and some programs wait for them.
     for (const [id, rgb] of [[10, "ffff/ffff/ffff"] as const, [11, "0000/0000/0000"] as const]) {
       parser.registerOscHandler(id, (query) => {

@@ -110,24 +110,8 @@ export const findProcess = async (pid: number): Promise<Proc | undefined> =>
   HAS_PROCFS ? fromProcfs(pid) : (await fromPs(["-p", String(pid)]))[0];
 
 // Other users' processes, and those that have just gone, read as empty.
-const readProc = (pid: number, file: string): Promise<string> =>
+export const readProc = (pid: number, file: string): Promise<string> =>
   readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "");
 
 export const argumentsOf = (pid: number): Promise<string> =>
   HAS_PROCFS ? readProc(pid, "cmdline") : listing("ps", ["-ww", "-o", "args=", "-p", String(pid)]);
-
-/** Those of `procs` that were started with the environment variable `name`. */
-export async function withVariable(procs: readonly Proc[], name: string): Promise<Proc[]> {
-  if (!HAS_PROCFS) {
-    const rows = (await listing("ps", ["-AEww", "-o", "pid=", "-o", "args="])).split("\n");
-    const pids = new Set(rows.filter((row) => row.includes(`${name}=`)).map((row) => Number.parseInt(row, 10)));
-    return procs.filter(({ pid }) => pids.has(pid));
-  }
-  const found: Proc[] = [];
-  for (let first = 0; first < procs.length; first += 16) {
-    const batch = procs.slice(first, first + 16);
-    const environments = await Promise.all(batch.map(({ pid }) => readProc(pid, "environ")));
-    found.push(...batch.filter((_, index) => environments[index]?.includes(`${name}=`)));
-  }
-  return found;
-}

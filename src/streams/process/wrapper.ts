@@ -2,20 +2,14 @@ import { existsSync } from "node:fs";
 import { marker } from "../log/markers.ts";
 import { processWide } from "../process-wide.ts";
 import type { Launch } from "./execution.ts";
+import { tagByLimit } from "./tags.ts";
 
 /** What `ps` shows for a detached task's wrapper. No kill of another task goes past it. */
 export const DETACHED_NAME = "pi-bg-detached";
 /** The private OSC number under which a terminal's wrapper reports the exit. */
 export const EXIT_OSC = 7770;
-const TAG_PREFIX = "PI_BG_TASK_";
 const SIGNALS = "HUP INT QUIT TERM USR1 USR2 ALRM ABRT PIPE TSTP";
 const OWN_TOOLS = "PATH=$PATH:/usr/bin:/bin";
-
-/** The environment variable that marks every process a task starts. A nested Pi's tasks carry both tags. */
-export const tagOf = (nonce: string): string => `${TAG_PREFIX}${nonce}`;
-
-export const withoutTags = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
-  Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(TAG_PREFIX)));
 
 export const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
@@ -65,6 +59,7 @@ function producer(launch: Launch, onExit = ""): string {
  */
 export function relayScript(launch: Launch, { guarded, input }: { guarded: boolean; input: boolean }): string {
   return `trap '' ${SIGNALS}
+${tagByLimit(launch.nonce)}
 ${guarded ? 'echo "+ $$" >&4; exec 4>&-' : ""}
 ${input ? `{ ${OWN_TOOLS}; exec cat 3>&-; } | ` : ""}${producer(launch)} | {
   ${OWN_TOOLS}
@@ -95,6 +90,7 @@ export function detachedScript(launch: Launch, limits: DetachedLimits): string {
   const onExit = `ln -s $_pi_code ${code}${timeoutSeconds ? "; kill -KILL $_pi_timer" : ""}`;
   const limit = logLimitBytes > 0 ? `ulimit -f ${Math.ceil(logLimitBytes / 512)};` : "";
   return `trap '' ${SIGNALS}
+${tagByLimit(launch.nonce)}
 read -r _pi_recorded <&3 || exit
 _pi_stop() { ln -s "$1" ${reason}; kill -TERM 0; sleep ${graceMs / 1000}; kill -KILL 0; }
 ${timeoutSeconds ? deadline : ""}
@@ -115,6 +111,7 @@ ${producer(launch, onExit)} | {
  */
 export function terminalScript(launch: Launch): string {
   return `trap : ${SIGNALS}
+${tagByLimit(launch.nonce)}
 exec 3>&2 2>/dev/null
 (${OWN_TOOLS}; exec stty iutf8)
 (exec ${commandLine(launch)} 2>&3 3>&-)

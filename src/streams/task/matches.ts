@@ -8,9 +8,12 @@ import type { Watch } from "./spec.ts";
 
 const MAX_BYTES = 8 * 1024;
 const MAX_LINE_CHARACTERS = 1000;
-const MAX_DETAIL_LINES = 8;
+const MAX_DETAIL_LINES = 24;
 /** Stack frames, code excerpts and a compiler's elaborations. */
 const DETAIL = /^[ \t]+\S/;
+/** A Python traceback names its error last, and a Java one its cause. */
+const CONCLUSION = /^(Caused by\b|[\w.]*(Error|Exception|Exit|Interrupt)\b|\w+(\.\w+)+: )/;
+const CUT = "  … (cut; bash_output has the rest)";
 
 /** Matches in one passage. `replaces` is set when the first line was seen before, unfinished. */
 export interface Found extends Matches {
@@ -25,7 +28,7 @@ export function matcherFor({ text, regex }: Watch): LineMatcher | undefined {
 const sizeOf = (lines: readonly string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
 
 /** The frame that matched may be one that was drawn over, and the match may lie far along a long line. */
-function shownText(line: Line, text: string | undefined): string {
+function shownText(line: Line, text?: string): string {
   const frame = (text && line.frames?.findLast((frame) => frame.includes(text))) || line.text;
   if (frame.length <= MAX_LINE_CHARACTERS) return frame;
   const start = Math.max(0, (text ? frame.indexOf(text) : 0) - MAX_LINE_CHARACTERS / 4);
@@ -52,21 +55,34 @@ export function matchLines(matcher: LineMatcher, text?: string): OperatorFunctio
   return (passages) =>
     defer(() => {
       let unfinished: { start: number; text: string } | undefined;
-      let detailsLeft = 0;
+      /** How many details the last match has had so far, or `undefined` once they are over. */
+      let details: number | undefined;
+
+      function asDetail(line: Line): string | undefined {
+        if (details === undefined) return undefined;
+        if (DETAIL.test(line.text)) {
+          details++;
+          return details <= MAX_DETAIL_LINES ? shownText(line) : details === MAX_DETAIL_LINES + 1 ? CUT : undefined;
+        }
+        const concludes = details > 0 && CONCLUSION.test(line.text);
+        details = undefined;
+        return concludes ? shownText(line) : undefined;
+      }
 
       function inPassage(passage: Passage): Found | undefined {
         const matched = new Set(matcher(passage).map(({ start }) => start));
         const replaces =
           unfinished?.start === passage.start && matched.has(passage.start) ? unfinished.text : undefined;
-        if (matched.size === 0 && (detailsLeft === 0 || passage.partial)) return undefined;
+        if (matched.size === 0 && (details === undefined || passage.partial)) return undefined;
         const lines: string[] = [];
         let shown = 0;
         let bytes = 0;
         for (const line of linesOf(passage)) {
           const isMatch = matched.has(line.start);
-          detailsLeft = isMatch ? MAX_DETAIL_LINES + 1 : DETAIL.test(line.text) ? Math.max(0, detailsLeft - 1) : 0;
-          if (detailsLeft === 0 || bytes > MAX_BYTES) continue;
-          const shownLine = firstBytes(shownText(line, isMatch ? text : undefined), MAX_BYTES / 2);
+          if (isMatch) details = 0;
+          const found = isMatch ? shownText(line, text) : asDetail(line);
+          if (found === undefined || bytes > MAX_BYTES) continue;
+          const shownLine = firstBytes(found, MAX_BYTES / 2);
           bytes += Buffer.byteLength(shownLine) + 1;
           if (bytes > MAX_BYTES) continue;
           lines.push(shownLine);

@@ -19,7 +19,7 @@ export type News =
   | { readonly kind: "watch-failed"; readonly error: string }
   | { readonly kind: "progress"; readonly newBytes: number; readonly output: string; readonly busy?: boolean }
   | { readonly kind: "prompted"; readonly prompt: string; readonly end: number }
-  | { readonly kind: "reminder"; readonly startedByUser?: boolean };
+  | { readonly kind: "reminder" };
 
 /** Something the model has yet to be told. */
 export interface Report {

@@ -53,7 +53,7 @@ export function fold(status: TaskStatus, event: StatusEvent): TaskStatus {
     case "matched":
       return { ...status, matches: status.matches + event.count };
     case "listening":
-      return { ...status, ports: event.ports };
+      return isAlive(status) ? { ...status, ports: event.ports } : status;
     case "stopping":
       return acceptsKill(status, event.kill) ? { ...status, kill: event.kill } : status;
     case "spared":
@@ -63,7 +63,8 @@ export function fold(status: TaskStatus, event: StatusEvent): TaskStatus {
     case "ended": {
       // A kill outranks the code it causes. A detached task's own record outranks our memory.
       const state = event.outcome.kind === "killed" ? event.outcome : (status.kill ?? event.outcome);
-      return { ...status, state, leftovers: event.leftovers, endedAt: event.at };
+      const ports = event.leftovers ? status.ports : [];
+      return { ...status, state, ports, leftovers: event.leftovers, endedAt: event.at };
     }
     case "vacated":
       return { ...status, leftovers: false, ports: [] };

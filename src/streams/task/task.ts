@@ -75,6 +75,7 @@ export class Task {
   /** Empty for a foreground command, which gets one only if it becomes a task. */
   id = "";
   name: string | undefined;
+  startedByUser = false;
   readonly spec: TaskSpec;
   readonly execution: Execution;
   readonly log: TaskLog;

@@ -7,10 +7,12 @@ const LEFTOVER = /\x1b\[[0-?]*|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g;
 // Titles, links and the like run to a terminator, and must not swallow a newline on the way.
 const OPEN_ENDED_SEQUENCE = /\x1b[\]PX^_k]|[\x90\x98\x9d-\x9f]/;
 
+export const withoutColours = (text: string): string => text.replace(COLOUR, "");
+
 /** Removes escape sequences and control characters, except newline, tab and carriage return. */
 export function stripControls(raw: string): string {
   // Most logs hold nothing but colours, and the simple pattern is several times faster.
-  const text = raw.replace(COLOUR, "");
+  const text = withoutColours(raw);
   if (!CONTROL.test(text)) return text;
   const stripped = OPEN_ENDED_SEQUENCE.test(text) ? text.split("\n").map(stripAnsi).join("\n") : stripAnsi(text);
   return stripped.replace(LEFTOVER, "");
@@ -27,7 +29,7 @@ export function stripAllButColours(raw: string): string {
 function lastFrame(line: string): string {
   if (!line.includes("\r")) return line;
   const frames = line.split("\r");
-  const shown = frames.findLastIndex((frame) => frame.replace(COLOUR, "") !== "");
+  const shown = frames.findLastIndex((frame) => withoutColours(frame) !== "");
   // Colours outlive the frame that set them.
   return frames.map((frame, index) => (index === shown ? frame : (frame.match(COLOUR)?.join("") ?? ""))).join("");
 }

@@ -10,6 +10,11 @@ export interface LinesOptions {
   readonly partialAfterMs?: number;
 }
 
+/** Plain JavaScript has no types to say that an operator was given raw chunks. */
+export function checkCleaned(operator: string, piece: object): void {
+  if (!("text" in piece)) throw new TypeError(`${operator}: it takes text, so put sanitize() before it`);
+}
+
 /** The lines of one passage. */
 export function linesOf(passage: Passage): Line[] {
   const { text, everyFrame, partial } = passage;
@@ -38,6 +43,7 @@ export function countLines(text: string): number {
  */
 export function lines({ partialAfterMs = PROMPT_MS }: LinesOptions = {}): OperatorFunction<Passage, Line> {
   return switchMap((passage) => {
+    checkCleaned("lines", passage);
     if (passage.partial && passage.text === "") return EMPTY;
     if (!passage.partial || partialAfterMs === 0) return linesOf(passage);
     if (partialAfterMs === Number.POSITIVE_INFINITY) return EMPTY;

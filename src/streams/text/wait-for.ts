@@ -1,5 +1,7 @@
 import { defer, filter, type MonoTypeOperatorFunction, take } from "rxjs";
 import type { Line, Passage } from "../shapes.ts";
+import { withoutColours } from "./clean.ts";
+import { checkCleaned } from "./lines.ts";
 
 function everyFrameOf(piece: Passage | Line): string {
   if ("everyFrame" in piece) return piece.everyFrame;
@@ -15,10 +17,12 @@ function everyFrameOf(piece: Passage | Line): string {
 export function waitFor<T extends Passage | Line>(text: string): MonoTypeOperatorFunction<T> {
   return (source) =>
     defer(() => {
-      if (text === "") throw new RangeError("waitFor: the text must not be empty");
+      if (typeof text !== "string" || text === "")
+        throw new RangeError("waitFor: the text must not be empty, and must be a string");
       let before = "";
       const matches = (piece: T): boolean => {
-        const seen = before + everyFrameOf(piece);
+        checkCleaned("waitFor", piece);
+        const seen = before + withoutColours(everyFrameOf(piece));
         if (!piece.partial) before = seen.slice(-text.length);
         return seen.includes(text);
       };

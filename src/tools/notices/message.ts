@@ -49,10 +49,10 @@ const bytesOf = (entries: readonly Entry[]): number =>
 
 /** One message for the due reports, failures first. Any that cannot get even a line are left for the next. */
 export function composeNotice(due: readonly ReadyReport[]): Notice {
-  const rank = ({ tone }: Wording): number => (tone === "error" ? 0 : 1);
+  const rank = ({ tone }: Wording, { kind }: ReadyReport): number => (tone === "error" ? 0 : kind === "ended" ? 2 : 1);
   const worded = due
     .map((report) => ({ report, words: wording(report) }))
-    .sort((a, b) => rank(a.words) - rank(b.words));
+    .sort((a, b) => rank(a.words, a.report) - rank(b.words, b.report));
   const budget = MAX_MESSAGE_BYTES - PREAMBLE.length - CLOSING.length - 1;
 
   // Every report is sure of a line. What room is left goes to the output of the first ones.

@@ -1,10 +1,11 @@
 import type { Tone } from "../../streams/task/chat-details.ts";
 import type { News, ReadyReport } from "../../streams/task/outbox.ts";
-import { hasFailed } from "../../streams/task/status.ts";
+import { hasFailed, isRunning } from "../../streams/task/status.ts";
 import type { Task } from "../../streams/task/task.ts";
 import { duration, label, plural, portWords, statusWords } from "../../streams/task/words.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { patternWords } from "../bash-watch.ts";
+import { promptAdvice } from "../prompt-advice.ts";
 
 /** One report in words. */
 export interface Wording {
@@ -17,8 +18,6 @@ export interface Wording {
 
 type Of<Kind extends News["kind"]> = Extract<News, { kind: Kind }>;
 
-const SECRET = /pass(word|phrase|code)|\bpin\b|\b(otp|token|secret)\b|verification code/i;
-
 function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   const { state } = task.status;
   const tone = hasFailed(state) ? "error" : state.kind === "exited" ? "success" : "warning";
@@ -26,6 +25,7 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   if (form === "unavailable") return { tone, event, advice: `log unavailable: ${oneLine(output, 400)}` };
   const isCutShort = state.kind === "killed" && state.reason === "log write failed";
   const advice = [
+    task.startedByUser && "The user started it.",
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
     form === "whole" && output.trim() === "" && !isCutShort && "(no output)",
@@ -35,10 +35,10 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   return { tone, event, output: output.trim() && output, advice: advice.filter(Boolean).join(" ") };
 }
 
-function matchWords({ watch, matches: { lines, count, shown } }: Of<"matched">): Wording {
+function matchWords(task: Task, { watch, matches: { lines, count, shown } }: Of<"matched">): Wording {
   const advice = [
     count > shown && `${count - shown} more matched; bash_output with filter shows them.`,
-    !watch.repeat && !watch.killOnMatch && "This watch is now spent.",
+    !watch.repeat && isRunning(task.status) && "This watch is now spent.",
   ];
   const event = `printed ${plural(count, "match", "matches")} for ${patternWords(watch)}`;
   return { tone: "accent", event, output: lines.join("\n"), advice: advice.filter(Boolean).join(" ") };
@@ -51,16 +51,14 @@ function progressWords(task: Task, { newBytes, output, busy }: Of<"progress">): 
 }
 
 function promptWords(task: Task, { prompt }: Of<"prompted">): Wording {
-  const attach = `ask the user to attach (/bg attach ${task.id}) and type it.`;
-  const secret = task.execution.screen ? attach : `start it again with stdin "pty", then ask the user to attach.`;
-  const advice = SECRET.test(prompt) ? `It wants a password. Do not guess: ${secret}` : "Answer with bash_send.";
+  const advice = promptAdvice(task, prompt) ?? "If that is a prompt, answer with bash_send.";
   return { tone: "warning", event: "is waiting for input", output: prompt, advice };
 }
 
-function reminderWords(task: Task, { startedByUser }: Of<"reminder">): Wording {
+function reminderWords(task: Task): Wording {
   const { ports } = task.status;
   const listening = ports.length > 0 ? `, ${portWords(ports)}` : "";
-  const event = startedByUser ? "was started by the user and is running" : "is still running";
+  const event = task.startedByUser ? "was started by the user and is running" : "is still running";
   return { tone: "muted", event: `${event} (${duration(task.runtimeMs)})${listening}` };
 }
 
@@ -69,7 +67,7 @@ function wordsFor(task: Task, news: News): Wording {
     case "ended":
       return endWords(task, news);
     case "matched":
-      return matchWords(news);
+      return matchWords(task, news);
     case "watch-failed":
       return { tone: "warning", event: "lost its watch", advice: oneLine(news.error, 400) };
     case "progress":
@@ -77,7 +75,7 @@ function wordsFor(task: Task, news: News): Wording {
     case "prompted":
       return promptWords(task, news);
     case "reminder":
-      return reminderWords(task, news);
+      return reminderWords(task);
   }
 }
 

@@ -18,7 +18,7 @@ import { poolOf } from "../../streams/task/following.ts";
 import type { Session } from "../../streams/task/session.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
-import { fit, type Keys, keysLine, RESET, rule, spread } from "../fit.ts";
+import { fit, type Keys, keysLine, RESET, rule, spread, wrapped } from "../fit.ts";
 import { killQuestion, type Listed, listedPoolEntry, listedTask, tasksInOrder } from "../listed.ts";
 import { Pager } from "../log/pager.ts";
 import { GUTTER, logRows } from "../log/rows.ts";
@@ -26,6 +26,7 @@ import { dispatch, padded, type View, type ViewHost } from "../view.ts";
 import { listRows } from "./rows.ts";
 
 const CHANGE_MS = 50;
+const QUESTION_ROWS = 4;
 
 /** Each action that takes a while resolves to a line that says how it went. */
 export interface ListActions {
@@ -50,7 +51,7 @@ export class ListView implements View {
   readonly #actions: ListActions;
   readonly #selections = new Subject<Listed | undefined>();
   readonly #subscription: Subscription;
-  #others: Listed[] = [];
+  #others: Listed[] | undefined;
   #selectedId: string | undefined;
   #preview: Pager | undefined;
   #question: Question | undefined;
@@ -132,6 +133,10 @@ export class ListView implements View {
     this.#selectedId = items[index]?.id;
   }
 
+  select({ id }: Listed): void {
+    this.#selectedId = id;
+  }
+
   dispose(): void {
     this.#subscription.unsubscribe();
   }
@@ -139,11 +144,12 @@ export class ListView implements View {
   /** The selection is an id, so it stays on its task as the order changes, and through an adoption. */
   #listing(): { items: Listed[]; selected: Listed | undefined } {
     const own = tasksInOrder(this.#session);
-    const others = this.#others.filter(({ id }) => !own.some(({ poolId }) => poolId === id));
+    const others = this.#others?.filter(({ id }) => !own.some(({ poolId }) => poolId === id)) ?? [];
     const items = [...own.map(listedTask), ...others];
     const isSelected = ({ id, task }: Listed): boolean => [id, task?.poolId ?? id].includes(this.#selectedId ?? "");
     const selected = items.find(isSelected) ?? items[0];
-    this.#selectedId = selected?.id;
+    // Other sessions' tasks are listed a moment after our own.
+    if (this.#others || !this.#selectedId) this.#selectedId = selected?.id;
     this.#selections.next(selected);
     return { items, selected };
   }
@@ -185,7 +191,7 @@ export class ListView implements View {
       ];
       return [
         rule(theme.bold(theme.fg("warning", text)), theme, width),
-        fit(` ${oneLine(item.command, 400)}`, width),
+        ...wrapped(oneLine(item.command, 2000), width, QUESTION_ROWS),
         keysLine(keys, theme, width),
       ];
     }

@@ -26,6 +26,7 @@ import { dispatch, padded, type View, type ViewHost } from "../view.ts";
 import { Pager } from "./pager.ts";
 import { GUTTER, logRows } from "./rows.ts";
 import { patternFor, type Quarry, quarryOf, search, TROUBLE } from "./search.ts";
+import type { Place } from "./viewport.ts";
 
 const PROGRESS_MS = 100;
 const SIDEWAYS_COLUMNS = 20;
@@ -112,8 +113,8 @@ export class LogView implements View {
       [["down", "j"], () => this.scroll(1)],
       [["pageUp", "b"], () => this.scroll(-page)],
       [["pageDown", "space"], () => this.scroll(page)],
-      [["home", "g"], () => this.#pager.jump({ offset: 0, row: 0 })],
-      [["end", "G"], () => this.#pager.jump("end")],
+      [["home", "g"], () => this.#goTo({ offset: 0, row: 0 })],
+      [["end", "G"], () => this.#goTo("end")],
       [["left"], () => this.#shift(-SIDEWAYS_COLUMNS)],
       [["right"], () => this.#shift(SIDEWAYS_COLUMNS)],
       [["w"], () => this.#toggleWrap()],
@@ -158,8 +159,12 @@ export class LogView implements View {
   #statusText(): string {
     const share = Math.min(99, Math.floor((100 * (this.#searched ?? 0)) / (this.#pager.viewport?.size || 1)));
     const text = this.#searched === undefined ? this.#message : `Searching… ${share}%`;
-    const fallback = this.#options.readOnlyAttach ? this.#host.theme.fg("muted", "attached read-only") : "";
-    return text ? this.#host.theme.fg("warning", text) : fallback;
+    const facts = [
+      this.#options.readOnlyAttach && "attached read-only",
+      this.#column && `from column ${this.#column + 1}`,
+    ];
+    const fallback = facts.filter(Boolean).join(" · ");
+    return text ? this.#host.theme.fg("warning", text) : fallback && this.#host.theme.fg("muted", fallback);
   }
 
   #say(message: string): void {
@@ -167,7 +172,13 @@ export class LogView implements View {
   }
 
   #shift(columns: number): void {
-    if (!this.#wrap) this.#column = Math.max(0, this.#column + columns);
+    const widest = Math.max(0, ...(this.#pager.viewport?.rows ?? []).map(({ text }) => visibleWidth(text)));
+    if (columns < 0 || this.#column + this.#size.width < widest) this.#column = Math.max(0, this.#column + columns);
+  }
+
+  #goTo(place: Place | "end"): void {
+    this.#column = 0;
+    this.#pager.jump(place);
   }
 
   #toggleWrap(): void {

@@ -1,12 +1,13 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { sliceByColumn } from "@earendil-works/pi-tui";
 import { oneLine, stripControls } from "../../streams/text/clean.ts";
-import { fit, RESET } from "../fit.ts";
+import { fit, RESET, wrapped } from "../fit.ts";
 import type { Pager } from "./pager.ts";
 import type { Row } from "./viewport.ts";
 
 /** Room for the mark of the line that was found. */
 export const GUTTER = 1;
+const PROBLEM_ROWS = 6;
 
 export interface Highlights {
   /** How far the view is scrolled sideways. */
@@ -30,7 +31,7 @@ export function logRows(
   width: number,
   highlights: Highlights = {},
 ): string[] {
-  if (problem) return [fit(theme.fg("error", ` ${oneLine(problem, 400)}`), width)];
+  if (problem) return wrapped(theme.fg("error", oneLine(problem, 400)), width, PROBLEM_ROWS);
   if (viewport?.rows.length === 0) return [fit(theme.fg("muted", " (no output)"), width)];
   return (viewport?.rows ?? []).map((row) => {
     const gutter = row.offset === highlights.found ? theme.fg("accent", "▌") : " ";
