@@ -204,6 +204,18 @@ describe("waiting for input", () => {
     expect(pi.notices()).toHaveLength(1);
   });
 
+  test("a second question on the same line gets its own notice", async () => {
+    const pi = await usePi();
+    const asks = `${gate()}; printf 'Name? '; read -r a; ${gate("again")}; printf 'Age? '; read -r b`;
+    await pi.run([pipe(`echo up; ${asks}`, "up")]);
+    open(pi.home);
+    await pi.notice(/waiting for input.*\nName\? \n/s);
+    await pi.run([send("me<Enter>")]);
+    open(pi.home, "again");
+    await pi.notice(/waiting for input.*Age\? \n```/s);
+    expect(pi.notices()).toHaveLength(2);
+  });
+
   test("a password prompt tells the model to ask the person, and what is typed is not echoed", async () => {
     const pi = await usePi();
     const ask = `python3 -c 'import getpass; print("length", len(getpass.getpass()))'`;

@@ -4,7 +4,6 @@ import {
   debounceTime,
   defer,
   distinctUntilChanged,
-  distinctUntilKeyChanged,
   EMPTY,
   filter,
   type Observable,
@@ -41,6 +40,12 @@ export function unfinishedLine(task: Task, size: number): Observable<Passage> {
   );
 }
 
+const isUnread = (task: Task, { end }: { end: number }): boolean => end > task.bookmark.cursor.offset;
+
+/** A line that grows by dots is one prompt. But a pipe has no echo, so its next question lands on the same line. */
+const isSamePrompt = (earlier: Passage, later: Passage): boolean =>
+  earlier.start === later.start && (earlier.end === later.end || !asksQuestion(later.text));
+
 /** Each unfinished line that a task with open input sits on, and that neither the model nor the person has seen. */
 function unseenPrompts(task: Task): Observable<Passage> {
   const { input, screen } = task.execution;
@@ -50,8 +55,8 @@ function unseenPrompts(task: Task): Observable<Passage> {
     debounceTime(QUIET_MS, quietScheduler),
     filter(() => input.open && !screen?.attached && !screen?.isFullScreen),
     switchMap((size) => unfinishedLine(task, size)),
-    filter(({ end }) => end > task.bookmark.cursor.offset),
-    distinctUntilKeyChanged("start"),
+    filter((line) => isUnread(task, line)),
+    distinctUntilChanged(isSamePrompt),
   );
 }
 
@@ -62,9 +67,11 @@ export const openQuestions = (task: Task): Observable<unknown> =>
 /** Each prompt comes with the unread lines above it, which may be its menu. */
 export function prompts(task: Task): Observable<News> {
   return unseenPrompts(task).pipe(
-    concatMap(async ({ text, end }): Promise<News> => {
+    concatMap(async ({ text, end }) => {
       const page = await readNewest(task, { ...CONTEXT, from: task.bookmark.cursor }).catch(() => undefined);
-      return { kind: "prompted", prompt: page?.text.endsWith(text) ? page.text : text, end };
+      return { kind: "prompted" as const, prompt: page?.text.endsWith(text) ? page.text : text, end };
     }),
+    // A call that was waiting on the task may have read the prompt meanwhile.
+    filter((news) => isUnread(task, news)),
   );
 }
