@@ -224,3 +224,13 @@ test("an error of the consumer's own is not taken for a failed read", async () =
 test("lines without sanitize says what is missing", async () => {
   await expect(lastValueFrom(tailFile(useLog("a\n")).pipe(lines()))).rejects.toThrow("put sanitize() before it");
 });
+
+test("without reopen it stays with the file that it opened", async () => {
+  const path = useLog("a\n");
+  const { sees } = follow(path, { reopen: false });
+  renameSync(path, `${path}.1`);
+  writeFileSync(path, "other\n");
+  await sees("a");
+  appendFileSync(`${path}.1`, "b\n");
+  await sees("a", "b");
+});

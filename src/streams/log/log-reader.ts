@@ -16,6 +16,7 @@ export interface ReaderOptions {
   readonly from: "start" | "end" | number;
   readonly mustExist: boolean;
   readonly orGzipped: boolean;
+  readonly reopen: boolean;
 }
 
 /** A position in whichever file a path names, kept across truncation and rotation. It reads only when asked. */
@@ -50,7 +51,7 @@ export class LogReader {
 
   /** Everything between the position and the end of the log as it stands now, one bounded read at a time. */
   async *catchUp(): AsyncGenerator<Chunk> {
-    const named = await stat(this.path).catch(unlessGone);
+    const named = this.#options.reopen ? await stat(this.path).catch(unlessGone) : undefined;
     if (this.#closed || this.finished) return;
     this.#file ??= this.#openFirst();
     const file = this.#file;
@@ -60,7 +61,7 @@ export class LogReader {
       return yield* inflate(file, this.#offset);
     }
     const isCurrent = named !== undefined && identityOf(named) === this.identity;
-    yield* this.#readUpTo(file, isCurrent ? named : await file.stat());
+    yield* this.#readUpTo(file, isCurrent ? named : file.stat());
     // A writer may go on with the rotated file for a while, so stay until the new one is in use.
     if (named && !isCurrent && (named.size > 0 || !named.isFile())) yield* this.#moveOn();
   }

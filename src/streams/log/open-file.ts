@@ -1,8 +1,7 @@
-import { close, constants, fstat, fstatSync, openSync, read, readSync, type Stats } from "node:fs";
+import { close, constants, fstatSync, openSync, read, readSync, type Stats } from "node:fs";
 import { promisify } from "node:util";
 
 const readAt = promisify(read);
-const statOf = promisify(fstat);
 
 export const identityOf = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
@@ -28,8 +27,11 @@ export class OpenFile {
   }
 
   async read(position: number, length: number): Promise<Buffer> {
+    if (this.#fd === undefined) throw new Error("the file was closed");
     const buffer = Buffer.allocUnsafe(length);
-    const { bytesRead } = await this.#use((fd) => readAt(fd, buffer, 0, length, position));
+    const reading = readAt(this.#fd, buffer, 0, length, position);
+    this.#busy = Promise.allSettled([this.#busy, reading]).then(() => {});
+    const { bytesRead } = await reading;
     return buffer.subarray(0, bytesRead);
   }
 
@@ -40,8 +42,8 @@ export class OpenFile {
     return buffer;
   }
 
-  stat(): Promise<Stats> {
-    return this.#use((fd) => statOf(fd));
+  stat(): Stats {
+    return fstatSync(this.#fd as number);
   }
 
   /** A read under way finishes first, or it could land on whichever file gets this descriptor next. */
@@ -49,12 +51,5 @@ export class OpenFile {
     const fd = this.#fd;
     this.#fd = undefined;
     if (fd !== undefined) void this.#busy.then(() => close(fd, () => {}));
-  }
-
-  #use<T>(operation: (fd: number) => Promise<T>): Promise<T> {
-    if (this.#fd === undefined) return Promise.reject(new Error("the file was closed"));
-    const result = operation(this.#fd);
-    this.#busy = Promise.allSettled([this.#busy, result]).then(() => {});
-    return result;
   }
 }

@@ -39,6 +39,8 @@ export interface TailOptions {
   readonly keepAlive?: boolean;
   /** If `path` does not exist but `path.gz` does, read that. A task's log is gzipped once it is over. Default: false. */
   readonly orGzipped?: boolean;
+  /** With `false`, stay with the file that was opened, whatever happens to its name, as `tail -f` does. Default: true. */
+  readonly reopen?: boolean;
 }
 
 /** Watching starts at the first tick, so a quick answer gets one look of its own before that. */
@@ -65,14 +67,15 @@ function unreadable(path: string | URL, cause: unknown): Error {
   return Object.assign(new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause }), { code: codeOf(cause) });
 }
 
-function openReader(path: string | URL, { from = "start", follow = true, orGzipped = false }: TailOptions): LogReader {
+function openReader(path: string | URL, options: TailOptions): LogReader {
+  const { from = "start", follow = true, orGzipped = false, reopen = true } = options;
   try {
     if (from !== "start" && from !== "end" && !(Number.isSafeInteger(from) && from >= 0)) {
       throw new RangeError(`"from" must be "start", "end" or a byte offset, not ${JSON.stringify(from)}`);
     }
     if (path === "") throw new RangeError("the path is empty");
     const file = path instanceof URL ? fileURLToPath(path) : resolve(path);
-    return new LogReader(file, { from, mustExist: !follow, orGzipped });
+    return new LogReader(file, { from, mustExist: !follow, orGzipped, reopen });
   } catch (cause) {
     throw unreadable(path, cause);
   }

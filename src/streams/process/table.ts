@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -20,6 +20,7 @@ export interface Proc {
 
 export const HAS_PROCFS = process.platform === "linux";
 const PROCESSES_PER_TURN = 200;
+const SHORT_RUN = 32;
 const CLOCK_TICKS_PER_SECOND = 100;
 
 let bootId: string | undefined;
@@ -79,10 +80,19 @@ export async function fromPs(selection: string[]): Promise<Proc[]> {
   });
 }
 
-async function scanProcfs(above: number): Promise<Proc[]> {
-  const pids = readdirSync("/proc")
+const pidsAbove = (least: number): number[] =>
+  readdirSync("/proc")
     .map(Number)
-    .filter((pid) => pid > above);
+    .filter((pid) => pid > least);
+
+/** Listing /proc is slow, so a short run of pids is tried one by one. */
+function pidsSince(first: number): number[] {
+  const count = Number(readFileSync("/proc/loadavg", "latin1").split(" ")[4]) - first;
+  if (!(count > 0 && count <= SHORT_RUN)) return pidsAbove(first);
+  return Array.from({ length: count }, (_, index) => first + 1 + index).filter((pid) => existsSync(`/proc/${pid}`));
+}
+
+async function scanProcfs(pids: readonly number[]): Promise<Proc[]> {
   const table: Proc[] = [];
   for (const [index, pid] of pids.entries()) {
     if (index % PROCESSES_PER_TURN === PROCESSES_PER_TURN - 1) await nextTurn();
@@ -98,13 +108,13 @@ let nextScan: Promise<Proc[]> | undefined;
 export function processTable(): Promise<Proc[]> {
   nextScan ??= nextTurn().then(() => {
     nextScan = undefined;
-    return HAS_PROCFS ? scanProcfs(0) : fromPs(["-A"]);
+    return HAS_PROCFS ? scanProcfs(pidsAbove(0)) : fromPs(["-A"]);
   });
   return nextScan;
 }
 
 /** The few processes with a higher pid, where that is cheap enough to ask after every command. */
-export const processesAfter = async (pid: number): Promise<Proc[]> => (HAS_PROCFS ? scanProcfs(pid) : []);
+export const processesAfter = async (pid: number): Promise<Proc[]> => (HAS_PROCFS ? scanProcfs(pidsSince(pid)) : []);
 
 export const findProcess = async (pid: number): Promise<Proc | undefined> =>
   HAS_PROCFS ? fromProcfs(pid) : (await fromPs(["-p", String(pid)]))[0];

@@ -47,7 +47,9 @@ export class TaskLog {
   }
 
   chunks(options: TailOptions): Observable<Chunk> {
-    return tailFile(this.path, { keepAlive: false, orGzipped: true, ...options }).pipe(stripMarkers(this.nonce));
+    return tailFile(this.path, { keepAlive: false, orGzipped: true, reopen: false, ...options }).pipe(
+      stripMarkers(this.nonce),
+    );
   }
 
   /** What is there now. */
