@@ -31,7 +31,7 @@ for (const figure of wanted.flatMap((key) => FIGURES[key] ?? [])) {
     figure.title,
     ...values,
     rounded(ours) + unit,
-    `${figure.target}${ours > figure.target ? ", MISSED" : ""}`,
+    `${figure.target ?? "-"}${ours > figure.target ? ", MISSED" : ""}`,
   ]);
 }
 if (rows.length > 0) printTable(["Figure", ...systems.map(({ name }) => name), "Ours", "Target"], rows);

@@ -12,7 +12,7 @@ export interface Figure {
   title: string;
   /** What ours is set against. */
   against: "times Pi" | "times the best peer" | "above Pi" | "itself";
-  target: number;
+  target?: number;
   applies?: (system: System) => unknown;
   measure(systems: System[]): Promise<number[]>;
 }
@@ -80,6 +80,15 @@ export const FIGURES: Record<string, Figure> = {
     target: 1.6,
     applies: (system) => system.foreground,
     measure: together(101, foreground("echo hi")),
+  },
+  parallel: {
+    title: "Eight foreground `echo hi` at once, ms",
+    against: "times Pi",
+    applies: (system) => system.foreground,
+    measure: together(21, async (pi, system) => {
+      const results = await pi.run([Array.from({ length: 8 }, () => system.foreground("echo hi"))]);
+      return Math.max(...results.map(({ ms }) => ms));
+    }),
   },
   bulk: {
     title: "Foreground 50 MB of coloured lines, ms",

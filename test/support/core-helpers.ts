@@ -1,6 +1,6 @@
 // Small steps that the end-to-end tests share.
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Home, PI_BIN } from "./home.ts";
@@ -24,8 +24,26 @@ export const count = (text: string, part: string) => text.split(part).length - 1
 /** A result without its first line. */
 export const body = ({ text }: { text: string }) => text.slice(text.indexOf("\n") + 1);
 
-/** Everything that runs in this home but Pi itself. */
-export const others = (pi: Pick<Pi, "home" | "pid">) => pi.home.processes().filter(({ pid }) => pid !== pi.pid);
+/** The shells that wait to become a wrapper. One that has been given a command no longer reads a socket. */
+export const standbys = (home: Home) =>
+  home
+    .processes()
+    .filter(({ pid, command }) => command === "/bin/sh -s pi-bg-task" && inputOf(pid).startsWith("socket:"));
+
+function inputOf(pid: number) {
+  try {
+    return readlinkSync(`/proc/${pid}/fd/0`);
+  } catch {
+    return "";
+  }
+}
+
+/** Everything that runs in this home but Pi itself and, while it lives, its one standby. */
+export function others({ home, pid: piPid }: Pick<Pi, "home" | "pid">) {
+  const all = home.processes();
+  const standby = all.some(({ pid }) => pid === piPid) ? standbys(home)[0] : undefined;
+  return all.filter(({ pid }) => pid !== piPid && pid !== standby?.pid);
+}
 export const runs = (home: Home, command: string) => home.processes().some((found) => found.command === command);
 export const running = (home: Home, ...commands: string[]) =>
   until(() => commands.every((command) => runs(home, command)), `${commands} to run`);

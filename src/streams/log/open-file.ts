@@ -2,6 +2,8 @@ import { close, constants, fstatSync, openSync, read, readSync, type Stats } fro
 import { promisify } from "node:util";
 
 const readAt = promisify(read);
+/** For so little, the trip through the thread pool takes far longer than the read. */
+const SMALL_READ_BYTES = 4096;
 
 export const identityOf = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
 
@@ -29,6 +31,7 @@ export class OpenFile {
   async read(position: number, length: number): Promise<Buffer> {
     if (this.#fd === undefined) throw new Error("the file was closed");
     const buffer = Buffer.allocUnsafe(length);
+    if (length <= SMALL_READ_BYTES) return buffer.subarray(0, readSync(this.#fd, buffer, 0, length, position));
     const reading = readAt(this.#fd, buffer, 0, length, position);
     this.#busy = Promise.allSettled([this.#busy, reading]).then(() => {});
     const { bytesRead } = await reading;

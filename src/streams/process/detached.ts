@@ -22,10 +22,10 @@ import { after, every, LIVENESS_MS, SIZE_MS, sizeTicks } from "../time.ts";
 import { outcomeOf } from "./child.ts";
 import type { Execution, ExecutionEvent, Launch } from "./execution.ts";
 import { Family, KILL_WAIT_MS } from "./family.ts";
-import { spawnWrapper } from "./relay.ts";
+import { spawnWrapper } from "./spawning.ts";
 import { findProcess, HAS_PROCFS } from "./table.ts";
 import { readVerdict, recordCode, recordKill, type Verdict } from "./verdict.ts";
-import { DETACHED_NAME, type DetachedLimits, detachedScript } from "./wrapper.ts";
+import { DETACHED_NAME, type DetachedLimits, detachedScript, shellRunning } from "./wrapper.ts";
 
 export interface WrapperIdentity {
   readonly pid: number;
@@ -118,8 +118,8 @@ export async function runDetached(
   sessionId: string,
   record: (wrapper: WrapperIdentity) => void,
 ): Promise<Execution> {
-  const script = detachedScript(launch, limits);
-  const wrapper = await spawnWrapper(script, DETACHED_NAME, launch, ["ignore", launch.logFd, "ignore", "pipe"]);
+  const shell = shellRunning(detachedScript(launch, limits), DETACHED_NAME, launch.env);
+  const wrapper = await spawnWrapper({ ...launch, ...shell }, ["ignore", launch.logFd, "ignore", "pipe"]);
   const { child, pid, control, reports } = wrapper;
   try {
     const start = (await findProcess(pid))?.start;

@@ -1,53 +1,28 @@
-import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
-import { once } from "node:events";
-import type { Socket } from "node:net";
-import { createInterface } from "node:readline";
-import { firstValueFrom, lastValueFrom, type Observable, ReplaySubject, takeUntil } from "rxjs";
+import type { StdioOptions } from "node:child_process";
+import { firstValueFrom, lastValueFrom, ReplaySubject, takeUntil } from "rxjs";
 import { after, FOLLOW_MS } from "../time.ts";
 import { outcomeOf, streamInput, supervise } from "./child.ts";
 import type { Execution, ExecutionEvent, Launch } from "./execution.ts";
 import { guard } from "./guard.ts";
+import { hasExited, spawnWrapper } from "./spawning.ts";
+import type { Standby } from "./standby.ts";
 import { relayScript, shellRunning } from "./wrapper.ts";
 
-export interface Wrapper {
-  readonly child: ChildProcess;
-  readonly pid: number;
-  /** The wrapper's descriptor 3. */
-  readonly control: Socket;
-  /** Its lines. Replays, and completes once the wrapper is gone. */
-  readonly reports: Observable<string>;
-}
-
-export const hasExited = (child: ChildProcess): boolean => child.exitCode !== null || child.signalCode !== null;
-
-/** Starts a wrapper script as the leader of a new session. Nothing of it keeps Pi alive. */
-export async function spawnWrapper(
-  script: string,
-  name: string,
-  launch: Launch,
-  stdio: StdioOptions,
-): Promise<Wrapper> {
-  const { argv, env } = shellRunning(script, name, launch.env);
-  const child = spawn(argv[0], argv.slice(1), { cwd: launch.cwd, env, detached: true, stdio });
-  if (child.pid === undefined) throw (await once(child, "error"))[0];
-  const control = child.stdio[3] as Socket;
-  const reports = new ReplaySubject<string>();
-  createInterface({ input: control })
-    .on("line", (line) => reports.next(line))
-    .on("error", () => {}); // a killed wrapper resets the socket, and `close` follows
-  child.on("error", (error) => launch.absorb("wrapper", error)).on("close", () => reports.complete());
-  for (const handle of [child, control, child.stdin as Socket | null]) handle?.unref();
-  control.on("error", () => {});
-  return { child, pid: child.pid, control, reports };
+export interface RelayOptions {
+  readonly input: boolean;
+  /** For a command with no input that someone is waiting on. */
+  readonly standby?: Standby | undefined;
 }
 
 /** Runs a local command with its output relayed to the log, so that Pi reads none of it unless someone listens. */
-export async function runRelayed(launch: Launch, { input }: { input: boolean }): Promise<Execution> {
+export async function runRelayed(launch: Launch, { input, standby }: RelayOptions): Promise<Execution> {
   // The wrapper registers itself, or a crash just after the spawn would leak it.
   const guardPipe = guard.pipe(launch.absorb);
   const script = relayScript(launch, { guarded: guardPipe !== undefined, input });
   const stdio: StdioOptions = [input ? "pipe" : "ignore", launch.logFd, "ignore", "pipe", guardPipe ?? "ignore"];
-  const { child, pid, reports } = await spawnWrapper(script, "pi-bg-task", launch, stdio);
+  const { child, pid, reports } =
+    (await standby?.run(script, launch, guardPipe)) ??
+    (await spawnWrapper({ ...launch, ...shellRunning(script, "pi-bg-task", launch.env) }, stdio));
 
   const events = new ReplaySubject<ExecutionEvent>();
   let reported = false;
@@ -79,7 +54,7 @@ export async function runRelayed(launch: Launch, { input }: { input: boolean }):
   const execution: Execution = {
     ...supervision,
     events: events.asObservable(),
-    input: child.stdin ? streamInput(child.stdin) : undefined,
+    input: input && child.stdin ? streamInput(child.stdin) : undefined,
     async hasLeftovers() {
       // The wrapper is about to exit, and the quick look works only once it has.
       if (drained) await lastValueFrom(reports.pipe(takeUntil(after(FOLLOW_MS))), { defaultValue: undefined });

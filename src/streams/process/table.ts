@@ -88,7 +88,8 @@ const pidsAbove = (least: number): number[] =>
 /** Listing /proc is slow, so a short run of pids is tried one by one. */
 function pidsSince(first: number): number[] {
   const count = Number(readFileSync("/proc/loadavg", "latin1").split(" ")[4]) - first;
-  if (!(count > 0 && count <= SHORT_RUN)) return pidsAbove(first);
+  if (!(count > 0)) return pidsAbove(0); // the pids have gone round
+  if (count > SHORT_RUN) return pidsAbove(first);
   return Array.from({ length: count }, (_, index) => first + 1 + index).filter((pid) => existsSync(`/proc/${pid}`));
 }
 
@@ -113,7 +114,7 @@ export function processTable(): Promise<Proc[]> {
   return nextScan;
 }
 
-/** The few processes with a higher pid, where that is cheap enough to ask after every command. */
+/** The few processes that are younger than `pid`, where that is cheap enough to ask after every command. */
 export const processesAfter = async (pid: number): Promise<Proc[]> => (HAS_PROCFS ? scanProcfs(pidsSince(pid)) : []);
 
 export const findProcess = async (pid: number): Promise<Proc | undefined> =>

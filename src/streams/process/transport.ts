@@ -6,7 +6,7 @@ import { outcomeOf, streamInput, supervise } from "./child.ts";
 import type { Execution, ExecutionEvent, Launch } from "./execution.ts";
 import type { Route } from "./providers.ts";
 import { logWriter, superviseStandIn } from "./pump.ts";
-import { hasExited } from "./relay.ts";
+import { hasExited } from "./spawning.ts";
 import { withoutTerminals } from "./wrapper.ts";
 
 /** Runs a provider's local program, such as `ssh`. It has no wrapper: the provider must hear just how it ended. */

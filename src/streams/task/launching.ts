@@ -8,6 +8,7 @@ import type { Execution, Launch } from "../process/execution.ts";
 import type { Route } from "../process/providers.ts";
 import { runRelayed } from "../process/relay.ts";
 import { releaseControl, underControl } from "../process/remote.ts";
+import type { Standby } from "../process/standby.ts";
 import { tagOf, withoutTags } from "../process/tags.ts";
 import { runInTerminal } from "../process/terminal.ts";
 import { runTransport } from "../process/transport.ts";
@@ -27,7 +28,7 @@ export interface LocalPlan {
 /** How a command is to be run: by a shell here, or through a provider. */
 export type Plan = LocalPlan | { readonly route: Route };
 
-type Host = TaskHost & { readonly root: string };
+type Host = TaskHost & { readonly root: string; readonly standby: Standby };
 
 function localLaunch(spec: TaskSpec, plan: LocalPlan, { log, fd }: NewLog, { absorb }: Host): Launch {
   if (!existsSync(spec.cwd)) {
@@ -89,6 +90,6 @@ export async function launchTask(spec: TaskSpec, plan: Plan, newLog: NewLog, hos
   if (spec.detach) return launchDetached(spec, launch, newLog, host);
   const execution = await (spec.stdin === "pty"
     ? runInTerminal(launch)
-    : runRelayed(launch, { input: Boolean(spec.stdin || spec.server) }));
+    : runRelayed(launch, { input: Boolean(spec.stdin || spec.server), standby: newLog.id ? undefined : host.standby }));
   return new Task({ ...parts, execution }, host);
 }
