@@ -1,8 +1,13 @@
-// A Pi extension that reports, on SIGUSR2, the longest stall of Pi's event loop and its peak memory since last asked.
+// A Pi extension that reports, on SIGUSR2, the longest stall of Pi's event loop and its peak memory since last asked,
+// and what a garbage collection leaves.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 
 export default function probe() {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
   let last = performance.now();
   let stallMs = 0;
   let peak = 0;
@@ -12,7 +17,12 @@ export default function probe() {
     last = performance.now();
   }, 2).unref();
   process.on("SIGUSR2", () => {
-    writeFileSync(join(process.env.HOME, "probe.json"), JSON.stringify({ stallMs, peakMiB: peak / 2 ** 20 }));
-    [stallMs, peak] = [0, 0];
+    // The second collection waits for the buffers that the first one freed.
+    collect();
+    collect();
+    const { heapUsed, external } = process.memoryUsage();
+    const figures = { stallMs, peakMiB: peak / 2 ** 20, heldMiB: (heapUsed + external) / 2 ** 20 };
+    writeFileSync(join(process.env.HOME, "probe.json"), JSON.stringify(figures));
+    [stallMs, peak, last] = [0, 0, performance.now()];
   });
 }

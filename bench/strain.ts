@@ -14,11 +14,11 @@ async function ask({ home, pid }: { home: Home; pid: number }) {
   return JSON.parse(await until(() => existsSync(path) && readFileSync(path, "utf8"), "the probe"));
 }
 
-/** What `work` costs a Pi that was started with `PROBED`: time, the longest stall, and memory added. */
+/** What `work` costs a Pi that was started with `PROBED`: time, the longest stall, and memory added and held. */
 export async function strain(pi: { home: Home; pid: number }, work: () => unknown) {
-  await ask(pi);
+  const { heldMiB: heldBefore } = await ask(pi);
   const before = residentMiB(pi.pid);
   const ms = await timed(work);
-  const { stallMs, peakMiB } = await ask(pi);
-  return [ms, stallMs, Math.max(0, peakMiB - before)];
+  const { stallMs, peakMiB, heldMiB } = await ask(pi);
+  return [ms, stallMs, Math.max(0, peakMiB - before), Math.max(0, heldMiB - heldBefore)];
 }

@@ -33,7 +33,7 @@ async function browse(pi: TerminalPi, form: string) {
   };
   await step("open", () => {
     pi.submit("/bg bg-1");
-    return pi.see(/ last line\n─/);
+    return pi.see(/\n last line\n─/);
   });
   await step("200 pages up, then home", async () => {
     for (let page = 0; page < 200; page++) await sleep(15, pi.press(KEYS.pageUp));
@@ -123,5 +123,5 @@ await withPi(
   PROBED,
 );
 
-printTable(["Work", "ms", "Longest stall, ms", "MiB added"], rows);
+printTable(["Work", "ms", "Longest stall, ms", "Peak MiB added", "MiB held"], rows);
 printTable(["Figure", "Value"], facts);

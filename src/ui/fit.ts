@@ -9,7 +9,11 @@ export const RESET = "\x1b[0m";
 export const withoutTabs = (text: string): string => text.replaceAll("\t", "   ");
 
 /** Pi crashes on a line wider than the terminal, so every line we draw passes through here. */
-export const fit = (line: string, width: number): string => truncateToWidth(withoutTabs(line), Math.max(0, width), "…");
+export function fit(line: string, width: number): string {
+  const text = withoutTabs(line);
+  // Truncating makes much garbage, even when it cuts nothing.
+  return text.length < 4 * width && visibleWidth(text) <= width ? text : truncateToWidth(text, Math.max(0, width), "…");
+}
 
 export const fill = (line: string, width: number): string =>
   truncateToWidth(withoutTabs(line), Math.max(0, width), "…", true);

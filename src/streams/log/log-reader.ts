@@ -5,8 +5,8 @@ import type { Chunk } from "../shapes.ts";
 import { inflate, isGzipped } from "./inflate.ts";
 import { identityOf, OpenFile } from "./open-file.ts";
 
-/** Reads start small, since many readers want only one page, and double from there. */
-const FIRST_READ_BYTES = 16 * 1024;
+/** Reads start small, since many readers want only one page, and grow from there. */
+const FIRST_READ_BYTES = 4096;
 const MAX_READ_BYTES = 256 * 1024;
 /** Each read takes in this much of the one before. If that has changed, the file was truncated and has regrown. */
 const OVERLAP_BYTES = 256;
@@ -76,7 +76,7 @@ export class LogReader {
     if (size === this.#offset && mtimeMs === this.#readAtMtime) return;
     this.#readAtMtime = mtimeMs;
     for (let reads = 0; reads === 0 || this.#offset < size; reads++) {
-      const length = Math.min(FIRST_READ_BYTES * 2 ** reads, MAX_READ_BYTES, size - this.#offset);
+      const length = Math.min(FIRST_READ_BYTES * 4 ** reads, MAX_READ_BYTES, size - this.#offset);
       const known = this.#overlap.length;
       const read = await file.read(this.#offset - known, known + length);
       if (!read.subarray(0, known).equals(this.#overlap)) {

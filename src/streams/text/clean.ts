@@ -3,6 +3,7 @@ import stripAnsi from "strip-ansi";
 const COLOUR = /\x1b\[[\d;:]*m/g;
 const AROUND_COLOUR = /(\x1b\[[\d;:]*m)/;
 const CONTROL = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]/;
+const CONTROL_BUT_COLOUR = /[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9f]|\x1b(?!\[[\d;:]*m)/;
 const LEFTOVER = /\x1b\[[0-?]*|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g;
 // Titles, links and the like run to a terminator, and must not swallow a newline on the way.
 const OPEN_ENDED_SEQUENCE = /\x1b[\]PX^_k]|[\x90\x98\x9d-\x9f]/;
@@ -20,6 +21,7 @@ export function stripControls(raw: string): string {
 
 /** As `stripControls`, but colour (SGR) sequences stay. */
 export function stripAllButColours(raw: string): string {
+  if (!CONTROL_BUT_COLOUR.test(raw)) return raw;
   return raw
     .split(AROUND_COLOUR)
     .map((part, index) => (index % 2 ? part : stripControls(part)))

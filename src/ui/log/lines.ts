@@ -3,13 +3,14 @@ import type { Line } from "../../streams/shapes.ts";
 import type { TaskLog } from "../../streams/task/task-log.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 
-const FIRST_SPAN_BYTES = 8 * 1024;
+const ONLY_COLOURS = /^(?:\x1b\[[\d;:]*m)*$/;
+const FIRST_SPAN_BYTES = 4000;
 const MAX_SPAN_BYTES = 2 * 2 ** 20;
 
 /** A log that ends in a bare escape sequence has no line there. */
 function colouredLines(log: TaskLog, from: number): Observable<Line> {
   return log.read(from, { keepColors: true }).pipe(
-    filter(({ partial, text }) => !partial && text.replace(/^(\x1b\[[\d;:]*m)+/, "") !== ""),
+    filter(({ partial, text }) => !partial && !ONLY_COLOURS.test(text)),
     concatMap(linesOf),
   );
 }

@@ -18,7 +18,7 @@ export interface Highlights {
 }
 
 function rowText({ text }: Row, theme: Theme, width: number, { column = 0, pattern }: Highlights): string {
-  const visible = sliceByColumn(text, column, width + 2, true);
+  const visible = column === 0 && text.length <= width ? text : sliceByColumn(text, column, width + 2, true);
   const plain = pattern ? stripControls(visible) : "";
   if (!pattern?.test(plain)) return visible;
   return plain.replace(new RegExp(pattern, `${pattern.flags}g`), (match) => theme.inverse(theme.fg("warning", match)));

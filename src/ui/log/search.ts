@@ -4,7 +4,7 @@ import type { TaskLog } from "../../streams/task/task-log.ts";
 import { isTrouble, mayHoldTrouble } from "../../streams/text/digest/trouble.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 
-const BACKWARD_WINDOW_BYTES = 2 ** 20;
+export const BACKWARD_WINDOW_BYTES = 4 * 2 ** 20;
 
 export interface Quarry {
   /** A quick test of many lines at once. */

@@ -29,20 +29,22 @@ export interface Viewport {
 }
 
 /** How far above the screen to look for a colour that is still on. */
-const COLOUR_LOOKBACK = { lines: 40, bytes: 4096 };
+const COLOUR_LOOKBACK = { lines: 40, bytes: 4000 };
 /** A huge line is wrapped a piece at a time, and only as far as the screen needs. */
 const WRAP_PIECE = /(?:\x1b\[[\d;:]*m|[^\x1b]){1,4096}/gu;
 
-function* rowsOf(line: Line, { width, wrap }: Layout): Generator<Row> {
-  const text = withoutTabs(line.text);
-  const pieces = carryColours((wrap ? (text.match(WRAP_PIECE) ?? [""]) : [text]).map((text) => ({ ...line, text })));
+function* wrappedRows(line: Line, width: number): Generator<Row> {
+  const pieces = (withoutTabs(line.text).match(WRAP_PIECE) ?? [""]).map((text) => ({ ...line, text }));
   let row = 0;
-  for (const piece of pieces) {
-    for (const text of wrap ? wrapTextWithAnsi(piece.text, Math.max(2, width)) : [piece.text]) {
+  for (const piece of carryColours(pieces)) {
+    for (const text of wrapTextWithAnsi(piece.text, Math.max(2, width))) {
       yield { offset: line.start, row: row++, text, end: line.end };
     }
   }
 }
+
+const rowsOf = (line: Line, { width, wrap }: Layout): Iterable<Row> =>
+  wrap ? wrappedRows(line, width) : [{ offset: line.start, row: 0, text: withoutTabs(line.text), end: line.end }];
 
 /** Up to `count` rows from `top` on. */
 function rowsDown(lines: readonly Line[], top: Place, count: number, layout: Layout): Row[] {
