@@ -13,6 +13,7 @@ import {
   noticesIn,
   numbers,
   open,
+  others,
   timesTold,
   writeExtension,
 } from "../support/core-helpers.ts";
@@ -273,7 +274,7 @@ test("a notice that is held, or falls due during a reload, is told once after it
 
   await pi.run([background(`${gate("holding")}; touch ended`), bash("touch hold")]);
   const reloaded = pi.reload();
-  await until(() => existsSync(join(home.cwd, "ended")) && home.processes().length === 1, "the task's end");
+  await until(() => existsSync(join(home.cwd, "ended")) && others(pi).length === 0, "the task's end");
   open(home, "release");
   await reloaded;
   await pi.notice(/bg-2 exited/);

@@ -11,9 +11,7 @@ const LONGEST_CODE = ":255\r\n".length;
 export const marker = (kind: "EXIT" | "LIMIT" | "GONE", nonce: string): string => `${PREFIX}${kind}__:${nonce}`;
 
 /** Takes one task's markers out of its chunks, holding back what may be the start of one. */
-export class MarkerFilter {
-  /** The code in the exit marker, once that has passed. */
-  exitCode: number | undefined;
+class MarkerFilter {
   readonly #heads: string[];
   readonly #longest: number;
   #held: Chunk | undefined;
@@ -38,9 +36,8 @@ export class MarkerFilter {
 
     let from = 0;
     for (let at = bytes.indexOf(PREFIX); at >= 0; at = bytes.indexOf(PREFIX, Math.max(at + 1, from))) {
-      const found = this.#tailOf(bytes, at)?.match(/^(?::(\d{1,3}))?\r?\n/);
+      const found = this.#tailOf(bytes, at)?.match(/^(?::\d{1,3})?\r?\n/);
       if (!found) continue;
-      if (found[1]) this.exitCode = Number(found[1]);
       kept.push(...slice(from, at));
       from = bytes.indexOf("\n", at) + 1;
     }

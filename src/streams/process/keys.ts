@@ -1,5 +1,5 @@
 export const MAX_INPUT_BYTES = 2 ** 20;
-export const MAX_REPEAT = 10_000;
+const MAX_REPEAT = 10_000;
 
 export interface Keyboard {
   /** Enter is a carriage return on a terminal, and a newline on a pipe. */

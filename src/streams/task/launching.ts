@@ -14,8 +14,8 @@ import { runInTerminal } from "../process/terminal.ts";
 import { runTransport } from "../process/transport.ts";
 import type { NewLog } from "./log-folder.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "./records.ts";
-import type { TaskSpec } from "./spec.ts";
-import { Task, type TaskHost } from "./task.ts";
+import type { TaskHost, TaskSpec } from "./spec.ts";
+import { Task } from "./task.ts";
 
 export interface LocalPlan {
   /** The shell and its flags. */

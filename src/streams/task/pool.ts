@@ -3,9 +3,11 @@ import { messageOf } from "../errors.ts";
 import { sessionFolder } from "../log/storage.ts";
 import { followDetached, isWrapperAlive } from "../process/detached.ts";
 import { readVerdict } from "../process/verdict.ts";
+import type { Bookmark } from "./bookmark.ts";
 import { poolFolder, poolIds, readTaskRecord, type TaskRecord } from "./records.ts";
+import type { TaskHost } from "./spec.ts";
 import type { TaskState } from "./status.ts";
-import { type Bookmark, Task, type TaskHost } from "./task.ts";
+import { Task } from "./task.ts";
 import { TaskLog } from "./task-log.ts";
 
 /** A detached task as seen from outside, by a session that does not follow it. */

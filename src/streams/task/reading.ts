@@ -6,11 +6,11 @@ import type { Passage } from "../shapes.ts";
 import { type Digest, type DigestOptions, digest } from "../text/digest.ts";
 import type { LineMatcher } from "../text/line-matcher.ts";
 import { countLines, PROMPT_MS } from "../text/lines.ts";
+import { LOG_START } from "./bookmark.ts";
 import { isRunning } from "./status.ts";
 import type { Task } from "./task.ts";
 
 const MARKER_REACH = 256;
-export const LOG_START: Cursor = { offset: 0, skip: 0 };
 
 export interface ReadOptions extends PageSize {
   readonly from: Cursor;

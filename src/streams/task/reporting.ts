@@ -24,9 +24,9 @@ import { combineMatches } from "./matches.ts";
 import type { Matches, News, Outbox, Report } from "./outbox.ts";
 import { prompts } from "./prompts.ts";
 import { digestOf, readTail } from "./reading.ts";
-import type { TaskSettings, Watch } from "./spec.ts";
+import type { TaskHost, TaskSettings, Watch } from "./spec.ts";
 import { hasFailed, isRunning, type TaskStatus } from "./status.ts";
-import type { Task, TaskHost } from "./task.ts";
+import type { Task } from "./task.ts";
 import { matchBursts, progressReports } from "./watching.ts";
 
 /** How things stood when a resumed session picked a detached task up again. */

@@ -24,9 +24,10 @@ import { type Matches, Outbox } from "./outbox.ts";
 import { FORMAT_VERSION, writeFollowRecord } from "./records.ts";
 import { type Absence, Reporter } from "./reporting.ts";
 import { Roster } from "./roster.ts";
+import type { TaskHost } from "./spec.ts";
 import { type Debug, isService, type TaskSettings, type TaskSpec } from "./spec.ts";
 import { isAlive, isRunning } from "./status.ts";
-import type { Task, TaskHost } from "./task.ts";
+import type { Task } from "./task.ts";
 
 export type SessionEvent =
   | { readonly type: "started" | "ended" | "changed"; readonly task: Task }

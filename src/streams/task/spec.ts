@@ -1,3 +1,5 @@
+import type { Absorb } from "../errors.ts";
+
 /** A command and how it was asked to run. */
 export interface TaskSpec {
   readonly command: string;
@@ -36,6 +38,14 @@ export interface TaskSettings {
 
 /** Appends an event to the debug log. */
 export type Debug = (event: string, fields?: Record<string, unknown>) => void;
+
+/** What a task needs of its session. */
+export interface TaskHost {
+  readonly id: string;
+  readonly settings: TaskSettings;
+  readonly debug: Debug;
+  readonly absorb: Absorb;
+}
 
 /** The verbs of `/bg`, which no task may be named after. */
 export const VERBS: readonly string[] = ["tail", "log", "kill", "attach", "run", "now", "list"];

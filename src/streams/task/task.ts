@@ -18,35 +18,16 @@ import {
   takeWhile,
   tap,
 } from "rxjs";
-import type { Absorb } from "../errors.ts";
 import { guarded } from "../guarded.ts";
 import { LogLimitError, limitSize } from "../log/limit-size.ts";
-import type { Cursor } from "../log/page.ts";
 import type { Execution, ExecutionEvent, KillReason, StopReport } from "../process/execution.ts";
 import { listeningPorts } from "../process/ports.ts";
 import { after, every, LIVENESS_MS, sizeTicks } from "../time.ts";
+import { type Bookmark, LOG_START } from "./bookmark.ts";
 import { confirmLeftovers, lateOutput } from "./ending.ts";
-import type { Debug, TaskSettings, TaskSpec, Watch } from "./spec.ts";
+import type { TaskHost, TaskSpec } from "./spec.ts";
 import { fold, isAlive, isRunning, STARTED, type StatusEvent, type TaskStatus } from "./status.ts";
 import type { TaskLog } from "./task-log.ts";
-
-/** What one session's model has read, asked for and been told about a task. */
-export interface Bookmark {
-  readonly cursor: Cursor;
-  readonly watch?: Watch | undefined;
-  /** Where the watch reads from. Unset until the task's first pattern. */
-  readonly watchFrom?: number | undefined;
-  readonly watchSpent?: boolean | undefined;
-  /** When the model was told of the end. */
-  readonly toldAt?: number | undefined;
-}
-
-export interface TaskHost {
-  readonly id: string;
-  readonly settings: TaskSettings;
-  readonly debug: Debug;
-  readonly absorb: Absorb;
-}
 
 export interface TaskParts {
   readonly spec: TaskSpec;
@@ -102,7 +83,7 @@ export class Task {
     this.location = parts.location;
     this.poolId = parts.poolId;
     this.#host = host;
-    this.#bookmark = new BehaviorSubject(parts.bookmark ?? { cursor: { offset: 0, skip: 0 } });
+    this.#bookmark = new BehaviorSubject(parts.bookmark ?? { cursor: LOG_START });
     this.bookmarks = this.#bookmark.asObservable();
     this.statuses = defer(() => (this.#supervision.closed ? [this.status] : this.#status));
     this.sizes = sizeTicks.pipe(
