@@ -90,12 +90,14 @@ export class Runtime {
     this.#subscriptions.unsubscribe();
     if (!isReload) {
       const { session } = this;
-      const stopped = session.tasks.all.filter((task) => isAlive(task.status) && !task.poolId);
-      for (const task of isHeadless(this.#options.ctx) ? stopped : []) {
-        this.#options.warn(`Stopped ${label(task)} at exit: ${oneLine(task.spec.command)}`);
-      }
+      const doomed = session.tasks.all.filter((task) => isAlive(task.status) && !task.poolId);
       liveSessions.delete(session.id);
       await keepingAlive(session.close());
+      for (const task of doomed) {
+        const command = oneLine(task.spec.command);
+        if (isAlive(task.status)) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
+        else if (isHeadless(this.#options.ctx)) this.#options.warn(`Stopped ${label(task)} at exit: ${command}`);
+      }
     }
     this.#announcing.unsubscribe();
   }

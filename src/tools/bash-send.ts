@@ -36,6 +36,8 @@ function signalNamed(given: string): NodeJS.Signals {
 function checkRunning(task: Task): void {
   if (isRunning(task.status)) return;
   const state = statusWords(task.status);
+  if (task.status.state.kind === "disconnected")
+    throw new Error(`${label(task)} is ${state}. Only bash_kill can reach it.`);
   throw new Error(`${label(task)} has finished: ${state}. Read it with bash_output, or restart it with bash_kill.`);
 }
 

@@ -64,5 +64,6 @@ export async function bashWatch(
   const outcome = isOver
     ? `already finished, ${statusWords(status)}`
     : words || (adopted ? "running" : "watch cleared");
-  return reply({ headline: `${subject}: ${outcome}.`, data: shapeOf(task, status) });
+  const advice = adopted?.spec.name && !adopted.name ? `Its name "${adopted.spec.name}" is taken here.` : undefined;
+  return reply({ headline: `${subject}: ${outcome}.`, advice, data: shapeOf(task, status) });
 }

@@ -13,8 +13,9 @@ export const movedToBackground = (task: Task): string =>
   `Command still running after ${Math.round(task.runtimeMs / 1000)} s; moved to the background as task ${label(task)}.`;
 
 function whatFollows({ settings }: Workbench, { ctx }: ToolCall, task: Task): string {
-  if (task.poolId) return `It outlives Pi (pool id ${task.poolId}). A notice will report its end.`;
-  if (!isHeadless(ctx)) return "A notice will report its end.";
+  const outlives = task.poolId ? `It outlives Pi (pool id ${task.poolId}). ` : "";
+  if (!isHeadless(ctx)) return `${outlives}A notice will report its end.`;
+  if (outlives) return `${outlives}This run does not wait for it; resuming the session reports its end.`;
   if (isService(task.spec)) return "It is stopped when this run ends.";
   const seconds = Math.max(settings.headlessWaitSeconds, task.status.limitSeconds ?? 0);
   return `If you end your turn, this run stays open for up to ${seconds} s and a notice reports its end.`;

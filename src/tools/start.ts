@@ -1,13 +1,18 @@
+import { concatMap, filter, tap } from "rxjs";
 import { messageOf } from "../streams/errors.ts";
+import { guarded } from "../streams/guarded.ts";
 import { hasFailed, isRunning } from "../streams/task/status.ts";
 import type { Task } from "../streams/task/task.ts";
 import { label, portWords, statusWords } from "../streams/task/words.ts";
+import { after } from "../streams/time.ts";
 import { type Answer, takeAnswer } from "./answer.ts";
 import type { ToolCall, Workbench } from "./call.ts";
 import { waitingWords } from "./prompt-advice.ts";
 import { type Readiness, SERVER_WAIT_MS, untilReady } from "./readiness.ts";
 import { type Reply, wallSeconds } from "./reply.ts";
 import { adviceOnStart, appeared, movedToBackground, neverAppeared } from "./start-words.ts";
+
+const LEAVING_MS = 500;
 
 /** A reply in the shape of `bash`'s structured result. */
 export interface StartReply extends Reply {
@@ -41,6 +46,16 @@ function dataOf(task: Task, { output, skipped, status }: Answer): StartReply["da
   };
 }
 
+/** Pi aborts the call for a quit or a switch as it does for Esc, and only afterwards says that the session ends. */
+function killUnlessLeaving({ session }: Workbench, task: Task): void {
+  const kill = after(LEAVING_MS).pipe(
+    filter(() => !session.isClosed && isRunning(task.status)),
+    concatMap(() => task.stop("killed by user", { signal: "SIGKILL" })),
+    tap(() => task.markTold()),
+  );
+  guarded(kill, "abort", session.absorb);
+}
+
 /** Waits for a task that has just been started, as its options ask, and words the result. */
 export async function reportStart(bench: Workbench, call: ToolCall, task: Task): Promise<StartReply> {
   const { waitFor, server, stdin, timeout } = task.spec;
@@ -51,7 +66,8 @@ export async function reportStart(bench: Workbench, call: ToolCall, task: Task):
 
   const readiness = await untilReady(bench, call, task);
   let interruption = readiness === "aborted" ? "Command aborted" : undefined;
-  if (interruption) {
+  if (interruption && task.poolId) killUnlessLeaving(bench, task);
+  else if (interruption) {
     await task.stop("killed by user", { signal: "SIGKILL" }).catch((error) => {
       interruption += `, but task ${label(task)} could not be stopped: ${messageOf(error)}`;
     });

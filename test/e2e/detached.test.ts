@@ -81,6 +81,43 @@ describe("with Pi away", () => {
     await second.notice(/bg-2 killed \(log limit passed\).*while Pi was away/);
   });
 
+  test("a quit or a switch spares a task whose start is still waiting, and Esc kills it", async () => {
+    const pi = await usePi();
+    const interruptions = [() => pi.send({ type: "abort" }), () => pi.send({ type: "new_session" }), () => pi.stop()];
+    for (const [index, interrupt] of interruptions.entries()) {
+      await pi.begin([detach(`sleep 30${index}`, { waitFor: "never" })]);
+      await running(pi.home, `sleep 30${index}`);
+      await interrupt();
+      await until(() => !runs(pi.home, "sleep 300"), "Esc to kill the first");
+    }
+    const { pool } = (await (await usePi({ home: pi.home })).call("bash_tasks")).data;
+    expect(pool.map(({ command, state }) => `${command} ${state}`)).toEqual([
+      "sleep 302 running",
+      "sleep 301 running",
+      "sleep 300 killed",
+    ]);
+  });
+
+  test("the limits also stop what it left running, and its exit code stands", async () => {
+    const first = await usePi({ settings: { backgroundBash: { logLimitBytes: 100_000, killGraceSeconds: 0.2 } } });
+    const { home } = first;
+    await first.run([[detach("sleep 300 & exit 3", { timeout: 4 }), detach(`(${gate()}; sleep 1.5; yes) & exit 4`)]]);
+    await first.notice(/bg-2 exited \(code 4\).*left processes running/);
+    await first.stop();
+    open(home);
+    await nothingLeft(first);
+    const { tasks } = (await (await resume(home)).call("bash_tasks")).data;
+    expect(tasks.map(({ exit_code }) => exit_code)).toEqual([3, 4]);
+  });
+
+  test("a deadline that is not reached leaves nothing behind", async () => {
+    const pi = await usePi();
+    await pi.run([Array.from({ length: 20 }, () => detach("true", { timeout: 300 }))]);
+    await until(() => count(allTold(pi), "exited (code 0)") === 20, "the notices");
+    expect(allTold(pi)).not.toContain("left processes");
+    await nothingLeft(pi);
+  });
+
   test("a task whose pid has passed to a stranger reads as ended, and the stranger is never signalled", async () => {
     const first = await usePi();
     const { home } = first;
@@ -142,6 +179,31 @@ describe("the pool", () => {
     await until(() => count(allTold(owner), sessionId) > 0, "the killer's name");
     await until(async () => (await timesTold(owner, "bg-1")) === 1, "the owner's notice");
     expect(runs(home, "sleep 300")).toBe(false);
+  });
+
+  test("a task whose killer died half-way is listed as running, and adopting it ends the kill", async () => {
+    const { owner, guests, home, id } = await sharing(`trap 'touch asked' TERM; touch up; ${gate()}`);
+    await created(home, "up");
+    await owner.begin([["bash_kill", { id }]]);
+    await created(home, "asked");
+    await owner.stop("SIGKILL");
+    const [listed] = await guests[0].run([
+      ["bash_tasks", {}],
+      ["bash_watch", { id }],
+    ]);
+    expect(listed.data.pool).toMatchObject([{ state: "running" }]);
+    await guests[0].notice(/killed by another session.*, by agent in session/);
+    await nothingLeft(guests[0]);
+  });
+
+  test("a second Pi on the same session leaves the first one's claim in place", async () => {
+    const first = await usePi();
+    await first.run([bash("sleep 300", { background: true })]);
+    const owners = async () => readFileSync(join(await logFolder(first), "owner.pid"), "utf8");
+    const second = await resume(first.home);
+    expect(await owners()).toBe(`${second.pid}\n${first.pid}\n`);
+    await second.stop();
+    expect(await owners()).toBe(`${first.pid}\n`);
   });
 
   test("bash_tasks lists only those started in this folder", async () => {

@@ -56,6 +56,13 @@ test("a provider that throws or is malformed fails every kind of call with its r
     for (const result of results)
       expect(result).toMatchObject({ isError: true, text: expect.stringContaining(reason) });
   }
+  await pi.evaluate(`named("broken"); named("@me/box")`);
+  expect((await pi.call("bash", { command: "touch ran" })).text).toContain(
+    "@me/box failed, so nothing was run: id must",
+  );
+  await pi.evaluate(`pi.events.emit("bg:unregister", { id: "@me/box" })`);
+  await pi.evaluate(`register({ id: "broken", resolveShell: (command) => launch("x", command, { cwd: "/no/such" }) })`);
+  expect((await pi.call("bash", { command: "touch ran" })).text).toContain("folder /no/such does not exist");
   await pi.evaluate(`register({ id: "broken", resolveShell: () => ({ file: "/no/such/ssh", args: [] }) })`);
   const [missing, listed] = await pi.run([background("touch ran"), ["bash_tasks", {}]]);
   expect(missing.text).toMatch(/ENOENT.*Nothing was run/);
@@ -92,4 +99,16 @@ test("signals go through the control, and a failed look at the end is no exit co
   expect(pi.notifications()).toEqual(["SIGHUP"]);
   expect(ended.text).toMatch(/disconnected.*no route to host/);
   expect(ended.data.exit_code).toBeUndefined();
+});
+
+test("the person is told of a remote task that the session's end could not stop", async () => {
+  const pi = await withProviders();
+  await pi.evaluate(`register({ id: "far", resolveShell: (command) => launch("far", command, { control: {
+    async sendSignal() { throw new Error("no route to host"); },
+    onTransportExit: async () => ({ state: "disconnected", error: "link lost" }),
+  } }) })`);
+  expect((await finish(pi, "exit 255")).notice).toContain("may still be running");
+  expect((await pi.call("bash_send", { id: "bg-1", signal: "INT" })).text).toContain("is disconnected");
+  await pi.send({ type: "new_session" });
+  expect(pi.notifications().join()).toContain("Could not stop bg-1 [far], which may still run: exit 255");
 });

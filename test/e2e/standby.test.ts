@@ -26,8 +26,9 @@ describe.runIf(isLinux)("the standby shell", () => {
     expect(reused.text).toBe(fresh.text);
   });
 
-  test("a command runs once, though it kills its wrapper or the standby was killed", async () => {
+  test("a command runs once, though it kills its wrapper or the standby was stopped or killed", async () => {
     const pi = await usePi();
+    process.kill(await warm(pi), "SIGSTOP");
     process.kill(await warm(pi), "SIGKILL");
     for (let run = 0; run < 20; run++) {
       await pi.run([bash("printf x >>runs; kill -9 0")]);

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
+import { codeOf, isGone } from "../errors.ts";
 
 export const OWNER_FILE = "owner.pid";
 export const POOL_FOLDER = "_pool";
@@ -24,16 +25,40 @@ export function writeAtomically(path: string, content: string): void {
   renameSync(draft, path);
 }
 
+export function isLive(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === "EPERM";
+  }
+}
+
+/** The live Pis that have a session open. `pi -c` beside a running Pi makes a second. */
+export function ownersOf(folder: string): number[] {
+  try {
+    return readFileSync(join(folder, OWNER_FILE), "utf8").split("\n").map(Number).filter(isLive);
+  } catch (error) {
+    if (isGone(error)) return [];
+    throw error;
+  }
+}
+
+const otherOwners = (folder: string): number[] => ownersOf(folder).filter((pid) => pid !== process.pid);
+const writeOwners = (folder: string, pids: number[]): void =>
+  writeAtomically(join(folder, OWNER_FILE), `${pids.join("\n")}\n`);
+
 /** Marks a session's folder as in use, so that no other Pi sweeps it. */
 export function claimFolder(folder: string): void {
   makePrivateFolder(folder);
-  writeAtomically(join(folder, OWNER_FILE), `${process.pid}\n`);
+  writeOwners(folder, [process.pid, ...otherOwners(folder)]);
 }
 
 /** Withdraws the claim, and removes the folder if that empties it. */
 export function releaseFolder(folder: string): void {
   try {
-    if (Number(readFileSync(join(folder, OWNER_FILE), "utf8")) === process.pid) rmSync(join(folder, OWNER_FILE));
+    const others = otherOwners(folder);
+    if (others.length > 0) writeOwners(folder, others);
+    else rmSync(join(folder, OWNER_FILE), { force: true });
     rmdirSync(folder);
   } catch {
     // It was never made, or it holds logs.

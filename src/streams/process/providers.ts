@@ -54,6 +54,8 @@ const isOptional = (value: unknown, type: string): boolean => value === undefine
 
 function faultInProvider(provider: Provider): string | undefined {
   const { priority = 0 } = provider;
+  if (!/^[a-z\d][\w.-]{0,63}$/i.test(provider.id))
+    return "id must be 1 to 64 letters, digits, dots, dashes or underscores";
   if (typeof provider.resolveShell !== "function") return "resolveShell must be a function";
   if (!(typeof priority === "number" && Math.abs(priority) <= MAX_PRIORITY)) return "priority must be -1000 to 1000";
   const hook = (["spawn", "ptySpawn", "onRegistered"] as const).find((key) => !isOptional(provider[key], "function"));
@@ -80,16 +82,10 @@ export class Providers {
   /** Newest first. */
   #providers: Provider[] = [];
 
-  get isEmpty(): boolean {
-    return this.#providers.length === 0;
-  }
-
   /** Throws if the provider is unnamed. One that is named but malformed is kept, and fails every command. */
   register(data: unknown): void {
     const provider = (data ?? {}) as Provider;
-    if (!isText(provider.id) || !/^[a-z\d][\w.-]{0,63}$/i.test(provider.id)) {
-      throw new Error("bg:register was rejected: id must be 1 to 64 letters, digits, dots, dashes or underscores.");
-    }
+    if (!isText(provider.id) || provider.id.trim() === "") throw new Error("bg:register was rejected: it has no id.");
     this.unregister(provider);
     this.#providers.unshift(provider);
     if (!faultInProvider(provider)) provider.onRegistered?.({ protocolVersion: 2, providers: true, taskControl: true });
@@ -113,7 +109,9 @@ export class Providers {
         const location = launch.taskEnvironment || provider.id;
         return { ...launch, location, spawn: provider.spawn, ptySpawn: provider.ptySpawn };
       } catch (error) {
-        throw new Error(`Shell provider ${provider.id} failed, so nothing was run: ${messageOf(error)}`);
+        throw new Error(
+          `Shell provider ${provider.id.slice(0, 80).replace(/\p{Cc}/gu, " ")} failed, so nothing was run: ${messageOf(error)}`,
+        );
       }
     }
     return undefined;

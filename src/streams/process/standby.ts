@@ -58,6 +58,7 @@ export class Standby {
 
     const wrapper = await taken?.wrapper;
     if (!taken || !wrapper) return undefined;
+    wrapper.child.kill("SIGCONT"); // if someone had stopped it, the call would hang
     wrapper.child.stdin?.end(handOver(script, `${taken.descriptors}/${launch.logFd}`, launch.nonce, command));
     return (await firstValueFrom(wrapper.reports, { defaultValue: undefined })) ? wrapper : undefined;
   }

@@ -10,6 +10,8 @@ export interface Verdict {
 }
 
 const BY_SESSION = " in session ";
+/** The last output may cut the log just after the exit. A reason that comes later than this is about leftovers. */
+const LAST_OUTPUT_MS = 1000;
 
 async function readLink(path: string): Promise<{ value: string; at: number } | undefined> {
   const value = await readlink(path).catch(unlessGone);
@@ -20,7 +22,7 @@ async function readLink(path: string): Promise<{ value: string; at: number } | u
 export async function readVerdict(folder: string, sessionId: string): Promise<Verdict | undefined> {
   const code = await readLink(join(folder, "code"));
   const kill = await readLink(join(folder, "reason"));
-  if (!kill) {
+  if (!kill || (code && kill.at - code.at > LAST_OUTPUT_MS)) {
     if (!code) return undefined;
     const isCode = /^\d+$/.test(code.value);
     return { outcome: isCode ? { kind: "exited", code: Number(code.value) } : { kind: "unknown" }, at: code.at };
@@ -29,7 +31,7 @@ export async function readVerdict(folder: string, sessionId: string): Promise<Ve
   const outcome: Outcome =
     killer === sessionId
       ? { kind: "killed", reason: reason as KillReason }
-      : { kind: "killed", reason: "killed by another session", detail: kill.value };
+      : { kind: "killed", reason: "killed by another session", detail: kill.value.replace(/^killed /, "") };
   return { outcome, at: kill.at };
 }
 

@@ -83,26 +83,29 @@ export interface DetachedLimits {
 export function detachedScript(launch: Launch, limits: DetachedLimits): string {
   const { folder, timeoutSeconds, logLimitBytes, graceMs } = limits;
   const [code, reason] = [quote(`${folder}/code`), quote(`${folder}/reason`)];
-  const deadline = `_pi_timer=$({
-  ${OWN_TOOLS}; sleep ${timeoutSeconds?.toFixed(3)} >/dev/null & echo $!
-  exec >/dev/null; wait $! && [ ! -L ${code} ] && _pi_stop 'timed out'
-} 3>&- &)`;
-  const onExit = `ln -s $_pi_code ${code}${timeoutSeconds ? "; kill -KILL $_pi_timer" : ""}`;
+  // The deadline also covers leftovers that keep the output open. VTALRM cancels it, even before the trap is set.
+  const deadline = `{
+  ${OWN_TOOLS}; trap 'kill -KILL $!; exit' VTALRM
+  sleep ${timeoutSeconds?.toFixed(3)} & wait $! || exit
+  trap '' VTALRM; [ -L ${code} ] || ln -s 'timed out' ${reason}; _pi_stop
+} >/dev/null 3>&- & _pi_timer=$!`;
+  const cancel = `kill -s VTALRM $_pi_timer; [ -L ${reason} ] || wait`;
   const limit = logLimitBytes > 0 ? `ulimit -f ${Math.ceil(logLimitBytes / 512)};` : "";
   return `trap '' ${SIGNALS}
 ${tagByLimit(launch.nonce)}
 read -r _pi_recorded <&3 || exit
-_pi_stop() { ln -s "$1" ${reason}; kill -TERM 0; sleep ${graceMs / 1000}; kill -KILL 0; }
+_pi_stop() { kill -TERM 0; sleep ${graceMs / 1000}; kill -KILL 0; }
 ${timeoutSeconds ? deadline : ""}
-${producer(launch, onExit)} | {
+${producer(launch, `ln -s $_pi_code ${code}`)} | {
   ${OWN_TOOLS}
   (ulimit -c 0; ${limit} exec cat) || {
     [ "$(kill -l $?)" = XFSZ ] && _pi_why='log limit passed' || _pi_why='log write failed'
     ln -s "$_pi_why" ${reason}
-    _pi_stop "$_pi_why" >/dev/null 3>&- &
+    _pi_stop >/dev/null 3>&- &
     cat >/dev/null
   }
-}`;
+}
+${timeoutSeconds ? cancel : ""}`;
 }
 
 /**

@@ -12,6 +12,7 @@ import type { Standby } from "../process/standby.ts";
 import { tagOf, withoutTags } from "../process/tags.ts";
 import { runInTerminal } from "../process/terminal.ts";
 import { runTransport } from "../process/transport.ts";
+import { oneLine } from "../text/clean.ts";
 import type { NewLog } from "./log-folder.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "./records.ts";
 import type { TaskHost, TaskSpec } from "./spec.ts";
@@ -46,6 +47,7 @@ async function runRouted(spec: TaskSpec, route: Route, { log, fd }: NewLog, { ab
   try {
     if (spec.detach) throw new Error("detach works only for local commands");
     if (spec.stdin && control?.stdinAvailable === false) throw new Error("the provider offers no stdin");
+    if (!route.spawn && !existsSync(cwd)) throw new Error(`its local folder ${cwd} does not exist`);
     const launch: Launch = { argv: [file, ...args], cwd, env, nonce: log.nonce, logFd: fd, absorb };
     const transport = await (spec.stdin === "pty"
       ? runInTerminal(launch, route.ptySpawn)
@@ -55,7 +57,7 @@ async function runRouted(spec: TaskSpec, route: Route, { log, fd }: NewLog, { ab
   } catch (error) {
     releaseControl(control, absorb);
     const cause = codeOf(error) === "E2BIG" ? "the command is too long to send (E2BIG)" : messageOf(error);
-    throw new Error(`Cannot run this through ${location}: ${cause}. Nothing was run.`);
+    throw new Error(`Cannot run this through ${oneLine(location, 80)}: ${cause}. Nothing was run.`);
   }
 }
 

@@ -31,8 +31,10 @@ export async function inspect(root: string, record: TaskRecord, viewer: string):
   // Liveness first: a wrapper that ends in between has left its verdict.
   const alive = await isWrapperAlive({ pid: record.pid, start: record.processStart });
   const verdict = await readVerdict(poolFolder(root, record.poolId), viewer);
-  const state = verdict?.outcome ?? { kind: alive ? "running" : "unknown" };
-  return { record, state, runtimeMs: Math.max(0, (verdict?.at ?? Date.now()) - record.startedAt) };
+  // A kill is recorded before it is carried out, and its Pi may have died in between.
+  const end = alive && verdict?.outcome.kind === "killed" ? undefined : verdict;
+  const state = end?.outcome ?? { kind: alive ? "running" : "unknown" };
+  return { record, state, runtimeMs: Math.max(0, (end?.at ?? Date.now()) - record.startedAt) };
 }
 
 /** Every detached task of this user's, but for those in `followed`. */

@@ -1,7 +1,7 @@
-import { lstat, readdir, readFile, rm, rmdir } from "node:fs/promises";
+import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { type Absorb, codeOf, isGone, unlessGone } from "../errors.ts";
-import { FOLLOW_SUFFIX, OWNER_FILE, POOL_FOLDER, sessionFolder } from "../log/storage.ts";
+import { type Absorb, isGone, unlessGone } from "../errors.ts";
+import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf, POOL_FOLDER, sessionFolder } from "../log/storage.ts";
 import { followedIds, poolFolder, poolIds, readFollowRecord, readTaskRecord, recordPath } from "./records.ts";
 
 const KEEP_MS = 7 * 24 * 3600 * 1000;
@@ -10,17 +10,7 @@ const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.gz|\.gz\.\d+\.tmp)?$/;
 const isOld = (time: number | undefined): boolean => time !== undefined && Date.now() - time > KEEP_MS;
 const modifiedAt = async (path: string): Promise<number | undefined> => (await lstat(path).catch(unlessGone))?.mtimeMs;
 
-function isLive(pid: number): boolean {
-  try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === "EPERM";
-  }
-}
-
-async function hasLiveOwner(folder: string): Promise<boolean> {
-  return isLive(Number((await readFile(join(folder, OWNER_FILE), "utf8").catch(unlessGone))?.trim()));
-}
+const hasLiveOwner = (folder: string): boolean => ownersOf(folder).length > 0;
 
 interface Follower {
   readonly path: string;
@@ -65,7 +55,7 @@ class Sweep {
         this.#hasUnreadFollower = true;
       });
       if (!follow) continue;
-      const isDone = isOld(follow.bookmark.toldAt) && !(await hasLiveOwner(folder));
+      const isDone = isOld(follow.bookmark.toldAt) && !hasLiveOwner(folder);
       const others = this.#followers.get(follow.poolId) ?? [];
       this.#followers.set(follow.poolId, [...others, { path: join(folder, id + FOLLOW_SUFFIX), isDone }]);
     }
@@ -91,7 +81,7 @@ class Sweep {
   }
 
   async #sweepFolder(folder: string, wasOld: boolean): Promise<void> {
-    if (await hasLiveOwner(folder)) return;
+    if (hasLiveOwner(folder)) return;
     let emptied = wasOld;
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
@@ -100,7 +90,7 @@ class Sweep {
       await rm(path, { force: true });
       emptied = true;
     }
-    if (!emptied || (await readdir(folder)).some((name) => name !== OWNER_FILE) || (await hasLiveOwner(folder))) return;
+    if (!emptied || (await readdir(folder)).some((name) => name !== OWNER_FILE) || hasLiveOwner(folder)) return;
     await rm(join(folder, OWNER_FILE), { force: true });
     await rmdir(folder);
   }

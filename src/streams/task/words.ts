@@ -25,6 +25,7 @@ export function statusWords({ state, leftovers, kill }: TaskStatus, runtimeMs?: 
     runtimeMs === undefined ? "" : ` ${state.kind === "running" ? "for" : "after"} ${duration(runtimeMs)}`;
   const remarks = [
     state.kind === "exited" && state.code > 128 && signalName(state.code - 128),
+    state.kind === "disconnected" && "may still be running",
     "detail" in state && state.detail && oneLine(state.detail),
     state.kind === "exited" && kill && `what it left running was killed (${kill.reason})`,
     leftovers && "left processes running",

@@ -30,7 +30,7 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
     form === "digest" && "A digest; bash_output with fromLine shows more.",
     form === "whole" && output.trim() === "" && !isCutShort && "(no output)",
     isCutShort && "Its last output is lost.",
-    state.kind === "disconnected" && "It may still be running there; bash_kill can be retried.",
+    state.kind === "disconnected" && "bash_kill can be retried.",
   ];
   return { tone, event, output: output.trim() && output, advice: advice.filter(Boolean).join(" ") };
 }
