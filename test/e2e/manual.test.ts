@@ -6,6 +6,7 @@ import { bash } from "../support/core-helpers.ts";
 import { examplesIn } from "../support/docs.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
+import { until } from "../support/until.ts";
 
 const recipes = examplesIn("docs/tools.md", "json").map(({ code }) => JSON.parse(code));
 
@@ -44,6 +45,8 @@ test("recipe: start a server and restart it", async () => {
 test("recipe: hear of a failed rebuild", async () => {
   const files = { "tsconfig.json": '{ "compilerOptions": { "noEmit": true, "types": [] } }', "a.ts": "export {};" };
   const { pi } = await cook("types", files);
+  const log = async () => (await pi.call("bash_output", { id: "types", fromLine: 1 })).text;
+  await until(async () => (await log()).includes("Watching for file changes"), "the first build");
   writeFileSync(join(pi.home.cwd, "a.ts"), "export const a: string = 1;");
   await pi.notice(/error TS2322/);
 });
