@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { isTrouble, mayHoldTrouble } from "../../src/streams/text/digest/trouble.ts";
+import { isTrouble, judge, mayHoldTrouble } from "../../src/streams/text/digest/trouble.ts";
 
 const TROUBLE = [
   "cart.c:4:16: error: ‘struct item’ has no member named ‘cent’",
@@ -48,6 +48,16 @@ const FINE = [
 describe("isTrouble", () => {
   it.each(TROUBLE)("is true for %j", (line) => expect(isTrouble(line)).toBe(true));
   it.each(FINE)("is false for %j", (line) => expect(isTrouble(line)).toBe(false));
+});
+
+describe("judge", () => {
+  it.each([
+    "[error] src/Cart.scala:10:8: not a member",
+    "[ERROR] /src/Cart.java:[3,9] bad operand",
+    "ERROR in a.ts(3,9)",
+  ])("ranks %j above a label with no position", (line) =>
+    expect(judge(line).severity).toBeGreaterThan(judge("[ERROR] Re-run with -X").severity),
+  );
 });
 
 describe("mayHoldTrouble", () => {

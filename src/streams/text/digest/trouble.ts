@@ -44,6 +44,7 @@ const CAUSE = anyOf(
   /^\s*(?:[\w$]{1,40}\.){1,12}\w{0,60}(?:Error|Exception)\b(?!\.)|^[A-Z]\w{1,40}Error$/,
   words(/FAIL(?:ED|URE)?|[Aa]ssertion\b.{0,120}? failed|Failed assert\w{0,3}/),
   /\d:\d{1,5} {1,12}error |^\s*not ok\b|^E {3}|^Traceback \(|\bpanicked at\b|\bUncaught\b|\bUnhandled \w{0,9} ?(?:[Rr]ejection|[Ee]xception|[Ee]rror)/,
+  /^\W{0,4}(?:error|ERROR)\W{1,4}(?:in )?\S{1,300}\.[a-zA-Z]\w{0,9}(?::\[?|\()\d/,
   /[Ss]egmentation fault|core dumped|undefined reference|[a-z]Sanitizer:|DATA RACE|[Oo]ut of memory|^CONFLICT |No rule to make/,
   new RegExp(`^(?:\\[\\w{1,8}\\])?\\s*[${CROSSES}] |^\\s*● (?!Console).{0,200} › `),
 );
@@ -63,7 +64,8 @@ const CLOSING = anyOf(
 /** The heading of one failure in a test runner's list. Prose can look the same. */
 const HEADING = /^\s*(?:\d{1,4}\) |● (?!Console))|^(?:\S{1,20}: )?\*{2,3} /;
 /** A finding in the form that compilers and linters share: a file, a position and a message. */
-const FINDING = /^\s*\S{1,300}\.[a-zA-Z]\w{0,9}(?::\d{1,7}(?::\d{1,5})?|\(\d{1,7},\d{1,5}\)): (?!In |required from)\S/;
+const FINDING =
+  /^\s*\S{1,300}\.[a-zA-Z]\w{0,9}(?::\d{1,7}(?::\d{1,5})?| ?\(\d{1,7},\d{1,5}\)): (?!In |required from)\S/;
 const SYMPTOM = anyOf(
   "i",
   words(/errors?|fail(?:s|ures?|ing)?|exception|assert(?:ion)?|(?:un)?expect(?:ed|ing)|cannot|unable to|could ?n[o']t/),
