@@ -29,6 +29,7 @@ export async function takeAnswer(task: Task, call: ToolCall): Promise<Answer> {
   const { screen } = execution;
   try {
     const page = await readNewest(task, { ...PAGE, from: task.bookmark.cursor, eager: true });
+    await screen?.drawn();
     const isPainted = screen?.isPainted;
     const output = isPainted ? lastBytes(screen.text(), PAGE.maxBytes) : page.text;
     const lost = screen?.hasLostRows

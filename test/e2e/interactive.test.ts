@@ -40,6 +40,13 @@ describe("real programs", () => {
     expect(last.data).toMatchObject({ state: "exited", exit_code: 0 });
   });
 
+  test("the screen holds the awaited text, however much was drawn before it", async () => {
+    const pi = await usePi();
+    const draw = String.raw`printf '\e[?1049h'; yes $'\e[2J' | head -n 30000; echo DO''NE; sleep 300`;
+    const [start] = await pi.run([pty(draw, "DONE")]);
+    expect(start.data.output).toContain("DONE");
+  });
+
   test("vi edits and saves a file, and the model reads its screen", async () => {
     const pi = await usePi();
     const file = join(pi.home.cwd, "list.txt");

@@ -110,6 +110,11 @@ export class Screen {
     });
   }
 
+  /** The emulator draws a little behind the log. This resolves once it has caught up. */
+  drawn(): Promise<void> {
+    return new Promise((resolve) => this.#terminal.write("", resolve));
+  }
+
   /** Calls back once all that was written has been drawn. */
   finish(onDrawn: () => void): void {
     this.#terminal.write("", () => {

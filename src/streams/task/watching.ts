@@ -18,7 +18,9 @@ export function matchBursts(task: Task, watch: Watch): Observable<Matches> {
     const { watchFrom = 0, watchSpent } = task.bookmark;
     const matcher = matcherFor(watch);
     if (!matcher || watchSpent) return EMPTY;
-    const gathered = task.log.follow(watchFrom, task.released).pipe(
+    // A last burst that came before the end's report could cost a turn of its own.
+    const isOver = task.ended.pipe(concatMap(() => task.released));
+    const gathered = task.log.follow(watchFrom, isOver).pipe(
       matchLines(matcher, watch.text),
       bursts(combineMatches, { spacingMs: REPEAT_SPACING_MS }),
       filter(({ count }) => count > 0),
