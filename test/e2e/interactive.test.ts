@@ -40,10 +40,15 @@ describe("real programs", () => {
     expect(last.data).toMatchObject({ state: "exited", exit_code: 0 });
   });
 
-  test("the screen holds the awaited text, however much was drawn before it", async () => {
-    const pi = await usePi();
-    const draw = String.raw`printf '\e[?1049h'; yes $'\e[2J' | head -n 30000; echo DO''NE; sleep 300`;
-    const [start] = await pi.run([pty(draw, "DONE")]);
+  test("the screen holds the awaited text, however far the emulator lags behind the log", async () => {
+    const home = await useHome();
+    preload(
+      home,
+      `const wait = setTimeout;
+      globalThis.setTimeout = (run, ms, ...rest) => wait(run, String(run).includes("_innerWrite") ? 500 : ms, ...rest);`,
+    );
+    const pi = await usePi({ home });
+    const [start] = await pi.run([pty("printf '\\e[?1049h'; sleep 1; echo DO''NE; sleep 300", "DONE")]);
     expect(start.data.output).toContain("DONE");
   });
 
