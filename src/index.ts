@@ -159,7 +159,10 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     if (started) (await load()).delivery.onAgentStart();
   });
   pi.on("message_end", (event) => ifLoaded(({ delivery }) => delivery.onMessageEnd(event)));
-  pi.on("turn_end", (event, ctx) => ifLoaded(({ delivery }) => delivery.onTurnEnd(event, ctx)));
+  // On a quit, Pi 1.0.3 ends the turn after the session, when the context is stale.
+  pi.on("turn_end", (event, ctx) =>
+    ifLoaded(({ delivery }) => (ending.signal.aborted ? undefined : delivery.onTurnEnd(event, ctx))),
+  );
   pi.on("agent_before_settle", (event) => ifLoaded(({ delivery }) => delivery.onBeforeSettle(event)));
   pi.on("agent_settled", ({ aborted }) => ifLoaded(({ delivery }) => delivery.onSettled(aborted)));
   pi.on("session_compact", (_event, ctx) => ifLoaded(({ delivery }) => delivery.onCompacted(ctx)));

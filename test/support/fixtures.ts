@@ -2,6 +2,9 @@ import { expect, onTestFinished } from "vitest";
 import { type Home, type HomeOptions, makeHome } from "./home.ts";
 import { type PiOptions, startPi } from "./pi.ts";
 
+/** Pi 1.0.3 says this of itself, if any extension listens for the end of a turn. */
+const OLD_PI_QUITS_MID_TURN = "turn_end could not resolve the persisted assistant entry ID";
+
 /** A scratch home that is removed, with all its processes, when the test ends. */
 export async function useHome(options?: HomeOptions) {
   const home = await makeHome(options);
@@ -14,7 +17,9 @@ export async function usePi({ home, ...options }: HomeOptions & PiOptions & { ho
   const pi = await startPi(home ?? (await useHome(options)), options);
   onTestFinished(async () => {
     await pi.stop();
-    expect(pi.events.filter(({ type }) => type === "extension_error")).toEqual([]);
+    expect(
+      pi.events.filter(({ type, error }) => type === "extension_error" && error !== OLD_PI_QUITS_MID_TURN),
+    ).toEqual([]);
   });
   return pi;
 }
