@@ -95,7 +95,7 @@ export const FIGURES: Record<string, Figure> = {
     against: "times Pi",
     target: 2,
     applies: (system) => system.foreground,
-    measure: together(5, foreground(flood(50e6))),
+    measure: together(15, foreground(flood(50e6))),
   },
   wake: {
     title: "Exit to the model's request, ms",
