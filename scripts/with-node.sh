@@ -31,7 +31,8 @@ if ! new_enough; then
   }
 fi
 
-if ! cmp -s package-lock.json node_modules/.installed-lock; then
+# A linked node_modules belongs to another checkout, which keeps it up to date.
+if [ ! -L node_modules ] && ! cmp -s package-lock.json node_modules/.installed-lock; then
   echo "Installing dependencies with npm ci" >&2
   # `npm pack --dry-run` hands its flag down through the environment.
   npm ci --include=dev --dry-run=false --no-audit --no-fund >&2
