@@ -7,5 +7,6 @@ export type { TaskAnnouncement } from "./task-announcement.ts";
 export { type BurstOptions, bursts } from "./text/bursts.ts";
 export { type Digest, type DigestOptions, digest } from "./text/digest.ts";
 export { type LinesOptions, lines } from "./text/lines.ts";
+export { type Round, type RoundsOptions, rounds } from "./text/rounds.ts";
 export { type SanitizeOptions, sanitize } from "./text/sanitize.ts";
 export { waitFor } from "./text/wait-for.ts";

@@ -21,6 +21,8 @@ export interface Line {
   readonly unterminated?: true;
   /** Set on a line that was redrawn with carriage returns: all its frames, oldest first. */
   readonly frames?: readonly string[];
+  /** Set on a line that cleared the screen: how many sequences in it did. */
+  readonly clears?: number;
 }
 
 /** A run of cleaned text: either finished lines, or a preview of the one unfinished line. */
@@ -35,6 +37,8 @@ export interface Passage {
   readonly end: number;
   /** A preview: the next passage starts at the same offset and replaces it. */
   readonly partial: boolean;
+  /** Set if the screen was cleared: for each line, how many sequences in it did that. */
+  readonly clears?: readonly number[];
   /** The raw byte offset just past each line. Computed on request. */
   lineEnds(): number[];
 }

@@ -63,6 +63,7 @@ test("the exports are the documented ones", async () => {
     "digest",
     "limitSize",
     "lines",
+    "rounds",
     "sanitize",
     "stripMarkers",
     "tailFile",

@@ -1,5 +1,6 @@
 import type { Chunk, Passage } from "../shapes.ts";
 import { lastFrames } from "./clean.ts";
+import { clearsIn } from "./clears.ts";
 
 export const MAX_LINE_BYTES = 64 * 1024;
 const MAX_ESCAPE_BYTES = 4096;
@@ -106,6 +107,7 @@ export class LineCutter {
       }
       return ends.length > 0 ? ends : [end];
     };
-    return { text: lastFrames(everyFrame), everyFrame, start: this.#lineStart ?? end, end, partial, lineEnds };
+    const start = this.#lineStart ?? end;
+    return { text: lastFrames(everyFrame), everyFrame, start, end, partial, lineEnds, ...clearsIn(raw) };
   }
 }

@@ -23,7 +23,9 @@ export function linesOf(passage: Passage): Line[] {
   const unterminated = !partial && texts.length === 1;
   return passage.lineEnds().map((end, index, ends) => {
     const start = index === 0 ? passage.start : (ends[index - 1] as number);
-    const line: Line = { text: texts[index] as string, start, end, partial };
+    const plain: Line = { text: texts[index] as string, start, end, partial };
+    const clears = passage.clears?.[index];
+    const line = clears ? { ...plain, clears } : plain;
     if (!redraws && !unterminated) return line;
     const frames = redraws?.[index]?.split("\r").filter(Boolean) ?? [];
     return { ...line, ...(unterminated && { unterminated }), ...(frames.length > 1 && { frames }) };

@@ -1,0 +1,153 @@
+import type { Sign } from "./signs.ts";
+
+export type Verdict = "passed" | "failed" | "unclear";
+
+/** What earlier rounds have shown the command to be. */
+export interface Habits {
+  readonly serves: boolean;
+  readonly tests: boolean;
+  /** A round has ended before. */
+  readonly ran: boolean;
+}
+
+export const NO_HABITS: Habits = { serves: false, tests: false, ran: false };
+
+const NEVER_CHATTER = new Set<Sign["kind"]>(["change", "start", "work", "built", "exited", "failed", "listening"]);
+
+/** Weighs the signs of one round. */
+export class Evidence {
+  habits: Habits;
+  /** A closing line has come, and no sign of more work since. */
+  closed = false;
+  /** The kind of the last closing line. */
+  closer: Sign["kind"] | undefined;
+  /** The command says that it waits for changes. */
+  idle = false;
+  /** Tests are running, and whatever they print says nothing about the round. */
+  testing = false;
+  #started = false;
+  /** A test's expected error is `printed`. A diagnostic or a failed test is `reported`, and no summary undoes it. */
+  #trouble: "printed" | "reported" | undefined;
+  #troubleSincePass = false;
+  #pass: { readonly text: string; readonly counts: boolean } | undefined;
+  #failure: { readonly text: string; readonly counts: boolean } | undefined;
+  /** The label of a live count that has not reached its total. */
+  #counting: string | undefined;
+
+  constructor(habits: Habits) {
+    this.habits = habits;
+  }
+
+  get troubled(): boolean {
+    return this.#trouble !== undefined || this.#failure !== undefined;
+  }
+
+  get isChatter(): boolean {
+    return !this.#started && !this.troubled && this.closer === undefined;
+  }
+
+  /** This is what a server prints as it serves, rather than as it starts. */
+  get isServerLog(): boolean {
+    return this.closer === "listening" ? this.closed : this.habits.serves && !this.#started;
+  }
+
+  get verdict(): Verdict {
+    if (this.#failure) return "failed";
+    if (this.testing && this.#trouble !== "reported" && !this.idle) return "unclear";
+    if (this.#troubleSincePass) return "failed";
+    return this.#pass && this.closed && !this.#trouble ? "passed" : "unclear";
+  }
+
+  get summary(): string | undefined {
+    return (this.verdict === "passed" ? this.#pass : this.#failure)?.text;
+  }
+
+  /** Whether `sign` means anything here. A server logs jobs that start, finish and fail, and is none the worse. */
+  heeds(sign: Sign | undefined): boolean {
+    if (!sign || !this.isServerLog) return sign !== undefined;
+    return NEVER_CHATTER.has(sign.kind) || sign.kind === "idle" || (sign.kind === "trouble" && sign.grave);
+  }
+
+  /** Returns whether the sign is news, which more of the round may follow. */
+  add(sign: Sign, text: string): boolean {
+    if (!this.heeds(sign)) return false;
+    switch (sign.kind) {
+      case "idle":
+        this.idle = true;
+        return true;
+      case "trouble":
+        return this.#noteTrouble(sign.reported);
+      case "change":
+      case "start":
+      case "work":
+      case "activity":
+      case "test":
+        this.#resume(sign.kind === "test");
+        return true;
+      case "counts":
+        this.#count(sign, text);
+        return true;
+      default:
+        return this.#close(sign, text);
+    }
+  }
+
+  #resume(testing: boolean): void {
+    this.#started = true;
+    this.closed = this.idle = false;
+    this.testing ||= testing;
+  }
+
+  #noteTrouble(reported: boolean): boolean {
+    const isFirst = !this.#troubleSincePass;
+    this.#troubleSincePass = true;
+    if (this.#trouble !== "reported") this.#trouble = reported ? "reported" : "printed";
+    return isFirst;
+  }
+
+  #count(sign: Sign & { kind: "counts" }, text: string): void {
+    if (sign.unfinished) this.#counting ??= sign.label;
+    else if (sign.label === this.#counting) this.#counting = undefined;
+    if (this.#counting !== undefined) {
+      this.#resume(true);
+      if (sign.failed) this.#noteTrouble(true);
+      return;
+    }
+    if (sign.failed) this.#failure = { text, counts: true };
+    else if (sign.passed) this.#passTests(text);
+    this.#markClosed("counts");
+  }
+
+  #passTests(text: string): void {
+    if (this.#trouble === "printed") this.#trouble = undefined;
+    this.#troubleSincePass = false;
+    this.#pass = { text, counts: true };
+    this.habits = { ...this.habits, tests: true };
+  }
+
+  #close({ kind, idle = false }: Sign, text: string): boolean {
+    if (this.testing && !idle && kind !== "exited" && kind !== "package" && kind !== "tested") {
+      return kind === "failed" && this.#noteTrouble(false);
+    }
+    // "Done" may be said of anything, unless it answers a start.
+    if (kind === "done" && !this.#started && !idle && this.habits.ran) return false;
+    if (kind === "failed" || (kind === "done" && this.#troubleSincePass)) {
+      if (kind === "failed" && !this.#failure?.counts) this.#failure = { text, counts: false };
+    } else if (kind === "package" || kind === "tested") {
+      if (!this.#pass?.counts || kind === "package") this.#passTests(text);
+    } else {
+      this.#troubleSincePass = false;
+      if (!this.#pass?.counts) this.#pass = { text, counts: false };
+    }
+    if (kind === "listening") this.habits = { ...this.habits, serves: true };
+    this.#markClosed(kind);
+    this.idle = idle;
+    return true;
+  }
+
+  #markClosed(kind: Sign["kind"]): void {
+    this.closed = true;
+    this.closer = kind;
+    this.testing = this.idle = false;
+  }
+}
