@@ -1,5 +1,6 @@
 /** Reports an error that was handled by carrying on. */
-export type Absorb = (where: string, error: unknown) => void;
+export type LogError = (where: string, error: unknown) => void;
+export type Absorb = LogError;
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 

@@ -1,5 +1,3 @@
-import type { Session } from "./task/session.ts";
-
 const KEY = Symbol.for("pi-bg-streams");
 
 /**
@@ -12,6 +10,3 @@ export function processWide<T>(name: string, create: () => T): T {
   if (!holder[KEY].has(name)) holder[KEY].set(name, create());
   return holder[KEY].get(name) as T;
 }
-
-/** The sessions that have loaded the streams, by Pi's session id. */
-export const liveSessions: Map<string, Session> = processWide("sessions/1", () => new Map());

@@ -22,7 +22,7 @@ import {
 import { codeOf, messageOf } from "../streams/errors.ts";
 import { guarded } from "../streams/guarded.ts";
 import { commandEnvironment } from "../streams/process/command.ts";
-import { releaseControl } from "../streams/process/remote.ts";
+import { releaseControl } from "../streams/process/executions/remote.ts";
 import type { Chunk, Passage } from "../streams/shapes.ts";
 import type { Promoter } from "../streams/task/calls.ts";
 import { LOG_FOLDER_ERROR } from "../streams/task/log-folder.ts";

@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { KillReason } from "../streams/process/execution.ts";
-import { releaseControl } from "../streams/process/remote.ts";
+import { releaseControl } from "../streams/process/executions/remote.ts";
 import { type KillSignal, killTask } from "../streams/task/kill.ts";
 import type { Task } from "../streams/task/task.ts";
 import { label } from "../streams/task/words.ts";

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { encodeKeys } from "../../src/streams/process/keys.ts";
-import { fromLsof, listeningPorts } from "../../src/streams/process/ports.ts";
-import { fromPs } from "../../src/streams/process/table.ts";
-import { quote, relayScript } from "../../src/streams/process/wrapper.ts";
+import { listeningSockets } from "../../src/streams/process/platform/darwin/ports.ts";
+import { readTable } from "../../src/streams/process/platform/darwin/table.ts";
+import { quote, relayScript } from "../../src/streams/process/platform/posix/scripts.ts";
 import { useFolder } from "../support/streams.ts";
 
 describe("key tokens", () => {
@@ -74,8 +74,8 @@ test("a quoted word reaches a shell as it is", async () => {
 test("the wrapper also works where sh is bash", () => {
   const sh = join(useFolder(), "sh");
   symlinkSync("/bin/bash", sh);
-  const launch = { argv: ["/bin/sh", "-c", "echo out; kill -TERM 0; echo ignored"], env: {}, nonce: "n" };
-  const script = relayScript(launch, { guarded: false, input: false });
+  const launch = { argv: ["/bin/sh", "-c", "echo out; kill -TERM 0; echo ignored"], env: {}, log: { nonce: "n" } };
+  const script = relayScript(launch).replace(/^read .*/m, "");
   const { output } = spawnSync(sh, ["-c", script], { detached: true, stdio: ["ignore", "pipe", "ignore", "pipe"] });
   expect(output[1].toString()).toBe("out\n__PI_BG_EXIT__:n:143\n");
   expect(output[3].toString()).toBe("started\nexit 143\ndrained\n");
@@ -86,8 +86,9 @@ test("ps and lsof, which stand in for procfs on macOS, find this process and its
   onTestFinished(() => void server.close());
   await once(server, "listening");
   const { port } = server.address();
-  expect(await listeningPorts([process.pid])).toEqual([port]);
-  expect(await fromLsof([process.pid])).toEqual([port]);
+  expect(await listeningSockets([process.pid])).toMatchObject([{ port }]);
   const start = expect.stringMatching(/\d\d:\d\d:\d\d \d{4}$/);
-  expect(await fromPs(["-p", String(process.pid)])).toMatchObject([{ pid: process.pid, parent: process.ppid, start }]);
+  expect(await readTable(["-p", String(process.pid)])).toMatchObject([
+    { pid: process.pid, parent: process.ppid, start },
+  ]);
 });

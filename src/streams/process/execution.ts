@@ -1,15 +1,18 @@
+import { constants } from "node:os";
 import type { Observable } from "rxjs";
-import type { Absorb } from "../errors.ts";
 import type { Screen } from "./screen.ts";
 
+export type LimitReason = "timed out" | "log limit passed" | "log write failed";
+
 export type KillReason =
+  | LimitReason
   | "killed by agent"
   | "killed by user"
   | "killed on match"
   | "killed by another session"
-  | "timed out"
-  | "log limit passed"
-  | "log write failed";
+  | "dependency failed"
+  | "start failed"
+  | "session ended";
 
 export type Outcome =
   | { readonly kind: "exited"; readonly code: number }
@@ -17,11 +20,22 @@ export type Outcome =
   | { readonly kind: "unknown"; readonly detail?: string }
   | { readonly kind: "disconnected"; readonly detail: string };
 
+/** Death by a signal reads as 128 plus its number, as in a shell. */
+export function outcomeOf(code: number | null, signal: NodeJS.Signals | null): Outcome {
+  if (signal) return { kind: "exited", code: 128 + constants.signals[signal] };
+  return code === null ? { kind: "unknown" } : { kind: "exited", code };
+}
+
+export const signalName = (number: number): NodeJS.Signals | undefined =>
+  Object.entries(constants.signals).find(([, value]) => value === number)?.[0] as NodeJS.Signals | undefined;
+
 export type ExecutionEvent =
   /** The command's shell is over. `at` is given when that was a while ago. */
   | { readonly type: "exit"; readonly outcome: Outcome; readonly signal?: string; readonly at?: number }
-  /** The log cannot be written. */
-  | { readonly type: "fault"; readonly detail: string }
+  /** The wrapper or the guard met a limit by itself. Comes before the exit that it causes. */
+  | { readonly type: "limit"; readonly reason: LimitReason; readonly detail?: string }
+  /** A foreground command's output after its log could no longer be written. The command runs on. */
+  | { readonly type: "unlogged"; readonly bytes: Uint8Array }
   /** Nothing can write to the log any more. Always the last event. */
   | { readonly type: "closed" };
 
@@ -54,6 +68,24 @@ export interface Input {
   end(): void;
 }
 
+/** A TCP socket that one of a command's processes listens on. */
+export interface Listener {
+  readonly port: number;
+  /** It belongs to a debugger, as far as the process's arguments or environment tell. */
+  readonly isDebugger: boolean;
+  /** Whether this very socket still listens. It never connects, and is cheap enough to ask every second. */
+  isOpen(): Promise<boolean>;
+}
+
+/** What a command's processes are doing. Our wrappers and relays are left out. */
+export interface Activity {
+  /** Of the live processes and the children that they have reaped. */
+  readonly cpuSeconds: number;
+  /** All are stopped, as by SIGSTOP or SIGTSTP. */
+  readonly isSuspended: boolean;
+  readonly processes: readonly { pid: number; name: string }[];
+}
+
 /** A command that was launched, wherever and however it runs. */
 export interface Execution {
   readonly pid: number | undefined;
@@ -61,22 +93,16 @@ export interface Execution {
   readonly events: Observable<ExecutionEvent>;
   readonly input?: Input | undefined;
   readonly screen?: Screen | undefined;
-  /** The local processes that make up the command. None for a remote one. */
-  pids(): Promise<number[]>;
-  /** Whether processes outlive the command's shell. */
-  hasLeftovers(): Promise<boolean>;
+  /** In port order, one a port. Empty for a remote command. */
+  listeners(): Promise<Listener[]>;
+  /** `undefined` where processes cannot be seen. */
+  activity(): Promise<Activity | undefined>;
+  /** Whether processes outlive the command's shell. With `daemons`, also those that detached themselves on purpose. */
+  hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
+  /** Has something outside Pi stop the command a little after `ms` from now, in case Pi is suspended by then. */
+  enforceDeadline(ms: number): void;
   signal(name: NodeJS.Signals): Promise<void>;
   stop(request: StopRequest): Promise<StopReport>;
   /** Lets go of everything. Called once, when nothing is left to supervise. */
   dispose(): void;
-}
-
-/** A program to start, and where its output goes. */
-export interface Launch {
-  readonly argv: readonly [string, ...string[]];
-  readonly cwd: string;
-  readonly env: NodeJS.ProcessEnv;
-  readonly nonce: string;
-  readonly logFd: number;
-  readonly absorb: Absorb;
 }

@@ -1,6 +1,8 @@
 import type { spawn } from "node:child_process";
+import type { spawn as spawnPty } from "@lydell/node-pty";
 import { messageOf } from "../errors.ts";
-import type { PtySpawn } from "./terminal.ts";
+
+export type PtySpawn = typeof spawnPty;
 
 interface ControlOptions {
   readonly abortSignal?: AbortSignal;

@@ -1,7 +1,8 @@
 import type { IBufferCell, IBufferLine, IMarker, Terminal } from "@xterm/headless";
 import { type Observable, Subject } from "rxjs";
-import { EXIT_OSC } from "./wrapper.ts";
 
+/** The private OSC number under which a terminal's wrapper reports the exit. */
+export const EXIT_OSC = 7770;
 export const DEFAULT_SIZE = { columns: 120, rows: 40 } as const;
 const BACKSPACE = 0x08;
 const SCROLLBACK_ROWS = 1000;

@@ -39,7 +39,7 @@ export function lateOutput(
 
 /** Looks twice, since a process that was just killed, or is detaching itself, is no leftover. */
 export async function confirmLeftovers(execution: Execution): Promise<boolean> {
-  if (!(await execution.hasLeftovers())) return false;
+  if (!(await execution.hasLeftovers({ daemons: false }))) return false;
   await firstValueFrom(after(GLANCE_MS));
-  return execution.hasLeftovers();
+  return execution.hasLeftovers({ daemons: false });
 }

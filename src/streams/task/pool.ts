@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { messageOf } from "../errors.ts";
 import { sessionFolder } from "../log/storage.ts";
-import { followDetached, isWrapperAlive } from "../process/detached.ts";
-import { readVerdict } from "../process/verdict.ts";
+import { currentPlatform } from "../process/platform/index.ts";
 import type { Bookmark } from "./bookmark.ts";
 import { poolFolder, poolIds, readTaskRecord, type TaskRecord } from "./records.ts";
 import type { TaskHost } from "./spec.ts";
@@ -29,8 +28,8 @@ export const logOf = (root: string, { sessionId, taskId, nonce }: TaskRecord): T
 
 export async function inspect(root: string, record: TaskRecord, viewer: string): Promise<PoolEntry> {
   // Liveness first: a wrapper that ends in between has left its verdict.
-  const alive = await isWrapperAlive({ pid: record.pid, start: record.processStart });
-  const verdict = await readVerdict(poolFolder(root, record.poolId), viewer);
+  const alive = await currentPlatform(() => {}).isAlive({ pid: record.pid, start: record.processStart });
+  const verdict = await currentPlatform(() => {}).readEndRecord(poolFolder(root, record.poolId), viewer);
   // A kill is recorded before it is carried out, and its Pi may have died in between.
   const end = alive && verdict?.outcome.kind === "killed" ? undefined : verdict;
   const state = end?.outcome ?? { kind: alive ? "running" : "unknown" };
@@ -59,7 +58,14 @@ export async function listPool(root: string, viewer: string, followed: ReadonlyS
 export function taskFromRecord(root: string, record: TaskRecord, host: TaskHost, bookmark?: Bookmark): Task {
   const { poolId, pid, processStart: start, nonce, graceMs, startedAt } = record;
   const folder = poolFolder(root, poolId);
-  const execution = followDetached({ pid, start, folder, nonce, graceMs, sessionId: host.id, absorb: host.absorb });
+  const execution = currentPlatform(host.absorb).followDetached({
+    pid,
+    start,
+    folder,
+    nonce,
+    graceMs,
+    sessionId: host.id,
+  });
   const spec = { ...record.spec, detach: true };
   return new Task(
     { spec, execution, log: logOf(root, record), startedAt, poolId, ...(bookmark && { bookmark }) },

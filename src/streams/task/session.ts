@@ -14,7 +14,7 @@ import {
 import type { Absorb } from "../errors.ts";
 import { guarded } from "../guarded.ts";
 import { sessionFolder } from "../log/storage.ts";
-import { Standby } from "../process/standby.ts";
+import { currentPlatform } from "../process/platform/index.ts";
 import { after } from "../time.ts";
 import { Archive } from "./archive.ts";
 import { Calls } from "./calls.ts";
@@ -56,7 +56,7 @@ export class Session implements TaskHost {
   readonly tasks = new Roster();
   readonly calls = new Calls();
   readonly outbox = new Outbox();
-  readonly standby = new Standby();
+  readonly platform = currentPlatform((where, error) => this.absorb(where, error));
   readonly events: Observable<SessionEvent>;
   readonly #events = new Subject<SessionEvent>();
   readonly #archive: Archive;
@@ -218,7 +218,7 @@ export class Session implements TaskHost {
 
   async #close(): Promise<void> {
     await Promise.allSettled(this.#launches.values());
-    this.standby.dismiss();
+    this.platform.dispose();
     this.debug("session-end", { session: this.id, running: this.tasks.running.length });
     const doomed = [...this.#live].filter((task) => !task.poolId && (isAlive(task.status) || task.status.writable));
     const stops = Promise.allSettled(doomed.map((task) => task.stop("killed by user")));

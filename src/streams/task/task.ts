@@ -21,7 +21,6 @@ import {
 import { guarded } from "../guarded.ts";
 import { LogLimitError, limitSize } from "../log/limit-size.ts";
 import type { Execution, ExecutionEvent, KillReason, StopReport } from "../process/execution.ts";
-import { listeningPorts } from "../process/ports.ts";
 import { after, every, LIVENESS_MS, sizeTicks } from "../time.ts";
 import { type Bookmark, LOG_START } from "./bookmark.ts";
 import { confirmLeftovers, lateOutput } from "./ending.ts";
@@ -154,7 +153,7 @@ export class Task {
   }
 
   async findPorts(): Promise<readonly number[]> {
-    const ports = isAlive(this.status) ? await listeningPorts(await this.execution.pids()) : [];
+    const ports = isAlive(this.status) ? (await this.execution.listeners()).map(({ port }) => port) : [];
     if (ports.join() !== this.status.ports.join()) this.#apply({ type: "listening", ports });
     return ports;
   }
@@ -213,8 +212,16 @@ export class Task {
 
   #onExecution(event: ExecutionEvent): void {
     if (event.type === "closed") this.#apply({ type: "released" });
-    else if (event.type === "fault") this.#own(defer(() => this.stop("log write failed", { detail: event.detail })));
-    else {
+    else if (event.type === "limit")
+      this.#own(
+        defer(() =>
+          this.stop(event.reason, {
+            detail: event.detail,
+            ...(event.reason === "log limit passed" && { maxGraceMs: FLOOD_GRACE_MS }),
+          }),
+        ),
+      );
+    else if (event.type === "exit") {
       this.#exit = event;
       if (this.status.exiting) return;
       this.#apply({ type: "exiting" });
@@ -227,7 +234,7 @@ export class Task {
     const attempt = <T>(work: Promise<T> | undefined): Promise<T | undefined> | undefined =>
       work?.catch((error) => void this.#host.absorb("task end", error));
     await attempt(this.#stopping);
-    const hasLeftovers = (): Promise<boolean> => this.execution.hasLeftovers();
+    const hasLeftovers = (): Promise<boolean> => this.execution.hasLeftovers({ daemons: false });
     await attempt(firstValueFrom(lateOutput(this.released, () => this.log.written(), hasLeftovers)));
     let leftovers = await attempt(confirmLeftovers(this.execution));
     if (this.#stopping) leftovers = Boolean((await attempt(this.#stopping))?.survivors.length);
@@ -243,7 +250,7 @@ export class Task {
     return this.released.pipe(
       concatMap(() => every(LIVENESS_MS).pipe(startWith(0))),
       takeWhile(() => this.status.leftovers),
-      exhaustMap(() => this.execution.hasLeftovers().catch(() => true)),
+      exhaustMap(() => this.execution.hasLeftovers({ daemons: false }).catch(() => true)),
       tap((left) => left || this.#apply({ type: "vacated" })),
     );
   }

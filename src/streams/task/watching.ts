@@ -1,5 +1,4 @@
 import { concatMap, defer, EMPTY, filter, map, type Observable, pairwise, startWith, take } from "rxjs";
-import { processTable } from "../process/table.ts";
 import { bursts } from "../text/bursts.ts";
 import { every } from "../time.ts";
 import { combineMatches, matcherFor, matchLines } from "./matches.ts";
@@ -31,9 +30,7 @@ export function matchBursts(task: Task, watch: Watch): Observable<Matches> {
 
 /** `undefined` for a remote task, whose processes cannot be seen. */
 async function cpuSeconds(task: Task): Promise<number | undefined> {
-  const pids = new Set(await task.execution.pids());
-  if (pids.size === 0) return undefined;
-  return (await processTable()).reduce((sum, proc) => sum + (pids.has(proc.pid) ? proc.cpuSeconds : 0), 0);
+  return (await task.execution.activity())?.cpuSeconds;
 }
 
 /** What the task has done in each period of `seconds`. */

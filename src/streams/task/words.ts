@@ -1,5 +1,5 @@
-import { signalName } from "../process/child.ts";
 import type { StopReport } from "../process/execution.ts";
+import { signalName } from "../process/execution.ts";
 import { oneLine } from "../text/clean.ts";
 import type { PoolEntry } from "./pool.ts";
 import type { TaskState, TaskStatus } from "./status.ts";

@@ -1,16 +1,12 @@
 import { lstat, readlink, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, unlessGone } from "../errors.ts";
-import type { KillReason, Outcome } from "./execution.ts";
-
-/** How a detached task ended, as recorded in the `code` and `reason` links of its folder. */
-export interface Verdict {
-  readonly outcome: Outcome;
-  readonly at: number;
-}
+import { codeOf, unlessGone } from "../../../errors.ts";
+import type { KillReason, Outcome } from "../../execution.ts";
+import type { EndRecord } from "../platform.ts";
+import type { EndRecords } from "../system.ts";
 
 const BY_SESSION = " in session ";
-/** The last output may cut the log just after the exit. A reason that comes later than this is about leftovers. */
+/** A command's last output can pass the log limit just after its exit. A later reason only concerns its leftovers. */
 const LAST_OUTPUT_MS = 1000;
 
 async function readLink(path: string): Promise<{ value: string; at: number } | undefined> {
@@ -18,8 +14,8 @@ async function readLink(path: string): Promise<{ value: string; at: number } | u
   return value === undefined ? undefined : { value, at: (await lstat(path)).mtimeMs };
 }
 
-/** The verdict as `sessionId` should hear it. A reason outranks the code that it causes. */
-export async function readVerdict(folder: string, sessionId: string): Promise<Verdict | undefined> {
+/** A reason outranks the code that it causes. */
+async function read(folder: string, sessionId: string): Promise<EndRecord | undefined> {
   const code = await readLink(join(folder, "code"));
   const kill = await readLink(join(folder, "reason"));
   if (!kill || (code && kill.at - code.at > LAST_OUTPUT_MS)) {
@@ -40,10 +36,13 @@ async function writeLink(path: string, value: string): Promise<void> {
   await symlink(value, path).catch((error) => codeOf(error) === "EEXIST" || unlessGone(error));
 }
 
-export const recordCode = (folder: string, code: number | "unknown"): Promise<void> =>
+const writeCode = (folder: string, code: number | "unknown"): Promise<void> =>
   writeLink(join(folder, "code"), String(code));
 
-export async function recordKill(folder: string, reason: KillReason, sessionId: string): Promise<void> {
+async function writeKill(folder: string, reason: KillReason, sessionId: string): Promise<void> {
   if (await readLink(join(folder, "code"))) return;
   await writeLink(join(folder, "reason"), reason.startsWith("killed") ? reason + BY_SESSION + sessionId : reason);
 }
+
+/** Two symbolic links in the task's folder, `code` and `reason`, which the wrapper also writes. */
+export const endRecords: EndRecords = { read, writeCode, writeKill };

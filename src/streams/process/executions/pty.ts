@@ -1,16 +1,15 @@
-import type { IPty, spawn as spawnPty } from "@lydell/node-pty";
-import { ReplaySubject } from "rxjs";
-import { messageOf } from "../errors.ts";
-import { marker } from "../log/markers.ts";
-import { outcomeOf, signalName, supervise } from "./child.ts";
-import type { Execution, ExecutionEvent, Launch } from "./execution.ts";
-import { guard } from "./guard.ts";
-import { logWriter, superviseStandIn } from "./pump.ts";
-import { DEFAULT_SIZE, Screen } from "./screen.ts";
+import type { IPty } from "@lydell/node-pty";
+import { messageOf } from "../../errors.ts";
+import { marker } from "../../log/markers.ts";
+import { type Execution, outcomeOf, signalName } from "../execution.ts";
+import type { Launch, System } from "../platform/system.ts";
+import type { PtySpawn } from "../providers.ts";
+import { DEFAULT_SIZE, Screen } from "../screen.ts";
+import { terminalMasters } from "../terminal-masters.ts";
+import { ExitLatch } from "./exit-latch.ts";
+import { logWriter } from "./log-writer.ts";
+import { superviseChild, superviseStandIn } from "./supervision.ts";
 import { descriptorSink, type Sink, TerminalInput } from "./terminal-input.ts";
-import { shellRunning, terminalMasters, terminalScript } from "./wrapper.ts";
-
-export type PtySpawn = typeof spawnPty;
 
 /** The program is held back while this much of its output waits to be drawn. */
 const MAX_UNDRAWN_BYTES = 256 * 1024;
@@ -33,24 +32,22 @@ async function loadPty(): Promise<PtySpawn> {
 }
 
 /** Runs a command in a pseudo-terminal. A provider's `standIn` for node-pty's `spawn` runs it with no wrapper. */
-export async function runInTerminal(launch: Launch, standIn?: PtySpawn): Promise<Execution> {
+export async function runInTerminal(system: System, launch: Launch, standIn?: PtySpawn): Promise<Execution> {
   const spawn = standIn ?? (await loadPty());
   const { Terminal } = (await import("@xterm/headless")).default;
   const { COLUMNS: _columns, LINES: _lines, ...inherited } = launch.env;
-  const { argv, env } = standIn ? launch : shellRunning(terminalScript(launch), "pi-bg-task", inherited);
-  guard.pipe(launch.absorb); // started first, so that it does not inherit the terminal
+  const { argv, env } = standIn ? launch : system.terminalProgram({ ...launch, env: inherited });
   const { columns: cols, rows } = DEFAULT_SIZE;
   const options = { name: "xterm-256color", cols, rows, cwd: launch.cwd, env, encoding: null };
   const pty = spawn(argv[0], argv.slice(1), options) as UnixPty;
 
-  const events = new ReplaySubject<ExecutionEvent>();
-  const log = logWriter(launch.logFd, events);
+  const latch = new ExitLatch();
+  const log = logWriter(launch, latch);
   const standInSink: Sink = (bytes) => {
     pty.write(bytes.toString());
     return bytes.length;
   };
   const input = new TerminalInput(standIn ? standInSink : descriptorSink(pty.fd));
-  let reported = false;
   let exited = false;
   let undrawn = 0;
 
@@ -62,10 +59,9 @@ export async function runInTerminal(launch: Launch, standIn?: PtySpawn): Promise
       if (input.open) pty.resize(columns, rows);
     },
     onExitMarker(text) {
-      const head = `${marker("EXIT", launch.nonce)}:`;
+      const head = `${marker("EXIT", launch.log.nonce)}:`;
       if (!text.startsWith(head)) return;
-      reported = true;
-      events.next({ type: "exit", outcome: { kind: "exited", code: Number(text.slice(head.length)) } });
+      latch.next({ type: "exit", outcome: { kind: "exited", code: Number(text.slice(head.length)) } });
       if (!exited) pty.kill("SIGKILL");
     },
   });
@@ -95,14 +91,13 @@ export async function runInTerminal(launch: Launch, standIn?: PtySpawn): Promise
     log.close();
     screen.finish(() => {
       const name = signalName(signal ?? 0) ?? null;
-      if (!reported) events.next({ type: "exit", outcome: outcomeOf(exitCode, name), ...(name && { signal: name }) });
-      events.next({ type: "closed" });
-      events.complete();
+      latch.next({ type: "exit", outcome: outcomeOf(exitCode, name), ...(name && { signal: name }) });
+      latch.complete();
     });
   });
 
   const supervision = standIn
-    ? superviseStandIn((name) => pty.kill(name), events)
-    : supervise(pty.pid, () => exited, launch);
-  return { ...supervision, events: events.asObservable(), input, screen };
+    ? superviseStandIn((name) => pty.kill(name), latch.events)
+    : superviseChild(system, launch, { pid: pty.pid, hasExited: () => exited });
+  return { ...supervision, events: latch.events, input, screen };
 }

@@ -10,9 +10,9 @@ import {
   takeUntil,
   timeout,
 } from "rxjs";
-import { type Absorb, messageOf } from "../errors.ts";
-import { quietScheduler } from "../quiet-scheduler.ts";
-import { after, every, SIZE_MS } from "../time.ts";
+import { type LogError, messageOf } from "../../errors.ts";
+import { quietScheduler } from "../../quiet-scheduler.ts";
+import { after, every, SIZE_MS } from "../../time.ts";
 import {
   type Execution,
   type ExecutionEvent,
@@ -21,10 +21,11 @@ import {
   STOPPED,
   type StopReport,
   type StopRequest,
-} from "./execution.ts";
-import { KILL_WAIT_MS } from "./family.ts";
-import type { Control } from "./providers.ts";
-import { exitsWithin } from "./pump.ts";
+} from "../execution.ts";
+import type { Control } from "../providers.ts";
+import { exitsWithin } from "./exit-latch.ts";
+import { stopSequence } from "./stop-sequence.ts";
+import { UNSEEN } from "./supervision.ts";
 
 const ANSWER_MS = 15_000;
 type Exit = Extract<ExecutionEvent, { type: "exit" }>;
@@ -38,24 +39,24 @@ function ask<T>(call: (options: { abortSignal: AbortSignal }) => T | Promise<T>)
   return firstValueFrom(answer.pipe(timeout({ first: ANSWER_MS, scheduler: quietScheduler, with: silence })));
 }
 
-export const releaseControl = (control: Control | undefined, absorb: Absorb): void =>
-  void ask(() => control?.dispose?.()).catch((error) => absorb("provider dispose", error));
+export const releaseControl = (control: Control | undefined, logError: LogError): void =>
+  void ask(() => control?.dispose?.()).catch((error) => logError("provider dispose", error));
 
 /** The transport's own code says nothing when the link dropped, so the provider decides what its end means. */
 async function interpret(control: Control, { outcome, signal }: Exit): Promise<Outcome> {
   const exitCode = outcome.kind === "exited" && !signal ? outcome.code : null;
   try {
-    const verdict = await ask((options) => control.onTransportExit?.({ exitCode, signal: signal ?? null }, options));
-    if (!verdict || verdict.state === "finished") return verdict && signal ? { kind: "unknown" } : outcome;
-    if (verdict.state === "stopped") return { kind: "unknown", detail: "stopped when its connection ended" };
-    return { kind: "disconnected", detail: verdict.error ?? "the connection was lost" };
+    const answer = await ask((options) => control.onTransportExit?.({ exitCode, signal: signal ?? null }, options));
+    if (!answer || answer.state === "finished") return answer && signal ? { kind: "unknown" } : outcome;
+    if (answer.state === "stopped") return { kind: "unknown", detail: "stopped when its connection ended" };
+    return { kind: "disconnected", detail: answer.error ?? "the connection was lost" };
   } catch (error) {
     return { kind: "disconnected", detail: messageOf(error) };
   }
 }
 
 /** A command that runs elsewhere. Killing the local `transport` would leave it running, so signals take `control`. */
-export function underControl(transport: Execution, control: Control, absorb: Absorb): Execution {
+export function underControl(transport: Execution, control: Control, logError: LogError): Execution {
   let outcome: Outcome | undefined;
   const events = transport.events.pipe(
     concatMap((event) => {
@@ -85,7 +86,7 @@ export function underControl(transport: Execution, control: Control, absorb: Abs
   }
 
   /** Returns false if the command had already ended, which also makes the provider refuse. */
-  async function deliver(name: NodeJS.Signals): Promise<boolean> {
+  async function send(name: NodeJS.Signals): Promise<boolean> {
     try {
       await signal(name);
       return true;
@@ -99,28 +100,25 @@ export function underControl(transport: Execution, control: Control, absorb: Abs
     if (!control.sendSignal) return transport.stop(request);
     if (outcome && outcome.kind !== "disconnected") return NOTHING_TO_STOP;
     const first = supports(request.signal) ? request.signal : "SIGTERM";
-    if (!(await deliver(first))) return NOTHING_TO_STOP;
-    if (!(await endsWithin(first === "SIGKILL" ? KILL_WAIT_MS : request.graceMs))) {
-      await deliver("SIGKILL");
-      if (!(await endsWithin(KILL_WAIT_MS))) throw new Error("the remote command is still running after SIGKILL");
-    }
+    const result = await stopSequence({ send, endsWithin }, { ...request, signal: first });
+    if (result === "absent") return NOTHING_TO_STOP;
+    if (result === "survived") throw new Error("the remote command is still running after SIGKILL");
     await transport.stop({ signal: "SIGKILL", graceMs: 0, daemons: false });
     return STOPPED;
   }
 
   return {
     ...transport,
+    ...UNSEEN,
     events,
-    pids: async () => [],
-    hasLeftovers: async () => false,
     signal,
     stop,
     dispose() {
       transport
         .stop({ signal: "SIGKILL", graceMs: 0, daemons: false })
-        .catch((error) => absorb("transport", error))
+        .catch((error) => logError("transport", error))
         .finally(() => transport.dispose());
-      releaseControl(control, absorb);
+      releaseControl(control, logError);
     },
   };
 }

@@ -1,8 +1,8 @@
 import { writeSync } from "node:fs";
 import { exhaustMap, Subject, takeWhile } from "rxjs";
-import { codeOf } from "../errors.ts";
-import { every } from "../time.ts";
-import type { Input } from "./execution.ts";
+import { codeOf } from "../../errors.ts";
+import { every } from "../../time.ts";
+import type { Input } from "../execution.ts";
 
 const RETRY_MS = 5;
 const END_OF_INPUT = "\x04";

@@ -1,38 +1,35 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import { ReplaySubject } from "rxjs";
-import { outcomeOf, streamInput, supervise } from "./child.ts";
-import type { Execution, ExecutionEvent, Launch } from "./execution.ts";
-import type { Route } from "./providers.ts";
-import { logWriter, superviseStandIn } from "./pump.ts";
-import { hasExited } from "./spawning.ts";
-import { withoutTerminals } from "./wrapper.ts";
+import { type Execution, outcomeOf } from "../execution.ts";
+import type { Launch, System } from "../platform/system.ts";
+import type { Route } from "../providers.ts";
+import { ExitLatch } from "./exit-latch.ts";
+import { logWriter } from "./log-writer.ts";
+import { streamInput } from "./stream-input.ts";
+import { superviseChild, superviseStandIn } from "./supervision.ts";
 
 /** Runs a provider's local program, such as `ssh`. It has no wrapper: the provider must hear just how it ended. */
-export async function runTransport(launch: Launch, route: Route, { input }: { input: boolean }): Promise<Execution> {
-  const [file, ...args] = route.spawn ? launch.argv : withoutTerminals(launch.argv);
+export async function runTransport(system: System, launch: Launch, route: Route): Promise<Execution> {
+  const [file, ...args] = route.spawn ? launch.argv : system.isolated(launch.argv);
   const { cwd, env } = launch;
+  const input = launch.input === "pipe";
   const child = (route.spawn ?? spawn)(file, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe"] });
   if (!route.spawn && child.pid === undefined) throw (await once(child, "error"))[0];
 
-  const events = new ReplaySubject<ExecutionEvent>();
-  const log = logWriter(launch.logFd, events);
-  let reported = false;
-  const report = (code: number | null, signal: NodeJS.Signals | null): void => {
-    if (!reported) events.next({ type: "exit", outcome: outcomeOf(code, signal), ...(signal && { signal }) });
-    reported = true;
-  };
+  const latch = new ExitLatch();
+  const log = logWriter(launch, latch);
+  const report = (code: number | null, signal: NodeJS.Signals | null): void =>
+    latch.next({ type: "exit", outcome: outcomeOf(code, signal), ...(signal && { signal }) });
   const close = (code: number | null, signal: NodeJS.Signals | null): void => {
     report(code, signal);
     log.close();
-    events.next({ type: "closed" });
-    events.complete();
+    latch.complete();
   };
   for (const output of [child.stdout, child.stderr]) {
     output
       ?.on("data", (data) => log.write(Buffer.from(data)))
-      .on("error", (error) => launch.absorb("transport", error));
+      .on("error", (error) => launch.logError("transport", error));
   }
   child.on("exit", report).on("close", close);
   child.on("error", (error) => {
@@ -45,11 +42,14 @@ export async function runTransport(launch: Launch, route: Route, { input }: { in
   if (route.initialStdin) stdin?.write(route.initialStdin);
   if (!input || route.initialStdin !== undefined) stdin?.end();
   const supervision = route.spawn
-    ? superviseStandIn((name) => child.kill(name), events)
-    : supervise(child.pid as number, () => hasExited(child), launch);
+    ? superviseStandIn((name) => child.kill(name), latch.events)
+    : superviseChild(system, launch, {
+        pid: child.pid as number,
+        hasExited: () => (child.exitCode ?? child.signalCode) !== null,
+      });
   return {
     ...supervision,
-    events: events.asObservable(),
+    events: latch.events,
     input: input ? stdin : undefined,
     dispose() {
       log.close();

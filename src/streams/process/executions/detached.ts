@@ -1,0 +1,128 @@
+import {
+  concat,
+  concatMap,
+  EMPTY,
+  endWith,
+  filter,
+  ignoreElements,
+  map,
+  merge,
+  type Observable,
+  of,
+  race,
+  retry,
+  shareReplay,
+  startWith,
+  take,
+} from "rxjs";
+import { coalesce } from "../../coalesce.ts";
+import type { LogError } from "../../errors.ts";
+import { after, SIZE_MS, sizeTicks } from "../../time.ts";
+import type { Execution, ExecutionEvent } from "../execution.ts";
+import type { DetachedHandle, EndRecord, ProcessIdentity } from "../platform/platform.ts";
+import type { Launch, System } from "../platform/system.ts";
+import { KILL_WAIT_MS } from "./stop-sequence.ts";
+import { superviseTree } from "./supervision.ts";
+
+export const isAlive = async (system: System, { pid, start }: ProcessIdentity): Promise<boolean> =>
+  (await system.identify(pid))?.start === start;
+
+/** Follows a detached command, which need not be a child of this Pi. `hints` say when to look at once. */
+export function followDetached(
+  system: System,
+  handle: DetachedHandle,
+  logError: LogError,
+  hints: Observable<unknown> = EMPTY,
+): Execution {
+  const { pid, start, folder, nonce, graceMs, sessionId } = handle;
+  const { endRecords } = system;
+  const tree = system.tree({ pid, nonce, isSame: (other) => other === start, isWatched: () => false });
+  const supervision = superviseTree(pid, tree);
+  let killed = false;
+
+  /** The first thing `look` finds. A look that fails is tried again, so it cannot hide a real exit. */
+  const first = <T>(ticks: Observable<unknown>, look: () => Promise<T | undefined | false>): Observable<T> =>
+    merge(hints, ticks).pipe(
+      startWith(0),
+      coalesce(look),
+      retry({
+        delay(error) {
+          logError("detached", error);
+          return after(SIZE_MS);
+        },
+      }),
+      filter((found): found is T => Boolean(found)),
+      take(1),
+    );
+
+  const gone = first(system.livenessTicks, async () => !(await isAlive(system, handle))).pipe(
+    shareReplay({ bufferSize: 1, refCount: true }),
+  );
+  const final = first<EndRecord>(sizeTicks, async () => {
+    const end = await endRecords.read(folder, sessionId);
+    if (end || (await tree.isAlive())) return end;
+    await endRecords.writeCode(folder, "unknown").catch((error) => logError("detached", error));
+    return (await endRecords.read(folder, sessionId)) ?? { outcome: { kind: "unknown" }, at: Date.now() };
+  });
+
+  /** The wrapper's own kill reaches only its group, and another Pi may have died half-way through its kill. */
+  function finishKill(end: EndRecord): Observable<EndRecord> {
+    if (end.outcome.kind !== "killed" || killed) return of(end);
+    killed = true;
+    const overdueIn = end.at + graceMs + KILL_WAIT_MS - Date.now();
+    const killTheRest = (): void =>
+      void supervision
+        .stop({ signal: "SIGKILL", graceMs, daemons: false })
+        .catch((error) => logError("detached", error));
+    after(overdueIn).subscribe(killTheRest);
+    return race(gone, after(overdueIn)).pipe(map(() => end));
+  }
+
+  const early = race(
+    first(sizeTicks, () => endRecords.read(folder, sessionId)),
+    gone.pipe(map(() => undefined)),
+  ).pipe(filter((end) => end !== undefined));
+  const events = concat(early, gone.pipe(ignoreElements()), final).pipe(
+    concatMap(finishKill),
+    map((end): ExecutionEvent => ({ type: "exit", ...end })),
+    endWith<ExecutionEvent, [ExecutionEvent]>({ type: "closed" }),
+    shareReplay({ refCount: true }),
+  );
+
+  return {
+    ...supervision,
+    events,
+    hasLeftovers: async (options) => !killed && tree.hasLeftovers(options),
+    async stop(request) {
+      if (request.reason && (await tree.isAlive())) await endRecords.writeKill(folder, request.reason, sessionId);
+      return supervision.stop(request);
+    },
+  };
+}
+
+/** Starts a command that outlives Pi. It runs only once `record` has succeeded, so none is ever unaccounted for. */
+export async function runDetached(
+  system: System,
+  launch: Launch,
+  detach: NonNullable<Launch["detach"]>,
+): Promise<Execution> {
+  const { folder, sessionId } = detach;
+  const wrapper = await system.startWrapper(launch);
+  try {
+    const { pid } = wrapper;
+    const start = (await system.identify(pid))?.start;
+    if (start === undefined) throw new Error("the wrapper died at once");
+    detach.record({ pid, start });
+    await wrapper.run();
+    // Only a parent learns of `kill -9 0`, which leaves the wrapper no time to record anything.
+    wrapper.events.subscribe((event) => {
+      if (event.type !== "exit" || event.outcome.kind !== "exited" || !wrapper.hasExited()) return;
+      system.endRecords.writeCode(folder, event.outcome.code).catch((error) => launch.logError("detached", error));
+    });
+    const handle = { pid, start, folder, sessionId, graceMs: launch.graceMs, nonce: launch.log.nonce };
+    return followDetached(system, handle, launch.logError, wrapper.events.pipe(endWith("gone")));
+  } catch (error) {
+    wrapper.abandon();
+    throw error;
+  }
+}

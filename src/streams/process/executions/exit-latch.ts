@@ -1,0 +1,43 @@
+import { filter, firstValueFrom, map, type Observable, ReplaySubject, race } from "rxjs";
+import { after } from "../../time.ts";
+import type { ExecutionEvent } from "../execution.ts";
+
+/** Puts a command's events in order, whatever reports them: the first exit wins, and `closed` comes once, after it. */
+export class ExitLatch {
+  readonly #events = new ReplaySubject<ExecutionEvent>();
+  readonly events: Observable<ExecutionEvent> = this.#events.asObservable();
+  #hasExited = false;
+  #isDrained = false;
+
+  get isClosed(): boolean {
+    return this.#hasExited && this.#isDrained;
+  }
+
+  next(event: ExecutionEvent): void {
+    if (this.isClosed || (event.type === "exit" && this.#hasExited)) return;
+    this.#hasExited ||= event.type === "exit";
+    this.#isDrained ||= event.type === "closed";
+    if (event.type !== "closed") this.#events.next(event);
+    if (!this.isClosed) return;
+    this.#events.next({ type: "closed" });
+    this.#events.complete();
+  }
+
+  /** Nothing more can be reported. */
+  complete(): void {
+    this.next({ type: "exit", outcome: { kind: "unknown" } });
+    this.next({ type: "closed" });
+  }
+}
+
+/** Whether the command's exit comes within `ms`, or has come. */
+export const exitsWithin = (events: Observable<ExecutionEvent>, ms: number): Promise<boolean> =>
+  firstValueFrom(
+    race(
+      events.pipe(
+        filter(({ type }) => type === "exit"),
+        map(() => true),
+      ),
+      after(ms).pipe(map(() => false)),
+    ),
+  );

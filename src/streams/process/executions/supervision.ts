@@ -1,0 +1,78 @@
+import type { Observable } from "rxjs";
+import { type Execution, type ExecutionEvent, NOTHING_TO_STOP, STOPPED } from "../execution.ts";
+import type { Launch, ProcessTree, System } from "../platform/system.ts";
+import { exitsWithin } from "./exit-latch.ts";
+import { stopSequence } from "./stop-sequence.ts";
+
+/** The part of an execution that looks at its processes and signals them. */
+export type Supervision = Omit<Execution, "events" | "input" | "screen">;
+
+/** For a command whose processes are not on this machine. */
+export const UNSEEN: Pick<Execution, "listeners" | "activity" | "hasLeftovers" | "enforceDeadline"> = {
+  listeners: async () => [],
+  activity: async () => undefined,
+  hasLeftovers: async () => false,
+  enforceDeadline() {},
+};
+
+export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
+  pid,
+  listeners: () => tree.listeners(),
+  activity: () => tree.activity(),
+  hasLeftovers: (options) => tree.hasLeftovers(options),
+  enforceDeadline() {},
+  signal: (name) => tree.signal(name),
+  async stop(request) {
+    const target = await tree.stopTarget(request);
+    return (await stopSequence(target, request)) === "absent" ? NOTHING_TO_STOP : target.report();
+  },
+  dispose() {},
+});
+
+/** Takes charge of a child of Pi, and of everything that it starts. */
+export function superviseChild(
+  system: System,
+  launch: Launch,
+  child: { pid: number; hasExited(): boolean },
+): Supervision {
+  const { pid } = child;
+  let isWatched = true;
+  const tree = system.tree({
+    pid,
+    nonce: launch.log.nonce,
+    isSame: () => !child.hasExited(),
+    isWatched: () => isWatched,
+  });
+  const guarded = system.guard(pid, launch);
+  return {
+    ...superviseTree(pid, tree),
+    enforceDeadline: (ms) => guarded.enforceDeadline(ms),
+    dispose() {
+      isWatched = false;
+      guarded.release();
+    },
+  };
+}
+
+/** For what a provider's own `spawn` returns. Its pid need not be a local process, so only its `kill` is used. */
+export function superviseStandIn(
+  kill: (name: NodeJS.Signals) => void,
+  events: Observable<ExecutionEvent>,
+): Supervision {
+  async function send(name: NodeJS.Signals): Promise<boolean> {
+    if (await exitsWithin(events, 0)) return false;
+    kill(name);
+    return true;
+  }
+  return {
+    ...UNSEEN,
+    pid: undefined,
+    signal: async (name) => kill(name),
+    async stop(request) {
+      const result = await stopSequence({ send, endsWithin: (ms) => exitsWithin(events, ms) }, request);
+      if (result === "survived") throw new Error("the provider's process did not end");
+      return result === "absent" ? NOTHING_TO_STOP : STOPPED;
+    },
+    dispose() {},
+  };
+}

@@ -1,0 +1,22 @@
+import type { LogError } from "../../errors.ts";
+import { followDetached, isAlive } from "../executions/detached.ts";
+import { launch } from "../executions/launch.ts";
+import { darwin } from "./darwin/index.ts";
+import { linux } from "./linux/index.ts";
+import type { Platform } from "./platform.ts";
+import type { System } from "./system.ts";
+
+/** Any other Unix is taken to have `ps` and `lsof`, as macOS does. */
+const SYSTEMS: Partial<Record<NodeJS.Platform, () => System>> = { linux, darwin };
+
+export function currentPlatform(logError: LogError): Platform {
+  const system = (SYSTEMS[process.platform] ?? darwin)();
+  return {
+    launch: (request) => launch(system, request, logError),
+    followDetached: (handle) => followDetached(system, handle, logError),
+    isAlive: (identity) => isAlive(system, identity),
+    readEndRecord: system.endRecords.read,
+    terminalLineBytes: system.terminalLineBytes,
+    dispose: () => system.dispose(),
+  };
+}

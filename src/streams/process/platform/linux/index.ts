@@ -1,0 +1,30 @@
+import { sizeTicks } from "../../../time.ts";
+import type { Inspector } from "../posix/inspector.ts";
+import { send } from "../posix/signals.ts";
+import { posixSystem } from "../posix/system.ts";
+import type { System } from "../system.ts";
+import { listeningSockets } from "./ports.ts";
+import { Standby } from "./standby.ts";
+import { allProcesses, readProc, readProcess, youngerThan } from "./table.ts";
+import { tagByLimit, tagged } from "./tags.ts";
+
+const inspector: Inspector = {
+  all: allProcesses,
+  find: async (pid) => readProcess(pid),
+  youngerThan,
+  argumentsOf: async (pid) => (await readProc(pid, "cmdline")).replaceAll("\0", " ").trim(),
+  environmentOf: (pid) => readProc(pid, "environ"),
+  tagged,
+  listeningSockets,
+};
+
+/** Linux, seen through procfs. */
+export const linux = (): System =>
+  posixSystem({
+    inspector,
+    signalGroup: (group, signal) => send(-group, signal),
+    tagScript: tagByLimit,
+    standby: new Standby(),
+    livenessTicks: sizeTicks,
+    terminalLineBytes: 4095,
+  });

@@ -1,0 +1,46 @@
+import { readdir, readFile, readlink } from "node:fs/promises";
+import type { ListeningSocket } from "../posix/inspector.ts";
+
+const LISTEN = "0A";
+
+// A process may end, or close a descriptor, while it is being read.
+const inodeAt = async (pid: number, fd: number): Promise<string | undefined> =>
+  /^socket:\[(\d+)\]$/.exec(await readlink(`/proc/${pid}/fd/${fd}`).catch(() => ""))?.[1];
+
+async function socketsOf(pid: number): Promise<{ pid: number; fd: number; inode: string }[]> {
+  const fds = (await readdir(`/proc/${pid}/fd`).catch(() => [])).map(Number);
+  const open = await Promise.all(fds.map(async (fd) => ({ pid, fd, inode: (await inodeAt(pid, fd)) ?? "" })));
+  return open.filter(({ inode }) => inode !== "");
+}
+
+async function readListeners(): Promise<{ inode: string; port: number }[]> {
+  const tables = await Promise.all(
+    ["tcp", "tcp6"].map((name) => readFile(`/proc/net/${name}`, "latin1").catch(() => "")),
+  );
+  return tables
+    .flatMap((table) => table.split("\n"))
+    .filter((row) => row.includes(` ${LISTEN} `))
+    .map((row) => row.trim().split(/\s+/))
+    .filter((fields) => fields[3] === LISTEN)
+    .map((fields) => ({ inode: fields[9] ?? "", port: Number.parseInt(fields[1]?.split(":")[1] ?? "", 16) }));
+}
+
+let reading: ReturnType<typeof readListeners> | undefined;
+
+/** The kernel's tables are slow to read, so a listing of many tasks reads them once. */
+function listeners(): ReturnType<typeof readListeners> {
+  reading ??= readListeners().finally(() => {
+    reading = undefined;
+  });
+  return reading;
+}
+
+export async function listeningSockets(pids: readonly number[]): Promise<ListeningSocket[]> {
+  const sockets = (await Promise.all(pids.map(socketsOf))).flat();
+  if (sockets.length === 0) return [];
+  const ports = new Map((await listeners()).map(({ inode, port }) => [inode, port]));
+  return sockets.flatMap(({ pid, fd, inode }) => {
+    const port = ports.get(inode);
+    return port === undefined ? [] : { pid, fd, port, isOpen: async () => (await inodeAt(pid, fd)) === inode };
+  });
+}

@@ -1,0 +1,75 @@
+import type { Execution, Outcome } from "../execution.ts";
+import type { Route } from "../providers.ts";
+
+export interface LocalPlan {
+  /** The shell and its flags. */
+  readonly shell: readonly [string, ...string[]];
+  /** From Pi's shell configuration. */
+  readonly commandTransport?: "argv" | "env" | "stdin" | undefined;
+  /** The command with its prefix. */
+  readonly script: string;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+/** How a command is to be run: by a shell here, or through a provider. */
+export type Plan = LocalPlan | { readonly route: Route };
+
+export interface LaunchRequest {
+  readonly plan: Plan;
+  readonly cwd: string;
+  /** "none": empty stdin. */
+  readonly input: "none" | "pipe" | "pty";
+  /** The model asked for stdin, so a provider with `stdinAvailable: false` is an error (a server only holds it open). */
+  readonly needsInput: boolean;
+  /** For `ps`. Absent for a foreground command. */
+  readonly taskId?: string | undefined;
+  readonly isForeground: boolean;
+  readonly isService: boolean;
+  readonly log: { readonly path: string; readonly fd: number; readonly nonce: string };
+  readonly logLimitBytes: number;
+  readonly graceMs: number;
+  readonly detach?:
+    | {
+        /** It exists already, and will hold the end record. */
+        readonly folder: string;
+        readonly sessionId: string;
+        readonly timeoutSeconds: number | undefined;
+        /** Called before the command runs. If it throws, nothing runs. */
+        record(wrapper: ProcessIdentity): void;
+      }
+    | undefined;
+}
+
+/** A reused pid has another start. */
+export interface ProcessIdentity {
+  readonly pid: number;
+  readonly start: string;
+}
+
+export interface DetachedHandle extends ProcessIdentity {
+  readonly folder: string;
+  readonly nonce: string;
+  readonly graceMs: number;
+  /** The session that is following the task. */
+  readonly sessionId: string;
+}
+
+/** How a detached task ended. */
+export interface EndRecord {
+  readonly outcome: Outcome;
+  readonly at: number;
+}
+
+/** All that the task engine knows of real processes. */
+export interface Platform {
+  /** If it rejects, no process is left and a provider's control has been released. */
+  launch(request: LaunchRequest): Promise<Execution>;
+  followDetached(handle: DetachedHandle): Execution;
+  /** Whether that very process lives: a reused pid does not count. */
+  isAlive(process: ProcessIdentity): Promise<boolean>;
+  readEndRecord(folder: string, sessionId: string): Promise<EndRecord | undefined>;
+  /** The most bytes of one line that a terminal in line mode takes. */
+  readonly terminalLineBytes: number;
+  /** Lets go of what it keeps ready (the standby shell). One Platform is made for each session. */
+  dispose(): void;
+}

@@ -1,0 +1,34 @@
+export interface ProcessInfo {
+  readonly pid: number;
+  readonly parent: number;
+  readonly group: number;
+  /** Unknown on macOS. */
+  readonly session: number | undefined;
+  /** With `pid`, the identity of a process: a reused pid has another start. */
+  readonly start: string;
+  readonly cpuSeconds: number;
+  readonly isStopped: boolean;
+  readonly name: string;
+}
+
+export interface ListeningSocket {
+  readonly pid: number;
+  readonly fd: number;
+  readonly port: number;
+  isOpen(): Promise<boolean>;
+}
+
+/** How one Unix shows its processes. Zombies are left out everywhere. */
+export interface Inspector {
+  all(): Promise<ProcessInfo[]>;
+  find(pid: number): Promise<ProcessInfo | undefined>;
+  /** The processes that began after `pid`. Asked after every command, so empty where that would be slow. */
+  youngerThan(pid: number): Promise<ProcessInfo[]>;
+  /** Joined by spaces. Empty for a process that has gone. */
+  argumentsOf(pid: number): Promise<string>;
+  /** Text that holds each `NAME=value`, as far as the system shows them. */
+  environmentOf(pid: number): Promise<string>;
+  /** Those of `procs` that carry the mark of the task with this nonce. */
+  tagged(procs: readonly ProcessInfo[], nonce: string): Promise<ProcessInfo[]>;
+  listeningSockets(pids: readonly number[]): Promise<ListeningSocket[]>;
+}

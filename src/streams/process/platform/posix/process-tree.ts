@@ -1,0 +1,160 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { exhaustMap, lastValueFrom, startWith, takeUntil, takeWhile } from "rxjs";
+import { after, every } from "../../../time.ts";
+import type { Activity, Listener } from "../../execution.ts";
+import type { ProcessTree, TreeRoot } from "../system.ts";
+import type { Inspector, ProcessInfo } from "./inspector.ts";
+import { listenersOf } from "./listeners.ts";
+import { DETACHED_NAME, HELPER_ARGUMENTS, WRAPPER_ARGUMENTS } from "./scripts.ts";
+import { send } from "./signals.ts";
+
+const DEATH_CHECK_MS = 25;
+
+export interface TreeAccess {
+  readonly inspector: Inspector;
+  signalGroup(group: number, signal: NodeJS.Signals): void;
+}
+
+const identity = ({ pid, start }: ProcessInfo): string => `${pid}@${start}`;
+const describe = ({ name, pid }: ProcessInfo): string => `${name} (pid ${pid})`;
+
+let nextScan: Promise<ProcessInfo[]> | undefined;
+
+/** Every live process. Callers in the same turn of the event loop share one scan. */
+function processTable(inspector: Inspector): Promise<ProcessInfo[]> {
+  nextScan ??= nextTurn().then(() => {
+    nextScan = undefined;
+    return inspector.all();
+  });
+  return nextScan;
+}
+
+/** The processes of a command whose wrapper leads a process group and a session. */
+export class PosixProcessTree implements ProcessTree {
+  readonly #root: TreeRoot;
+  readonly #inspector: Inspector;
+  readonly #signalGroup: TreeAccess["signalGroup"];
+
+  constructor(root: TreeRoot, { inspector, signalGroup }: TreeAccess) {
+    this.#root = root;
+    this.#inspector = inspector;
+    this.#signalGroup = signalGroup;
+  }
+
+  /** Runs after every command, so it reads the whole table only when a quick look finds something. */
+  async isAlive(): Promise<boolean> {
+    const { pid } = this.#root;
+    const suspected = send(-pid, 0) || (await this.#inspector.youngerThan(pid)).some(({ session }) => session === pid);
+    return suspected && (await this.#members()).length > 0;
+  }
+
+  async hasLeftovers({ daemons }: { daemons: boolean }): Promise<boolean> {
+    const { pid: wrapper, nonce } = this.#root;
+    const members = (await this.isAlive()) ? await this.#members() : [];
+    const pids = new Set(members.map(({ pid }) => pid));
+    // What outlives the command's shell gets a new parent, unlike the wrapper's own pipeline.
+    if (members.some(({ pid, parent }) => pid !== wrapper && !pids.has(parent))) return true;
+    // A wrapper that still runs may be relaying a daemon's output.
+    if (!daemons && !pids.has(wrapper)) return false;
+    const others = (await processTable(this.#inspector)).filter(({ pid }) => !pids.has(pid));
+    return (await this.#inspector.tagged(others, nonce)).length > 0;
+  }
+
+  async activity(): Promise<Activity | undefined> {
+    const members = await this.#members();
+    const ours = await this.#wrapperProcesses(members);
+    const processes = members.filter((member) => !ours.has(member));
+    return {
+      cpuSeconds: processes.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0),
+      isSuspended: processes.length > 0 && processes.every(({ isStopped }) => isStopped),
+      processes: processes.map(({ pid, name }) => ({ pid, name })),
+    };
+  }
+
+  async listeners(): Promise<Listener[]> {
+    const pids = (await this.#members()).map(({ pid }) => pid);
+    return listenersOf(pids, this.#inspector);
+  }
+
+  async signal(name: NodeJS.Signals): Promise<void> {
+    this.#signalAll(await this.#members(), name);
+  }
+
+  async stopTarget({ daemons }: { daemons: boolean }): ReturnType<ProcessTree["stopTarget"]> {
+    let left = await this.#members();
+    const attached = new Set(left.map(identity));
+    const tagged = daemons ? await this.#inspector.tagged(await processTable(this.#inspector), this.#root.nonce) : [];
+    if (tagged.length > 0) left = await this.#members([...left, ...tagged]);
+    const pids = new Set(left.map(({ pid }) => pid));
+    const detached = left.filter(
+      (proc) => !attached.has(identity(proc)) && !pids.has(proc.parent) && proc.session !== this.#root.pid,
+    );
+
+    let lastSignal: NodeJS.Signals | undefined;
+    const isOver = async (): Promise<boolean> => {
+      left = await this.#members(left);
+      if (lastSignal === "SIGKILL") this.#signalAll(left, "SIGKILL"); // for what was forked in the meantime
+      return left.length === 0;
+    };
+    return {
+      send: async (signal) => {
+        lastSignal = signal;
+        this.#signalAll(left, signal);
+        if (signal !== "SIGKILL") this.#signalAll(left, "SIGCONT"); // a stopped process cannot act on a signal
+        return left.length > 0;
+      },
+      endsWithin(ms) {
+        const looks = every(DEATH_CHECK_MS).pipe(takeUntil(after(ms)), startWith(0), exhaustMap(isOver));
+        return lastValueFrom(looks.pipe(takeWhile((over) => !over, true)));
+      },
+      report: () => ({ found: true, daemons: detached.map(describe), survivors: left.map(describe) }),
+    };
+  }
+
+  /** The group, the session, those in `known`, and all their descendants. */
+  async #members(known: readonly ProcessInfo[] = []): Promise<ProcessInfo[]> {
+    const table = await processTable(this.#inspector);
+    const wanted = new Set(known.map(identity));
+    const found = new Set([...(await this.#inSession(table)), ...table.filter((proc) => wanted.has(identity(proc)))]);
+    const children = Map.groupBy(table, ({ parent }) => parent);
+    for (const member of found) {
+      for (const child of children.get(member.pid) ?? []) {
+        if (!found.has(child) && !(await this.#isAnotherDetachedTask(child))) found.add(child);
+      }
+    }
+    return [...found].filter(({ pid }) => pid !== process.pid);
+  }
+
+  /** The wrapper's group and session, unless their number has passed to a stranger. */
+  async #inSession(table: readonly ProcessInfo[]): Promise<ProcessInfo[]> {
+    const { pid: id, nonce } = this.#root;
+    const leader = table.find(({ pid }) => pid === id);
+    if (leader && !this.#root.isSame(leader.start)) return [];
+    const procs = table.filter(({ pid, group, session }) => pid === id || group === id || session === id);
+    return leader || procs.length === 0 || this.#root.isWatched() ? procs : this.#inspector.tagged(procs, nonce);
+  }
+
+  async #isAnotherDetachedTask({ pid, group }: ProcessInfo): Promise<boolean> {
+    return pid === group && (await this.#inspector.argumentsOf(pid)).includes(DETACHED_NAME);
+  }
+
+  /** The wrapper's shell, its subshells, and the relays and timers that those run. */
+  async #wrapperProcesses(members: readonly ProcessInfo[]): Promise<Set<ProcessInfo>> {
+    const children = Map.groupBy(members, ({ parent }) => parent);
+    const candidates = members.filter(({ pid }) => pid === this.#root.pid);
+    const ours = new Set<ProcessInfo>();
+    for (const candidate of candidates) {
+      const args = await this.#inspector.argumentsOf(candidate.pid);
+      const isShell = WRAPPER_ARGUMENTS.test(args);
+      if (isShell) candidates.push(...(children.get(candidate.pid) ?? []));
+      if (isShell || HELPER_ARGUMENTS.test(args)) ours.add(candidate);
+    }
+    return ours;
+  }
+
+  #signalAll(procs: readonly ProcessInfo[], signal: NodeJS.Signals): void {
+    const { pid: leader } = this.#root;
+    if (procs.some(({ group }) => group === leader)) this.#signalGroup(leader, signal);
+    for (const { pid, group } of procs) if (group !== leader) send(pid, signal);
+  }
+}

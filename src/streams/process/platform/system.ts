@@ -1,0 +1,93 @@
+// What differs between operating systems. The executions are written against this, and each system has a folder here.
+import type { Writable } from "node:stream";
+import type { Observable } from "rxjs";
+import type { LogError } from "../../errors.ts";
+import type { Activity, ExecutionEvent, KillReason, Listener, StopReport } from "../execution.ts";
+import type { EndRecord, LaunchRequest, LocalPlan, ProcessIdentity } from "./platform.ts";
+
+export interface Program {
+  readonly argv: readonly [string, ...string[]];
+  readonly env: NodeJS.ProcessEnv;
+}
+
+/** A request whose plan has become a program to start. */
+export interface Launch extends Omit<LaunchRequest, "plan">, Program {
+  readonly logError: LogError;
+}
+
+/** What the stop sequence acts on. */
+export interface StopTarget {
+  /** Resolves to false if nothing was there to signal. */
+  send(signal: NodeJS.Signals): Promise<boolean>;
+  endsWithin(ms: number): Promise<boolean>;
+}
+
+export interface TreeRoot {
+  /** The first process, which is usually the wrapper. */
+  readonly pid: number;
+  readonly nonce: string;
+  /** Whether the process that has that pid now, and began at `start`, is still the first one. */
+  isSame(start: string): boolean;
+  /** Pi has followed the command since it began, so its pid cannot have been reused unnoticed. */
+  isWatched(): boolean;
+}
+
+/** Every process that one command started. */
+export interface ProcessTree {
+  isAlive(): Promise<boolean>;
+  hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
+  activity(): Promise<Activity | undefined>;
+  listeners(): Promise<Listener[]>;
+  signal(name: NodeJS.Signals): Promise<void>;
+  /** Its processes now and those that they start later. `report` names the daemons among them, and what is left. */
+  stopTarget(options: { daemons: boolean }): Promise<StopTarget & { report(): StopReport }>;
+}
+
+/** A command that will be killed if Pi dies. */
+export interface Guarded {
+  /** Stops it a little after `ms` from now, even while Pi is suspended. */
+  enforceDeadline(ms: number): void;
+  release(): void;
+}
+
+/** Where a detached task's end is kept. The first writer wins. */
+export interface EndRecords {
+  /** The end as `sessionId` should hear it. */
+  read(folder: string, sessionId: string): Promise<EndRecord | undefined>;
+  writeCode(folder: string, code: number | "unknown"): Promise<void>;
+  writeKill(folder: string, reason: KillReason, sessionId: string): Promise<void>;
+}
+
+/** What runs a local command and writes its log. The command starts only at `run`. */
+export interface Wrapper {
+  readonly pid: number;
+  readonly stdin: Writable | undefined;
+  /** Replays, and completes once the wrapper is gone. A wrapper that is killed reports that as the exit. */
+  readonly events: Observable<ExecutionEvent>;
+  hasExited(): boolean;
+  /** Resolves once the command can be signalled. */
+  run(): Promise<void>;
+  /** Ends a wrapper whose start has failed. */
+  abandon(): void;
+}
+
+export interface System {
+  /** How to make the plan's shell run its script. */
+  shellProgram(plan: LocalPlan, request: LaunchRequest): Program;
+  /** For a command with no terminal, detached or not. */
+  startWrapper(launch: Launch): Promise<Wrapper>;
+  /** The program to put in a terminal. It may report the exit itself, under `EXIT_OSC`. */
+  terminalProgram(launch: Launch): Program;
+  /** The program, kept from inheriting what Pi has open for other tasks. */
+  isolated(argv: Program["argv"]): Program["argv"];
+
+  /** `undefined` if no such process lives. */
+  identify(pid: number): Promise<ProcessIdentity | undefined>;
+  /** How often `identify` can be afforded. */
+  readonly livenessTicks: Observable<unknown>;
+  tree(root: TreeRoot): ProcessTree;
+  guard(pid: number, launch: Launch): Guarded;
+  readonly endRecords: EndRecords;
+  readonly terminalLineBytes: number;
+  dispose(): void;
+}
