@@ -2,7 +2,7 @@
 export { LogLimitError, limitSize } from "./log/limit-size.ts";
 export { stripMarkers } from "./log/markers.ts";
 export { type TailOptions, tailFile } from "./log/tail-file.ts";
-export type { Chunk, Line, Passage } from "./shapes.ts";
+export type { Chunk, Gap, Line, Passage } from "./shapes.ts";
 export type { TaskAnnouncement } from "./task-announcement.ts";
 export { type BurstOptions, bursts } from "./text/bursts.ts";
 export { type Digest, type DigestOptions, digest } from "./text/digest.ts";

@@ -4,10 +4,7 @@ import { describe, expect, test } from "vitest";
 import { bursts, lines, sanitize, waitFor } from "../../src/streams/index.ts";
 import { oneLine } from "../../src/streams/text/clean.ts";
 import { regexMatcher, textMatcher } from "../../src/streams/text/line-matcher.ts";
-import { awkwardBytes, chunk, collect, cuts, marbles, split } from "../support/streams.ts";
-
-const linesIn = (chunks, options?) => collect(from(chunks).pipe(sanitize(options), lines()));
-const textsIn = (data, options?) => linesIn([chunk(data)], options).map(({ text }) => text);
+import { awkwardBytes, chunk, collect, cuts, linesIn, marbles, split, textsIn } from "../support/streams.ts";
 
 describe("sanitize and lines", () => {
   test.each([
@@ -80,10 +77,10 @@ describe("sanitize and lines", () => {
       awkwardBytes,
       fc.integer({ min: 65_500, max: 65_540 }),
       awkwardBytes,
-      fc.constantFrom("x", "€", "ab\r", "\x1b[1m"),
+      fc.constantFrom("x", "€", "ab\r", "\x1b[1m", "a\b", "\0"),
     )
     .map(([before, length, after, fill]) =>
-      Buffer.concat([before, Buffer.alloc(length, fill), after, Buffer.alloc(length, fill)]),
+      Buffer.concat([before, Buffer.alloc(length, fill), after, Buffer.alloc(length, fill), Buffer.from(".")]),
     );
 
   test.each([

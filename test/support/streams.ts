@@ -2,8 +2,10 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as fc from "fast-check";
+import { from } from "rxjs";
 import { TestScheduler } from "rxjs/testing";
 import { expect, onTestFinished } from "vitest";
+import { lines, sanitize } from "../../src/streams/index.ts";
 
 export const marbles = (body: Parameters<TestScheduler["run"]>[0]) =>
   new TestScheduler((actual, expected) => expect(actual).toEqual(expected)).run(body);
@@ -34,6 +36,9 @@ export function collect(stream) {
   return values;
 }
 
+export const linesIn = (chunks, options?) => collect(from(chunks).pipe(sanitize(options), lines()));
+export const textsIn = (data, options?) => linesIn([chunk(data)], options).map(({ text }) => text);
+
 export function useFolder() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "pi-bg-")));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
@@ -42,7 +47,7 @@ export function useFolder() {
 
 const PIECES = [
   ..."\n \n \r \r\n \t a word é € 列 🚀 \ufeff _ __ \x07 \b \0 \x9b \x1b \x1b[ \x1b[31m \x1b[0m \x1b[2K".split(" "),
-  ..."\x1b]0;title\x07 \x1b]8;;x\x1b\\ \x1b]open \x1bP \x1b(B \x1b[?25l".split(" "),
+  ..."\x1b]0;title\x07 \x1b]8;;x\x1b\\ \x1b]open \x1bP \x1b(B \x1b[?25l \x1b[2D \x1b[9G \x1b[A \x1b[2b".split(" "),
 ];
 
 /** Bytes as awkward as a log's can be: broken characters, broken escapes, redraws. */

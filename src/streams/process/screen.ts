@@ -1,6 +1,8 @@
 import type { IBufferCell, IBufferLine, IMarker, Terminal } from "@xterm/headless";
 import { type Observable, Subject } from "rxjs";
 
+import { CountClamp } from "../text/counts.ts";
+
 /** The private OSC number under which a terminal's wrapper reports the exit. */
 export const EXIT_OSC = 7770;
 export const DEFAULT_SIZE = { columns: 120, rows: 40 } as const;
@@ -58,6 +60,7 @@ export class Screen {
   readonly #terminal: Terminal;
   readonly #listener: ScreenListener;
   readonly #changes = new Subject<void>();
+  readonly #counts = new CountClamp();
   #painted = false;
   #cleared = false;
   /** How many rows above `#lastRead` the cursor has been since. */
@@ -104,7 +107,7 @@ export class Screen {
   }
 
   write(bytes: Uint8Array, onDrawn: () => void): void {
-    this.#terminal.write(bytes, () => {
+    this.#terminal.write(this.#counts.apply(bytes, this.#terminal.rows), () => {
       if (bytes.includes(BACKSPACE)) this.#painted = true;
       onDrawn();
       this.#changes.next();

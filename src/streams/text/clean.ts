@@ -10,6 +10,9 @@ const OPEN_ENDED_SEQUENCE = /\x1b[\]PX^_k]|[\x90\x98\x9d-\x9f]/;
 
 export const withoutColours = (text: string): string => text.replace(COLOUR, "");
 
+/** Whether `text` has an escape sequence, or a control character other than newline, tab and carriage return. */
+export const hasControls = (text: string): boolean => CONTROL.test(text);
+
 /** Removes escape sequences and control characters, except newline, tab and carriage return. */
 export function stripControls(raw: string): string {
   // Most logs hold nothing but colours, and the simple pattern is several times faster.
@@ -26,19 +29,6 @@ export function stripAllButColours(raw: string): string {
     .split(AROUND_COLOUR)
     .map((part, index) => (index % 2 ? part : stripControls(part)))
     .join("");
-}
-
-function lastFrame(line: string): string {
-  if (!line.includes("\r")) return line;
-  const frames = line.split("\r");
-  const shown = frames.findLastIndex((frame) => withoutColours(frame) !== "");
-  // Colours outlive the frame that set them.
-  return frames.map((frame, index) => (index === shown ? frame : (frame.match(COLOUR)?.join("") ?? ""))).join("");
-}
-
-/** Reduces each line that was redrawn with carriage returns to the last frame that shows anything. */
-export function lastFrames(text: string): string {
-  return text.includes("\r") ? text.split("\n").map(lastFrame).join("\n") : text;
 }
 
 /** Any text as one harmless line of at most `limit` characters, with newlines shown as ` ⏎ `. */

@@ -1,21 +1,17 @@
-import type { Chunk, Passage } from "../shapes.ts";
-import { lastFrames } from "./clean.ts";
+import { isUtf8 } from "node:buffer";
+import type { Chunk, Gap, Passage } from "../shapes.ts";
+import { cleanLines } from "./clean-lines.ts";
 import { clearsIn } from "./clears.ts";
+import type { Encoding } from "./encoding.ts";
+import type { Cleaned } from "./line-replay.ts";
 
 export const MAX_LINE_BYTES = 64 * 1024;
-const MAX_ESCAPE_BYTES = 4096;
-const NEWLINE = 0x0a;
-const RETURN = 0x0d;
-// Both read bytes as Latin-1.
-const UNFINISHED_ESCAPE = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_k][^\x07\x1b]*\x1b?|[ -/]*)$/;
-const UNFINISHED_CHARACTER = /(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})$/;
-
-/** The length of `bytes` without a last character or escape sequence that has not arrived whole. */
-function wholeLength(bytes: Buffer): number {
-  const tail = bytes.toString("latin1", Math.max(0, bytes.length - MAX_ESCAPE_BYTES));
-  const unfinished = UNFINISHED_ESCAPE.exec(tail) ?? UNFINISHED_CHARACTER.exec(tail.slice(-3));
-  return bytes.length - (unfinished?.[0].length ?? 0);
-}
+/** When 64 KiB of a line come to less text than this, they are redraws or a hole, and the line is not split. */
+const MAX_SUMMARY_LENGTH = 4096;
+/** An unfinished line is previewed after every read, so what it has replayed is summed up once it is this long. */
+const PREVIEW_BYTES = 1024;
+/** This many NULs at the end of a file are a hole, not an empty last line. */
+const MIN_HOLE_BYTES = 16;
 
 /** From `index` on, buffered bytes sit at `index + shift` in the file. A removed marker starts a new run. */
 interface Run {
@@ -26,37 +22,58 @@ interface Run {
 const offsetPast = (runs: readonly Run[], length: number): number =>
   length + (runs.findLast(({ index }) => index < length)?.shift ?? runs[0]?.shift ?? 0);
 
+/** A read may start inside a character, which says nothing about the encoding. */
+function isValidUtf8(bytes: Buffer, mayStartInside: boolean): boolean {
+  const skipped = mayStartInside ? /^[\x80-\xbf]*/.exec(bytes.toString("latin1", 0, 3))?.[0].length : 0;
+  return isUtf8(bytes.subarray(skipped));
+}
+
+const shortSummary = ({ summary }: Cleaned): string | undefined =>
+  summary !== undefined && summary.length < MAX_SUMMARY_LENGTH ? summary : undefined;
+
 /** Cuts chunks into cleaned passages. Where it cuts depends on the bytes alone, never on how they were read. */
 export class LineCutter {
-  readonly #strip: (raw: string) => string;
+  readonly #encoding: Encoding;
+  readonly #keepColors: boolean;
   #bytes: Buffer = Buffer.alloc(0);
   #runs: readonly Run[] = [];
   #lineStart: number | undefined;
-  /** The last frame of the unfinished line's dropped redraws, which shows if no later frame does. */
-  #overdrawn = "";
+  /** Where the bytes began, or began again after a reset. */
+  #firstOffset = 0;
+  /** A short text that stands for the bytes of the unfinished line that were let go. */
+  #summary = "";
+  /** The same for previews alone, which need not be independent of the reads: it also stands for `length` bytes. */
+  #previewed: { readonly summary: string; readonly length: number } | undefined;
+  /** What was missed before the unfinished line. */
+  #gap: Gap | undefined;
 
-  constructor(strip: (raw: string) => string) {
-    this.#strip = strip;
+  constructor(encoding: Encoding, keepColors: boolean) {
+    this.#encoding = encoding;
+    this.#keepColors = keepColors;
   }
 
   /** The lines that `chunk` finishes, then a preview of the unfinished one. */
-  push({ bytes, offset, reset }: Chunk): Passage[] {
+  push({ bytes, offset, reset, gap }: Chunk): Passage[] {
     const passages = reset ? this.flush() : [];
+    if (gap) this.#gap = { ...gap, bytes: gap.bytes + (this.#gap?.bytes ?? 0) };
     this.#append(bytes, offset);
     while (this.#bytes.length > 0) {
-      const newline = this.#bytes.lastIndexOf(NEWLINE, MAX_LINE_BYTES);
-      if (newline >= 0) passages.push(this.#finish(newline + 1));
-      else if (this.#bytes.length > MAX_LINE_BYTES) passages.push(this.#shortenLongLine());
-      else return [...passages, this.#read(wholeLength(this.#bytes), true)];
+      const linesEnd = this.#encoding.pastLast("\n", this.#bytes, MAX_LINE_BYTES);
+      if (linesEnd > 0) passages.push(this.#finish(linesEnd));
+      else if (this.#bytes.length >= MAX_LINE_BYTES + this.#encoding.width) passages.push(this.#shortenLongLine());
+      else return [...passages, this.#preview()];
     }
     return passages;
   }
 
   /** The unfinished line, as a finished one. */
   flush(): Passage[] {
-    const passages = this.#bytes.length > 0 ? [this.#finish(this.#bytes.length)] : [];
+    const isNul = this.#bytes.every((byte) => byte === 0);
+    const last = this.#bytes.length > 0 ? this.#finish(this.#bytes.length) : undefined;
     this.#lineStart = undefined;
-    return passages;
+    if (!last) return [];
+    const isHole = isNul && last.text === "" && last.end - last.start >= MIN_HOLE_BYTES;
+    return [isHole ? { ...last, lineEnds: () => [] } : last];
   }
 
   #append(bytes: Uint8Array, offset: number): void {
@@ -64,50 +81,84 @@ export class LineCutter {
     const run = { index: this.#bytes.length, shift: offset - this.#bytes.length };
     if (run.index === 0) this.#runs = [run];
     else if (run.shift !== this.#runs.at(-1)?.shift) this.#runs = [...this.#runs, run];
+    if (this.#lineStart === undefined) this.#firstOffset = offset;
     this.#lineStart ??= offset;
     this.#bytes = Buffer.concat([this.#bytes, bytes]);
   }
 
-  /** A progress bar may redraw for ever, so old frames go first. Only a line with none is split. */
+  #preview(): Passage {
+    const { summary, length: from } = this.#previewed ?? { summary: this.#summary, length: 0 };
+    const length = Math.max(from, this.#encoding.wholeLength(this.#bytes));
+    const raw = summary + this.#decode(from, length);
+    const cleaned = cleanLines(raw, this.#keepColors);
+    const shorter = length - from > PREVIEW_BYTES ? shortSummary(cleaned) : undefined;
+    if (shorter !== undefined && shorter.length < raw.length / 2) this.#previewed = { summary: shorter, length };
+    return this.#passage(length, raw, cleaned, true);
+  }
+
+  /** A progress bar may redraw for ever, so its old frames are let go. Only a line with much text is split. */
   #shortenLongLine(): Passage {
     const head = this.#bytes.subarray(0, MAX_LINE_BYTES);
-    const redrawn = head.lastIndexOf(RETURN) + 1;
-    if (redrawn === 0) return this.#finish(wholeLength(head));
-    const preview = this.#read(redrawn, true);
-    this.#drop(redrawn);
-    this.#overdrawn = `${preview.text.slice(-MAX_LINE_BYTES)}\r`;
+    // A `\r` is judged by the whole piece after it, so the cut goes before the last one.
+    const lastReturn = this.#encoding.pastLast("\r", head, MAX_LINE_BYTES) - this.#encoding.width;
+    const length = lastReturn > MAX_LINE_BYTES / 2 ? lastReturn : this.#encoding.wholeLength(head);
+    const raw = this.#summary + this.#decode(0, length);
+    const cleaned = cleanLines(raw, this.#keepColors);
+    const summary = shortSummary(cleaned);
+    if (summary === undefined) return this.#finish(length === lastReturn ? length + this.#encoding.width : length);
+    const preview = this.#passage(length, raw, cleaned, true);
+    this.#drop(length);
+    this.#summary = summary;
     return preview;
   }
 
   #finish(length: number): Passage {
-    const passage = this.#read(length, false);
+    const raw = this.#summary + this.#decode(0, length);
+    const passage = this.#passage(length, raw, cleanLines(raw, this.#keepColors), false);
     this.#drop(length);
     this.#lineStart = passage.end;
-    this.#overdrawn = "";
+    this.#summary = "";
+    this.#gap = undefined;
     return passage;
   }
 
   #drop(length: number): void {
     this.#bytes = this.#bytes.subarray(length);
+    this.#previewed = undefined;
     const runs = this.#runs.map(({ index, shift }) => ({ index: index - length, shift: shift + length }));
     this.#runs = runs.slice(runs.findLastIndex(({ index }) => index <= 0));
   }
 
-  #read(length: number, partial: boolean): Passage {
+  #decode(from: number, to: number): string {
+    const text = this.#encoding.decode(this.#bytes.subarray(from, to));
+    return offsetPast(this.#runs, from + 1) === 1 && text.startsWith("\ufeff") ? text.slice(1) : text;
+  }
+
+  /** The passage that ends after `length` bytes. */
+  #passage(length: number, raw: string, { text, everyFrame }: Cleaned, partial: boolean): Passage {
     const bytes = this.#bytes.subarray(0, length);
     const runs = this.#runs;
-    const decoded = bytes.toString();
-    const raw = offsetPast(runs, 1) === 1 && decoded.startsWith("\ufeff") ? decoded.slice(1) : decoded;
-    const everyFrame = (this.#overdrawn + this.#strip(raw)).replaceAll("\r\n", "\n");
     const end = offsetPast(runs, length);
-    const lineEnds = (): number[] => {
-      const ends: number[] = [];
-      for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) {
-        ends.push(runs.length === 1 ? end - length + at + 1 : offsetPast(runs, at + 1));
-      }
-      return ends.length > 0 ? ends : [end];
-    };
     const start = this.#lineStart ?? end;
-    return { text: lastFrames(everyFrame), everyFrame, start, end, partial, lineEnds, ...clearsIn(raw) };
+    const lineEnds = (): number[] => {
+      const ends = this.#encoding.lineEnds(bytes);
+      if (ends.length === 0) return [end];
+      return ends.map((index) => (runs.length === 1 ? end - length + index : offsetPast(runs, index)));
+    };
+    const mayStartInside = start > 0 && start === this.#firstOffset;
+    const notUtf8 = this.#encoding.isUtf8 && raw.includes("\ufffd") && !isValidUtf8(bytes, mayStartInside);
+    // The first frame of a progress bar has covered nothing yet, but its `\r` shows that more will come.
+    const isFirstFrame = partial && everyFrame === text && raw.includes("\r");
+    return {
+      text,
+      everyFrame: isFirstFrame ? `${text}\r` : everyFrame,
+      start,
+      end,
+      partial,
+      lineEnds,
+      ...clearsIn(raw),
+      ...(notUtf8 && { notUtf8 }),
+      ...(this.#gap && { gap: this.#gap }),
+    };
   }
 }

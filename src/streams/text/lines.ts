@@ -17,7 +17,7 @@ export function checkCleaned(operator: string, piece: object): void {
 
 /** The lines of one passage. */
 export function linesOf(passage: Passage): Line[] {
-  const { text, everyFrame, partial } = passage;
+  const { text, everyFrame, partial, gap } = passage;
   const texts = text.split("\n");
   const redraws = everyFrame === text ? undefined : everyFrame.split("\n");
   const unterminated = !partial && texts.length === 1;
@@ -26,9 +26,14 @@ export function linesOf(passage: Passage): Line[] {
     const plain: Line = { text: texts[index] as string, start, end, partial };
     const clears = passage.clears?.[index];
     const line = clears ? { ...plain, clears } : plain;
-    if (!redraws && !unterminated) return line;
+    if (!redraws && !unterminated && !gap) return line;
     const frames = redraws?.[index]?.split("\r").filter(Boolean) ?? [];
-    return { ...line, ...(unterminated && { unterminated }), ...(frames.length > 1 && { frames }) };
+    return {
+      ...line,
+      ...(unterminated && { unterminated }),
+      ...(frames.some((frame) => frame !== line.text) && { frames }),
+      ...(gap && index === 0 && { gap }),
+    };
   });
 }
 
