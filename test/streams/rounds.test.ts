@@ -67,11 +67,16 @@ describe("the verdict", () => {
     "  ✓ a\nError: expected by the test\nBuild failed\n  1 passing",
     "INFO:     Uvicorn running on http://127.0.0.1:8000 (Press CTRL+C to quit)",
     "Server started on port 3000",
+    "Listening on [::]:80",
+    "a.c:1:2: warning: unused\na.c:1:2: note: here\n[Command was successful]",
   ])("passes %j", (log) => expect(verdicts(`${log}\n`)).toEqual(["passed"]));
 
   test.each([
     "Found 10 errors.",
     "Failed to compile.",
+    "./a.go:2:37: undefined: c\nDone in 2s",
+    "=== RUN   TestA\nFAIL\tb [build failed]\nok  \tc\t0.1s",
+    "  ✓ a\n[Command exited with 139]",
     "3 examples, 1 failure",
     "Tests run: 4, Failures: 0, Errors: 1, Skipped: 0",
     "Tests  3 passed (3)\nErrors  1 error",
@@ -92,6 +97,11 @@ describe("the verdict", () => {
     "  ✓ a\nlistening on port 3000",
     "uploads 3 passed validation today",
     "not listening on port 3000",
+    "Job started at 10:30:15",
+    "Job started at 2026-01-02T10:30",
+    "Update available at https://example.com",
+    "Debugger listening on ws://127.0.0.1:9229/a",
+    "Successfully compiled 0 files",
     "Compiled successfully\nType-checking in progress...",
     "a.ts(1,1): error TS2322: no\n3 passing",
     `Error: no cache\n${LISTENING}`,
@@ -120,6 +130,11 @@ describe("the verdict", () => {
       },
       { number: 3, verdict: "unclear", start: 52, end: 56, text: "a\nb", chatter: true },
     ]);
+  });
+
+  test("shows the trouble in an unclear round, however far up it is", () => {
+    const [round] = play([`Error: no cache\n${"a\n".repeat(50)}${LISTENING}`]).rounds;
+    expect(round).toMatchObject({ verdict: "unclear", text: expect.stringContaining("no cache") });
   });
 
   test("keeps a long round's text within maxBytes", () => {
@@ -152,6 +167,16 @@ describe("where a round ends", () => {
   test("a change begins a round even if the last was interrupted, but not twice", () => {
     expect(verdicts("RERUN a\n  ✓ a\nError: expected\n", 900, "RERUN a\n1 passed\n")).toEqual(["unclear", "passed"]);
     expect(verdicts("File change detected\n", 20, "Restarting\n", 20, LISTENING)).toEqual(["passed"]);
+  });
+
+  test("a command that says when it waits is given time for a test that sleeps", () => {
+    const close = "1 passed\nWaiting for file changes...\n";
+    expect(verdicts(close, 5000, "RERUN a\n", 20_000, close)).toEqual(["passed", "passed"]);
+  });
+
+  test("late output that shows nothing is not where the next round starts", () => {
+    const { rounds } = play(["built in 1ms\n", 5000, "\x1b[?25h", 5000, "built in 1ms\n"]);
+    expect(rounds.map(({ start }) => start)).toEqual([0, 19]);
   });
 
   test("npm's banner is part of the first round", () => {
@@ -187,6 +212,8 @@ describe("a server's log", () => {
     "GET /errors 500 3ms",
     "login failed for bob",
     "Starting job 4",
+    "Created user 5 in 3 ms",
+    "worker exited with code 0",
     "Completed 200 OK in 3ms",
     "import: 3 succeeded, 1 failed",
   ])("%j is chatter", (line) => expect(verdicts(LISTENING, 5000, `${line}\n`)).toEqual(["passed", "chatter"]));

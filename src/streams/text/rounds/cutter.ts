@@ -1,7 +1,7 @@
 import type { Line } from "../../shapes.ts";
 import { type Habits, NO_HABITS } from "./evidence.ts";
 import { OpenRound, type Round } from "./open-round.ts";
-import type { Patience } from "./patience.ts";
+import { type Patience, SHORTEST_QUIET } from "./patience.ts";
 import { type Sign, signOf } from "./signs.ts";
 
 export type RoundEvent =
@@ -27,6 +27,7 @@ export class RoundCutter {
   readonly #now: () => number;
   #round: OpenRound | undefined;
   #count = 0;
+  #heardAt = 0;
   #habits: Habits = NO_HABITS;
   /** The end of the last finished line. */
   #position = 0;
@@ -49,6 +50,9 @@ export class RoundCutter {
   push(lines: readonly Line[]): RoundEvent[] {
     const events = (lines[0]?.start ?? this.#position) < this.#position ? this.#startAgain() : [];
     const now = this.#now();
+    // Output that shows nothing, such as a cursor switched on, must not date the next round back to it.
+    if (!this.#round && now - this.#heardAt > SHORTEST_QUIET) this.#readEarly = this.#unfinished ?? this.#readEarly;
+    this.#heardAt = now;
     if (this.#round?.isOverdue(now)) events.push(...this.end());
     for (const line of lines) {
       this.#unfinished = line.partial ? line : undefined;
@@ -71,14 +75,14 @@ export class RoundCutter {
     const round = this.#round;
     if (!round) return [];
     this.#round = undefined;
-    this.#habits = { ...round.habits, ran: true };
+    this.#habits = round.habits;
     return [{ kind: "ended", round: round.finish() }];
   }
 
   /** The file was truncated or replaced. */
   #startAgain(): RoundEvent[] {
     this.#position = 0;
-    this.#readEarly = undefined;
+    this.#readEarly = this.#unfinished = undefined;
     return this.end();
   }
 

@@ -25,7 +25,7 @@ import { SHORTEST_QUIET } from "./patience.ts";
 export type { RoundEvent };
 
 export interface RoundsOptions {
-  /** The unit of every wait: a round ends after a quarter of this to five times this without output. Default: 1000. */
+  /** The unit of every wait: a round ends after a quarter of this to thirty times this without output. Default: 1000. */
   readonly quietMs?: number;
   /** The most UTF-8 bytes of a round's `text`. Default: 4096. */
   readonly maxBytes?: number;

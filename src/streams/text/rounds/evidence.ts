@@ -6,13 +6,16 @@ export type Verdict = "passed" | "failed" | "unclear";
 export interface Habits {
   readonly serves: boolean;
   readonly tests: boolean;
+  /** The last round closed and then said that it waits for changes, so this one will too. */
+  readonly signsOff: boolean;
   /** A round has ended before. */
   readonly ran: boolean;
 }
 
-export const NO_HABITS: Habits = { serves: false, tests: false, ran: false };
+export const NO_HABITS: Habits = { serves: false, tests: false, signsOff: false, ran: false };
 
-const NEVER_CHATTER = new Set<Sign["kind"]>(["change", "start", "work", "built", "exited", "failed", "listening"]);
+const HEEDED_IN_SERVER_LOG = new Set<Sign["kind"]>(["change", "start", "work", "built", "failed", "listening", "idle"]);
+const HEEDED_IN_TESTS = new Set<Sign["kind"]>(["exited", "package", "tested", "testsFailed"]);
 
 /** Weighs the signs of one round. */
 export class Evidence {
@@ -25,12 +28,15 @@ export class Evidence {
   idle = false;
   /** Tests are running, and whatever they print says nothing about the round. */
   testing = false;
-  #started = false;
+  /** There has been a sign of a start or of work. */
+  started = false;
   /** A test's expected error is `printed`. A diagnostic or a failed test is `reported`, and no summary undoes it. */
   #trouble: "printed" | "reported" | undefined;
   #troubleSincePass = false;
   #pass: { readonly text: string; readonly counts: boolean } | undefined;
   #failure: { readonly text: string; readonly counts: boolean } | undefined;
+  /** A failing line that a test may have printed. It counts if no test follows it. */
+  #failureInTests: string | undefined;
   /** The label of a live count that has not reached its total. */
   #counting: string | undefined;
 
@@ -43,29 +49,37 @@ export class Evidence {
   }
 
   get isChatter(): boolean {
-    return !this.#started && !this.troubled && this.closer === undefined;
+    return !this.started && !this.troubled && this.closer === undefined;
   }
 
   /** This is what a server prints as it serves, rather than as it starts. */
   get isServerLog(): boolean {
-    return this.closer === "listening" ? this.closed : this.habits.serves && !this.#started;
+    return this.closer === "listening" ? this.closed : this.habits.serves && !this.started;
+  }
+
+  /** The habits for the next round. */
+  get learned(): Habits {
+    const { habits, closed, idle, closer } = this;
+    // A crashed server's watcher signs off, but a running one's does not.
+    const signsOff = closer === "failed" ? habits.signsOff && idle : closed && idle && !habits.serves;
+    return { ...habits, signsOff, ran: true };
   }
 
   get verdict(): Verdict {
-    if (this.#failure) return "failed";
+    if (this.#failure || this.#failureInTests) return "failed";
     if (this.testing && this.#trouble !== "reported" && !this.idle) return "unclear";
     if (this.#troubleSincePass) return "failed";
     return this.#pass && this.closed && !this.#trouble ? "passed" : "unclear";
   }
 
   get summary(): string | undefined {
-    return (this.verdict === "passed" ? this.#pass : this.#failure)?.text;
+    return (this.verdict === "passed" ? this.#pass : this.#failure)?.text ?? this.#failureInTests;
   }
 
   /** Whether `sign` means anything here. A server logs jobs that start, finish and fail, and is none the worse. */
   heeds(sign: Sign | undefined): boolean {
     if (!sign || !this.isServerLog) return sign !== undefined;
-    return NEVER_CHATTER.has(sign.kind) || sign.kind === "idle" || (sign.kind === "trouble" && sign.grave);
+    return HEEDED_IN_SERVER_LOG.has(sign.kind) || Boolean(sign.idle) || (sign.kind === "trouble" && sign.grave);
   }
 
   /** Returns whether the sign is news, which more of the round may follow. */
@@ -93,9 +107,10 @@ export class Evidence {
   }
 
   #resume(testing: boolean): void {
-    this.#started = true;
+    this.started = true;
     this.closed = this.idle = false;
     this.testing ||= testing;
+    if (testing) this.#failureInTests = undefined;
   }
 
   #noteTrouble(reported: boolean): boolean {
@@ -121,21 +136,23 @@ export class Evidence {
   #passTests(text: string): void {
     if (this.#trouble === "printed") this.#trouble = undefined;
     this.#troubleSincePass = false;
+    this.#failureInTests = undefined;
     this.#pass = { text, counts: true };
     this.habits = { ...this.habits, tests: true };
   }
 
   #close({ kind, idle = false }: Sign, text: string): boolean {
-    if (this.testing && !idle && kind !== "exited" && kind !== "package" && kind !== "tested") {
+    if (this.testing && !idle && !HEEDED_IN_TESTS.has(kind)) {
+      if (kind === "failed") this.#failureInTests = text;
       return kind === "failed" && this.#noteTrouble(false);
     }
     // "Done" may be said of anything, unless it answers a start.
-    if (kind === "done" && !this.#started && !idle && this.habits.ran) return false;
-    if (kind === "failed" || (kind === "done" && this.#troubleSincePass)) {
-      if (kind === "failed" && !this.#failure?.counts) this.#failure = { text, counts: false };
+    if (kind === "done" && !this.started && !idle && this.habits.ran) return false;
+    if (kind === "failed" || kind === "testsFailed") {
+      if (!this.#failure?.counts) this.#failure = { text, counts: false };
     } else if (kind === "package" || kind === "tested") {
       if (!this.#pass?.counts || kind === "package") this.#passTests(text);
-    } else {
+    } else if (kind !== "done" || !this.#troubleSincePass) {
       this.#troubleSincePass = false;
       if (!this.#pass?.counts) this.#pass = { text, counts: false };
     }

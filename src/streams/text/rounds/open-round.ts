@@ -18,7 +18,7 @@ export interface Round {
   readonly end: number;
   /** The closing line that gives the verdict, if there is one. */
   readonly summary?: string;
-  /** If it failed, the digest of this round alone. If it passed, the summary. Otherwise its last lines. */
+  /** If it passed, the summary. If it shows trouble, the digest of this round alone. Otherwise its last lines. */
   readonly text: string;
   /** It shows no sign of a start, a close or trouble, as a server's request log. Its verdict is `unclear`. */
   readonly chatter: boolean;
@@ -54,7 +54,7 @@ export class OpenRound {
   }
 
   get habits(): Habits {
-    return this.#evidence.habits;
+    return this.#evidence.learned;
   }
 
   get patience(): Patience {
@@ -118,7 +118,7 @@ export class OpenRound {
 
   #text(verdict: Verdict, summary: string): string {
     if (verdict === "passed") return firstBytes(summary, Math.min(this.#maxBytes, Buffer.byteLength(summary)));
-    if (verdict === "unclear") return lastBytes(this.#lastLines.join("\n"), Math.floor(this.#maxBytes));
+    if (!this.#evidence.troubled) return lastBytes(this.#lastLines.join("\n"), Math.floor(this.#maxBytes));
     this.#lines.complete();
     return this.#digest;
   }

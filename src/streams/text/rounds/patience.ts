@@ -3,6 +3,7 @@ import type { Evidence } from "./evidence.ts";
 // All times here are in units of `quietMs`.
 
 export const SHORTEST_QUIET = 0.25;
+const LONGEST_QUIET = 30;
 /** Two announcements this close together are of one change. */
 export const SAME_MOMENT = 0.25;
 /** Output that goes on for this long after a closing line is no longer part of its round. */
@@ -28,6 +29,7 @@ export function patienceOf(evidence: Evidence): Patience {
   }
   if (evidence.isServerLog) return { quiet: 1, busy: 0 };
   const busy = troubled && !testing ? LONGEST_BUSY : Number.POSITIVE_INFINITY;
+  if (habits.signsOff && evidence.started && !idle && (testing || !troubled)) return { quiet: LONGEST_QUIET, busy };
   // Tests sleep, and print errors that they expect.
   if (!idle && (testing || habits.tests)) return { quiet: 5, busy };
   return { quiet: idle || evidence.isChatter ? 1 : 2, busy };

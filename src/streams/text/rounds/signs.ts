@@ -31,20 +31,27 @@ const IDLE = anyOf(
 const ERROR_AS_NAME = /\berrors?(?=[./_-]\w)/g;
 const REPORTED =
   /\bFAIL(?:ED)?\b|^\s*(?:[✗✘✕✖×]|not ok\b)|\d\)?:?(?: -)? +(?:fatal )?error\b|^error(?:\[\w+\]| [A-Z]+\d+):/;
+/** A compiler's or a linter's finding, which need not say "error". */
+const FINDING = /^\S+\.[a-z]\w*:\d+:\d+: (?!\s|In |.*\b(?:warn|note|info|hint|remark|deprecat))/i;
 const GRAVE = anyOf(
   /^(?:[\w.$]*(?:error|exception)(?: \[\w+\])?:|error in |traceback\b|exception in\b)/,
   /\b(?:fatal|panic(?:ked)?|uncaught|unhandled|crashed|segmentation fault|out of memory|(?:server|syntax|transform) error)\b/,
 );
+
+const NOT_OURS = /\b(?:not|stopped|longer|already|debugger|inspector)\b/;
+const SERVES = /(?:listening|running|serving|started|ready|available)(?: \w+){0,2}:?/;
+/** A port, alone or after a host. A time of day is neither. */
+const ADDRESS = /(?:on|at):? (?:.*(?:\bport\W{0,3}\d|(?:[a-z\]*]|\.\d+|::):\d{2,5}\b(?!:))|:\d{2,5}\b)|on \d{4,5}\W*$/;
 
 /** Phrases at or near the start of what a line says. The first that matches counts. */
 const PHRASES = [
   [
     "failed",
     anyOf(
-      /^(?:\S+ ){0,3}(?:found|with) [1-9]\d* (?:\w+ )?errors?\b/,
+      /^(?:\S+ ){0,3}(?:(?:found|with) [1-9]\d* (?:\w+ )?|(?:compiled|finished) with )errors?\b/,
       /^(?:\w+:? ){0,2}(?:build|compilation|command|tests?(?: run)?) (?:failed|failure)\b|^failed (?:to compile|running)\b/,
       /^(?:\S+ ){0,3}(?:exited(?: with)?|exit)(?: code| status)?:? [1-9]\d*\W*$|^(?:app|process|server) crashed\b/,
-      /\*\*\* .*\berror \d+$|^error: could not compile\b|^node\.js v[\d.]+$|^FAIL(?:\t|$)|^FAILED \(/,
+      /\*\*\* .*\berror \d+$|^error: could not compile\b|^node\.js v[\d.]+$/,
     ),
   ],
   [
@@ -54,28 +61,29 @@ const PHRASES = [
       /^(?:clean exit|completed running|command (?:was successful|succeeded))\b/,
     ),
   ],
+  ["testsFailed", /^FAIL(?:\t|$)/],
   ["package", /^ok\s+\S+\s+(?:[\d.]+s|\(cached\))/],
   ["tested", /^(?:all (?:\d+ )?(?:tests|checks|specs) passed\W*$|OK(?: \(.*\))?$)/i],
   [
     "built",
     anyOf(
-      /^(?:\S+ ){0,3}(?:compiled|built|bundled) (?:successfully|with (?:\d+ )?warnings?)\b|^successfully (?:compiled|built)\b/,
+      /^(?:\S+ ){0,3}(?:compiled|built|bundled) (?:successfully|with (?:\d+ )?warnings?)\b|^successfully (?:compiled|built)\b(?!:? 0 )/,
       /^(?:\w+\W+){0,2}(?:build|compilation) (?:success(?:ful)?|succeeded)\b/,
       /^(?:success: )?(?:found (?:0|no) (?:errors|issues|problems)|(?:0|no) (?:errors|issues|problems)(?: found\b|\W*$))/,
-      /^(?:re)?(?:compiled|built|created|bundled)\b.* in [\d.]+ ?m?s\b|^compiled \S+ to \S+$/,
+      /^(?:re)?(?:compiled|built|bundled)\b.* in [\d.]+ ?m?s\b|^compiled \S+ to \S+$/,
     ),
   ],
   [
     "done",
     anyOf(
       /^(?:re)?(?:build|compilation) (?:finished|completed?|done)\b/,
-      /^(?:done|finished|completed?)\b.* (?:in|after) (?:\d+m )?[\d.]+ ?(?:m?s|seconds?)\W*$/,
+      /^(?:done|finished|completed?|created|total)\b.* (?:in|after) (?:\d+m )?[\d.]+ ?(?:m?s|seconds?)\W*$/,
     ),
   ],
   [
     "listening",
     anyOf(
-      /^(?!.*\b(?:not|stopped|longer|already)\b)(?:\S+ ){0,4}(?:listening|running|serving|started|ready|available)(?: \w+){0,2}:? (?:on|at):? .*(?:port\W{0,3}\d|:\d{2,5}\b|\b\d{4,5}\W*$)/,
+      new RegExp(`^(?!.*${NOT_OURS.source})(?:\\S+ ){0,4}${SERVES.source} (?:${ADDRESS.source})`),
       /^(?:\S+ +){0,2}ready in [\d.]+ ?m?s\b|^(?:application )?startup complete|^(?:server|app) (?:is )?(?:listening|ready|started)\W*$/,
     ),
   ],
@@ -100,8 +108,9 @@ const HINT =
   /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil|done|complete|chang|ready|avail|run|press|usage|test|total|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
 
 function troubleIn(line: string, said: string): Sign | undefined {
-  if (!isTrouble(line.replace(ERROR_AS_NAME, "file"))) return undefined;
-  const reported = REPORTED.test(line);
+  const isFinding = FINDING.test(line);
+  if (!isFinding && !isTrouble(line.replace(ERROR_AS_NAME, "file"))) return undefined;
+  const reported = isFinding || REPORTED.test(line);
   return { kind: "trouble", reported, grave: reported || GRAVE.test(said) };
 }
 
@@ -115,7 +124,7 @@ export function signOf(text: string): Sign | undefined {
   const counts = countsIn(said);
   if (counts) return counts;
   const kind = PHRASES.find(([, pattern]) => pattern.test(said))?.[0];
-  if (kind === "failed") return { kind, idle };
+  if (kind === "failed" || kind === "testsFailed") return { kind, idle };
   if (idle) return kind === "built" || kind === "done" || kind === "exited" ? { kind, idle } : { kind: "idle" };
   if (kind !== "package" && kind !== "tested" && isPassedTest(line) && !TICK.test(line)) return { kind: "test" };
   return troubleIn(line, said) ?? (kind ? { kind } : TICK.test(line) ? { kind: "activity" } : undefined);
