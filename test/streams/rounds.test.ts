@@ -68,6 +68,10 @@ describe("the verdict", () => {
     "INFO:     Uvicorn running on http://127.0.0.1:8000 (Press CTRL+C to quit)",
     "Server started on port 3000",
     "Listening on [::]:80",
+    "ok 1 - found 2 errors\n# pass 1\n# fail 0",
+    "[test]   ✓ build failed\n[test]   1 passing",
+    "api-1  | Compiled successfully",
+    "web:dev: built in 3ms",
     "a.c:1:2: warning: unused\na.c:1:2: note: here\n[Command was successful]",
   ])("passes %j", (log) => expect(verdicts(`${log}\n`)).toEqual(["passed"]));
 
@@ -225,6 +229,26 @@ describe("a server's log", () => {
       { verdict: "passed" },
       { verdict: "failed", start: LISTENING.length + 450 },
     ]);
+  });
+});
+
+describe("watchers that share a log", () => {
+  const BOTH = ["[a] built in 1ms\n[b] Found 0 errors.\n", 5000];
+
+  test("a round waits for each that has started", () => {
+    const fast = "[b] File change detected\n[a] build started\n[a] build finished, watching for changes\n";
+    expect(verdicts(...BOTH, fast, 1500, "[b] Found 1 error.\n")).toEqual(["passed", "failed"]);
+  });
+
+  test("one's pass does not hide another's failure", () => {
+    const script = ["[b] Found 1 error.\n", 5000, "[a] built in 1ms\n", 5000, "[b] Found 0 errors.\n"];
+    expect(verdicts(...BOTH, ...script)).toEqual(["passed", "failed", "unclear", "passed"]);
+  });
+
+  test("a server and what restarts it are one watcher", () => {
+    const up = `[api] ${LISTENING}`;
+    const script = [up, 5000, "[nodemon] app crashed\n", 5000, "[nodemon] restarting\n", up];
+    expect(verdicts(...script)).toEqual(["passed", "failed", "passed"]);
   });
 });
 

@@ -3,6 +3,7 @@ import { type Habits, NO_HABITS } from "./evidence.ts";
 import { OpenRound, type Round } from "./open-round.ts";
 import { type Patience, SHORTEST_QUIET } from "./patience.ts";
 import { type Sign, signOf } from "./signs.ts";
+import { Sources } from "./sources.ts";
 
 export type RoundEvent =
   | { readonly kind: "began"; readonly number: number; readonly start: number }
@@ -25,6 +26,7 @@ function restOf(line: Line, earlier: Line | undefined): Line {
 export class RoundCutter {
   readonly #maxBytes: number;
   readonly #now: () => number;
+  readonly #sources = new Sources();
   #round: OpenRound | undefined;
   #count = 0;
   #heardAt = 0;
@@ -89,7 +91,7 @@ export class RoundCutter {
   #open(line: Line, now: number, events: RoundEvent[]): void {
     if (this.#round || !showsAnything(line)) return;
     const began = { number: ++this.#count, start: line.start };
-    this.#round = new OpenRound(began, this.#habits, this.#maxBytes, now);
+    this.#round = new OpenRound(began, { habits: this.#habits, sources: this.#sources }, this.#maxBytes, now);
     events.push({ kind: "began", ...began });
   }
 

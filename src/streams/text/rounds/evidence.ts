@@ -49,7 +49,8 @@ export class Evidence {
   }
 
   get isChatter(): boolean {
-    return !this.started && !this.troubled && this.closer === undefined;
+    const isFirstWait = this.idle && !this.habits.ran;
+    return !this.started && !this.troubled && this.closer === undefined && !isFirstWait;
   }
 
   /** This is what a server prints as it serves, rather than as it starts. */
@@ -96,7 +97,7 @@ export class Evidence {
       case "work":
       case "activity":
       case "test":
-        this.#resume(sign.kind === "test");
+        this.resume(sign.kind === "test");
         return true;
       case "counts":
         this.#count(sign, text);
@@ -106,7 +107,8 @@ export class Evidence {
     }
   }
 
-  #resume(testing: boolean): void {
+  /** There is more work to come, whatever has closed. */
+  resume(testing = false): void {
     this.started = true;
     this.closed = this.idle = false;
     this.testing ||= testing;
@@ -124,7 +126,7 @@ export class Evidence {
     if (sign.unfinished) this.#counting ??= sign.label;
     else if (sign.label === this.#counting) this.#counting = undefined;
     if (this.#counting !== undefined) {
-      this.#resume(true);
+      this.resume(true);
       if (sign.failed) this.#noteTrouble(true);
       return;
     }

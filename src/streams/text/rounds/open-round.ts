@@ -6,6 +6,7 @@ import { digest } from "../digest.ts";
 import { Evidence, type Habits, type Verdict } from "./evidence.ts";
 import { LONGEST_NOISE, type Patience, patienceOf, SAME_MOMENT } from "./patience.ts";
 import type { Sign } from "./signs.ts";
+import type { Sources } from "./sources.ts";
 
 /** One run of a watcher's work. */
 export interface Round {
@@ -24,6 +25,12 @@ export interface Round {
   readonly chatter: boolean;
 }
 
+/** What is known of the command from earlier rounds. */
+export interface Background {
+  readonly habits: Habits;
+  readonly sources: Sources;
+}
+
 const LAST_LINES = 10;
 
 /** Gathers one round's lines, in bounded memory. Times are in units of `quietMs`. */
@@ -33,6 +40,7 @@ export class OpenRound {
   readonly #maxBytes: number;
   readonly #beganAt: number;
   readonly #evidence: Evidence;
+  readonly #sources: Sources;
   readonly #lines = new Subject<Line>();
   readonly #lastLines: string[] = [];
   #digest = "";
@@ -42,10 +50,16 @@ export class OpenRound {
   /** Since when output has come with no pause and no news. */
   #noisySince: number;
 
-  constructor({ number, start }: Pick<Round, "number" | "start">, habits: Habits, maxBytes: number, now: number) {
+  constructor(
+    { number, start }: Pick<Round, "number" | "start">,
+    { habits, sources }: Background,
+    maxBytes: number,
+    now: number,
+  ) {
     this.#number = number;
     this.start = this.#end = start;
     this.#maxBytes = maxBytes;
+    this.#sources = sources;
     this.#beganAt = this.#heardAt = this.#noisySince = now;
     this.#evidence = new Evidence(habits);
     this.#lines.pipe(digest({ maxBytes })).subscribe(({ text }) => {
@@ -74,7 +88,7 @@ export class OpenRound {
 
   /** Whether `line` is the first of the next round. */
   endsBefore(line: Line, sign: Sign | undefined, now: number): boolean {
-    if (this.#end === this.start) return false;
+    if (this.#end === this.start || (sign && this.#sources.joins(line.text, this.#number))) return false;
     const evidence = this.#evidence;
     const isLater = now - this.#beganAt > SAME_MOMENT;
     if (sign?.kind === "change" || sign?.kind === "start" || line.clears) {
@@ -89,7 +103,11 @@ export class OpenRound {
   /** `line` is what is new in the log. `text` also has the start of the line, if that was read early. */
   add(line: Line, sign: Sign | undefined, text: string, now: number): void {
     if (line.clears) this.#evidence.add({ kind: "start" }, text);
-    if (sign && this.#evidence.add(sign, text)) this.#noisySince = now;
+    if (sign && this.#evidence.add(sign, text)) {
+      this.#noisySince = now;
+      this.#sources.note(text, sign, this.#number);
+      if (this.#sources.any("working", this.#number)) this.#evidence.resume();
+    }
     this.#end = line.end;
     this.#lines.next(line.partial ? { ...line, partial: false, unterminated: true } : line);
     if (!/\S/.test(text)) return;
@@ -99,8 +117,9 @@ export class OpenRound {
   }
 
   finish(): Round {
-    const { verdict, summary: closingLine, isChatter } = this.#evidence;
-    const summary = closingLine === undefined ? undefined : oneLine(closingLine);
+    const { verdict: own, summary: closingLine, isChatter } = this.#evidence;
+    const verdict = own === "passed" && this.#sources.any("failed") ? "unclear" : own;
+    const summary = closingLine === undefined || verdict === "unclear" ? undefined : oneLine(closingLine);
     return {
       number: this.#number,
       verdict,

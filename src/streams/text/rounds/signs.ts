@@ -1,5 +1,6 @@
 import { isPassedTest, isTrouble } from "../digest/trouble.ts";
 import { type Counts, countsIn } from "./counts.ts";
+import { withoutName } from "./names.ts";
 
 /** What one line says about its round. `idle` is set if it also says that the command waits for changes. */
 export type Sign = { readonly idle?: boolean } & (
@@ -19,20 +20,23 @@ const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ sour
 /** Times, tags, log levels and ornaments before what a line says. */
 const LEAD =
   /^(?:\[[^\]]{0,40}\](?= *\S)|\d[\d/-]{7,9}[T, ]+|\d\d?:\d\d[\d:.,]*(?:Z| ?[AP]M\b)?|(?:INFO|LOG|info)\b|<\w>|[^\p{L}\d])*/u;
-const TICK = /^\s*[✓✔√]/;
+/** Tests are indented. At the margin, these mark a step of a build. */
+const STEP_MARK = /^\s*[✓✔√○]/;
 const TEST = anyOf(
   /^\s{2,}[✓✔√○↓]|^\s*[✓✔√].*\([\d.]+ ?m?s\)$|\(\d+ tests?\b[^)]*\)(?: [\d.]+m?s)?$/,
-  /^\W*(?:running|collected) \d+ (?:tests?|items?)\b|^\W*test session starts|^\s*RUNS |^\s*console\.\w+$/,
+  /^\W*(?:running|collected) \d+ (?:tests?|items?)\b|^\W*test session starts|^\s*RUNS |^\s*console\.\w+$|^std(?:out|err) \| /,
 );
 const IDLE = anyOf(
   /\b(?:watching|waiting)(?: \w+){0,2} for (?:\w+ ){0,2}(?:changes?|modifications?|updates)\b/,
+  /\b(?:restarting|rerun\w*) on (?:file )?changes?\b|^watching\W*$/,
   /^(?:watch usage\b|press \S+ (?:\+ enter )?to )/,
 );
 const ERROR_AS_NAME = /\berrors?(?=[./_-]\w)/g;
 const REPORTED =
   /\bFAIL(?:ED)?\b|^\s*(?:[✗✘✕✖×]|not ok\b)|\d\)?:?(?: -)? +(?:fatal )?error\b|^error(?:\[\w+\]| [A-Z]+\d+):/;
 /** A compiler's or a linter's finding, which need not say "error". */
-const FINDING = /^\S+\.[a-z]\w*:\d+:\d+: (?!\s|In |.*\b(?:warn|note|info|hint|remark|deprecat))/i;
+const FINDING =
+  /^\S+\.[a-z]\w*:\d+:\d+: (?!\s|In |.*\b(?:warn|note|info|hint|remark|deprecat))|^\s*(?:syntax|parse) error\b/i;
 const GRAVE = anyOf(
   /^(?:[\w.$]*(?:error|exception)(?: \[\w+\])?:|error in |traceback\b|exception in\b)/,
   /\b(?:fatal|panic(?:ked)?|uncaught|unhandled|crashed|segmentation fault|out of memory|(?:server|syntax|transform) error)\b/,
@@ -69,7 +73,7 @@ const PHRASES = [
     anyOf(
       /^(?:\S+ ){0,3}(?:compiled|built|bundled) (?:successfully|with (?:\d+ )?warnings?)\b|^successfully (?:compiled|built)\b(?!:? 0 )/,
       /^(?:\w+\W+){0,2}(?:build|compilation) (?:success(?:ful)?|succeeded)\b/,
-      /^(?:success: )?(?:found (?:0|no) (?:errors|issues|problems)|(?:0|no) (?:errors|issues|problems)(?: found\b|\W*$))/,
+      /^(?:success: )?(?:found (?:0|no) (?:errors|issues|problems)|(?:0|no) (?:errors|issues|problems)(?: found\b|\W*$|(?:,| and) \d+ warnings?\b))/,
       /^(?:re)?(?:compiled|built|bundled)\b.* in [\d.]+ ?m?s\b|^compiled \S+ to \S+$/,
     ),
   ],
@@ -77,7 +81,7 @@ const PHRASES = [
     "done",
     anyOf(
       /^(?:re)?(?:build|compilation) (?:finished|completed?|done)\b/,
-      /^(?:done|finished|completed?|created|total)\b.* (?:in|after) (?:\d+m )?[\d.]+ ?(?:m?s|seconds?)\W*$/,
+      /^(?:done|finished|completed?|created|total|wrote(?! 0))\b.* (?:in|after) (?:\d+m )?[\d.]+ ?(?:m?s|seconds?)(?: \(\S+\))?\W*$/,
     ),
   ],
   [
@@ -105,7 +109,7 @@ const PHRASES = [
 
 /** One quick test that most lines fail. Each phrase above holds one of these. */
 const HINT =
-  /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil|done|complete|chang|ready|avail|run|press|usage|test|total|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
+  /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil| in \d|done|complete|chang|ready|avail|run|press|usage|test|total|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
 
 function troubleIn(line: string, said: string): Sign | undefined {
   const isFinding = FINDING.test(line);
@@ -116,16 +120,18 @@ function troubleIn(line: string, said: string): Sign | undefined {
 
 /** What one cleaned line says about its round, if anything. */
 export function signOf(text: string): Sign | undefined {
-  const line = text.slice(0, LONGEST_SIGN).trimEnd();
+  const line = withoutName(text.slice(0, LONGEST_SIGN)).trimEnd();
   const said = line.replace(LEAD, "");
   if (!HINT.test(line) && !isPassedTest(line)) return troubleIn(line, said);
   if (TEST.test(line)) return { kind: "test" };
   const idle = IDLE.test(said);
   const counts = countsIn(said);
-  if (counts) return counts;
+  if (counts?.passed || counts?.failed) return counts;
   const kind = PHRASES.find(([, pattern]) => pattern.test(said))?.[0];
+  if (counts && kind !== "built") return counts;
+  const isTest = kind !== "package" && kind !== "tested" && isPassedTest(line) && !STEP_MARK.test(line);
+  if (isTest && !idle) return { kind: "test" };
   if (kind === "failed" || kind === "testsFailed") return { kind, idle };
   if (idle) return kind === "built" || kind === "done" || kind === "exited" ? { kind, idle } : { kind: "idle" };
-  if (kind !== "package" && kind !== "tested" && isPassedTest(line) && !TICK.test(line)) return { kind: "test" };
-  return troubleIn(line, said) ?? (kind ? { kind } : TICK.test(line) ? { kind: "activity" } : undefined);
+  return troubleIn(line, said) ?? (kind ? { kind } : STEP_MARK.test(line) ? { kind: "activity" } : undefined);
 }
