@@ -44,8 +44,8 @@ describe("recorded watchers", () => {
     expect(text).not.toContain(older);
   });
 
-  test("how the bytes are split changes nothing", () => {
-    fc.assert(
+  test("how the bytes are split changes nothing", async () => {
+    await fc.assert(
       fc.property(fc.constantFrom(...names), cuts, (name, at) => {
         expect(replay(recorded(name), { cuts: at }).events).toEqual(replay(recorded(name)).events);
       }),
@@ -298,14 +298,14 @@ describe("as an operator", () => {
     expect(() => collect(of().pipe(rounds({ maxBytes: -1 })))).toThrow('"maxBytes"');
   });
 
-  test("any bytes, however split, give the same rounds, in order and apart", () => {
+  test("any bytes, however split, give the same rounds, in order and apart", async () => {
     const signs = fc
       .constantFrom("\x1bc", "Found 0 errors.\n", "error: no\n", "Restarting\n", LISTENING)
       .map(Buffer.from);
     const log = fc.array(fc.oneof(signs, awkwardBytes), { maxLength: 8 }).map((pieces) => Buffer.concat(pieces));
     const eventsOf = (chunks) =>
       collect(from(chunks).pipe(sanitize(), roundEvents({ scheduler: new VirtualTimeScheduler() })));
-    fc.assert(
+    await fc.assert(
       fc.property(log, cuts, (bytes, at) => {
         const events = eventsOf(split(bytes, at));
         expect(events).toEqual(eventsOf([chunk(bytes)]));

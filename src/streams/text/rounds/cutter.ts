@@ -9,7 +9,11 @@ export type RoundEvent =
   | { readonly kind: "began"; readonly number: number; readonly start: number }
   | { readonly kind: "ended"; readonly round: Round };
 
-const showsAnything = ({ text, clears }: Line): boolean => Boolean(clears) || /\S/.test(text);
+const framesOf = ({ text, frames }: Line): readonly string[] => frames ?? (text === "" ? [] : [text]);
+
+/** Text that was erased counts, since a read may have come before the erasure. */
+const showsAnything = (line: Line): boolean =>
+  Boolean(line.clears) || [line.text, ...(line.frames ?? [])].some((frame) => /\S/.test(frame));
 
 /** What `line` has gained since it was read as `earlier`. */
 function restOf(line: Line, earlier: Line | undefined): Line {
@@ -17,6 +21,7 @@ function restOf(line: Line, earlier: Line | undefined): Line {
   return {
     ...line,
     text: line.text.startsWith(earlier.text) ? line.text.slice(earlier.text.length) : line.text,
+    frames: line.frames?.slice(framesOf(earlier).length) ?? [],
     start: Math.min(earlier.end, line.end),
     clears: Math.max(0, (line.clears ?? 0) - (earlier.clears ?? 0)),
   };
