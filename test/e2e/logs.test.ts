@@ -172,12 +172,6 @@ test("a log write that fails ends that command with the reason, and no other", a
   open(home, "full");
   const { notice } = await finish(pi, "echo lost; sleep 300");
   expect(notice).toMatch(/killed \(log write failed\).*No space left on device/);
-  for (const command of ["echo lost; sleep 300", "echo lost"]) {
-    rmSync(join(home.cwd, "failed"));
-    expect
-      .soft(await pi.call("bash", { command }), command)
-      .toMatchObject({ isError: true, text: expect.stringContaining("log write failed") });
-  }
   expect([runs(home, "sleep 300"), runs(home, "sleep 301")]).toEqual([false, true]);
   expect((await pi.call("bash", { command: "echo fine" })).text).toBe("fine\n");
 });

@@ -8,7 +8,8 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { encodeKeys } from "../../src/streams/process/keys.ts";
 import { listeningSockets } from "../../src/streams/process/platform/darwin/ports.ts";
 import { readTable } from "../../src/streams/process/platform/darwin/table.ts";
-import { quote, relayScript } from "../../src/streams/process/platform/posix/scripts.ts";
+import { relayScript } from "../../src/streams/process/platform/posix/scripts.ts";
+import { quote } from "../../src/streams/process/platform/posix/shell.ts";
 import { useFolder } from "../support/streams.ts";
 
 describe("key tokens", () => {
@@ -75,10 +76,10 @@ test("the wrapper also works where sh is bash", () => {
   const sh = join(useFolder(), "sh");
   symlinkSync("/bin/bash", sh);
   const launch = { argv: ["/bin/sh", "-c", "echo out; kill -TERM 0; echo ignored"], env: {}, log: { nonce: "n" } };
-  const script = relayScript(launch).replace(/^read .*/m, "");
-  const { output } = spawnSync(sh, ["-c", script], { detached: true, stdio: ["ignore", "pipe", "ignore", "pipe"] });
+  const script = relayScript(launch, "t");
+  const { output } = spawnSync(sh, ["-c", script], { detached: true, stdio: ["ignore", "pipe", "pipe"] });
   expect(output[1].toString()).toBe("out\n__PI_BG_EXIT__:n:143\n");
-  expect(output[3].toString()).toBe("started\nexit 143\ndrained\n");
+  expect(output[2].toString().match(/^t .*/gm)).toEqual(["t started", "t exit 143", "t drained"]);
 });
 
 test("ps and lsof, which stand in for procfs on macOS, find this process and its port", async () => {

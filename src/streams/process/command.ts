@@ -10,7 +10,19 @@ export const UNATTENDED: Readonly<Record<string, string>> = {
   GIT_PAGER: "cat",
 };
 
-export function commandEnvironment(env: NodeJS.ProcessEnv, terminal: boolean): NodeJS.ProcessEnv {
+/** The terminal of whichever process opens it, if it has one. */
+export const OWN_TERMINAL = "/dev/tty";
+
+/** GPG_TTY and its like name Pi's terminal, and a password prompt would be drawn there. */
+export function withoutPiTerminal(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const names = Object.keys(env).filter(
+    (name) => /TTY$/.test(name) && /^\/dev\/(pts\/|ttys?)\d+$/.test(env[name] ?? ""),
+  );
+  return { ...env, ...Object.fromEntries(names.map((name) => [name, OWN_TERMINAL])) };
+}
+
+export function commandEnvironment(inherited: NodeJS.ProcessEnv, terminal: boolean): NodeJS.ProcessEnv {
+  const env = withoutPiTerminal(inherited);
   // Python's newer REPL redraws the line at every key, which reads as noise in a log.
   if (terminal) return { PYTHONUNBUFFERED: "1", PYTHON_BASIC_REPL: "1", ...env };
   // Git prefers this one to GIT_EDITOR when it rebases.

@@ -29,6 +29,10 @@ export function outcomeOf(code: number | null, signal: NodeJS.Signals | null): O
 export const signalName = (number: number): NodeJS.Signals | undefined =>
   Object.entries(constants.signals).find(([, value]) => value === number)?.[0] as NodeJS.Signals | undefined;
 
+export const CANNOT_FORK = "cannot fork: too many processes (see ulimit -u), or too little memory";
+
+export const notStarted = (cause: string): Error => new Error(`The command could not be started: ${cause}.`);
+
 export type ExecutionEvent =
   /** The command's shell is over. `at` is given when that was a while ago. */
   | { readonly type: "exit"; readonly outcome: Outcome; readonly signal?: string; readonly at?: number }

@@ -20,23 +20,36 @@ import type { LogError } from "../../errors.ts";
 import { after, SIZE_MS, sizeTicks } from "../../time.ts";
 import type { Execution, ExecutionEvent } from "../execution.ts";
 import type { DetachedHandle, EndRecord, ProcessIdentity } from "../platform/platform.ts";
-import type { Launch, System } from "../platform/system.ts";
+import type { Launch, System, Wrapper } from "../platform/system.ts";
 import { KILL_WAIT_MS } from "./stop-sequence.ts";
 import { superviseTree } from "./supervision.ts";
 
 export const isAlive = async (system: System, { pid, start }: ProcessIdentity): Promise<boolean> =>
   (await system.identify(pid))?.start === start;
 
-/** Follows a detached command, which need not be a child of this Pi. `hints` say when to look at once. */
+/** Follows a detached command, which need not be a child of this Pi. If it is, its `wrapper` says when to look. */
 export function followDetached(
   system: System,
   handle: DetachedHandle,
   logError: LogError,
-  hints: Observable<unknown> = EMPTY,
+  wrapper?: Wrapper,
 ): Execution {
   const { pid, start, folder, nonce, graceMs, sessionId } = handle;
   const { endRecords } = system;
-  const tree = system.tree({ pid, nonce, isSame: (other) => other === start, isWatched: () => false });
+  const hints = wrapper?.events.pipe(endWith("gone")) ?? EMPTY;
+  /** Our own kill, if it could not be written down. */
+  let unrecorded: EndRecord | undefined;
+  const readEnd = async (): Promise<EndRecord | undefined> => unrecorded ?? endRecords.read(folder, sessionId);
+  const tree = system.tree({
+    pid,
+    nonce,
+    isSame: (other) => other === start,
+    isWatched: () => wrapper?.hasExited() === false,
+    async endedAt() {
+      const end = await readEnd().catch(() => undefined);
+      return end?.outcome.kind === "unknown" ? undefined : end?.at;
+    },
+  });
   const supervision = superviseTree(pid, tree);
   let killed = false;
 
@@ -55,14 +68,14 @@ export function followDetached(
       take(1),
     );
 
-  const gone = first(system.livenessTicks, async () => !(await isAlive(system, handle))).pipe(
+  const gone = first(system.livenessTicks, async () => wrapper?.hasExited() ?? !(await isAlive(system, handle))).pipe(
     shareReplay({ bufferSize: 1, refCount: true }),
   );
   const final = first<EndRecord>(sizeTicks, async () => {
-    const end = await endRecords.read(folder, sessionId);
+    const end = await readEnd();
     if (end || (await tree.isAlive())) return end;
     await endRecords.writeCode(folder, "unknown").catch((error) => logError("detached", error));
-    return (await endRecords.read(folder, sessionId)) ?? { outcome: { kind: "unknown" }, at: Date.now() };
+    return (await readEnd()) ?? { outcome: { kind: "unknown" }, at: Date.now() };
   });
 
   /** The wrapper's own kill reaches only its group, and another Pi may have died half-way through its kill. */
@@ -78,10 +91,9 @@ export function followDetached(
     return race(gone, after(overdueIn)).pipe(map(() => end));
   }
 
-  const early = race(
-    first(sizeTicks, () => endRecords.read(folder, sessionId)),
-    gone.pipe(map(() => undefined)),
-  ).pipe(filter((end) => end !== undefined));
+  const early = race(first(sizeTicks, readEnd), gone.pipe(map(() => undefined))).pipe(
+    filter((end) => end !== undefined),
+  );
   const events = concat(early, gone.pipe(ignoreElements()), final).pipe(
     concatMap(finishKill),
     map((end): ExecutionEvent => ({ type: "exit", ...end })),
@@ -94,7 +106,13 @@ export function followDetached(
     events,
     hasLeftovers: async (options) => !killed && tree.hasLeftovers(options),
     async stop(request) {
-      if (request.reason && (await tree.isAlive())) await endRecords.writeKill(folder, request.reason, sessionId);
+      const { reason } = request;
+      if (reason && (await tree.isAlive())) {
+        await endRecords.writeKill(folder, reason, sessionId).catch((error) => {
+          logError("detached", error);
+          unrecorded ??= { outcome: { kind: "killed", reason }, at: Date.now() };
+        });
+      }
       return supervision.stop(request);
     },
   };
@@ -120,7 +138,7 @@ export async function runDetached(
       system.endRecords.writeCode(folder, event.outcome.code).catch((error) => launch.logError("detached", error));
     });
     const handle = { pid, start, folder, sessionId, graceMs: launch.graceMs, nonce: launch.log.nonce };
-    return followDetached(system, handle, launch.logError, wrapper.events.pipe(endWith("gone")));
+    return followDetached(system, handle, launch.logError, wrapper);
   } catch (error) {
     wrapper.abandon();
     throw error;

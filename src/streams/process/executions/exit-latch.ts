@@ -1,11 +1,12 @@
-import { filter, firstValueFrom, map, type Observable, ReplaySubject, race } from "rxjs";
+import { filter, firstValueFrom, map, type Observable, race } from "rxjs";
 import { after } from "../../time.ts";
+import { EventReplay } from "../event-replay.ts";
 import type { ExecutionEvent } from "../execution.ts";
 
 /** Puts a command's events in order, whatever reports them: the first exit wins, and `closed` comes once, after it. */
 export class ExitLatch {
-  readonly #events = new ReplaySubject<ExecutionEvent>();
-  readonly events: Observable<ExecutionEvent> = this.#events.asObservable();
+  readonly #events = new EventReplay();
+  readonly events: Observable<ExecutionEvent> = this.#events.events;
   #hasExited = false;
   #isDrained = false;
 

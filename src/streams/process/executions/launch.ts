@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { codeOf, type LogError, messageOf } from "../../errors.ts";
 import { oneLine } from "../../text/clean.ts";
-import { commandEnvironment } from "../command.ts";
-import type { Execution } from "../execution.ts";
+import { commandEnvironment, withoutPiTerminal } from "../command.ts";
+import { CANNOT_FORK, type Execution, notStarted } from "../execution.ts";
 import type { LaunchRequest } from "../platform/platform.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { Route } from "../providers.ts";
@@ -18,7 +18,7 @@ async function runRouted(system: System, request: LaunchRequest, route: Route, l
     if (request.detach) throw new Error("detach works only for local commands");
     if (request.needsInput && control?.stdinAvailable === false) throw new Error("the provider offers no stdin");
     if (!route.spawn && !existsSync(cwd)) throw new Error(`its local folder ${cwd} does not exist`);
-    const launch: Launch = { ...request, argv: [file, ...args], cwd, env, logError };
+    const launch: Launch = { ...request, argv: [file, ...args], cwd, env: withoutPiTerminal(env), logError };
     const inTerminal = request.input === "pty";
     const transport = await (inTerminal
       ? runInTerminal(system, launch, route.ptySpawn)
@@ -39,6 +39,11 @@ export async function launch(system: System, request: LaunchRequest, logError: L
   if (!existsSync(cwd)) throw new Error(`Working directory does not exist: ${cwd}\nCannot execute bash commands.`);
   const program = system.shellProgram({ ...plan, env: commandEnvironment(plan.env, input === "pty") }, request);
   const local: Launch = { ...request, ...program, logError };
-  if (detach) return runDetached(system, local, detach);
-  return input === "pty" ? runInTerminal(system, local) : runLocal(system, local);
+  try {
+    if (detach) return await runDetached(system, local, detach);
+    return await (input === "pty" ? runInTerminal(system, local) : runLocal(system, local));
+  } catch (error) {
+    const isFailedFork = ["EAGAIN", "ENOMEM"].includes(codeOf(error) ?? "") || /^forkpty/.test(messageOf(error));
+    throw isFailedFork ? notStarted(CANNOT_FORK) : error;
+  }
 }

@@ -1,22 +1,27 @@
-import { appendFileSync } from "node:fs";
+import { writeSync } from "node:fs";
 import { messageOf } from "../../errors.ts";
 import type { Launch } from "../platform/system.ts";
 import type { ExitLatch } from "./exit-latch.ts";
 
-/** Copies output that passes through Pi into the log, until a write fails. */
-export function logWriter({ log }: Launch, latch: ExitLatch): { write(data: Buffer): void; close(): void } {
-  let open = true;
+/** Copies output that passes through Pi into the log. Once a write fails, a foreground command's goes to the engine. */
+export function logWriter(
+  { log, isForeground }: Launch,
+  latch: ExitLatch,
+): { write(data: Buffer): void; close(): void } {
+  let state: "open" | "failed" | "closed" = "open";
   return {
     write(data) {
+      let written = 0;
       try {
-        if (open) appendFileSync(log.fd, data);
+        while (state === "open" && written < data.length) written += writeSync(log.fd, data, written);
       } catch (error) {
-        open = false;
-        latch.next({ type: "limit", reason: "log write failed", detail: messageOf(error) });
+        state = "failed";
+        if (!isForeground) latch.next({ type: "limit", reason: "log write failed", detail: messageOf(error) });
       }
+      if (state === "failed" && isForeground) latch.next({ type: "unlogged", bytes: data.subarray(written) });
     },
     close() {
-      open = false;
+      state = "closed";
     },
   };
 }

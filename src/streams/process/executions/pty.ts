@@ -1,6 +1,6 @@
+import { randomBytes } from "node:crypto";
 import type { IPty } from "@lydell/node-pty";
 import { messageOf } from "../../errors.ts";
-import { marker } from "../../log/markers.ts";
 import { type Execution, outcomeOf, signalName } from "../execution.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { PtySpawn } from "../providers.ts";
@@ -36,7 +36,9 @@ export async function runInTerminal(system: System, launch: Launch, standIn?: Pt
   const spawn = standIn ?? (await loadPty());
   const { Terminal } = (await import("@xterm/headless")).default;
   const { COLUMNS: _columns, LINES: _lines, ...inherited } = launch.env;
-  const { argv, env } = standIn ? launch : system.terminalProgram({ ...launch, env: inherited });
+  // Unlike the nonce, it is not in the command's environment, so no output can pass for the exit report.
+  const token = randomBytes(8).toString("hex");
+  const { argv, env } = standIn ? launch : system.terminalProgram({ ...launch, env: inherited }, token);
   const { columns: cols, rows } = DEFAULT_SIZE;
   const options = { name: "xterm-256color", cols, rows, cwd: launch.cwd, env, encoding: null };
   const pty = spawn(argv[0], argv.slice(1), options) as UnixPty;
@@ -59,9 +61,8 @@ export async function runInTerminal(system: System, launch: Launch, standIn?: Pt
       if (input.open) pty.resize(columns, rows);
     },
     onExitMarker(text) {
-      const head = `${marker("EXIT", launch.log.nonce)}:`;
-      if (!text.startsWith(head)) return;
-      latch.next({ type: "exit", outcome: { kind: "exited", code: Number(text.slice(head.length)) } });
+      if (!text.startsWith(`${token};`)) return;
+      latch.next({ type: "exit", outcome: { kind: "exited", code: Number(text.split(":").at(-1)) } });
       if (!exited) pty.kill("SIGKILL");
     },
   });
@@ -98,6 +99,6 @@ export async function runInTerminal(system: System, launch: Launch, standIn?: Pt
 
   const supervision = standIn
     ? superviseStandIn((name) => pty.kill(name), latch.events)
-    : superviseChild(system, launch, { pid: pty.pid, hasExited: () => exited });
+    : superviseChild(system, launch, { pid: pty.pid, hasExited: () => exited }, latch);
   return { ...supervision, events: latch.events, input, screen };
 }

@@ -1,15 +1,4 @@
-import {
-  concatMap,
-  defer,
-  exhaustMap,
-  filter,
-  firstValueFrom,
-  of,
-  shareReplay,
-  startWith,
-  takeUntil,
-  timeout,
-} from "rxjs";
+import { concatMap, defer, exhaustMap, filter, firstValueFrom, of, startWith, takeUntil, timeout } from "rxjs";
 import { type LogError, messageOf } from "../../errors.ts";
 import { quietScheduler } from "../../quiet-scheduler.ts";
 import { after, every, SIZE_MS } from "../../time.ts";
@@ -23,7 +12,7 @@ import {
   type StopRequest,
 } from "../execution.ts";
 import type { Control } from "../providers.ts";
-import { exitsWithin } from "./exit-latch.ts";
+import { ExitLatch, exitsWithin } from "./exit-latch.ts";
 import { stopSequence } from "./stop-sequence.ts";
 import { UNSEEN } from "./supervision.ts";
 
@@ -58,16 +47,18 @@ async function interpret(control: Control, { outcome, signal }: Exit): Promise<O
 /** A command that runs elsewhere. Killing the local `transport` would leave it running, so signals take `control`. */
 export function underControl(transport: Execution, control: Control, logError: LogError): Execution {
   let outcome: Outcome | undefined;
-  const events = transport.events.pipe(
-    concatMap((event) => {
-      if (event.type !== "exit") return of(event);
-      return interpret(control, event).then((meaning): ExecutionEvent => {
-        outcome = meaning;
-        return { type: "exit", outcome };
-      });
-    }),
-    shareReplay({ refCount: false }),
-  );
+  const latch = new ExitLatch();
+  transport.events
+    .pipe(
+      concatMap((event) => {
+        if (event.type !== "exit") return of(event);
+        return interpret(control, event).then((meaning): ExecutionEvent => {
+          outcome = meaning;
+          return { type: "exit", outcome };
+        });
+      }),
+    )
+    .subscribe((event) => latch.next(event));
 
   const supports = (name: string): boolean => control.supportedSignals?.includes(name) ?? true;
   const isFinished = async (): Promise<boolean> => (await ask((options) => control.probe?.(options))) === "finished";
@@ -110,7 +101,7 @@ export function underControl(transport: Execution, control: Control, logError: L
   return {
     ...transport,
     ...UNSEEN,
-    events,
+    events: latch.events,
     signal,
     stop,
     dispose() {

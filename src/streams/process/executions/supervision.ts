@@ -1,7 +1,7 @@
-import type { Observable } from "rxjs";
+import { filter, type Observable, takeUntil } from "rxjs";
 import { type Execution, type ExecutionEvent, NOTHING_TO_STOP, STOPPED } from "../execution.ts";
 import type { Launch, ProcessTree, System } from "../platform/system.ts";
-import { exitsWithin } from "./exit-latch.ts";
+import { type ExitLatch, exitsWithin } from "./exit-latch.ts";
 import { stopSequence } from "./stop-sequence.ts";
 
 /** The part of an execution that looks at its processes and signals them. */
@@ -34,6 +34,7 @@ export function superviseChild(
   system: System,
   launch: Launch,
   child: { pid: number; hasExited(): boolean },
+  latch: ExitLatch,
 ): Supervision {
   const { pid } = child;
   let isWatched = true;
@@ -44,11 +45,20 @@ export function superviseChild(
     isWatched: () => isWatched,
   });
   const guarded = system.guard(pid, launch);
+  // A deadline is the command's, and does not apply to what it leaves running.
+  const exit = latch.events.pipe(filter(({ type }) => type === "exit"));
+  const expiry = guarded.expired.pipe(takeUntil(exit)).subscribe({
+    next: () => latch.next({ type: "limit", reason: "timed out" }),
+    complete: () => guarded.cancelDeadline(),
+  });
   return {
     ...superviseTree(pid, tree),
-    enforceDeadline: (ms) => guarded.enforceDeadline(ms),
+    enforceDeadline(ms) {
+      if (!expiry.closed && Number.isFinite(ms)) guarded.enforceDeadline(ms);
+    },
     dispose() {
       isWatched = false;
+      expiry.unsubscribe();
       guarded.release();
     },
   };

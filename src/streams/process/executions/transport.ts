@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import type { Socket } from "node:net";
 import { type Execution, outcomeOf } from "../execution.ts";
+import { hasExited, unreference } from "../platform/child.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { Route } from "../providers.ts";
 import { ExitLatch } from "./exit-latch.ts";
@@ -26,27 +26,20 @@ export async function runTransport(system: System, launch: Launch, route: Route)
     log.close();
     latch.complete();
   };
-  for (const output of [child.stdout, child.stderr]) {
-    output
-      ?.on("data", (data) => log.write(Buffer.from(data)))
-      .on("error", (error) => launch.logError("transport", error));
-  }
+  for (const output of [child.stdout, child.stderr]) output?.on("data", (data) => log.write(Buffer.from(data)));
   child.on("exit", report).on("close", close);
   child.on("error", (error) => {
     log.write(Buffer.from(`${error.message}\n`));
     close(null, null);
   });
-  for (const handle of [child, child.stdin, child.stdout, child.stderr]) (handle as Socket | null)?.unref?.();
+  unreference(child);
 
   const stdin = child.stdin ? streamInput(child.stdin) : undefined;
   if (route.initialStdin) stdin?.write(route.initialStdin);
   if (!input || route.initialStdin !== undefined) stdin?.end();
   const supervision = route.spawn
     ? superviseStandIn((name) => child.kill(name), latch.events)
-    : superviseChild(system, launch, {
-        pid: child.pid as number,
-        hasExited: () => (child.exitCode ?? child.signalCode) !== null,
-      });
+    : superviseChild(system, launch, { pid: child.pid as number, hasExited: () => hasExited(child) }, latch);
   return {
     ...supervision,
     events: latch.events,

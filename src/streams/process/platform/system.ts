@@ -30,6 +30,8 @@ export interface TreeRoot {
   isSame(start: string): boolean;
   /** Pi has followed the command since it began, so its pid cannot have been reused unnoticed. */
   isWatched(): boolean;
+  /** When a detached command ended, if that was recorded at the time. */
+  endedAt?(): Promise<number | undefined>;
 }
 
 /** Every process that one command started. */
@@ -47,6 +49,9 @@ export interface ProcessTree {
 export interface Guarded {
   /** Stops it a little after `ms` from now, even while Pi is suspended. */
   enforceDeadline(ms: number): void;
+  cancelDeadline(): void;
+  /** Emits when the guard begins to stop the command at its deadline. */
+  readonly expired: Observable<unknown>;
   release(): void;
 }
 
@@ -65,7 +70,9 @@ export interface Wrapper {
   /** Replays, and completes once the wrapper is gone. A wrapper that is killed reports that as the exit. */
   readonly events: Observable<ExecutionEvent>;
   hasExited(): boolean;
-  /** Resolves once the command can be signalled. */
+  /** It was started ahead of time, and may have died since, so a start that fails is worth another try. */
+  readonly wasKeptReady?: boolean;
+  /** Resolves once the command can be signalled, and rejects if it could not be started. */
   run(): Promise<void>;
   /** Ends a wrapper whose start has failed. */
   abandon(): void;
@@ -76,8 +83,8 @@ export interface System {
   shellProgram(plan: LocalPlan, request: LaunchRequest): Program;
   /** For a command with no terminal, detached or not. */
   startWrapper(launch: Launch): Promise<Wrapper>;
-  /** The program to put in a terminal. It may report the exit itself, under `EXIT_OSC`. */
-  terminalProgram(launch: Launch): Program;
+  /** The program to put in a terminal. It may report the exit itself, under `EXIT_OSC`, as `token;…:code`. */
+  terminalProgram(launch: Launch, token: string): Program;
   /** The program, kept from inheriting what Pi has open for other tasks. */
   isolated(argv: Program["argv"]): Program["argv"];
 

@@ -10,7 +10,7 @@ import { readTable, tagged } from "./table.ts";
 const inspector: Inspector = {
   all: () => readTable(["-A"]),
   find: async (pid) => (await readTable(["-p", String(pid)]))[0],
-  youngerThan: async () => [],
+  youngerThan: async () => undefined,
   argumentsOf: async (pid) => (await listing("ps", ["-ww", "-o", "args=", "-p", String(pid)])).trim(),
   environmentOf: (pid) => listing("ps", ["-Eww", "-o", "args=", "-p", String(pid)]),
   tagged,
@@ -27,6 +27,13 @@ export const darwin = (): System =>
       send(-group, signal);
     },
     tagScript: () => "",
+    tableScript: {
+      list: `ps -A -o pid= -o ppid= -o pgid= -o stat= | while read -r pid parent group state; do
+  case $state in Z*) ;; *) echo $pid:$parent:$group:$group ;; esac
+done`,
+      isNamed: 'ps -ww -o args= -p $1 | grep -q "$2"',
+    },
+    oldShells: ["/bin/bash", "/bin/sh"],
     livenessTicks: every(LIVENESS_MS),
     terminalLineBytes: 1023,
   });

@@ -4,7 +4,7 @@ import { listing } from "./listing.ts";
 
 type Socket = Omit<ListeningSocket, "isOpen">;
 
-const LISTENING = ["-nP", "-a", "-iTCP", "-sTCP:LISTEN", "-Fpfn"];
+const LISTENING = ["-nPw", "-a", "-iTCP", "-sTCP:LISTEN", "-Fpfn"];
 /** `lsof` is slow, so all servers share one listing for this long. A server that dies is still noticed at once. */
 const LISTING_LIFE_MS = 10_000;
 

@@ -9,12 +9,14 @@ export function parseTable(text: string): ProcessInfo[] {
   return text.split("\n").flatMap((row) => {
     const [pid, parent, group, state, time = "", ...rest] = row.trim().split(/\s+/);
     if (!state || state.startsWith("Z")) return [];
+    const start = rest.slice(0, 5).join(" ");
     return {
       pid: Number(pid),
       parent: Number(parent),
       group: Number(group),
       session: undefined,
-      start: rest.slice(0, 5).join(" "),
+      start,
+      startedAt: Date.parse(`${start} UTC`),
       cpuSeconds: time.split(":").reduce((total, part) => total * 60 + Number.parseFloat(part), 0),
       isStopped: state.startsWith("T"),
       name: basename(rest.slice(5).join(" ")),

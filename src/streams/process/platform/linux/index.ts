@@ -24,6 +24,14 @@ export const linux = (): System =>
     inspector,
     signalGroup: (group, signal) => send(-group, signal),
     tagScript: tagByLimit,
+    // A process's name comes second, in brackets, and may hold anything.
+    tableScript: {
+      list: `cat /proc/[0-9]*/stat | while read -r row; do
+  set -f -- \${row##*) }; [ $1 = Z ] || echo \${row%% *}:$2:$3:$4
+done`,
+      isNamed: 'grep -q "$2" /proc/$1/cmdline',
+    },
+    oldShells: [],
     standby: new Standby(),
     livenessTicks: sizeTicks,
     terminalLineBytes: 4095,

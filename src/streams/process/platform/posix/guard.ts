@@ -1,68 +1,102 @@
 import { spawn } from "node:child_process";
-import type { Socket } from "node:net";
+import { fstatSync } from "node:fs";
+import { dirname } from "node:path";
+import { createInterface } from "node:readline";
+import type { Writable } from "node:stream";
+import { filter, Subject } from "rxjs";
 import type { LogError } from "../../../errors.ts";
 import { processWide } from "../../../process-wide.ts";
-import { DETACHED_NAME, shellRunning } from "./scripts.ts";
+import { after } from "../../../time.ts";
+import { unreference } from "../child.ts";
+import type { Guarded, Launch } from "../system.ts";
+import { guardScript, type TableScript } from "./guard-script.ts";
+import { shellRunning } from "./shell.ts";
+import { send } from "./signals.ts";
 
-const FIND_TREES = `
-{ parent[$1] = $2; if (index(live, " " $3 " ") || index(live, " " $4 " ")) found[$1] = 1 }
-$1 == $3 && /${DETACHED_NAME}/ { detached[$1] = 1 }
-END {
-  do {
-    grew = 0
-    for (pid in parent) if (!(pid in found) && !(pid in detached) && (parent[pid] in found)) { found[pid] = 1; grew = 1 }
-  } while (grew)
-  for (pid in found) print pid
-}`;
+/** The guard acts this long after a deadline, so that a Pi that is awake comes first. */
+const PI_FIRST_MS = 500;
+/** A guard that is killed is replaced after this long. One that cannot start is tried again with the next command. */
+const RESTART_MS = 250;
 
-// Reads "+ group" and "- group" until Pi's end of the pipe closes, which it does however Pi dies.
-const SCRIPT = `trap '' HUP INT QUIT TERM
-live=' '
-while read -r change id; do
-  case $live in *" $id "*) live="\${live%% $id *} \${live#* $id }" ;; esac
-  [ "$change" = + ] && live="$live$id "
-done
-[ "$live" = ' ' ] && exit
-for id in $live; do kill -STOP -$id; done
-kill -KILL $(ps -Aww -o pid= -o ppid= -o pgid= -o sess= -o args= | awk -v live="$live" '${FIND_TREES}')
-for id in $live; do kill -KILL -$id; done`;
+/** As `printf %b` reads it, with nothing left that a shell would split or expand. */
+const escaped = (path: string): string =>
+  Buffer.from(path)
+    .toString("latin1")
+    .replace(/[^\w/.-]/g, (byte) => `\\0${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
 
-/** One idle shell that kills every registered process group, and its offspring, when Pi is gone. */
+/** One idle shell that kills every registered command when Pi is gone, and keeps their deadlines if Pi is suspended. */
 class Guard {
-  readonly #groups = new Set<number>();
-  #pipe: Socket | undefined;
+  readonly #script: string;
+  /** The line that registers each process group. */
+  readonly #registrations = new Map<number, string>();
+  readonly #deadlines = new Map<number, { at: number; graceMs: number }>();
+  readonly #expired = new Subject<number>();
+  #pipe: Writable | undefined;
 
-  /** The pipe to the guard, started if need be. Commands still run when there is none. */
-  pipe(logError: LogError): Socket | undefined {
-    if (this.#pipe?.writable) return this.#pipe;
-    try {
-      const { argv, env } = shellRunning(SCRIPT, ["pi-bg-guard"], { PATH: `${process.env.PATH}:/usr/bin:/bin` });
-      const child = spawn(argv[0], argv.slice(1), {
-        env,
-        cwd: "/",
-        detached: true,
-        stdio: ["pipe", "ignore", "ignore"],
+  constructor(script: string) {
+    this.#script = script;
+  }
+
+  add(group: number, { log, graceMs, logError }: Launch): Guarded {
+    const { ino } = fstatSync(log.fd, { bigint: true });
+    const registration = `+ ${group} ${log.nonce} ${ino} ${escaped(dirname(log.path))}\n`;
+    this.#registrations.set(group, registration);
+    if (this.#pipe) this.#pipe.write(registration);
+    else this.#start(logError);
+
+    const cancelDeadline = (): void => void (this.#deadlines.delete(group) && this.#sendDeadlines());
+    return {
+      expired: this.#expired.pipe(filter((expired) => expired === group)),
+      cancelDeadline,
+      enforceDeadline: (ms) => {
+        this.#deadlines.set(group, { at: performance.now() + ms + PI_FIRST_MS, graceMs });
+        this.#sendDeadlines();
+      },
+      // An emptied group's number may be given to a stranger.
+      release: () => {
+        cancelDeadline();
+        if (this.#registrations.delete(group)) this.#pipe?.write(`- ${group}\n`);
+      },
+    };
+  }
+
+  #sendDeadlines(): void {
+    let previous = performance.now();
+    const steps = [...this.#deadlines]
+      .sort(([, a], [, b]) => a.at - b.at)
+      .map(([group, { at, graceMs }]) => {
+        const waitMs = Math.max(0, at - previous);
+        previous += waitMs;
+        return `${(waitMs / 1000).toFixed(3)} ${group} ${Math.ceil(graceMs / 1000)}`;
       });
-      child.on("error", (error) => logError("guard", error)).unref();
-      if (child.pid === undefined) return undefined;
-      this.#pipe = (child.stdin as Socket).on("error", (error) => logError("guard", error)).unref();
-      for (const group of this.#groups) this.#pipe.write(`+ ${group}\n`);
-      return this.#pipe;
+    this.#pipe?.write(`@ ${steps.join(" ")}\n`);
+  }
+
+  /** Commands still run when there is no guard. */
+  #start(logError: LogError): void {
+    if (this.#pipe || this.#registrations.size === 0) return;
+    try {
+      const { argv, env } = shellRunning(this.#script, ["pi-bg-guard"], { PATH: `${process.env.PATH}:/usr/bin:/bin` });
+      const child = spawn(argv[0], argv.slice(1), { env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "ignore"] });
+      child.on("error", (error) => logError("guard", error));
+      const { pid, stdin, stdout } = child;
+      if (pid === undefined) return;
+      unreference(child);
+      createInterface({ input: stdout })
+        .on("line", (group) => this.#expired.next(Number(group)))
+        .on("error", (error) => logError("guard", error));
+      child.once("exit", () => {
+        send(-pid, "SIGKILL"); // its timer
+        this.#pipe = undefined;
+        after(RESTART_MS).subscribe(() => this.#start(logError));
+      });
+      this.#pipe = stdin;
+      stdin.write([...this.#registrations.values()].join(""));
+      if (this.#deadlines.size > 0) this.#sendDeadlines();
     } catch (error) {
       logError("guard", error);
-      return undefined;
     }
-  }
-
-  add(group: number, logError: LogError): void {
-    this.#groups.add(group);
-    this.pipe(logError)?.write(`+ ${group}\n`);
-  }
-
-  /** An emptied group's number may be given to a stranger. */
-  remove(group: number): void {
-    if (this.#groups.delete(group) && this.#pipe?.writable) this.#pipe.write(`- ${group}\n`);
   }
 }
 
-export const guard: Guard = processWide("guard/1", () => new Guard());
+export const guardFor = (table: TableScript): Guard => processWide("guard/2", () => new Guard(guardScript(table)));

@@ -6,6 +6,8 @@ export interface ProcessInfo {
   readonly session: number | undefined;
   /** With `pid`, the identity of a process: a reused pid has another start. */
   readonly start: string;
+  /** In milliseconds since 1970, where tags cannot be relied on to tell whose a process is. */
+  readonly startedAt?: number;
   readonly cpuSeconds: number;
   readonly isStopped: boolean;
   readonly name: string;
@@ -20,10 +22,11 @@ export interface ListeningSocket {
 
 /** How one Unix shows its processes. Zombies are left out everywhere. */
 export interface Inspector {
+  /** Rejects where processes cannot be seen, as in a sandbox that refuses `ps`. */
   all(): Promise<ProcessInfo[]>;
   find(pid: number): Promise<ProcessInfo | undefined>;
-  /** The processes that began after `pid`. Asked after every command, so empty where that would be slow. */
-  youngerThan(pid: number): Promise<ProcessInfo[]>;
+  /** The processes that began after `pid`. Asked after every command, so `undefined` where that would be slow. */
+  youngerThan(pid: number): Promise<ProcessInfo[] | undefined>;
   /** Joined by spaces. Empty for a process that has gone. */
   argumentsOf(pid: number): Promise<string>;
   /** Text that holds each `NAME=value`, as far as the system shows them. */

@@ -5,10 +5,13 @@ import type { Activity, Listener } from "../../execution.ts";
 import type { ProcessTree, TreeRoot } from "../system.ts";
 import type { Inspector, ProcessInfo } from "./inspector.ts";
 import { listenersOf } from "./listeners.ts";
-import { DETACHED_NAME, HELPER_ARGUMENTS, WRAPPER_ARGUMENTS } from "./scripts.ts";
+import { HELPER_ARGUMENTS } from "./scripts.ts";
+import { DETACHED_NAME, WRAPPER_ARGUMENTS } from "./shell.ts";
 import { send } from "./signals.ts";
 
 const DEATH_CHECK_MS = 25;
+/** Pids cannot have gone all the way round in this time, so a higher pid is a younger process. */
+const SHORT_RUN_MS = 2000;
 
 export interface TreeAccess {
   readonly inspector: Inspector;
@@ -18,13 +21,27 @@ export interface TreeAccess {
 const identity = ({ pid, start }: ProcessInfo): string => `${pid}@${start}`;
 const describe = ({ name, pid }: ProcessInfo): string => `${name} (pid ${pid})`;
 
+/** Stands for all of a group's processes where the process table cannot be read. */
+const wholeGroup = (group: number): ProcessInfo => ({
+  pid: -group,
+  parent: 0,
+  group,
+  session: undefined,
+  start: "",
+  cpuSeconds: 0,
+  isStopped: false,
+  name: "process group",
+});
+
 let nextScan: Promise<ProcessInfo[]> | undefined;
 
 /** Every live process. Callers in the same turn of the event loop share one scan. */
 function processTable(inspector: Inspector): Promise<ProcessInfo[]> {
-  nextScan ??= nextTurn().then(() => {
+  nextScan ??= nextTurn().then(async () => {
     nextScan = undefined;
-    return inspector.all();
+    const table = await inspector.all();
+    if (table.length === 0) throw new Error("the process table cannot be read");
+    return table;
   });
   return nextScan;
 }
@@ -34,6 +51,9 @@ export class PosixProcessTree implements ProcessTree {
   readonly #root: TreeRoot;
   readonly #inspector: Inspector;
   readonly #signalGroup: TreeAccess["signalGroup"];
+  readonly #createdAt = Date.now();
+  /** When the group was last known to be the command's. */
+  #confirmedAt = 0;
 
   constructor(root: TreeRoot, { inspector, signalGroup }: TreeAccess) {
     this.#root = root;
@@ -44,24 +64,26 @@ export class PosixProcessTree implements ProcessTree {
   /** Runs after every command, so it reads the whole table only when a quick look finds something. */
   async isAlive(): Promise<boolean> {
     const { pid } = this.#root;
-    const suspected = send(-pid, 0) || (await this.#inspector.youngerThan(pid)).some(({ session }) => session === pid);
-    return suspected && (await this.#members()).length > 0;
+    const suspected = send(-pid, 0) || (await this.#inspector.youngerThan(pid))?.some(({ session }) => session === pid);
+    return Boolean(suspected) && (await this.#members()).length > 0;
   }
 
   async hasLeftovers({ daemons }: { daemons: boolean }): Promise<boolean> {
-    const { pid: wrapper, nonce } = this.#root;
+    const { pid: wrapper } = this.#root;
     const members = (await this.isAlive()) ? await this.#members() : [];
     const pids = new Set(members.map(({ pid }) => pid));
     // What outlives the command's shell gets a new parent, unlike the wrapper's own pipeline.
     if (members.some(({ pid, parent }) => pid !== wrapper && !pids.has(parent))) return true;
     // A wrapper that still runs may be relaying a daemon's output.
     if (!daemons && !pids.has(wrapper)) return false;
-    const others = (await processTable(this.#inspector)).filter(({ pid }) => !pids.has(pid));
-    return (await this.#inspector.tagged(others, nonce)).length > 0;
+    const isShortRun = this.#root.isWatched() && Date.now() - this.#createdAt < SHORT_RUN_MS;
+    const candidates = isShortRun ? await this.#inspector.youngerThan(wrapper) : undefined;
+    return (await this.#tagged(candidates)).some(({ pid }) => !pids.has(pid));
   }
 
   async activity(): Promise<Activity | undefined> {
-    const members = await this.#members();
+    const members = await this.#visibleMembers().catch(() => undefined);
+    if (!members) return undefined;
     const ours = await this.#wrapperProcesses(members);
     const processes = members.filter((member) => !ours.has(member));
     return {
@@ -72,7 +94,7 @@ export class PosixProcessTree implements ProcessTree {
   }
 
   async listeners(): Promise<Listener[]> {
-    const pids = (await this.#members()).map(({ pid }) => pid);
+    const pids = (await this.#visibleMembers().catch(() => [])).map(({ pid }) => pid);
     return listenersOf(pids, this.#inspector);
   }
 
@@ -83,7 +105,7 @@ export class PosixProcessTree implements ProcessTree {
   async stopTarget({ daemons }: { daemons: boolean }): ReturnType<ProcessTree["stopTarget"]> {
     let left = await this.#members();
     const attached = new Set(left.map(identity));
-    const tagged = daemons ? await this.#inspector.tagged(await processTable(this.#inspector), this.#root.nonce) : [];
+    const tagged = daemons ? await this.#tagged() : [];
     if (tagged.length > 0) left = await this.#members([...left, ...tagged]);
     const pids = new Set(left.map(({ pid }) => pid));
     const detached = left.filter(
@@ -111,8 +133,24 @@ export class PosixProcessTree implements ProcessTree {
     };
   }
 
+  /** With no process table, the group can still be signalled, as long as it is certainly the command's. */
+  #members(known: readonly ProcessInfo[] = []): Promise<ProcessInfo[]> {
+    const { pid } = this.#root;
+    return this.#visibleMembers(known).catch((error) => {
+      if (!send(-pid, 0)) return [];
+      if (!this.#root.isWatched()) throw error;
+      return [wholeGroup(pid)];
+    });
+  }
+
+  /** Those of `candidates`, or of all processes, that carry the command's tag, as far as that can be seen. */
+  async #tagged(candidates?: readonly ProcessInfo[]): Promise<ProcessInfo[]> {
+    const procs = candidates ?? (await processTable(this.#inspector).catch(() => []));
+    return this.#inspector.tagged(procs, this.#root.nonce).catch(() => []);
+  }
+
   /** The group, the session, those in `known`, and all their descendants. */
-  async #members(known: readonly ProcessInfo[] = []): Promise<ProcessInfo[]> {
+  async #visibleMembers(known: readonly ProcessInfo[] = []): Promise<ProcessInfo[]> {
     const table = await processTable(this.#inspector);
     const wanted = new Set(known.map(identity));
     const found = new Set([...(await this.#inSession(table)), ...table.filter((proc) => wanted.has(identity(proc)))]);
@@ -127,11 +165,16 @@ export class PosixProcessTree implements ProcessTree {
 
   /** The wrapper's group and session, unless their number has passed to a stranger. */
   async #inSession(table: readonly ProcessInfo[]): Promise<ProcessInfo[]> {
-    const { pid: id, nonce } = this.#root;
+    const { pid: id } = this.#root;
     const leader = table.find(({ pid }) => pid === id);
     if (leader && !this.#root.isSame(leader.start)) return [];
     const procs = table.filter(({ pid, group, session }) => pid === id || group === id || session === id);
-    return leader || procs.length === 0 || this.#root.isWatched() ? procs : this.#inspector.tagged(procs, nonce);
+    if (procs.length === 0 || this.#root.isWatched()) return procs;
+    // A group's number is not reused while it has a member, so one that dates from the command's time vouches for all.
+    const knownUntil = Math.max(this.#confirmedAt, (await this.#root.endedAt?.()) ?? 0);
+    if (!leader && !procs.some(({ startedAt = Number.NaN }) => startedAt <= knownUntil)) return this.#tagged(procs);
+    this.#confirmedAt = Date.now();
+    return procs;
   }
 
   async #isAnotherDetachedTask({ pid, group }: ProcessInfo): Promise<boolean> {

@@ -1,75 +1,76 @@
-import { existsSync } from "node:fs";
+// The wrappers' shell text. docs/architecture.md describes their descriptors and reports.
+import { constants } from "node:os";
 import { marker } from "../../../log/markers.ts";
+import { OWN_TERMINAL } from "../../command.ts";
 import { EXIT_OSC } from "../../screen.ts";
-import { terminalMasters } from "../../terminal-masters.ts";
-import type { Launch, Program } from "../system.ts";
-
-/** What `ps` shows for a detached task's wrapper. No kill of another task goes past it. */
-export const DETACHED_NAME = "pi-bg-detached";
-export const TASK_NAME = "pi-bg-task";
-/** How a wrapper's shells, and the relays and timers that they run, are told from the command in the process table. */
-export const WRAPPER_ARGUMENTS = /^\S*sh (-s|-c eval "\$PI_BG_WRAPPER") pi-bg-/;
-export const HELPER_ARGUMENTS = /^(cat -u|sleep 0\d+\.\d{3})$/;
-const RELAY = "cat -u";
-const sleep = (ms: number): string => `sleep 0${(ms / 1000).toFixed(3)}`;
+import type { Launch } from "../system.ts";
+import { execCommand, quote } from "./shell.ts";
 
 const SIGNALS = "HUP INT QUIT TERM USR1 USR2 ALRM ABRT PIPE TSTP";
 const OWN_TOOLS = "PATH=$PATH:/usr/bin:/bin";
+/** A wrapper that meets a limit leaves the stop to Pi for this long, since Pi also reaches what left the group. */
+const PI_FIRST_MS = 1000;
 
-export const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+/** The wrapper's relays and timers are spelled unusually, so that the process table tells them from a command's. */
+export const HELPER_ARGUMENTS = /^(cat -u|tee -i|sleep 0\d+\.\d{3})$/;
+const RELAY = "cat -u";
+/** Busybox's `cat` holds back what it reads from a socket. */
+const INPUT_RELAY = "tee -i";
+const sleep = (ms: number): string => `sleep 0${(ms / 1000).toFixed(3)}`;
 
-/** The program, preceded by a step that closes the open terminals. Dash cannot name one above 9, so bash does it. */
-export function withoutTerminals(argv: Program["argv"]): Program["argv"] {
-  if (terminalMasters.size === 0 || !existsSync("/bin/bash")) return argv;
-  const closing = [...terminalMasters].map((fd) => `${fd}>&-`).join(" ");
-  return ["/bin/bash", "-pc", `exec "$@" ${closing}`, "pi-bg", ...argv];
-}
-
-/** How to run `script` under `sh`. It travels in the environment, where `pgrep -f` and `pkill -f` do not look. */
-export function shellRunning(script: string, names: string[], env: NodeJS.ProcessEnv): Program {
-  return {
-    argv: withoutTerminals(["/bin/sh", "-c", 'eval "$PI_BG_WRAPPER"', ...names]),
-    env: { ...env, PI_BG_WRAPPER: `unset PI_BG_WRAPPER\n${script}` },
-  };
-}
-
-export function wrapperProgram(script: string, { detach, taskId, env }: Launch): Program {
-  return shellRunning(script, [detach ? DETACHED_NAME : TASK_NAME, ...(taskId ? [taskId] : [])], env);
-}
-
-/** `sh` drops variables whose names it cannot spell, exported bash functions among them, so `env` puts them back. */
-function commandLine({ argv, env }: Launch): string {
-  const unspellable = Object.entries(env).filter(([name, value]) => value !== undefined && !/^[a-z_]\w*$/i.test(name));
-  const restore = unspellable.length > 0 ? ["/usr/bin/env", "--", ...unspellable.map((pair) => pair.join("="))] : [];
-  return [...restore, ...argv].map(quote).join(" ");
-}
+/**
+ * The wrapper ignores signals: it outlives `kill 0` to tell the true code, and its relay outlives SIGTERM to keep
+ * what the command prints as it cleans up.
+ */
+const prelude = ({ graceMs }: Launch, token: string): string => `trap '' ${SIGNALS}
+_pi_report() { echo "${token} $*" >&2; }
+_pi_stop() { kill -TERM 0; ${sleep(graceMs)}; kill -KILL 0; }`;
 
 /**
  * Runs the command with every signal at its default, then writes the exit marker after its output. The write is
- * retried because a command may leave the pipe full and non-blocking. Reports go to descriptor 3.
+ * retried because a command may leave the pipe full and non-blocking.
  */
 function producer(launch: Launch, onExit = ""): string {
+  // Redirections get an `exec` of their own: beside a command, bash 3.2 hands it copies of the old descriptors.
   return `{
-  (trap - ${SIGNALS}; echo started >&3; exec ${commandLine(launch)} 2>&1 3>&-)
+  (trap - ${SIGNALS}; _pi_report started; exec 2>&1; ${execCommand(launch)})
   _pi_code=$?; ${OWN_TOOLS}
   for _pi_try in 1 2 3 4 5 6 7 8 9 10; do echo ${marker("EXIT", launch.log.nonce)}:$_pi_code && break; sleep 0.05; done
   ${onExit}
-  echo exit $_pi_code >&3
+  _pi_report exit $_pi_code
 }`;
 }
 
 /**
- * The wrapper of an ordinary command. Output goes through a real pipe and `cat`, because `>/dev/stderr` would
- * truncate a log that was stdout itself. The wrapper ignores signals: it outlives `kill 0` to tell the true code,
- * and the relay outlives SIGTERM to keep what the command prints as it cleans up.
+ * Copies the output to the log, up to the log limit. It goes through a real pipe, because `>/dev/stderr` would
+ * truncate a log that was stdout itself. `atLimit` or `onFailure` must read the rest, or the command would block.
  */
-export function relayScript(launch: Launch): string {
-  return `trap '' ${SIGNALS}
-read -r _pi_go <&3 || exit
-${launch.input === "pipe" ? `{ ${OWN_TOOLS}; exec ${RELAY} 3>&-; } | ` : ""}${producer(launch)} | {
+function relay({ logLimitBytes }: Launch, atLimit: string, onFailure: string): string {
+  const blocks = (bytes: number): number => Math.ceil(logLimitBytes / bytes);
+  // Outside its POSIX mode every bash counts 1,024 bytes; inside, 3.2 and later ones differ. Other shells count 512.
+  const limit = `if shopt -uo posix; then ulimit -f ${blocks(1024)}; else ulimit -f ${blocks(512)}; fi 2>/dev/null`;
+  // With no limit of ours in force, SIGXFSZ comes from the user's own, and is a write that failed.
+  return `(ulimit -c 0; ${logLimitBytes > 0 ? limit : "false"} || trap '' XFSZ; exec ${RELAY})
+  case $? in
+    0) ;;
+    ${128 + constants.signals.SIGXFSZ}) ${atLimit} ;;
+    *) ${onFailure} ;;
+  esac`;
+}
+
+/** The wrapper of an ordinary command. Its reports start with `token`. */
+export function relayScript(launch: Launch, token: string): string {
+  const stop = (report: string): string => `_pi_report ${report}
+      (trap - TERM; ${sleep(PI_FIRST_MS)} || exit; trap '' TERM; _pi_stop) >/dev/null 2>&1 &
+      ${RELAY} >/dev/null`;
+  const onFailure = launch.isForeground ? `_pi_report unlogged; ${RELAY} >&2` : stop("fault");
+  const input = launch.input === "pipe" ? `{ ${OWN_TOOLS}; exec ${INPUT_RELAY} 2>/dev/null; } |` : "exec </dev/null";
+  return `${prelude(launch, token)}
+${input}
+${producer(launch)} | {
   ${OWN_TOOLS}
-  ${RELAY} 2>&3 || { echo fault >&3; cat >/dev/null; }
-  echo drained >&3
+  ${relay(launch, stop("limit"), onFailure)}
+  _pi_report drained
 }`;
 }
 
@@ -77,44 +78,42 @@ ${launch.input === "pipe" ? `{ ${OWN_TOOLS}; exec ${RELAY} 3>&-; } | ` : ""}${pr
  * The wrapper of a detached command, which enforces the deadline and the log limit with no Pi running. It records
  * the end in symbolic links: they are atomic, the first writer wins, and they work when no file may grow.
  */
-export function detachedScript(launch: Launch, { folder, timeoutSeconds }: NonNullable<Launch["detach"]>): string {
-  const { logLimitBytes, graceMs } = launch;
+export function detachedScript(launch: Launch, token: string, detach: NonNullable<Launch["detach"]>): string {
+  const { folder, timeoutSeconds = 0 } = detach;
   const [code, reason] = [quote(`${folder}/code`), quote(`${folder}/reason`)];
   // The deadline also covers leftovers that keep the output open. VTALRM cancels it, even before the trap is set.
   const deadline = `{
   ${OWN_TOOLS}; trap 'kill -KILL $!; exit' VTALRM
-  ${sleep((timeoutSeconds ?? 0) * 1000)} & wait $! || exit
+  ${sleep(timeoutSeconds * 1000)} & wait $! || exit
   trap '' VTALRM; [ -L ${code} ] || ln -s 'timed out' ${reason}; _pi_stop
-} >/dev/null 3>&- & _pi_timer=$!`;
+} >/dev/null 2>&1 & _pi_timer=$!`;
   const cancel = `kill -s VTALRM $_pi_timer; [ -L ${reason} ] || wait`;
-  const limit = logLimitBytes > 0 ? `ulimit -f ${Math.ceil(logLimitBytes / 512)};` : "";
-  return `trap '' ${SIGNALS}
-read -r _pi_go <&3 || exit
-_pi_stop() { kill -TERM 0; sleep ${graceMs / 1000}; kill -KILL 0; }
+  const stop = (why: string): string => `ln -s '${why}' ${reason}; _pi_stop >/dev/null 2>&1 & ${RELAY} >/dev/null`;
+  return `${prelude(launch, token)}
+exec </dev/null
 ${timeoutSeconds ? deadline : ""}
 ${producer(launch, `ln -s $_pi_code ${code}`)} | {
   ${OWN_TOOLS}
-  (ulimit -c 0; ${limit} exec ${RELAY}) || {
-    [ "$(kill -l $?)" = XFSZ ] && _pi_why='log limit passed' || _pi_why='log write failed'
-    ln -s "$_pi_why" ${reason}
-    _pi_stop >/dev/null 3>&- &
-    cat >/dev/null
-  }
+  ${relay(launch, stop("log limit passed"), stop("log write failed"))}
 }
 ${timeoutSeconds ? cancel : ""}`;
 }
 
 /**
- * The wrapper of a command in a terminal. The exit marker is an escape sequence, so it never shows on the screen.
+ * The wrapper of a command in a terminal. The exit is reported in an escape sequence, so it never shows on the screen.
  * The wrapper then stops itself until Pi has seen it: a terminal that closes first may lose its last output.
  */
-export function terminalScript(launch: Launch): string {
+export function terminalScript(launch: Launch, token: string): string {
+  const terminalVariables = Object.keys(launch.env).filter(
+    (name) => name.endsWith("TTY") && launch.env[name] === OWN_TERMINAL,
+  );
   return `trap : ${SIGNALS}
+(${OWN_TOOLS}; exec stty iutf8 2>/dev/null)
+${terminalVariables.map((name) => `${name}=$(${OWN_TOOLS}; exec tty)`).join("\n")}
 exec 3>&2 2>/dev/null
-(${OWN_TOOLS}; exec stty iutf8)
-(exec ${commandLine(launch)} 2>&3 3>&-)
+(exec 2>&3 3>&-; ${execCommand(launch)})
 _pi_code=$?; trap '' TTOU
-printf '\\033]${EXIT_OSC};%s:%s\\n\\007' ${marker("EXIT", launch.log.nonce)} $_pi_code
+printf '\\033]${EXIT_OSC};${token};%s:%s\\n\\007' ${marker("EXIT", launch.log.nonce)} $_pi_code
 kill -STOP $$
 exit $_pi_code`;
 }

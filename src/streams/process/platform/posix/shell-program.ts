@@ -2,19 +2,20 @@ import { writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import type { LaunchRequest, LocalPlan } from "../platform.ts";
 import type { Program } from "../system.ts";
-import { quote } from "./scripts.ts";
+import { quote } from "./shell.ts";
 import { tagOf, withoutTags } from "./tags.ts";
 
 /** Linux allows 128 KiB in one variable. */
 const MAX_VARIABLE_BYTES = 64 * 1024;
 const MAX_SIMPLE_CHARACTERS = 2000;
 const EVALUATE = '_pi_command=$PI_BG_COMMAND; unset PI_BG_COMMAND; eval "$_pi_command"';
+const LEADING_CD = /^cd (?:[^\s;&|()<>`'"]|'[^']*'|"[^"]*")+ && /;
 const NOT_POSIX = /^(fish|nu|t?csh|pwsh|elvish|xonsh)$/;
 
 /** One program with its arguments, perhaps after a `cd`. The shell replaces itself with such a command. */
 function isSimple(script: string): boolean {
   if (script.length > MAX_SIMPLE_CHARACTERS) return false;
-  const bare = script.replace(/'[^']*'|"[^"`\\(]*"/g, "x").replace(/^cd [^\s;&|()<>`]+ && /, "");
+  const bare = script.replace(/'[^']*'|"[^"`\\(]*"/g, "x").replace(LEADING_CD, "");
   return !/[;&|()<>{}`'"\\\n]|^\s*(eval|source|\.|time|!|command|builtin)\s|\b(pgrep|pkill|ps)\b/.test(bare);
 }
 
@@ -23,7 +24,10 @@ function isSimple(script: string): boolean {
  * `pgrep -f` would find it and 128 KiB is the limit; so it evaluates a variable, or the file `spillPath`.
  * A simple command is passed as it is, and signals then reach the program with no shell in between.
  */
-function carry({ shell, script }: LocalPlan, spillPath: string): Program {
+function carry({ shell, script }: LocalPlan, spillPath: string, isOldShell: boolean): Program {
+  const cd = isOldShell && isSimple(script) && LEADING_CD.exec(script)?.[0];
+  // Bash 3.2 replaces itself only with a command that stands alone, so a second shell is given just that.
+  if (cd) return { argv: [...shell, `${cd}exec ${[...shell, script.slice(cd.length)].map(quote).join(" ")}`], env: {} };
   if (isSimple(script) || NOT_POSIX.test(basename(shell[0]))) return { argv: [...shell, script], env: {} };
   const argv = [...shell, EVALUATE] as const;
   if (Buffer.byteLength(script) <= MAX_VARIABLE_BYTES) return { argv, env: { PI_BG_COMMAND: script } };
@@ -31,8 +35,8 @@ function carry({ shell, script }: LocalPlan, spillPath: string): Program {
   return { argv, env: { PI_BG_COMMAND: `eval "$(cat ${quote(spillPath)}; rm -f ${quote(spillPath)})"` } };
 }
 
-export function shellProgram(plan: LocalPlan, { log, detach }: LaunchRequest): Program {
-  const { argv, env } = carry(plan, `${log.path}.cmd`);
+export function shellProgram(plan: LocalPlan, { log, detach }: LaunchRequest, isOldShell: boolean): Program {
+  const { argv, env } = carry(plan, `${log.path}.cmd`, isOldShell);
   // A detached task does not belong to whichever task started this Pi.
   return { argv, env: { ...(detach ? withoutTags(plan.env) : plan.env), ...env, [tagOf(log.nonce)]: "1" } };
 }

@@ -1,37 +1,53 @@
-import type { Launch, System, Wrapper } from "../system.ts";
+import { randomBytes } from "node:crypto";
+import type { Launch, System } from "../system.ts";
 import { endRecords } from "./end-record.ts";
-import { guard } from "./guard.ts";
+import { guardFor } from "./guard.ts";
+import type { TableScript } from "./guard-script.ts";
 import { PosixProcessTree, type TreeAccess } from "./process-tree.ts";
-import { detachedScript, relayScript, terminalScript, withoutTerminals, wrapperProgram } from "./scripts.ts";
+import { detachedScript, relayScript, terminalScript } from "./scripts.ts";
+import { shellRunning, withoutTerminals, wrapperEnvironment, wrapperNames } from "./shell.ts";
 import { shellProgram } from "./shell-program.ts";
-import { spawnWrapper } from "./wrapper.ts";
+import { asWrapper, type IdleShell, spawnShell } from "./wrapper.ts";
 
 /** What one Unix adds to the parts that all share. */
 export interface Unix extends TreeAccess, Pick<System, "livenessTicks" | "terminalLineBytes"> {
   /** Shell text that gives a task's processes a second mark, beside the environment variable. */
   tagScript(nonce: string): string;
+  readonly tableScript: TableScript;
+  /** The shells that do not replace themselves with the program in `cd folder && program`. */
+  readonly oldShells: readonly string[];
   /** Keeps a shell ready to be the next foreground command's wrapper. */
-  readonly standby?: { take(script: string, launch: Launch): Promise<Wrapper | undefined>; dismiss(): void };
+  readonly standby?: {
+    take(launch: Launch): Promise<{ shell: IdleShell; setup: string } | undefined>;
+    dismiss(): void;
+  };
 }
 
+const forWrapper = (launch: Launch): Launch => ({ ...launch, env: wrapperEnvironment(launch.env) });
+
 export function posixSystem(unix: Unix): System {
-  const withTag = (script: string, { log }: Launch): string => `${unix.tagScript(log.nonce)}\n${script}`;
   return {
-    shellProgram,
-    async startWrapper(launch) {
-      const script = withTag(launch.detach ? detachedScript(launch, launch.detach) : relayScript(launch), launch);
-      const isPlain = launch.isForeground && launch.input === "none";
-      return (isPlain && (await unix.standby?.take(script, launch))) || spawnWrapper(script, launch);
+    shellProgram: (plan, request) => shellProgram(plan, request, unix.oldShells.includes(plan.shell[0])),
+    async startWrapper(given) {
+      const launch = forWrapper(given);
+      const { detach, log } = launch;
+      const token = randomBytes(8).toString("hex");
+      const body = detach ? detachedScript(launch, token, detach) : relayScript(launch, token);
+      const script = `${unix.tagScript(log.nonce)}\n${body}`;
+      const ready = launch.isForeground ? await unix.standby?.take(launch) : undefined;
+      if (ready) return { ...asWrapper(ready.shell, `${ready.setup}\n${script}`, token, launch), wasKeptReady: true };
+      return asWrapper(await spawnShell(launch, log.fd), script, token, launch);
     },
-    terminalProgram: (launch) => wrapperProgram(withTag(terminalScript(launch), launch), launch),
+    terminalProgram(given, token) {
+      const launch = forWrapper(given);
+      const script = `${unix.tagScript(launch.log.nonce)}\n${terminalScript(launch, token)}`;
+      return shellRunning(script, wrapperNames(launch), launch.env);
+    },
     isolated: withoutTerminals,
     identify: (pid) => unix.inspector.find(pid),
     livenessTicks: unix.livenessTicks,
     tree: (root) => new PosixProcessTree(root, unix),
-    guard(pid, { logError }) {
-      guard.add(pid, logError);
-      return { enforceDeadline() {}, release: () => guard.remove(pid) };
-    },
+    guard: (pid, launch) => guardFor(unix.tableScript).add(pid, launch),
     endRecords,
     terminalLineBytes: unix.terminalLineBytes,
     dispose: () => unix.standby?.dismiss(),

@@ -1,80 +1,63 @@
-import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import type { Socket } from "node:net";
-import { createInterface } from "node:readline";
-import { concat, defer, EMPTY, firstValueFrom, mergeMap, type Observable, of, ReplaySubject } from "rxjs";
-import { type ExecutionEvent, outcomeOf } from "../../execution.ts";
-import type { Launch, Program, Wrapper } from "../system.ts";
-import { wrapperProgram } from "./scripts.ts";
+import { EventReplay } from "../../event-replay.ts";
+import { CANNOT_FORK, notStarted, outcomeOf } from "../../execution.ts";
+import { hasExited, unreference } from "../child.ts";
+import type { Launch, Wrapper } from "../system.ts";
+import { ReportReader } from "./reports.ts";
+import { withoutTerminals, wrapperNames } from "./shell.ts";
 import { send } from "./signals.ts";
 
-/** A wrapper's `sh`. */
-export interface Shell {
+/** An `sh` that leads a new session and waits for its script on stdin. If Pi dies first, it just exits. */
+export interface IdleShell {
   readonly child: ChildProcess;
   readonly pid: number;
-  /** Its descriptor 3. */
-  readonly control: Socket;
-  /** The lines that it writes there. Replays, and completes once it is gone. */
-  readonly reports: Observable<string>;
+  /** It has exited, and its stderr has been read to the end. */
+  readonly closed: Promise<unknown>;
 }
 
-/** Starts a shell as the leader of a new session. Nothing of it keeps Pi alive. */
-export async function spawnShell(
-  { argv, env }: Program,
-  { cwd, logError }: Launch,
-  stdio: StdioOptions,
-): Promise<Shell> {
-  const child = spawn(argv[0], argv.slice(1), { cwd, env, detached: true, stdio });
+/** Only the three standard descriptors are used: Bun closes any further pipe twice, and so closes another's file. */
+export async function spawnShell(launch: Launch, stdout: number | "ignore"): Promise<IdleShell> {
+  const { cwd, env, logError } = launch;
+  const [file, ...args] = withoutTerminals(["/bin/sh", "-s", ...wrapperNames(launch)]);
+  const child = spawn(file, args, { cwd, env, detached: true, stdio: ["pipe", stdout, "pipe"] });
   if (child.pid === undefined) throw (await once(child, "error"))[0];
-  const control = child.stdio[3] as Socket;
-  const reports = new ReplaySubject<string>();
-  createInterface({ input: control })
-    .on("line", (line) => reports.next(line))
-    .on("error", () => {}); // a killed wrapper resets the socket, and `close` follows
-  child.on("error", (error) => logError("wrapper", error)).on("close", () => reports.complete());
-  for (const handle of [child, control, child.stdin as Socket | null]) handle?.unref();
-  control.on("error", () => {});
-  return { child, pid: child.pid, control, reports };
+  child.on("error", (error) => logError("wrapper", error));
+  unreference(child);
+  return { child, pid: child.pid, closed: new Promise((resolve) => child.once("close", resolve)) };
 }
 
-function eventsOf({ child, reports }: Shell): Observable<ExecutionEvent> {
-  return defer(() => {
-    let complaint = "the relay was killed";
-    const meaning = (report: string): ExecutionEvent[] => {
-      const [word, code] = report.split(" ");
-      if (word === "exit") return [{ type: "exit", outcome: { kind: "exited", code: Number(code) } }];
-      if (word === "drained") return [{ type: "closed" }];
-      if (word === "fault") return [{ type: "limit", reason: "log write failed", detail: complaint }];
-      if (word === "cat:") complaint = report.slice(report.lastIndexOf(":") + 1).trim();
-      return [];
-    };
-    const death = defer(() =>
-      child.signalCode ? of<ExecutionEvent>({ type: "exit", outcome: outcomeOf(null, child.signalCode) }) : EMPTY,
-    );
-    return concat(reports.pipe(mergeMap(meaning)), death);
+/** Makes the shell a wrapper. Its script's reports start with `token`. */
+export function asWrapper({ child, pid, closed }: IdleShell, script: string, token: string, launch: Launch): Wrapper {
+  const replay = new EventReplay();
+  const reader = new ReportReader(token, launch.log.nonce);
+  const hasInput = launch.input === "pipe" && !launch.detach;
+  const start = Promise.withResolvers<string | undefined>();
+  child.stderr?.on("data", (bytes) => {
+    for (const report of reader.push(bytes)) {
+      if (report.type === "started") start.resolve(undefined);
+      else replay.next(report);
+      if (report.type === "limit" && report.detail === CANNOT_FORK) start.resolve(CANNOT_FORK);
+    }
   });
-}
-
-export const asWrapper = (shell: Shell, stdin?: Wrapper["stdin"]): Wrapper => ({
-  pid: shell.pid,
-  stdin,
-  events: eventsOf(shell),
-  hasExited: () => shell.child.exitCode !== null || shell.child.signalCode !== null,
-  async run() {
-    shell.control.write("go\n");
-    // Until it reports the start, the command would ignore a SIGTERM.
-    await firstValueFrom(shell.reports, { defaultValue: undefined });
-  },
-  abandon: () => void send(-shell.pid, "SIGKILL"),
-});
-
-export async function spawnWrapper(script: string, launch: Launch): Promise<Wrapper> {
-  const stdio: StdioOptions = [
-    launch.input === "pipe" && !launch.detach ? "pipe" : "ignore",
-    launch.log.fd,
-    "ignore",
-    "pipe",
-  ];
-  const shell = await spawnShell(wrapperProgram(script, launch), launch, stdio);
-  return asWrapper(shell, shell.child.stdin ?? undefined);
+  void closed.then(() => {
+    start.resolve(reader.cause ?? `its shell ended at once (${child.signalCode ?? `code ${child.exitCode}`})`);
+    if (child.signalCode) replay.next({ type: "exit", outcome: outcomeOf(null, child.signalCode) });
+    replay.complete();
+  });
+  return {
+    pid,
+    stdin: (hasInput && child.stdin) || undefined,
+    events: replay.events,
+    hasExited: () => hasExited(child),
+    async run() {
+      // In braces, none of it runs unless all of it arrives, and the shell reads no further.
+      child.stdin?.write(`{\n${script}\nexit\n}\n`);
+      if (!hasInput) child.stdin?.end();
+      // Until it reports the start, the command would ignore a SIGTERM.
+      const failure = await start.promise;
+      if (failure) throw notStarted(failure);
+    },
+    abandon: () => void send(-pid, "SIGKILL"),
+  };
 }
