@@ -13,8 +13,14 @@ const RULES: { from: RegExp; never: RegExp; why: string }[] = [
     never: /^(\.\/streams\/(process|task)\/|typebox)/,
     why: "the library stands alone",
   },
-  { from: /^tools\//, never: /^\.\/ui\//, why: "tools and ui never import each other" },
-  { from: /^ui\//, never: /^\.\/tools\//, why: "tools and ui never import each other" },
+  { from: /^(tools|wording|cli)\//, never: /^\.\/ui\//, why: "only the wiring imports ui" },
+  { from: /^(ui|wording|cli)\//, never: /^\.\/tools\//, why: "only the wiring imports tools" },
+  { from: /^(wording|cli)\//, never: PI, why: "the command line runs without Pi" },
+  {
+    from: /^(tools|ui|wording|cli)\//,
+    never: /^\.\/streams\/(process\/|task\/(?!index\.ts))/,
+    why: "the engine is reached through its facade, streams/task/index.ts",
+  },
 ];
 
 function importsOf(file: string) {
@@ -34,6 +40,16 @@ const faults = files.flatMap((file) =>
     ),
   ),
 );
+
+// Type imports count too: a cycle of types ties files together as much for a reader.
+const finished = new Set<string>();
+function findCycles(file: string, trail: string[]) {
+  if (trail.includes(file)) faults.push(`import cycle: ${[...trail.slice(trail.indexOf(file)), file].join(" → ")}`);
+  if (trail.includes(file) || finished.has(file) || !files.includes(file)) return;
+  for (const { target } of importsOf(file)) findCycles(target.replace(/^\.\//, ""), [...trail, file]);
+  finished.add(file);
+}
+for (const file of files) findCycles(file, []);
 
 const atStartUp = new Set(files.includes("index.ts") ? ["index.ts"] : []);
 for (const file of atStartUp) {

@@ -1,8 +1,8 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Absorb, codeOf, isGone, messageOf } from "./streams/errors.ts";
+import { codeOf, isGone, type LogError, messageOf } from "./streams/errors.ts";
 import { makePrivateFolder, stateRoot } from "./streams/log/storage.ts";
-import type { Debug } from "./streams/task/spec.ts";
+import type { Debug } from "./streams/task/context.ts";
 
 export const debugLogPath = (): string => join(stateRoot(), "debug.log");
 
@@ -18,7 +18,7 @@ export const debug: Debug = (event, fields) => {
   }
 };
 
-export const absorb: Absorb = (where, error) => {
+export const logError: LogError = (where, error) => {
   if (isGone(error)) return;
   debug("error", { where, error: messageOf(error), code: codeOf(error), stack: (error as Error | undefined)?.stack });
 };

@@ -1,10 +1,10 @@
-import { absorb, debug, debugLogPath } from "./debug.ts";
+import { debug, debugLogPath, logError } from "./debug.ts";
 import { rotate } from "./streams/log/rotate.ts";
-import { sweep } from "./streams/task/sweep.ts";
+import { sweep } from "./streams/task/store/sweep.ts";
 
-/** The chores of a session's start. */
-export async function keepHouse(root: string): Promise<void> {
-  const rotated = await rotate(debugLogPath()).catch((error) => absorb("rotate", error));
+/** The chores of a session's start. What is left when `signal` aborts waits for another session. */
+export async function doChores(root: string, signal: AbortSignal): Promise<void> {
+  const rotated = await rotate(debugLogPath()).catch((error) => logError("rotate", error));
   if (rotated) debug("rotate");
-  await sweep(root, absorb);
+  await sweep(root, logError, signal);
 }

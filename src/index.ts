@@ -2,23 +2,26 @@ import { existsSync, readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { KeyId } from "@earendil-works/pi-tui";
-import { absorb } from "./debug.ts";
+import { logError } from "./debug.ts";
+import { closeEarlierSession, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
 import type { Runtime } from "./runtime.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { messageOf } from "./streams/errors.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
 import { Providers } from "./streams/process/providers.ts";
-import { NOTICE_TYPE } from "./streams/task/chat-details.ts";
-import { liveSessions } from "./streams/task/live-sessions.ts";
 import { type Arguments, prepareArguments, TOOLS, type ToolName } from "./tools/definitions.ts";
 import { renderersFor, renderNotice } from "./ui/chat.ts";
 import { conflicts, Warnings } from "./ui/warnings.ts";
+import { NOTICE_TYPE } from "./wording/chat-details.ts";
 
 // Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
 let runtimeModule: Promise<typeof import("./runtime.ts")> | undefined;
 let commandModule: Promise<typeof import("./ui/command.ts")> | undefined;
 
 const CHORES_DELAY_MS = 300;
+const CHORES_AT_END_MS = 100;
+const UPGRADED =
+  "It was upgraded while tasks were running. They go on and end with Pi, but are no longer listed or reported. Restart Pi.";
 
 /** A resumed session's folder is claimed at once, so that no other Pi sweeps it. Says if it follows detached tasks. */
 function reopenFolder(folder: string): boolean {
@@ -27,16 +30,21 @@ function reopenFolder(folder: string): boolean {
     claimFolder(folder);
     return readdirSync(folder).some((name) => name.endsWith(FOLLOW_SUFFIX));
   } catch (error) {
-    absorb("session folder", error);
+    logError("session folder", error);
     return false;
   }
 }
 
-/** Sweeps once start-up is over, or when `hurry` aborts. */
-async function doChores(root: string, hurry: AbortSignal): Promise<void> {
+/** Sweeps once start-up is over. If the session ends first, it sweeps then, but only for a moment. */
+async function scheduleChores(root: string, ending: AbortSignal): Promise<void> {
   if (!existsSync(root)) return;
-  await sleep(CHORES_DELAY_MS, undefined, { ref: false, signal: hurry }).catch(() => {});
-  await import("./housekeeping.ts").then(({ keepHouse }) => keepHouse(root)).catch((error) => absorb("chores", error));
+  await sleep(CHORES_DELAY_MS, undefined, { ref: false, signal: ending }).catch(() => {});
+  const { doChores } = await import("./housekeeping.ts");
+  const overtime = new AbortController();
+  const limit = (): void => void sleep(CHORES_AT_END_MS, undefined, { ref: false }).then(() => overtime.abort());
+  if (ending.aborted) limit();
+  else ending.addEventListener("abort", limit);
+  await doChores(root, overtime.signal);
 }
 
 export default function backgroundBash(pi: ExtensionAPI): void {
@@ -51,17 +59,20 @@ export default function backgroundBash(pi: ExtensionAPI): void {
 
   const providers = new Providers();
   const ending = new AbortController();
-  let started: { ctx: ExtensionContext; settings: Settings; folder: string; chores: Promise<void> } | undefined;
+  let started: { ctx: ExtensionContext; settings: Settings; sessionId: string; chores: Promise<void> } | undefined;
+  // An earlier extension's slow `session_start` can let a command or a request reach us before our own.
+  const start = Promise.withResolvers<void>();
   let runtime: Promise<Runtime> | undefined;
+  let loadedRuntime: Runtime | undefined;
   let isReady = false;
 
   async function createRuntime(): Promise<Runtime> {
     runtimeModule ??= import("./runtime.ts");
-    const { Runtime } = await runtimeModule;
+    const [{ Runtime }] = await Promise.all([runtimeModule, start.promise]);
     if (!started || ending.signal.aborted) throw new Error("The session has ended.");
-    const created = await new Runtime({ pi, providers, ...started, warn: (text) => warnings.add(text) }).resume();
-    if (isReady) created.delivery.onReady();
-    return created;
+    loadedRuntime = await new Runtime({ pi, providers, ...started, warn: (text) => warnings.add(text) }).resume();
+    if (isReady) loadedRuntime.onReady();
+    return loadedRuntime;
   }
   const load = (): Promise<Runtime> => {
     runtime ??= createRuntime();
@@ -69,7 +80,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   };
   /** Until the runtime is loaded there are no tasks, and Pi's events mean nothing to us. */
   const ifLoaded = async <T>(act: (loaded: Runtime) => T | Promise<T>): Promise<T | undefined> => {
-    const loaded = await runtime?.catch(() => undefined);
+    const loaded = loadedRuntime ?? (started && (await runtime?.catch(() => undefined)));
     return loaded && act(loaded);
   };
   async function loadCommand(): Promise<[typeof import("./ui/command.ts"), Runtime]> {
@@ -96,7 +107,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     }
     pi.registerShortcut(shortcut as KeyId, {
       description: "Move the running command to the background",
-      handler: () => ifLoaded(({ session }) => void session.calls.promoteAll()),
+      handler: () => ifLoaded(({ engine }) => void engine.calls.promoteAll()),
     });
   }
   const warnOfConflicts = (): void => {
@@ -108,8 +119,8 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   pi.registerToolRenderer((name, next) => (!started && Object.hasOwn(TOOLS, name) ? renderersFor(name) : next()));
   pi.registerCommand("bg", {
     description: "See and steer background tasks",
-    getArgumentCompletions: (prefix) => loadCommand().then(([{ complete }, { desk }]) => complete(desk, prefix)),
-    handler: (line, ctx) => loadCommand().then(([{ runCommand }, { desk }]) => runCommand(desk, line, ctx)),
+    getArgumentCompletions: (prefix) => loadCommand().then(([{ complete }, { ui }]) => complete(ui, prefix)),
+    handler: (line, ctx) => loadCommand().then(([{ runCommand }, { ui }]) => runCommand(ui, line, ctx)),
   });
 
   // Providers may register before our session starts.
@@ -122,14 +133,23 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     }
   });
 
+  pi.events.on("bg:list", async (data) => {
+    if (!started) await start.promise;
+    const loaded = loadedRuntime ?? (runtime && (await runtime));
+    (data as { reply(tasks: unknown): void }).reply(loaded?.announcements ?? []);
+  });
+
   // Tools register here and not above, where a second extension's bash would make Pi exit.
   pi.on("session_start", async (_event, ctx) => {
     if (started) return;
     const { settings, warnings: complaints } = readSettings(pi.getSettings(), process.env);
     const sessionId = ctx.sessionManager.getSessionId();
-    const folder = sessionFolder(stateRoot(), sessionId);
-    const followsDetached = reopenFolder(folder);
-    started = { ctx, settings, folder, chores: doChores(stateRoot(), ending.signal) };
+    if (hasEarlierTasks(sessionId)) warnings.add(UPGRADED);
+    else await closeEarlierSession(sessionId).catch((error) => logError("upgrade", error));
+    const followsDetached = reopenFolder(sessionFolder(stateRoot(), sessionId));
+    const chores = scheduleChores(stateRoot(), ending.signal).catch((error) => logError("chores", error));
+    started = { ctx, settings, sessionId, chores };
+    start.resolve();
     warnings.showOn(ctx);
     for (const complaint of complaints) warnings.add(complaint);
     register(settings);
@@ -138,13 +158,16 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   pi.on("resources_discover", async () => {
     isReady = true;
     warnOfConflicts();
-    await ifLoaded(({ delivery }) => delivery.onReady());
+    await ifLoaded((loaded) => loaded.onReady());
   });
   pi.on("session_shutdown", async ({ reason }) => {
     ending.abort();
+    start.resolve();
     await ifLoaded((loaded) => loaded.shutDown(reason === "reload"));
     await started?.chores;
-    if (started && reason !== "reload") releaseFolder(started.folder);
+    if (!started || reason === "reload") return;
+    await closeEarlierSession(started.sessionId).catch((error) => logError("upgrade", error));
+    releaseFolder(sessionFolder(stateRoot(), started.sessionId));
   });
 
   pi.on("input", ({ streamingBehavior }) =>

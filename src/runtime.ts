@@ -1,24 +1,23 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Subject, Subscription, tap } from "rxjs";
-import { absorb, debug } from "./debug.ts";
+import { debug, logError } from "./debug.ts";
+import { type LiveSession, liveSessions } from "./live-sessions.ts";
 import type { Settings } from "./settings.ts";
 import { guarded } from "./streams/guarded.ts";
 import { stateRoot } from "./streams/log/storage.ts";
-import type { Providers } from "./streams/process/providers.ts";
-import { resumeDetached } from "./streams/task/following.ts";
-import { liveSessions } from "./streams/task/live-sessions.ts";
-import { Session } from "./streams/task/session.ts";
-import { isAlive } from "./streams/task/status.ts";
-import { label } from "./streams/task/words.ts";
+import { quietScheduler } from "./streams/quiet-scheduler.ts";
+import { currentPlatform, Engine, isAlive, type Providers } from "./streams/task/index.ts";
+import type { TaskAnnouncement } from "./streams/task-announcement.ts";
 import { oneLine } from "./streams/text/clean.ts";
 import { keepingAlive } from "./streams/time.ts";
-import { announcements } from "./tools/announcements.ts";
+import { announcements, currentAnnouncements } from "./tools/announcements.ts";
 import { isHeadless } from "./tools/call.ts";
 import { Delivery } from "./tools/notices/delivery.ts";
 import { Shell } from "./tools/shell.ts";
 import { Toolbox } from "./tools/toolbox.ts";
-import type { Desk } from "./ui/desk.ts";
+import type { UiContext } from "./ui/context.ts";
 import { showStatus } from "./ui/status.ts";
+import { label } from "./wording/task.ts";
 
 export interface RuntimeOptions {
   readonly pi: ExtensionAPI;
@@ -28,77 +27,99 @@ export interface RuntimeOptions {
   warn(message: string): void;
 }
 
-/** One load of the extension, subscribed to its session's tasks. `/reload` replaces this, and keeps the session. */
+function openSession(sessionId: string, settings: Settings): LiveSession {
+  const platform = currentPlatform(logError);
+  const engine = new Engine({
+    sessionId,
+    root: stateRoot(),
+    settings,
+    scheduler: quietScheduler,
+    platform,
+    debug,
+    logError,
+  });
+  return { engine, announcements: announcements(engine) };
+}
+
+/** One load of the extension, subscribed to its session's tasks. `/reload` replaces this, and keeps the engine. */
 export class Runtime {
-  readonly session: Session;
+  readonly engine: Engine;
   readonly tools: Toolbox;
   readonly delivery: Delivery;
   readonly #options: RuntimeOptions;
+  readonly #session: LiveSession;
   readonly #isNew: boolean;
-  readonly #typed = new Subject<void>();
+  readonly #messages = new Subject<void>();
   readonly #unloading = new Subject<void>();
   readonly #subscriptions = new Subscription();
-  readonly #announcing: Subscription;
+  #announcing: Subscription | undefined;
 
   constructor(options: RuntimeOptions) {
     const { pi, ctx, settings, providers } = options;
     const id = ctx.sessionManager.getSessionId();
-    const kept = liveSessions.get(id);
-    const session = kept ?? new Session({ id, root: stateRoot(), settings, debug, absorb });
-    session.settings = settings;
-    liveSessions.set(id, session);
-    this.session = session;
     this.#options = options;
-    this.#isNew = !kept;
+    this.#isNew = !liveSessions.has(id);
+    this.#session = liveSessions.get(id) ?? openSession(id, settings);
+    liveSessions.set(id, this.#session);
+    const { engine } = this.#session;
+    engine.settings = settings;
+    this.engine = engine;
 
     const canReadTasks = (): boolean => pi.getActiveTools().includes("bash_output");
-    const typed = this.#typed.asObservable();
-    this.tools = new Toolbox({ session, settings, shell: new Shell(pi, providers), typed, canReadTasks });
-    this.delivery = new Delivery(pi, ctx, session, settings);
-    this.#subscriptions.add(guarded(this.delivery.wakeUps(), "wake", absorb));
-    if (ctx.hasUI) this.#subscriptions.add(showStatus(session, settings, ctx));
-    const announce = announcements(session).pipe(tap((data) => pi.events.emit("bg:task", data)));
-    this.#announcing = guarded(announce, "bg:task", absorb);
+    const messages = this.#messages.asObservable();
+    this.tools = new Toolbox({ engine, settings, shell: new Shell(pi, providers), messages, canReadTasks });
+    this.delivery = new Delivery(pi, ctx, engine, settings);
+    this.#subscriptions.add(guarded(this.delivery.wakeUps(), "wake", logError));
+    if (ctx.hasUI) this.#subscriptions.add(showStatus(engine, settings, ctx));
   }
 
   /** What `/bg` works with. */
-  get desk(): Desk {
+  get ui(): UiContext {
     return {
-      session: this.session,
+      engine: this.engine,
       closing: this.#unloading.asObservable(),
       run: (command, ctx) => this.tools.runForUser(command, ctx),
       restart: (task, ctx) => this.tools.restartForUser(task, ctx),
     };
   }
 
+  get announcements(): TaskAnnouncement[] {
+    return currentAnnouncements(this.engine);
+  }
+
   async resume(): Promise<this> {
-    const problems = this.#isNew
-      ? await keepingAlive(resumeDetached(this.session)).catch((error) => absorb("resume", error))
-      : [];
-    for (const problem of problems ?? []) this.#options.warn(oneLine(problem, 500));
+    const skipped =
+      this.#isNew && (await keepingAlive(this.engine.resume()).catch((error) => logError("resume", error)));
+    for (const { id, problem } of skipped || [])
+      this.#options.warn(oneLine(`Detached task ${id} was skipped: ${problem}`, 500));
     return this;
+  }
+
+  /** Every extension has had its `session_start`, and so has subscribed. */
+  onReady(): void {
+    const emitted = this.#session.announcements.pipe(tap((data) => this.#options.pi.events.emit("bg:task", data)));
+    this.#announcing ??= guarded(emitted, "bg:task", logError);
+    this.delivery.onReady();
   }
 
   /** The person has sent a message during a run. */
   onMessageDuringRun(isSteering: boolean): void {
-    this.#typed.next();
-    if (isSteering && this.#options.settings.promoteOnMessage) this.session.calls.yieldToMessage();
+    this.#messages.next();
+    if (isSteering && this.#options.settings.promoteOnMessage)
+      this.engine.calls.yieldToMessage(this.engine.clock.now());
   }
 
   async shutDown(isReload: boolean): Promise<void> {
     this.#unloading.next();
     this.#subscriptions.unsubscribe();
     if (!isReload) {
-      const { session } = this;
-      const doomed = session.tasks.all.filter((task) => isAlive(task.status) && !task.poolId);
-      liveSessions.delete(session.id);
-      await keepingAlive(session.close());
-      for (const task of doomed) {
+      liveSessions.delete(this.engine.sessionId);
+      for (const task of await this.engine.close()) {
         const command = oneLine(task.spec.command);
-        if (isAlive(task.status)) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
+        if (isAlive(task.state)) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
         else if (isHeadless(this.#options.ctx)) this.#options.warn(`Stopped ${label(task)} at exit: ${command}`);
       }
     }
-    this.#announcing.unsubscribe();
+    this.#announcing?.unsubscribe();
   }
 }

@@ -49,13 +49,27 @@ const OVERRIDES: readonly { variable: string; key: Key; perUnit: number }[] = [
 ];
 const KEYS = Object.keys(SettingsSchema.properties) as Key[];
 const described = (key: Key): Described => SettingsSchema.properties[key] as unknown as Described;
-const sameLetters = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+const letters = (key: string): string => key.toLowerCase().replace(/[^a-z]/g, "");
+const resembles = (a: string, b: string): boolean => letters(a) === letters(b);
+const normalised = (value: unknown): unknown =>
+  typeof value === "string" ? value.toLowerCase().replaceAll(" ", "") : value;
 
 function allowed(key: Key): string {
   const { type, minimum, maximum } = described(key);
   if (minimum !== undefined) return `a ${type === "integer" ? "whole " : ""}number from ${minimum} to ${maximum}`;
   if (type === "string") return 'a key such as "ctrl+shift+b"';
   return type === "boolean" ? "true or false" : 'true, false or "ask"';
+}
+
+/** Whoever wrote something like `allowInput` meant to restrict typing, so a slip must not allow it. */
+function isInputSettingUnclear(holder: unknown, path = ""): boolean {
+  return Object.entries(holder ?? {}).some(([key, value]) => {
+    if (!path && resembles(key, "backgroundBash")) return isInputSettingUnclear(value, `${key}.`);
+    const isValid =
+      path + key === "backgroundBash.allowInput" &&
+      Value.Check(SettingsSchema.properties.allowInput, normalised(value));
+    return /^(backgroundbash)?allowinputs?$/.test(letters(key)) && !isValid;
+  });
 }
 
 /** The settings in force, and a warning for each value that was passed over. */
@@ -69,20 +83,25 @@ export function readSettings(piSettings: object, env: NodeJS.ProcessEnv): { sett
   };
 
   const { backgroundBash: given = {}, ...others } = piSettings as { backgroundBash?: unknown };
-  const misspelt = Object.keys(others).find((key) => sameLetters(key, "backgroundBash"));
+  const misspelt = Object.keys(others).find((key) => resembles(key, "backgroundBash"));
   if (misspelt) warnings.push(`The setting ${misspelt} is ignored: it is spelt backgroundBash.`);
   const isObject = typeof given === "object" && given !== null && !Array.isArray(given);
   if (!isObject) warnings.push("The setting backgroundBash must be an object. The defaults apply.");
 
   for (const [name, value] of Object.entries(isObject ? given : {})) {
-    const key = KEYS.find((known) => sameLetters(known, name));
+    const key = KEYS.find((known) => resembles(known, name));
     if (key !== name) {
       const hint = key ? `it is spelt ${key}` : `the settings are ${KEYS.join(", ")}`;
       warnings.push(`backgroundBash.${JSON.stringify(name).slice(1, -1)} is ignored: ${hint}.`);
-    } else if (!accept(key, typeof value === "string" ? value.toLowerCase().replaceAll(" ", "") : value)) {
+    } else if (!accept(key, normalised(value))) {
       const [got, fallback] = [value, settings[key]].map((shown) => JSON.stringify(shown).slice(0, 60));
-      warnings.push(`backgroundBash.${key} must be ${allowed(key)}, not ${got}. The default, ${fallback}, applies.`);
+      const instead = key === "allowInput" ? "" : ` The default, ${fallback}, applies.`;
+      warnings.push(`backgroundBash.${key} must be ${allowed(key)}, not ${got}.${instead}`);
     }
+  }
+  if (isInputSettingUnclear(piSettings)) {
+    settings.allowInput = false;
+    warnings.push('Typing into tasks is refused until backgroundBash.allowInput, spelt so, is true, false or "ask".');
   }
   for (const { variable, key, perUnit } of OVERRIDES) {
     const text = env[variable]?.trim();

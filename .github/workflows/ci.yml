@@ -18,6 +18,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # a test upgrades from the first release
       - uses: actions/setup-node@v4
         with:
           node-version: 24

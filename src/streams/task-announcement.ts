@@ -12,7 +12,7 @@ export interface TaskAnnouncement {
   readonly logPath: string;
   /** For `stripMarkers`. */
   readonly nonce: string;
-  readonly state: "running" | "exited" | "killed" | "unknown" | "disconnected";
+  readonly state: "waiting" | "running" | "exited" | "killed" | "unknown" | "disconnected";
   readonly exitCode?: number;
   /** Why it was killed. */
   readonly reason?: string;

@@ -1,4 +1,4 @@
-import { interval, NEVER, type Observable, share, timer } from "rxjs";
+import { interval, NEVER, type Observable, type SchedulerLike, share, timer } from "rxjs";
 import { quietScheduler } from "./quiet-scheduler.ts";
 
 /** The three cadences. Each is a fallback behind a real event. */
@@ -9,8 +9,8 @@ export const LIVENESS_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Emits once after `ms`, or never for `Infinity`, without keeping Node alive. */
-export const after = (ms: number): Observable<unknown> =>
-  ms > LONGEST_TIMER_MS ? NEVER : timer(Math.max(0, ms), quietScheduler);
+export const after = (ms: number, scheduler: SchedulerLike = quietScheduler): Observable<unknown> =>
+  ms > LONGEST_TIMER_MS ? NEVER : timer(Math.max(0, ms), scheduler);
 
 /** Emits every `ms` without keeping Node alive. */
 export const every = (ms: number): Observable<number> => interval(ms, quietScheduler);

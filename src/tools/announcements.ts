@@ -1,31 +1,43 @@
-import { filter, map, type Observable } from "rxjs";
-import type { Session } from "../streams/task/session.ts";
+import { EMPTY, mergeMap, Observable, of, Subject, tap } from "rxjs";
+import { guarded } from "../streams/guarded.ts";
+import { type Engine, type EngineEvent, hasEnded, hasLeftovers } from "../streams/task/index.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
 
-/** A session's task events as the plain data that other extensions get. */
-export function announcements(session: Session): Observable<TaskAnnouncement> {
-  return session.events.pipe(
-    map((event): TaskAnnouncement | undefined => {
-      if (event.type === "changed") return undefined;
-      const { id, name, spec, location, log, status } = event.task;
-      const { state } = status;
-      return {
-        type: event.type,
-        sessionId: session.id,
-        taskId: id,
-        command: spec.command,
-        cwd: spec.cwd,
-        logPath: log.path,
-        nonce: log.nonce,
-        state: state.kind,
-        ...(name && { name }),
-        ...(location && { location }),
-        ...(state.kind === "exited" && { exitCode: state.code }),
-        ...(state.kind === "killed" && { reason: state.reason }),
-        ...(status.leftovers && { leftProcesses: true }),
-        ...(event.type === "matched" && { lines: [...event.matches.lines], matches: event.matches.count }),
-      };
-    }),
-    filter((announcement) => announcement !== undefined),
+function announcement({ sessionId }: Engine, event: Exclude<EngineEvent, { type: "changed" }>): TaskAnnouncement {
+  const { id, name, spec, location, log, state, status } = event.task;
+  return {
+    type: event.type,
+    sessionId,
+    taskId: id,
+    command: spec.command,
+    cwd: spec.cwd,
+    logPath: log.path,
+    nonce: log.nonce,
+    state: status.kind,
+    ...(name && { name }),
+    ...(location && { location }),
+    ...(status.kind === "exited" && { exitCode: status.code }),
+    ...(status.kind === "killed" && { reason: status.reason }),
+    ...(hasLeftovers(state) && { leftProcesses: true }),
+    ...(event.type === "matched" && { lines: [...event.matches.lines], matches: event.matches.count }),
+  };
+}
+
+/** How each of a session's tasks stands now, for a subscriber that missed its events. */
+export const currentAnnouncements = (engine: Engine): TaskAnnouncement[] =>
+  engine.tasks.all.map((task) => announcement(engine, { type: hasEnded(task.state) ? "ended" : "started", task }));
+
+/** A session's task events as plain data. Those that come with no subscriber, as in a `/reload`, wait for the next. */
+export function announcements(engine: Engine): Observable<TaskAnnouncement> {
+  const waiting: TaskAnnouncement[] = [];
+  const live = new Subject<TaskAnnouncement>();
+  const all = engine.events.pipe(
+    mergeMap((event) => (event.type === "changed" ? EMPTY : of(announcement(engine, event)))),
+    tap((data) => (live.observed ? live.next(data) : waiting.push(data))),
   );
+  guarded(all, "bg:task", engine.logError);
+  return new Observable((subscriber) => {
+    for (const data of waiting.splice(0)) subscriber.next(data);
+    return live.subscribe(subscriber);
+  });
 }

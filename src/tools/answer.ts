@@ -1,34 +1,35 @@
 import { messageOf } from "../streams/errors.ts";
-import { readNewest } from "../streams/task/reading.ts";
-import { isRunning, type TaskStatus } from "../streams/task/status.ts";
-import type { Task } from "../streams/task/task.ts";
+import { hasEnded, markRead, readNewest, readPosition, type Task, type TaskState } from "../streams/task/index.ts";
 import { lastBytes } from "../streams/text/clip.ts";
-import type { ToolCall } from "./call.ts";
+import type { ToolCall, ToolContext } from "./call.ts";
 import { PAGE } from "./reply.ts";
 
 export interface Answer {
   /** As it was before the read, so a finished task's output is its final output. */
-  readonly status: TaskStatus;
+  readonly state: TaskState;
   readonly output: string;
   readonly caption?: string | undefined;
   readonly footer?: string | undefined;
   readonly skipped: number;
 }
 
+export const TRUNCATED = "The log was truncated since the last read, so this is read from its start:";
+
 export const skippedWords = (bytes: number): string | undefined =>
   bytes > 0 ? `[Skipped ${bytes} earlier bytes; bash_output reads them with fromLine or digest.]` : undefined;
 
 /** A result that holds both the end state and the final output makes the notice needless. */
-export function markFinalOutputGiven(task: Task, call: ToolCall, status: TaskStatus): void {
-  if (call.isDirect && !isRunning(status)) task.markTold();
+export function markEndShown({ engine }: ToolContext, call: ToolCall, task: Task, state: TaskState): void {
+  if (call.isDirect && hasEnded(state)) engine.attention.dispatch({ type: "endShown", task, at: engine.clock.now() });
 }
 
 /** What is new since the model last read: a program's screen if it draws one, otherwise the newest lines. */
-export async function takeAnswer(task: Task, call: ToolCall): Promise<Answer> {
-  const { status, execution } = task;
-  const { screen } = execution;
+export async function takeAnswer(context: ToolContext, call: ToolCall, task: Task): Promise<Answer> {
+  const { state } = task;
+  const screen = task.execution?.screen;
   try {
-    const page = await readNewest(task, { ...PAGE, from: task.bookmark.cursor, eager: true });
+    const { cursor, wasTruncated } = await readPosition(context.engine, task);
+    const page = await readNewest(task, { ...PAGE, from: cursor, eager: true });
     await screen?.drawn();
     const isPainted = screen?.isPainted;
     const output = isPainted ? lastBytes(screen.text(), PAGE.maxBytes) : page.text;
@@ -36,13 +37,16 @@ export async function takeAnswer(task: Task, call: ToolCall): Promise<Answer> {
       ? "[Some output has left the screen; bash_output with fromLine has it.]"
       : undefined;
     screen?.markRead();
-    task.note({ cursor: page.next });
-    markFinalOutputGiven(task, call, status);
-    if (!isPainted) return { status, output, footer: skippedWords(page.skipped), skipped: page.skipped };
+    await markRead(context.engine, task, page.next);
+    markEndShown(context, call, task, state);
+    if (!isPainted) {
+      const caption = wasTruncated ? TRUNCATED : undefined;
+      return { state, output, caption, footer: skippedWords(page.skipped), skipped: page.skipped };
+    }
     const { row, column } = screen.cursor;
-    const cursor = screen.isFullScreen ? ` (cursor at row ${row}, column ${column})` : "";
-    return { status, output, caption: `Screen${cursor}:${output ? "" : " (nothing new)"}`, footer: lost, skipped: 0 };
+    const place = screen.isFullScreen ? ` (cursor at row ${row}, column ${column})` : "";
+    return { state, output, caption: `Screen${place}:${output ? "" : " (nothing new)"}`, footer: lost, skipped: 0 };
   } catch (error) {
-    return { status, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0 };
+    return { state, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0 };
   }
 }

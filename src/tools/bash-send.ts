@@ -1,19 +1,25 @@
-import { catchError, EMPTY, firstValueFrom, merge } from "rxjs";
-import type { Input } from "../streams/process/execution.ts";
-import { encodeKeys, MAX_INPUT_BYTES } from "../streams/process/keys.ts";
-import { asksForSecret, unfinishedLine } from "../streams/task/prompts.ts";
-import { settle } from "../streams/task/settle.ts";
-import { isRunning } from "../streams/task/status.ts";
-import type { Task } from "../streams/task/task.ts";
-import { label, statusWords } from "../streams/task/words.ts";
+import { firstValueFrom } from "rxjs";
+import {
+  asksForSecret,
+  awaitTask,
+  checkSuspended,
+  encodeKeys,
+  hasEnded,
+  hasExited,
+  type Input,
+  isDisconnected,
+  MAX_INPUT_BYTES,
+  outputSettles,
+  type Task,
+  unfinishedLine,
+} from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { after } from "../streams/time.ts";
+import { waitingWords } from "../wording/prompt.ts";
+import { label, stateWords } from "../wording/task.ts";
 import { takeAnswer } from "./answer.ts";
-import { aborts, findTask, type ToolCall, type Workbench } from "./call.ts";
+import { checkNotAborted, type ToolCall, type ToolContext, taskOf } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
 import { checkAllowed } from "./permission.ts";
-import { waitingWords } from "./prompt-advice.ts";
-import { showsScreen } from "./readiness.ts";
 import { type Result, reply, shapeOf } from "./reply.ts";
 
 const SIGNALS = ["INT", "TERM", "HUP", "QUIT", "KILL", "USR1", "USR2", "STOP", "CONT", "TSTP", "WINCH", "ALRM", "ABRT"];
@@ -21,10 +27,9 @@ const MAX_BACKLOG_BYTES = 2 * MAX_INPUT_BYTES;
 const MAX_WAIT_MS = 5000;
 /** How long to wait for an answer to begin: to a line typed at a prompt, to other whole input, and to mere keys. */
 const PATIENCE_MS = { atPrompt: MAX_WAIT_MS, whole: 1500, keys: 400 };
-const TERMINAL_LINE_BYTES = process.platform === "linux" ? 4095 : 1023;
 
-const hasLongLine = (keys: string): boolean =>
-  keys.split(/[\r\n]/).some((line) => Buffer.byteLength(line) > TERMINAL_LINE_BYTES);
+const hasLongLine = (keys: string, bytes: number): boolean =>
+  keys.split(/[\r\n]/).some((line) => Buffer.byteLength(line) > bytes);
 
 function signalNamed(given: string): NodeJS.Signals {
   const name = given.trim().toUpperCase().replace(/^SIG/, "");
@@ -34,15 +39,15 @@ function signalNamed(given: string): NodeJS.Signals {
 }
 
 function checkRunning(task: Task): void {
-  if (isRunning(task.status)) return;
-  const state = statusWords(task.status);
-  if (task.status.state.kind === "disconnected")
+  if (task.status.kind === "running") return;
+  const state = stateWords(task.state);
+  if (!hasEnded(task.state) || isDisconnected(task.state))
     throw new Error(`${label(task)} is ${state}. Only bash_kill can reach it.`);
   throw new Error(`${label(task)} has finished: ${state}. Read it with bash_output, or restart it with bash_kill.`);
 }
 
 function inputOf(task: Task): Input {
-  const { input } = task.execution;
+  const input = task.execution?.input;
   if (!input) throw new Error(`${label(task)} has no stdin. Start the command again with stdin "pipe" or "pty".`);
   if (!input.open) throw new Error(`The stdin of ${label(task)} is closed. Restart it with bash_kill to type again.`);
   if (input.backlog > MAX_BACKLOG_BYTES) {
@@ -55,54 +60,54 @@ function inputOf(task: Task): Input {
 const spelledOut = (input: string): string =>
   JSON.stringify(input).replace(/[\x7f-\x9f\p{Cf}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
-export async function bashSend(bench: Workbench, call: ToolCall, args: Arguments<"bash_send">): Promise<Result> {
+export async function bashSend(context: ToolContext, call: ToolCall, args: Arguments<"bash_send">): Promise<Result> {
   const { input = "", eof } = args;
   if (!input && !eof && !args.signal) throw new Error("Nothing to send: give input, eof or signal.");
   const signal = args.signal ? signalNamed(args.signal) : undefined;
-  const task = findTask(bench.session, args.id);
-  const { screen } = task.execution;
+  const task = taskOf(context, args.id);
+  const screen = task.execution?.screen;
   checkRunning(task);
   const keys = encodeKeys(input, { terminal: screen !== undefined, applicationCursor: screen?.modes.has(1) ?? false });
   if (input || eof) {
     inputOf(task);
     const shown = [input && spelledOut(input), eof && "(end of input)"].filter(Boolean).join(" ");
-    await checkAllowed(bench, call, `Send to ${label(task)}?`, `${oneLine(task.spec.command)}\n${shown}`);
+    await checkAllowed(context, call, `Send to ${label(task)}?`, `${oneLine(task.spec.command)}\n${shown}`);
   }
   const wasAtPrompt = await firstValueFrom(unfinishedLine(task, task.log.written()), { defaultValue: undefined });
 
+  checkNotAborted(call);
   checkRunning(task);
   const from = task.log.written();
   const stdin = input || eof ? inputOf(task) : undefined;
   if (keys) stdin?.write(keys);
   if (eof) stdin?.end();
-  if (signal) await task.execution.signal(signal);
+  if (signal) await task.execution?.signal(signal);
 
   const lines = keys.match(/[\r\n]/g)?.length ?? 0;
   const isWhole = lines > 0 || eof || signal || /[\x03\x04]/.test(keys);
   const isQuestion = wasAtPrompt && lines > 0 && !screen?.isFullScreen;
   const patienceMs = PATIENCE_MS[isQuestion ? "atPrompt" : isWhole ? "whole" : "keys"];
-  const settled = task.log.follow(from, task.ended).pipe(
-    catchError(() => EMPTY),
-    settle({ echoedLines: screen ? lines : 0, patienceMs, showsScreen: () => showsScreen(task) }),
-  );
-  await firstValueFrom(merge(settled, task.ended, after(MAX_WAIT_MS), aborts(call.signal)));
-  if (task.status.exiting) await firstValueFrom(task.ended, { defaultValue: undefined });
+  const settled = outputSettles(task, { from, echoedLines: screen ? lines : 0, patienceMs });
+  await awaitTask(task, [settled], { ms: MAX_WAIT_MS, abort: call.signal });
+  if (hasExited(task.state)) await awaitTask(task, []);
+  await checkSuspended(task);
 
-  const { status, output, caption, footer } = await takeAnswer(task, call);
+  const { state, output, caption, footer } = await takeAnswer(context, call, task);
+  const lineBytes = context.engine.platform.terminalLineBytes;
   const hints = [
     asksForSecret(output) && waitingWords(task, output),
     screen &&
-      hasLongLine(keys) &&
-      `A terminal in line mode keeps ${TERMINAL_LINE_BYTES} bytes of a line; a pipe keeps all.`,
+      hasLongLine(keys, lineBytes) &&
+      `A terminal in line mode keeps ${lineBytes} bytes of a line; a pipe keeps all.`,
     stdin?.backlog && `It has not read ${stdin.backlog} bytes yet.`,
     !screen && keys.includes("\x03") && 'On a pipe <C-c> is only a byte; signal "INT" interrupts.',
   ];
   return reply({
-    headline: `${label(task)}: ${statusWords(status, isRunning(status) ? undefined : task.runtimeMs)}.`,
+    headline: `${label(task)}: ${stateWords(state, hasEnded(state) ? task.runtimeMs : undefined)}.`,
     advice: hints.filter(Boolean).join(" "),
     caption,
     output: output || (caption ? "" : "(no new output)"),
     footer,
-    data: { ...shapeOf(task, status), output },
+    data: { ...shapeOf(task, state), output },
   });
 }

@@ -1,21 +1,23 @@
-import { poolOf } from "../streams/task/following.ts";
-import type { PoolEntry } from "../streams/task/pool.ts";
-import { poolLine, taskLine } from "../streams/task/words.ts";
+import { checkSuspended, findPorts, isAlive, type PoolEntry } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import type { ToolCall, Workbench } from "./call.ts";
-import { type Result, reply, shapeOf, stateFields, wallSeconds } from "./reply.ts";
+import { wallSeconds } from "../wording/start.ts";
+import { poolLine, taskLine } from "../wording/task.ts";
+import type { ToolCall, ToolContext } from "./call.ts";
+import { type Result, reply, shapeOf, statusFields } from "./reply.ts";
 
 const POOL_LINES = 50;
 
-function poolShape({ record: { poolId, spec }, state, runtimeMs }: PoolEntry): object {
-  const fields = { ...stateFields(state), wall_time_seconds: wallSeconds(runtimeMs), command: oneLine(spec.command) };
+function poolShape({ record: { poolId, spec }, status, runtimeMs }: PoolEntry): object {
+  const fields = { ...statusFields(status), wall_time_seconds: wallSeconds(runtimeMs), command: oneLine(spec.command) };
   return { task_id: poolId, pool_id: poolId, name: spec.name, ...fields };
 }
 
-export async function bashTasks({ session }: Workbench, { ctx }: ToolCall): Promise<Result> {
-  const findPorts = session.tasks.all.map((task) => task.findPorts().catch((error) => session.absorb("ports", error)));
-  const [{ entries, problems }] = await Promise.all([poolOf(session), ...findPorts]);
-  const tasks = session.tasks.all;
+export async function bashTasks({ engine }: ToolContext, { ctx }: ToolCall): Promise<Result> {
+  const looks = engine.tasks.all
+    .filter(({ state }) => isAlive(state))
+    .flatMap((task) => [findPorts(task).catch((error) => engine.logError("ports", error)), checkSuspended(task)]);
+  const [{ entries, problems }] = await Promise.all([engine.pool(), ...looks]);
+  const tasks = engine.tasks.all;
   const pool = entries.filter(({ record }) => record.spec.cwd === ctx.cwd);
   const lines = [
     ...(tasks.length > 0 ? tasks.map(taskLine) : ["No background tasks."]),

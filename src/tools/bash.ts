@@ -1,10 +1,10 @@
-import { MAX_COMMAND_BYTES } from "../streams/process/command.ts";
-import type { TaskSpec } from "../streams/task/spec.ts";
-import type { ToolCall, Workbench } from "./call.ts";
+import { MAX_COMMAND_BYTES, type TaskSpec } from "../streams/task/index.ts";
+import { checkNameIsFree } from "../wording/names.ts";
+import type { ToolCall, ToolContext } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
 import { runForeground } from "./foreground.ts";
 import { type Result, reply } from "./reply.ts";
-import { reportStart } from "./start.ts";
+import { reportStart, startTask } from "./start.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
 
@@ -22,9 +22,9 @@ function checkTimeout(timeout: number | undefined): void {
   if (timeout > MAX_TIMEOUT_SECONDS) throw new Error(`Invalid timeout: maximum is ${MAX_TIMEOUT_SECONDS} seconds`);
 }
 
-export async function bash(bench: Workbench, call: ToolCall, args: Arguments<"bash">): Promise<Result> {
+export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Result> {
   const { command, background, waitFor, server, stdin, detach } = args;
-  const { session, shell } = bench;
+  const { engine, shell } = context;
   const isTask = Boolean(server || stdin || detach);
   checkCommand(command);
   checkTimeout(args.timeout);
@@ -38,11 +38,11 @@ export async function bash(bench: Workbench, call: ToolCall, args: Arguments<"ba
   const spec: TaskSpec = { command, cwd: call.ctx.cwd, name, timeout, waitFor, server, stdin, detach };
 
   if (!background && !isTask) {
-    if (name) session.tasks.checkNameIsFree(name);
-    return runForeground(bench, call, spec);
+    if (name) checkNameIsFree(engine, name);
+    return runForeground(context, call, spec);
   }
-  if (call.signal?.aborted) throw new Error("Command aborted");
-  const { id, task } = session.start(spec, () => shell.plan(spec, call.ctx));
-  call.claim(id);
-  return reply(await reportStart(bench, call, await task));
+  const { task, launched } = startTask(context, spec, () => shell.plan(spec, call.ctx));
+  call.claim(task.id);
+  await launched;
+  return reply(await reportStart(context, call, task));
 }

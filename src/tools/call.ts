@@ -1,18 +1,18 @@
 import type { AgentToolUpdateCallback, ExtensionContext, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
-import { defer, fromEvent, NEVER, type Observable, of } from "rxjs";
+import type { Observable } from "rxjs";
 import type { Settings } from "../settings.ts";
-import { isPoolId } from "../streams/task/records.ts";
-import type { Session } from "../streams/task/session.ts";
-import type { Task } from "../streams/task/task.ts";
+import { type Engine, isPoolId, type Task } from "../streams/task/index.ts";
+import { findTask } from "../wording/names.ts";
+import { startAdvice } from "../wording/start.ts";
 import type { Shell } from "./shell.ts";
 
 /** What every tool works with. */
-export interface Workbench {
-  readonly session: Session;
+export interface ToolContext {
+  readonly engine: Engine;
   readonly settings: Settings;
   readonly shell: Shell;
   /** Emits when the person sends a message during a run. */
-  readonly typed: Observable<unknown>;
+  readonly messages: Observable<unknown>;
   canReadTasks(): boolean;
 }
 
@@ -30,16 +30,21 @@ export interface ToolCall {
 
 export const isHeadless = ({ mode }: ExtensionContext): boolean => mode === "print" || mode === "json";
 
-export const aborts = (signal: AbortSignal | undefined): Observable<unknown> =>
-  defer(() => (signal?.aborted ? of(0) : signal ? fromEvent(signal, "abort") : NEVER));
+export const adviceOnStart = ({ engine, settings }: ToolContext, { ctx }: ToolCall, task: Task): string =>
+  startAdvice(engine, task, isHeadless(ctx) ? settings.headlessWaitSeconds : undefined);
 
-export function findTask({ tasks }: Session, id: string): Task {
-  if (!tasks.lookUp(id) && isPoolId(id.toLowerCase())) {
+/** Called before each step that changes something, since Esc may have come while the call waited. */
+export function checkNotAborted({ signal }: Pick<ToolCall, "signal">): void {
+  if (signal?.aborted) throw new Error("Command aborted");
+}
+
+export function taskOf({ engine }: ToolContext, id: string): Task {
+  if (!engine.tasks.get(id) && isPoolId(id.toLowerCase())) {
     throw new Error(
       `${id} is not one of this session's tasks. If bash_tasks lists it, adopt it with bash_watch first.`,
     );
   }
-  return tasks.find(id);
+  return findTask(engine, id);
 }
 
 export function checkRange(name: string, value: number | undefined, least: number, most: number): void {

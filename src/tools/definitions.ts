@@ -13,7 +13,7 @@ const id = Type.String();
 const taskShape = {
   task_id: Type.String(),
   name: text(),
-  state: Type.String({ enum: ["running", "exited", "killed", "unknown", "disconnected"] }),
+  state: Type.String({ enum: ["waiting", "running", "exited", "killed", "unknown", "disconnected"] }),
   exit_code: number(),
   reason: text(),
   wall_time_seconds: Type.Number(),

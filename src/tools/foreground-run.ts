@@ -1,14 +1,10 @@
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import {
   catchError,
-  concat,
   concatMap,
   delayWhen,
   EMPTY,
-  endWith,
   filter,
-  firstValueFrom,
-  from,
   ignoreElements,
   map,
   merge,
@@ -16,24 +12,29 @@ import {
   of,
   Subject,
   share,
-  take,
+  takeUntil,
   tap,
 } from "rxjs";
 import { codeOf, messageOf } from "../streams/errors.ts";
 import { guarded } from "../streams/guarded.ts";
-import { commandEnvironment } from "../streams/process/command.ts";
-import { releaseControl } from "../streams/process/executions/remote.ts";
-import type { Chunk, Passage } from "../streams/shapes.ts";
-import type { Promoter } from "../streams/task/calls.ts";
-import { LOG_FOLDER_ERROR } from "../streams/task/log-folder.ts";
-import type { Launching } from "../streams/task/session.ts";
-import type { TaskSpec } from "../streams/task/spec.ts";
-import { isAlive } from "../streams/task/status.ts";
-import type { Task } from "../streams/task/task.ts";
-import { sanitize } from "../streams/text/sanitize.ts";
-import { waitFor } from "../streams/text/wait-for.ts";
-import { after } from "../streams/time.ts";
-import { aborts, type ToolCall, type Workbench } from "./call.ts";
+import { type Chunk, type Passage, sanitize } from "../streams/index.ts";
+import {
+  aborts,
+  awaitTask,
+  commandEnvironment,
+  foregroundOutput,
+  isAlive,
+  killReasonOf,
+  LOG_FOLDER_ERROR,
+  type Promoter,
+  type Starting,
+  sign,
+  stopOf,
+  type Task,
+  type TaskSpec,
+  textAppears,
+} from "../streams/task/index.ts";
+import type { ToolCall, ToolContext } from "./call.ts";
 import { promotions } from "./promotion.ts";
 
 type Exec = BashOperations["exec"];
@@ -41,6 +42,7 @@ type ExecOptions = Parameters<Exec>[2];
 
 /** A command whose last words are the awaited text gets this long to end, rather than become a task and a notice. */
 const SAME_INSTANT_MS = 2;
+const LOG_FAILED = "[The log could not be written, as when its disk is full, so some output may be missing.]";
 
 /** One foreground command, as the `exec` under Pi's own bash tool. Its fields say afterwards how it went. */
 export class ForegroundRun {
@@ -50,40 +52,46 @@ export class ForegroundRun {
   readonly problems: string[] = [];
   /** The line that is still being written. */
   readonly unfinished = new Subject<string>();
-  readonly #bench: Workbench;
+  readonly #context: ToolContext;
   readonly #call: ToolCall;
   readonly #spec: TaskSpec;
   #last: Passage | undefined;
-  /** The error by which Pi's tool recognises Esc or a timeout. */
-  #interruption: Error | undefined;
 
-  constructor(bench: Workbench, call: ToolCall, spec: TaskSpec) {
-    this.#bench = bench;
+  constructor(context: ToolContext, call: ToolCall, spec: TaskSpec) {
+    this.#context = context;
     this.#call = call;
     this.#spec = spec;
   }
 
+  /** Pi's tool recognises Esc and a timeout by the errors `aborted` and `timeout:N`. */
   readonly exec: Exec = async (script, cwd, options) => {
     if (options.signal?.aborted) throw new Error("aborted");
-    const { session, shell } = this.#bench;
+    const { engine, shell } = this.#context;
     const plan = shell.planFor(this.#spec, script, options.env ?? process.env, this.#call.ctx);
-    let launch: Launching;
+    let starting: Starting;
     try {
-      launch = session.run(this.#spec, () => plan);
+      starting = engine.run(this.#spec, () => plan);
     } catch (error) {
-      if ("route" in plan) releaseControl(plan.route.control, session.absorb);
+      engine.dropPlan(plan);
       if (codeOf(error) !== LOG_FOLDER_ERROR || "route" in plan || this.#spec.waitFor) throw error;
-      session.absorb("log folder", error);
+      engine.logError("log folder", error);
       return this.#runWithoutLog(script, cwd, options);
     }
-    this.promoter = await firstValueFrom(this.#follow(launch, options));
-    const task = await launch.task;
+    const { task, launched } = starting;
+    [this.promoter] = await Promise.all([this.#wait(task, options), launched]);
+    this.task = task;
     if (this.#last?.partial) options.onData(Buffer.from(this.#last.text));
     this.unfinished.next("");
-    if (!session.isClosed && isAlive(task.status)) this.#enlist(task);
-    if (this.#interruption) throw this.#interruption;
-    const { state } = task.status;
-    return { exitCode: state.kind === "exited" ? state.code : this.promoter ? 0 : null };
+    const { status, state } = task;
+    if (!engine.isClosed && isAlive(state)) {
+      // The model has the output so far from this call, so `bash_output` goes on after it.
+      const promoted = engine.promote(task, { offset: this.#last?.end ?? 0, skip: 0 }, this.promoter);
+      this.#call.claim(task.id);
+      await promoted;
+    }
+    if (killReasonOf(state) === "timed out") throw new Error(`timeout:${this.#spec.timeout}`);
+    if (options.signal?.aborted && !this.promoter) throw new Error("aborted");
+    return { exitCode: status.kind === "exited" ? status.code : this.promoter ? 0 : null };
   };
 
   #deliver(passage: Passage, { onData }: ExecOptions): void {
@@ -92,14 +100,10 @@ export class ForegroundRun {
     if (!passage.partial) onData(Buffer.from(passage.text));
   }
 
-  /** Emits when the call should return. The log is open before the command starts, which may delete it. */
-  #follow({ log, task: launched }: Launching, options: ExecOptions): Observable<Promoter | undefined> {
-    const ended = from(launched).pipe(concatMap((task) => task.ended));
-    const isAllThere = from(launched).pipe(
-      concatMap((task) => merge(task.released, task.ended)),
-      catchError(() => of(0)),
-    );
-    const output = log.follow(0, isAllThere).pipe(
+  /** Resolves when the call should return: to what promoted the command, if anything did. */
+  async #wait(task: Task, options: ExecOptions): Promise<Promoter | undefined> {
+    // The log is opened now, before the command starts and can delete it.
+    const output = foregroundOutput(task, () => this.problems.push(LOG_FAILED)).pipe(
       tap((passage) => this.#deliver(passage, options)),
       catchError((error) => {
         this.problems.push(`[log unavailable: ${messageOf(error)}]`);
@@ -107,59 +111,44 @@ export class ForegroundRun {
       }),
       share(),
     );
-    const whileRunning = (task: Task): Observable<Promoter | undefined> => {
-      this.task = task;
-      return merge(
-        promotions(this.#bench, this.#call, this.#spec, task.startedAt),
-        this.#interrupt(task, options.signal),
-      );
-    };
-    const isTooLate = (): boolean => Boolean(this.task?.status.exiting || this.task?.status.kill || this.#interruption);
-    return merge(
-      concat(output, ended).pipe(ignoreElements(), endWith(undefined)),
-      this.#match(output, launched),
-      from(launched).pipe(concatMap(whileRunning)),
-    ).pipe(filter((promoter) => promoter === undefined || !isTooLate()));
+    const found = await awaitTask(task, [output.pipe(ignoreElements()), this.#failedStops(task, options.signal)], {
+      promotions: merge(
+        this.#match(task, output),
+        task.launched.pipe(concatMap(() => promotions(this.#context, this.#call, task))),
+      ),
+    });
+    return found.kind === "promoted" ? found.by : undefined;
   }
 
-  #match(output: Observable<Passage>, launched: Promise<Task>): Observable<Promoter> {
+  #match(task: Task, output: Observable<Passage>): Observable<Promoter> {
     if (!this.#spec.waitFor) return EMPTY;
-    return output.pipe(
-      waitFor(this.#spec.waitFor),
-      concatMap(() => launched),
-      tap((task) => {
+    return textAppears(output, this.#spec.waitFor).pipe(
+      delayWhen(() => task.launched),
+      tap(() => {
         this.matchedAfterMs = task.runtimeMs;
       }),
-      delayWhen(() => after(SAME_INSTANT_MS)),
+      delayWhen(() => task.clock.after(SAME_INSTANT_MS)),
       map(() => "waitFor"),
     );
   }
 
-  /** The model has the output so far from this call, so `bash_output` goes on after it. */
-  #enlist(task: Task): void {
-    task.note({ cursor: { offset: this.#last?.end ?? 0, skip: 0 } });
-    task.markTold();
-    this.#bench.session.enlist(task);
-    this.#call.claim(task.id);
-    if (this.promoter) task.debug("promote", { by: this.promoter, elapsedMs: task.runtimeMs });
-  }
-
-  /** Kills at Esc or the timeout. Emits only if the kill fails, since the output then never ends. */
-  #interrupt(task: Task, signal: AbortSignal | undefined): Observable<undefined> {
-    const { timeout } = this.#spec;
-    const overdue = after(timeout ? task.startedAt + timeout * 1000 - Date.now() : Number.POSITIVE_INFINITY);
-    return merge(aborts(signal).pipe(map(() => "aborted")), overdue.pipe(map(() => `timeout:${timeout}`))).pipe(
-      take(1),
-      concatMap((why) => {
-        this.#interruption = new Error(why);
-        return task.stop(why === "aborted" ? "killed by user" : "timed out", { signal: "SIGKILL" });
-      }),
+  /** Kills at Esc. Emits if that kill or the deadline's fails, since the output then never ends. */
+  #failedStops(task: Task, signal: AbortSignal | undefined): Observable<{ kind: "unstoppable" }> {
+    const atEsc = task.launched.pipe(
+      concatMap(() => aborts(signal)),
+      concatMap(() => this.#context.engine.stop(task, { reason: "killed by user", signal: "SIGKILL" })),
       ignoreElements(),
-      catchError((error) => {
-        this.problems.push(`It could not be stopped: ${messageOf(error)}`);
-        return of(undefined);
-      }),
+      catchError((error) => of(messageOf(error))),
     );
+    const atDeadline = task.states.pipe(
+      map((state) => stopOf(state)?.failure),
+      filter((failure) => failure !== undefined),
+    );
+    const failures = merge(atEsc, atDeadline).pipe(
+      tap((failure) => this.problems.push(`It could not be stopped: ${failure}`)),
+      takeUntil(task.ended),
+    );
+    return sign("unstoppable", failures);
   }
 
   async #runWithoutLog(script: string, cwd: string, options: ExecOptions): ReturnType<Exec> {
@@ -168,13 +157,13 @@ export class ForegroundRun {
       sanitize(),
       tap((passage) => this.#deliver(passage, options)),
     );
-    guarded(cleaned, "foreground", this.#bench.session.absorb);
+    guarded(cleaned, "foreground", this.#context.engine.logError);
     let offset = 0;
     const onData = (bytes: Buffer): void => {
       chunks.next({ bytes, offset, reset: false });
       offset += bytes.length;
     };
     const env = commandEnvironment(options.env ?? process.env, false);
-    return this.#bench.shell.plainExec(script, cwd, { ...options, env, onData }).finally(() => chunks.complete());
+    return this.#context.shell.plainExec(script, cwd, { ...options, env, onData }).finally(() => chunks.complete());
   }
 }

@@ -3,33 +3,36 @@ import type { BashToolDetails } from "@earendil-works/pi-coding-agent";
 import { lastValueFrom } from "rxjs";
 import { messageOf } from "../streams/errors.ts";
 import { guarded } from "../streams/guarded.ts";
-import { digestOf } from "../streams/task/reading.ts";
-import type { TaskSpec } from "../streams/task/spec.ts";
-import type { Task } from "../streams/task/task.ts";
-import { label, statusWords } from "../streams/task/words.ts";
+import { digestOf, hasLeftovers, type Task, type TaskSpec } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import type { ToolCall, Workbench } from "./call.ts";
+import { appeared, movedToBackground, neverAppeared } from "../wording/start.ts";
+import { label, stateWords } from "../wording/task.ts";
+import { adviceOnStart, type ToolCall, type ToolContext } from "./call.ts";
 import { ForegroundRun } from "./foreground-run.ts";
 import { liveView, textOf } from "./live-view.ts";
 import { type Result, reply } from "./reply.ts";
-import { adviceOnStart, appeared, movedToBackground, neverAppeared } from "./start-words.ts";
 
 const NO_EXIT_CODE = /Command terminated without an exit code$/;
 
 /** What we have to add to Pi's own answer, which for most commands is nothing. */
 function remarksOn({ task, matchedAfterMs, problems }: ForegroundRun, { waitFor }: TaskSpec): string {
   if (!task) return "";
-  const listed = task.status.leftovers ? "The command left processes running. They are listed" : "It is listed";
+  const listed = hasLeftovers(task.state) ? "The command left processes running. They are listed" : "It is listed";
   const remarks = [
     ...problems,
     waitFor && (matchedAfterMs === undefined ? neverAppeared(waitFor) : `${appeared(waitFor, matchedAfterMs)}.`),
-    task.id && `${listed} as task ${label(task)}.`,
-    !task.id && task.location && `[${oneLine(task.location, 80)}]`,
+    task.isListed && `${listed} as task ${label(task)}.`,
+    !task.isListed && task.location && `[${oneLine(task.location, 80)}]`,
   ].filter(Boolean);
   return remarks.length > 0 ? `\n\n${remarks.join("\n")}` : "";
 }
 
-async function promotedResult(bench: Workbench, call: ToolCall, run: ForegroundRun, result: Result): Promise<Result> {
+async function promotedResult(
+  context: ToolContext,
+  call: ToolCall,
+  run: ForegroundRun,
+  result: Result,
+): Promise<Result> {
   const task = run.task as Task;
   const details = result.details as BashToolDetails | undefined;
   const { exit_code: _none, ...data } = result.structuredContent as Record<string, unknown>;
@@ -46,7 +49,7 @@ async function promotedResult(bench: Workbench, call: ToolCall, run: ForegroundR
   const matched = waitFor && run.matchedAfterMs !== undefined && appeared(waitFor, run.matchedAfterMs);
   return reply({
     headline: matched ? `${matched}; it keeps running as task ${label(task)}.` : movedToBackground(task),
-    advice: (waitFor && !matched ? `${neverAppeared(waitFor)} ` : "") + adviceOnStart(bench, call, task),
+    advice: (waitFor && !matched ? `${neverAppeared(waitFor)} ` : "") + adviceOnStart(context, call, task),
     caption: "Output so far:",
     output,
     details: copy ? { ...details, fullOutputPath: task.log.path } : details,
@@ -55,36 +58,36 @@ async function promotedResult(bench: Workbench, call: ToolCall, run: ForegroundR
 }
 
 /** The trouble lines that truncation took from a failed command's output. */
-async function cutTrouble({ session }: Workbench, task: Task | undefined, result: Result): Promise<string> {
+async function cutTrouble({ engine }: ToolContext, task: Task | undefined, result: Result): Promise<string> {
   const truncation = (result.details as BashToolDetails | undefined)?.truncation;
   if (!task || !result.isError || !truncation) return "";
   const beforeLine = truncation.totalLines - truncation.outputLines + 1;
-  const found = await lastValueFrom(digestOf(task, { beforeLine })).catch((error) => session.absorb("digest", error));
+  const found = await lastValueFrom(digestOf(task, { beforeLine })).catch((error) => engine.logError("digest", error));
   return found?.text ? `[Trouble in the lines that were cut:]\n${found.text}\n[Last lines:]\n` : "";
 }
 
 /** Pi's own bash tool over our launcher, so that truncation and wording follow Pi's releases. */
-export async function runForeground(bench: Workbench, call: ToolCall, spec: TaskSpec): Promise<Result> {
-  const run = new ForegroundRun(bench, call, spec);
+export async function runForeground(context: ToolContext, call: ToolCall, spec: TaskSpec): Promise<Result> {
+  const run = new ForegroundRun(context, call, spec);
   const { onUpdate, updates } = liveView(run.unfinished, call.onUpdate);
-  const live = guarded(updates, "live view", bench.session.absorb);
+  const live = guarded(updates, "live view", context.engine.logError);
   try {
     const { command, timeout, cwd } = spec;
-    const tool = bench.shell.toolOver(cwd, run.exec);
+    const tool = context.shell.toolOver(cwd, run.exec);
     const result = await tool.execute(call.id, { command, timeout }, call.signal, onUpdate, call.ctx);
-    if (run.promoter && run.task?.id) return await promotedResult(bench, call, run, result);
-    const text = (await cutTrouble(bench, run.task, result)) + textOf(result) + remarksOn(run, spec);
-    const listed = run.task?.id && {
+    if (run.promoter && run.task?.isListed) return await promotedResult(context, call, run, result);
+    const text = (await cutTrouble(context, run.task, result)) + textOf(result) + remarksOn(run, spec);
+    const listed = run.task?.isListed && {
       structuredContent: { ...(result.structuredContent as object), task_id: run.task.id },
     };
     return { ...result, ...listed, content: [{ type: "text", text }] };
   } catch (error) {
     const { task } = run;
     if (!task) throw error;
-    const message = messageOf(error).replace(NO_EXIT_CODE, () => `Command ended: ${statusWords(task.status)}`);
+    const message = messageOf(error).replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.state)}`);
     throw new Error(message + remarksOn(run, spec));
   } finally {
     live.unsubscribe();
-    if (run.task && !run.task.id) bench.session.discard(run.task);
+    if (run.task) context.engine.discard(run.task);
   }
 }

@@ -1,8 +1,8 @@
-import type { ToolCall, Workbench } from "./call.ts";
+import type { ToolCall, ToolContext } from "./call.ts";
 
 /** Permission gates see only `bash`, so typed input and restarts have the `allowInput` setting instead. */
 export async function checkAllowed(
-  { settings }: Workbench,
+  { settings }: ToolContext,
   call: ToolCall,
   question: string,
   detail: string,

@@ -1,16 +1,15 @@
 import { map, merge, type Observable } from "rxjs";
-import type { Promoter } from "../streams/task/calls.ts";
-import type { TaskSpec } from "../streams/task/spec.ts";
-import { after } from "../streams/time.ts";
-import { isHeadless, type ToolCall, type Workbench } from "./call.ts";
+import type { Promoter, Task } from "../streams/task/index.ts";
+import { isHeadless, type ToolCall, type ToolContext } from "./call.ts";
 
 /** Emits whenever a call that is holding the model up should let go, with its command left running. */
-export function promotions(bench: Workbench, call: ToolCall, spec: TaskSpec, startedAt: number): Observable<Promoter> {
+export function promotions(context: ToolContext, call: ToolCall, { spec, state }: Task): Observable<Promoter> {
+  const { calls, clock } = context.engine;
   // A script expects an exit code, and a model that cannot read tasks would lose the output.
-  const mayLetGo = call.isDirect && bench.canReadTasks();
-  const seconds = bench.settings.promoteAfterSeconds;
+  const mayLetGo = call.isDirect && context.canReadTasks();
+  const seconds = context.settings.promoteAfterSeconds;
   const isWaitingOnPurpose = spec.timeout !== undefined || /^\s*sleep\b/.test(spec.command);
   const isTimed = seconds > 0 && mayLetGo && !isWaitingOnPurpose && (!isHeadless(call.ctx) || spec.waitFor);
-  const overdue = after(isTimed ? startedAt + seconds * 1000 - Date.now() : Number.POSITIVE_INFINITY);
-  return merge(bench.session.calls.track(startedAt, mayLetGo), overdue.pipe(map((): Promoter => "timer")));
+  const overdue = clock.at(isTimed ? state.startedAt + seconds * 1000 : Number.POSITIVE_INFINITY);
+  return merge(calls.track(state.startedAt, mayLetGo), overdue.pipe(map((): Promoter => "timer")));
 }

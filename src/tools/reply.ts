@@ -1,8 +1,8 @@
 import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
 import type { PageSize } from "../streams/log/page.ts";
-import type { ReplyView } from "../streams/task/chat-details.ts";
-import type { TaskState, TaskStatus } from "../streams/task/status.ts";
-import type { Task } from "../streams/task/task.ts";
+import { hasLeftovers, type Status, statusOf, type Task, type TaskState } from "../streams/task/index.ts";
+import type { ReplyView } from "../wording/chat-details.ts";
+import { wallSeconds } from "../wording/start.ts";
 import type { TaskShape } from "./definitions.ts";
 
 export type Result = AgentToolResult<unknown>;
@@ -35,23 +35,21 @@ export function reply({ headline, advice, caption, output = "", footer, data, is
   };
 }
 
-export const wallSeconds = (ms: number): number => Math.round(ms / 100) / 10;
-
-export const stateFields = (state: TaskState): Pick<TaskShape, "state" | "exit_code" | "reason"> => ({
-  state: state.kind,
-  exit_code: state.kind === "exited" ? state.code : undefined,
-  reason: state.kind === "killed" ? state.reason : undefined,
+export const statusFields = (status: Status): Pick<TaskShape, "state" | "exit_code" | "reason"> => ({
+  state: status.kind,
+  exit_code: status.kind === "exited" ? status.code : undefined,
+  reason: status.kind === "killed" ? status.reason : undefined,
 });
 
-export function shapeOf(task: Task, { state, ports, leftovers }: TaskStatus = task.status): TaskShape {
+export function shapeOf(task: Task, state: TaskState = task.state): TaskShape {
   return {
     task_id: task.id,
     name: task.name,
-    ...stateFields(state),
+    ...statusFields(statusOf(state)),
     wall_time_seconds: wallSeconds(task.runtimeMs),
     location: task.location,
     pool_id: task.poolId,
-    ports: ports.length > 0 ? [...ports] : undefined,
-    left_processes: leftovers || undefined,
+    ports: state.ports.length > 0 ? [...state.ports] : undefined,
+    left_processes: hasLeftovers(state) || undefined,
   };
 }

@@ -1,37 +1,50 @@
+import { existsSync } from "node:fs";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { KillReason } from "../streams/process/execution.ts";
-import { releaseControl } from "../streams/process/executions/remote.ts";
-import { type KillSignal, killTask } from "../streams/task/kill.ts";
-import type { Task } from "../streams/task/task.ts";
-import { label } from "../streams/task/words.ts";
-import type { Workbench } from "./call.ts";
+import { type KillSignal, killTask, type Starting, type Task } from "../streams/task/index.ts";
+import { checkNameIsFree } from "../wording/names.ts";
+import { killWords, label } from "../wording/task.ts";
+import { checkNotAborted, type ToolContext } from "./call.ts";
+import { startTask } from "./start.ts";
 
 export interface RestartOptions {
   readonly ctx: ExtensionContext;
-  readonly reason: KillReason;
+  readonly by: "model" | "user";
   readonly signal?: KillSignal | undefined;
+  readonly abort?: AbortSignal | undefined;
 }
 
-/** Starts a task again once it is really gone, with the same name, options and watch, and in the same place. */
-export async function restartTask({ session, shell }: Workbench, old: Task, options: RestartOptions): Promise<Task> {
+/**
+ * Starts a task again once it is really gone, with the same name, options and watch, and in the same place. Whatever
+ * would keep it from starting is checked before the kill.
+ */
+export async function restartTask(
+  context: ToolContext,
+  old: Task,
+  { ctx, by, signal, abort }: RestartOptions,
+): Promise<Task> {
+  const { engine, shell } = context;
   const spec = { ...old.spec, name: old.name };
-  if (old.name && session.tasks.holderOf(old.name) !== old) session.tasks.checkNameIsFree(old.name);
-  const plan = await shell.plan(spec, options.ctx);
-  const route = "route" in plan ? plan.route : undefined;
-  let started: Promise<Task>;
+  const leftAlone = (why: string): Error => new Error(`${label(old)} ${why}. It was left as it is.`);
+  if (old.name && engine.tasks.holderOf(old.name) !== old) checkNameIsFree(engine, old.name);
+  const plan = await shell.plan(spec, ctx);
+  let starting: Starting;
   try {
-    if (route?.location !== old.location) {
-      const [then, now] = [old.location, route?.location].map((location) => location ?? "this machine");
-      throw new Error(`${label(old)} ran on ${then}, but commands now go to ${now}. It was left as it is.`);
+    const location = "route" in plan ? plan.route.location : undefined;
+    if (old.execution && location !== old.location) {
+      throw leftAlone(`ran on ${old.location ?? "this machine"}, but commands now go to ${location ?? "this machine"}`);
     }
-    const { gone, text } = await killTask(old, options.reason, options.signal);
-    if (!gone) throw new Error(`${text} It was not restarted.`);
-    started = session.start(spec, () => plan).task;
+    if (!location && !existsSync(spec.cwd))
+      throw leftAlone(`cannot be restarted: its folder ${spec.cwd} does not exist`);
+    engine.checkCanLog();
+    checkNotAborted({ signal: abort });
+    const result = await killTask(engine, old, by === "user" ? "killed by user" : "killed by agent", signal);
+    if (!result.isGone) throw new Error(`${killWords(old, result)} It was not restarted.`);
+    if (abort?.aborted) throw new Error(`${killWords(old, result)} The restart was aborted.`);
+    starting = startTask(context, spec, () => plan, { startedBy: by, watch: engine.bookmark(old).watch });
   } catch (error) {
-    releaseControl(route?.control, session.absorb);
+    engine.dropPlan(plan);
     throw error;
   }
-  const task = await started;
-  if (old.bookmark.watch) task.note({ watch: old.bookmark.watch, watchFrom: 0 });
-  return task;
+  await starting.launched;
+  return starting.task;
 }

@@ -8,10 +8,7 @@ import {
   getShellConfig,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { UNATTENDED } from "../streams/process/command.ts";
-import type { Providers } from "../streams/process/providers.ts";
-import type { Plan } from "../streams/task/launching.ts";
-import type { TaskSpec } from "../streams/task/spec.ts";
+import { type Plan, type Providers, type TaskSpec, UNATTENDED } from "../streams/task/index.ts";
 
 const UNBUFFERED = "export PYTHONUNBUFFERED=$" + "{PYTHONUNBUFFERED-1}";
 const REMOTE_UNATTENDED = Object.entries(UNATTENDED).map((pair) => pair.join("="));
@@ -49,18 +46,18 @@ export class Shell {
     const context = { cwd: spec.cwd, projectTrusted: ctx.isProjectTrusted() };
     const route = this.#providers.route(remotePrelude(terminal) + script, terminal, context);
     if (route) return { route };
-    const { shell, args } = getShellConfig(this.#path);
-    return { shell: [shell, ...args], script, env };
+    const { shell, args, commandTransport } = getShellConfig(this.#path);
+    return { shell: [shell, ...args], commandTransport, script, env };
   }
 
-  /** Pi exports no way to get its environment, so its tool is run with an `exec` that only takes note. */
+  /** Pi exports no way to get its environment, so its tool is run with an `exec` that only records what it is given. */
   async plan(spec: TaskSpec, ctx: ExtensionContext): Promise<Plan> {
-    let noted = { script: spec.command, env: process.env };
+    let given = { script: spec.command, env: process.env };
     const tool = this.toolOver(spec.cwd, async (script, _cwd, { env = process.env }) => {
-      noted = { script, env };
+      given = { script, env };
       return { exitCode: 0 };
     });
     await tool.execute("plan", { command: spec.command }, undefined, undefined, ctx as ExtensionToolContext);
-    return this.planFor(spec, noted.script, noted.env, ctx);
+    return this.planFor(spec, given.script, given.env, ctx);
   }
 }

@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Task } from "../streams/task/task.ts";
+import type { Task } from "../streams/task/index.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { bash, checkCommand } from "./bash.ts";
 import { bashKill } from "./bash-kill.ts";
@@ -7,13 +7,14 @@ import { bashOutput } from "./bash-output.ts";
 import { bashSend } from "./bash-send.ts";
 import { bashTasks } from "./bash-tasks.ts";
 import { bashWatch } from "./bash-watch.ts";
-import type { ToolCall, Workbench } from "./call.ts";
+import { checkNotAborted, type ToolCall, type ToolContext } from "./call.ts";
+import { CallQueue } from "./call-queue.ts";
 import type { Arguments, ToolName } from "./definitions.ts";
-import { Lanes } from "./lanes.ts";
 import type { Result } from "./reply.ts";
 import { restartTask } from "./restart.ts";
+import { startTask } from "./start.ts";
 
-type Tool<Name extends ToolName> = (bench: Workbench, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
+type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
 
 const IMPLEMENTATIONS: { [Name in ToolName]: Tool<Name> } = {
   bash,
@@ -26,11 +27,11 @@ const IMPLEMENTATIONS: { [Name in ToolName]: Tool<Name> } = {
 
 /** Runs the model's calls, and the starts that the person asks for. */
 export class Toolbox {
-  readonly #bench: Workbench;
-  readonly #lanes = new Lanes();
+  readonly #context: ToolContext;
+  readonly #queue = new CallQueue();
 
-  constructor(bench: Workbench) {
-    this.#bench = bench;
+  constructor(context: ToolContext) {
+    this.#context = context;
   }
 
   execute<Name extends ToolName>(
@@ -40,31 +41,28 @@ export class Toolbox {
   ): Promise<Result> {
     const { id, name, restart, signal } = args as Partial<Arguments<"bash_kill"> & Arguments<"bash">>;
     const subject = id ?? name;
-    const task = subject === undefined ? undefined : this.#bench.session.tasks.lookUp(subject);
+    const task = subject === undefined ? undefined : this.#context.engine.tasks.get(subject);
     const keys = [subject, task?.id, task?.name].filter((key) => key !== undefined);
     const twinKey = tool === "bash_kill" && !restart && task ? `${task.id} ${signal}` : undefined;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
-    const work = (claim: ToolCall["claim"]): Promise<Result> =>
-      IMPLEMENTATIONS[tool](this.#bench, { ...call, isDirect, claim }, args);
-    return keepingAlive(this.#lanes.run(keys, work, twinKey));
+    const work = (claim: ToolCall["claim"]): Promise<Result> => {
+      checkNotAborted(call); // it may have been queued behind the call that Esc ended
+      return IMPLEMENTATIONS[tool](this.#context, { ...call, isDirect, claim }, args);
+    };
+    return keepingAlive(this.#queue.run(keys, work, twinKey));
   }
 
   async runForUser(command: string, ctx: ExtensionContext): Promise<Task> {
     checkCommand(command);
-    const { session, shell } = this.#bench;
     const spec = { command, cwd: ctx.cwd };
-    return this.#introduce(await session.start(spec, () => shell.plan(spec, ctx)).task);
-  }
-
-  async restartForUser(task: Task, ctx: ExtensionContext): Promise<Task> {
-    return this.#introduce(await restartTask(this.#bench, task, { ctx, reason: "killed by user" }));
-  }
-
-  /** The model hears, with its next request, of a task that it did not start. */
-  #introduce(task: Task): Task {
-    const news = { kind: "reminder" } as const;
-    task.startedByUser = true;
-    if (!task.status.exiting) this.#bench.session.outbox.post({ task, kind: "reminder", held: true, news });
+    const { task, launched } = startTask(this.#context, spec, () => this.#context.shell.plan(spec, ctx), {
+      startedBy: "user",
+    });
+    await launched;
     return task;
+  }
+
+  restartForUser(task: Task, ctx: ExtensionContext): Promise<Task> {
+    return restartTask(this.#context, task, { ctx, by: "user" });
   }
 }

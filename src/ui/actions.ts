@@ -1,26 +1,25 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { adopt } from "../streams/task/following.ts";
-import { type KillSignal, killTask } from "../streams/task/kill.ts";
-import type { Task } from "../streams/task/task.ts";
-import { label } from "../streams/task/words.ts";
-import type { Desk } from "./desk.ts";
+import { type KillSignal, killTask, type Task } from "../streams/task/index.ts";
+import { killWords, label } from "../wording/task.ts";
+import type { UiContext } from "./context.ts";
 import type { Listed } from "./listed.ts";
 
 /** The right to kill another session's task comes with adopting it. */
-async function ownTask({ session }: Desk, { id, task }: Listed): Promise<Task> {
-  const owned = task ?? (await adopt(session, id));
+async function ownTask({ engine }: UiContext, { id, task }: Listed): Promise<Task> {
+  const owned = task ?? (await engine.adopt(id));
   if (!owned) throw new Error(`${id} is no longer there.`);
   return owned;
 }
 
-export async function killForUser(desk: Desk, item: Listed, signal?: KillSignal): Promise<string> {
-  return (await killTask(await ownTask(desk, item), "killed by user", signal)).text;
+export async function killForUser(context: UiContext, item: Listed, signal?: KillSignal): Promise<string> {
+  const task = await ownTask(context, item);
+  return killWords(task, await killTask(context.engine, task, "killed by user", signal));
 }
 
-export async function restartForUser(desk: Desk, item: Listed, ctx: ExtensionContext): Promise<string> {
-  return `Restarted ${item.id} as ${label(await desk.restart(await ownTask(desk, item), ctx))}.`;
+export async function restartForUser(context: UiContext, item: Listed, ctx: ExtensionContext): Promise<string> {
+  return `Restarted ${item.id} as ${label(await context.restart(await ownTask(context, item), ctx))}.`;
 }
 
-export async function adoptForUser(desk: Desk, item: Listed): Promise<string> {
-  return `Adopted ${item.id} as ${label(await ownTask(desk, item))}.`;
+export async function adoptForUser(context: UiContext, item: Listed): Promise<string> {
+  return `Adopted ${item.id} as ${label(await ownTask(context, item))}.`;
 }

@@ -11,12 +11,11 @@ import {
   tap,
   throttleTime,
 } from "rxjs";
-import { type Screen, SHARED_MODES } from "../streams/process/screen.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
-import { isRunning } from "../streams/task/status.ts";
-import type { Task } from "../streams/task/task.ts";
-import { label, statusWords } from "../streams/task/words.ts";
+import type { Task } from "../streams/task/index.ts";
+import { hasEnded, type Screen, SHARED_MODES } from "../streams/task/index.ts";
 import { after } from "../streams/time.ts";
+import { label, stateWords } from "../wording/task.ts";
 import { fit, RESET } from "./fit.ts";
 
 /** ctrl+], plain and in the kitty and modifyOtherKeys encodings. */
@@ -61,15 +60,15 @@ class Painter {
     const drawn = this.#screen.colouredRows(columns);
     const used = drawn.findLastIndex((row) => row.trim() !== "") + 1;
     const rows = Array.from({ length: height }, (_, y) => drawn[y + Math.max(0, used - height)] ?? "");
-    const { status } = this.#task;
-    const state = isRunning(status) ? "attached" : `${statusWords(status)}, read-only`;
-    const banner = `\x1b[7m${fit(` ctrl+] leaves · ${label(this.#task)} ${state} `, columns)}${RESET}`;
+    const { state } = this.#task;
+    const words = hasEnded(state) ? `${stateWords(state)}, read-only` : "attached";
+    const banner = `\x1b[7m${fit(` ctrl+] leaves · ${label(this.#task)} ${words} `, columns)}${RESET}`;
     if (used < height && this.#screen.cursor.row !== height) return rows.with(-1, banner);
-    return !isRunning(status) || Date.now() - this.#since < BANNER_MS - FRAME_MS ? rows.with(0, banner) : rows;
+    return hasEnded(state) || Date.now() - this.#since < BANNER_MS - FRAME_MS ? rows.with(0, banner) : rows;
   }
 
   #modeChanges(): string {
-    const isLive = isRunning(this.#task.status);
+    const isLive = !hasEnded(this.#task.state);
     const modes = new Set(isLive ? this.#screen.modes : []);
     const keypad = isLive && this.#screen.keypad;
     const off = [...this.#modes].filter((mode) => !modes.has(mode)).map((mode) => `\x1b[?${mode}l`);
@@ -88,7 +87,7 @@ export async function attach(task: Task, screen: Screen, tui: TUI, closing: Obse
   const keys = fromEvent<string | Buffer>(stdin, "data").pipe(
     tap((data) => {
       const [typed = ""] = data.toString().split(LEAVE);
-      if (typed) task.execution.input?.write(typed);
+      if (typed) task.execution?.input?.write(typed);
     }),
     takeWhile((data) => !LEAVE.test(data.toString())),
     ignoreElements(),
@@ -97,11 +96,11 @@ export async function attach(task: Task, screen: Screen, tui: TUI, closing: Obse
   const sizes = fromEvent(stdout, "resize").pipe(
     startWith(0),
     tap(() => {
-      if (isRunning(task.status)) screen.resize(terminal.columns, terminal.rows);
+      if (!hasEnded(task.state)) screen.resize(terminal.columns, terminal.rows);
       painter.forget();
     }),
   );
-  const frames = merge(sizes, screen.changes, task.statuses, after(BANNER_MS)).pipe(
+  const frames = merge(sizes, screen.changes, task.states, after(BANNER_MS)).pipe(
     throttleTime(FRAME_MS, quietScheduler, { leading: true, trailing: true }),
     tap(() => terminal.write(painter.frame(terminal.columns, terminal.rows))),
   );

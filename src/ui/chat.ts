@@ -6,7 +6,7 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import type { NoticeDetails, NoticeItem, ReplyView, Tone } from "../streams/task/chat-details.ts";
+import type { NoticeDetails, NoticeItem, ReplyView, Tone } from "../wording/chat-details.ts";
 
 // Loaded at start-up, to draw a resumed session, so nothing here imports the streams.
 

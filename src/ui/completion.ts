@@ -1,9 +1,8 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { KILL_SIGNALS } from "../streams/task/kill.ts";
-import { isAlive } from "../streams/task/status.ts";
-import { stateWords } from "../streams/task/words.ts";
+import { isAlive, KILL_SIGNALS } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import type { Desk } from "./desk.ts";
+import { statusWords } from "../wording/task.ts";
+import type { UiContext } from "./context.ts";
 import { tasksInOrder } from "./listed.ts";
 
 const VERB_HELP: Record<string, string> = {
@@ -16,18 +15,18 @@ const VERB_HELP: Record<string, string> = {
 };
 
 /** Verbs, ids, names and signals. Each value is the whole argument line, as Pi replaces all of it. */
-export function complete({ session }: Desk, prefix: string): AutocompleteItem[] | null {
+export function complete({ engine }: UiContext, prefix: string): AutocompleteItem[] | null {
   const [, verb = "", target = ""] = /^(?:(log|tail|kill|attach) +(?:(.+?) +)?)?\S*$/i.exec(prefix) ?? [];
   const isKill = verb.toLowerCase() === "kill";
-  const tasks = tasksInOrder(session)
-    .filter((task) => !isKill || isAlive(task.status))
+  const tasks = tasksInOrder(engine)
+    .filter((task) => !isKill || isAlive(task.state))
     .flatMap((task) => {
-      const description = `${stateWords(task.status.state)} · ${oneLine(task.spec.command, 60)}`;
-      const names = task.name && session.tasks.lookUp(task.name) === task ? [task.name] : [];
+      const description = `${statusWords(task.status)} · ${oneLine(task.spec.command, 60)}`;
+      const names = task.name && engine.tasks.get(task.name) === task ? [task.name] : [];
       return [task.id, ...names].map((label) => ({ label, description }));
     });
   const verbs = Object.entries(VERB_HELP).map(([label, description]) => ({ label, description }));
-  const wantsSignal = isKill && target !== "" && session.tasks.lookUp(target) !== undefined;
+  const wantsSignal = isKill && target !== "" && engine.tasks.get(target) !== undefined;
   const words = wantsSignal ? KILL_SIGNALS.map((label) => ({ label })) : verb ? tasks : [...verbs, ...tasks];
   const head = [verb, wantsSignal && target]
     .filter(Boolean)

@@ -1,10 +1,9 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { poolOf } from "../streams/task/following.ts";
-import type { KillSignal } from "../streams/task/kill.ts";
-import { poolLine, taskLine } from "../streams/task/words.ts";
+import type { KillSignal } from "../streams/task/index.ts";
 import { oneLine, stripControls } from "../streams/text/clean.ts";
+import { poolLine, taskLine } from "../wording/task.ts";
 import { killForUser } from "./actions.ts";
-import type { Desk } from "./desk.ts";
+import type { UiContext } from "./context.ts";
 import { killQuestion, type Listed, listedPoolEntry, listedTask, tasksInOrder } from "./listed.ts";
 import { linesBefore } from "./log/lines.ts";
 
@@ -27,11 +26,11 @@ export function tell(
   else console.log(text);
 }
 
-export async function everyChoice({ session }: Desk): Promise<Choice[]> {
-  const { entries } = await poolOf(session);
+export async function everyChoice({ engine }: UiContext): Promise<Choice[]> {
+  const { entries } = await engine.pool();
   return [
-    ...tasksInOrder(session).map((task) => ({ line: taskLine(task), item: listedTask(task) })),
-    ...entries.map((entry) => ({ line: poolLine(entry), item: listedPoolEntry(session.root, entry) })),
+    ...tasksInOrder(engine).map((task) => ({ line: taskLine(task), item: listedTask(task) })),
+    ...entries.map((entry) => ({ line: poolLine(entry), item: listedPoolEntry(entry) })),
   ];
 }
 
@@ -53,13 +52,18 @@ export async function showTail(ctx: ExtensionContext, item: Listed): Promise<voi
   tell(ctx, [`${item.title}: ${item.words()}`, ...output].join("\n"));
 }
 
-export async function confirmKill(desk: Desk, ctx: ExtensionContext, item: Listed, signal?: KillSignal): Promise<void> {
+export async function confirmKill(
+  context: UiContext,
+  ctx: ExtensionContext,
+  item: Listed,
+  signal?: KillSignal,
+): Promise<void> {
   if (!(await ctx.ui.confirm(killQuestion(item), oneLine(item.command, 400)))) return;
-  tell(ctx, await killForUser(desk, item, signal));
+  tell(ctx, await killForUser(context, item, signal));
 }
 
 /** The list as a select and a confirm. */
-export async function listByDialogs(desk: Desk, ctx: ExtensionContext): Promise<void> {
-  const item = await pick(ctx, "Background tasks", await everyChoice(desk));
-  if (item) await (item.isAlive() ? confirmKill(desk, ctx, item) : showTail(ctx, item));
+export async function listByDialogs(context: UiContext, ctx: ExtensionContext): Promise<void> {
+  const item = await pick(ctx, "Background tasks", await everyChoice(context));
+  if (item) await (item.isAlive() ? confirmKill(context, ctx, item) : showTail(ctx, item));
 }

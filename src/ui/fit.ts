@@ -1,7 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import type { Tone } from "../streams/task/chat-details.ts";
-import { hasFailed, type TaskState } from "../streams/task/status.ts";
+import { hasFailed, type Status } from "../streams/task/index.ts";
+import type { Tone } from "../wording/chat-details.ts";
 import { MARKS } from "./chat.ts";
 
 export const RESET = "\x1b[0m";
@@ -32,12 +32,16 @@ export function spread(left: string, right: string, width: number): string {
   return fill(left, width - visibleWidth(shownRight) - 1) + (width > 0 ? " " : "") + shownRight;
 }
 
-export function toneOf(state: TaskState): Tone {
-  if (hasFailed(state)) return "error";
-  return state.kind === "running" ? "accent" : state.kind === "exited" ? "success" : "warning";
+export function toneOf(status: Status): Tone {
+  if (hasFailed(status)) return "error";
+  return status.kind === "running" || status.kind === "waiting"
+    ? "accent"
+    : status.kind === "exited"
+      ? "success"
+      : "warning";
 }
 
-export const markOf = (state: TaskState, theme: Theme): string => theme.fg(toneOf(state), MARKS[toneOf(state)]);
+export const markOf = (status: Status, theme: Theme): string => theme.fg(toneOf(status), MARKS[toneOf(status)]);
 
 export type Keys = readonly (readonly [key: string, action: string])[];
 

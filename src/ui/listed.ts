@@ -1,10 +1,15 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { logOf, type PoolEntry } from "../streams/task/pool.ts";
-import type { Session } from "../streams/task/session.ts";
-import { isAlive, isRunning, type TaskState } from "../streams/task/status.ts";
-import type { Task } from "../streams/task/task.ts";
-import type { TaskLog } from "../streams/task/task-log.ts";
-import { duration, label, stateWords, statusWords } from "../streams/task/words.ts";
+import {
+  type Engine,
+  hasEnded,
+  hasLeftovers,
+  isAlive,
+  type PoolEntry,
+  type Status,
+  type Task,
+  type TaskLog,
+} from "../streams/task/index.ts";
+import { duration, label, stateWords, statusWords } from "../wording/task.ts";
 import { factsOf } from "./widget-row.ts";
 
 /** A row of `/bg`: one of this session's tasks, or a detached task of another. */
@@ -16,7 +21,7 @@ export interface Listed {
   readonly log: TaskLog;
   /** Absent for another session's task. */
   readonly task?: Task;
-  state(): TaskState;
+  status(): Status;
   words(): string;
   facts(theme: Theme): string[];
   isAlive(): boolean;
@@ -28,26 +33,26 @@ export const listedTask = (task: Task): Listed => ({
   command: task.spec.command,
   log: task.log,
   task,
-  state: () => task.status.state,
-  words: () => statusWords(task.status),
+  status: () => task.status,
+  words: () => stateWords(task.state),
   facts: (theme) => [...factsOf(task, theme), ...(task.poolId ? [theme.fg("muted", "detached")] : [])],
-  isAlive: () => isAlive(task.status),
+  isAlive: () => isAlive(task.state),
 });
 
-export const listedPoolEntry = (root: string, { record, state, runtimeMs }: PoolEntry): Listed => ({
+export const listedPoolEntry = ({ record, log, status, runtimeMs }: PoolEntry): Listed => ({
   id: record.poolId,
   title: label({ id: record.poolId, name: record.spec.name }),
   command: record.spec.command,
-  log: logOf(root, record),
-  state: () => state,
-  words: () => stateWords(state),
+  log,
+  status: () => status,
+  words: () => statusWords(status),
   facts: (theme) => [theme.fg("muted", duration(runtimeMs))],
-  isAlive: () => state.kind === "running",
+  isAlive: () => status.kind === "running",
 });
 
 /** Running first, then newest. */
-export const tasksInOrder = ({ tasks }: Session): Task[] =>
-  tasks.all.toReversed().sort((a, b) => Number(isRunning(b.status)) - Number(isRunning(a.status)));
+export const tasksInOrder = ({ tasks }: Engine): Task[] =>
+  tasks.all.toReversed().sort((a, b) => Number(hasEnded(a.state)) - Number(hasEnded(b.state)));
 
 export const killQuestion = (item: Listed): string =>
-  item.task?.status.leftovers ? `Stop what ${item.id} left running?` : `Kill ${item.id}?`;
+  item.task && hasLeftovers(item.task.state) ? `Stop what ${item.id} left running?` : `Kill ${item.id}?`;

@@ -5,7 +5,7 @@ import { messageOf } from "../streams/errors.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { adoptForUser, killForUser, restartForUser } from "./actions.ts";
 import { attach } from "./attach.ts";
-import type { Desk } from "./desk.ts";
+import type { UiContext } from "./context.ts";
 import { fit } from "./fit.ts";
 import { ListView } from "./list/list-view.ts";
 import type { Listed } from "./listed.ts";
@@ -22,7 +22,7 @@ const WHEEL_ROWS = 3;
 /** The full-screen overlay that holds the list and the log view. An error in one of them must not reach Pi. */
 class Panel implements Component, Focusable {
   focused = false;
-  readonly #desk: Desk;
+  readonly #context: UiContext;
   readonly #ctx: ExtensionContext;
   readonly #tui: TUI;
   readonly #host: ViewHost;
@@ -30,12 +30,12 @@ class Panel implements Component, Focusable {
   #list: ListView | undefined;
   #log: LogView | undefined;
 
-  constructor(desk: Desk, ctx: ExtensionContext, tui: TUI, theme: Theme, close: () => void) {
-    this.#desk = desk;
+  constructor(context: UiContext, ctx: ExtensionContext, tui: TUI, theme: Theme, close: () => void) {
+    this.#context = context;
     this.#ctx = ctx;
     this.#tui = tui;
     this.#close = close;
-    this.#host = { theme, absorb: desk.session.absorb, redraw: () => tui.requestRender() };
+    this.#host = { theme, logError: context.engine.logError, redraw: () => tui.requestRender() };
   }
 
   get #view(): View | undefined {
@@ -55,7 +55,7 @@ class Panel implements Component, Focusable {
     try {
       return this.#view?.render(width, this.#tui.terminal.rows) ?? [];
     } catch (error) {
-      this.#host.absorb("render", error);
+      this.#host.logError("render", error);
       return [fit(`/bg cannot be drawn: ${oneLine(messageOf(error))}`, width)];
     }
   }
@@ -66,7 +66,7 @@ class Panel implements Component, Focusable {
       if (wheel) this.#view?.scroll(wheel[1] === "4" ? -WHEEL_ROWS : WHEEL_ROWS);
       else if (!MOUSE.test(data)) this.#view?.handleInput(data);
     } catch (error) {
-      this.#host.absorb("input", error);
+      this.#host.logError("input", error);
     }
     this.#host.redraw();
   }
@@ -85,13 +85,13 @@ class Panel implements Component, Focusable {
   }
 
   #showList(selected?: Listed): void {
-    const desk = this.#desk;
-    this.#list ??= new ListView(desk.session, this.#host, {
+    const context = this.#context;
+    this.#list ??= new ListView(context.engine, this.#host, {
       open: (item) => this.#showLog(item),
       attach: (item) => this.#attach(item),
-      kill: (item) => killForUser(desk, item),
-      restart: (item) => restartForUser(desk, item, this.#ctx),
-      adopt: (item) => adoptForUser(desk, item),
+      kill: (item) => killForUser(context, item),
+      restart: (item) => restartForUser(context, item, this.#ctx),
+      adopt: (item) => adoptForUser(context, item),
       close: this.#close,
     });
     if (selected) this.#list.select(selected);
@@ -119,27 +119,27 @@ class Panel implements Component, Focusable {
 
   #attach(item: Listed, then = (): void => {}): void {
     const { task } = item;
-    const screen = task?.execution.screen;
+    const screen = task?.execution?.screen;
     if (!task || !screen) this.#showLog(item, then, true);
     else {
       // Not from inside Pi's input handler, which goes on to use the terminal that attaching stops.
       void Promise.resolve()
-        .then(() => attach(task, screen, this.#tui, this.#desk.closing))
-        .catch((error) => this.#host.absorb("attach", error))
+        .then(() => attach(task, screen, this.#tui, this.#context.closing))
+        .catch((error) => this.#host.logError("attach", error))
         .then(then);
     }
   }
 }
 
 /** Resolves when the person closes it, or this load of the extension ends. */
-export async function openPanel(desk: Desk, ctx: ExtensionContext, opening: Opening): Promise<void> {
+export async function openPanel(context: UiContext, ctx: ExtensionContext, opening: Opening): Promise<void> {
   let close = (): void => {};
   const shown = ctx.ui.custom<void>(
     (tui, theme, _keybindings, done) => {
       close = () => done();
-      return new Panel(desk, ctx, tui, theme, close).open(opening);
+      return new Panel(context, ctx, tui, theme, close).open(opening);
     },
     { overlay: true, overlayOptions: { width: "100%", maxHeight: "100%", anchor: "top-left" } },
   );
-  await firstValueFrom(merge(shown, desk.closing.pipe(tap(() => close()))));
+  await firstValueFrom(merge(shown, context.closing.pipe(tap(() => close()))));
 }

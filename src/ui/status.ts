@@ -14,8 +14,8 @@ import {
 } from "rxjs";
 import type { Settings } from "../settings.ts";
 import { guarded } from "../streams/guarded.ts";
-import { type Call, LONG_CALL_MS } from "../streams/task/calls.ts";
-import type { Session } from "../streams/task/session.ts";
+import type { Engine } from "../streams/task/index.ts";
+import { type Call, LONG_CALL_MS } from "../streams/task/index.ts";
 import { after } from "../streams/time.ts";
 import { widget } from "./widget.ts";
 
@@ -49,17 +49,17 @@ function showing<T>(draw: (value?: T) => void): MonoTypeOperatorFunction<T> {
 }
 
 /** The footer, the hint and the widget. `ui` outlives its context, so a late update cannot hit a stale one. */
-export function showStatus(session: Session, settings: Settings, { ui, mode }: ExtensionContext): Subscription {
-  const running = session.events.pipe(
+export function showStatus(engine: Engine, settings: Settings, { ui, mode }: ExtensionContext): Subscription {
+  const running = engine.events.pipe(
     startWith(0),
-    map(() => session.tasks.running.length),
+    map(() => engine.tasks.running.length),
     distinctUntilChanged(),
     skipWhile((count) => count === 0),
   );
   const footer = running.pipe(showing((count) => ui.setStatus("bg", count ? `bg: ${count}` : undefined)));
 
   const hintText = `(${settings.shortcut} to background)`;
-  const hint = hintShows(session.calls.changes).pipe(
+  const hint = hintShows(engine.calls.changes).pipe(
     showing((shows) => {
       const lines = shows ? [mode === "tui" ? ui.theme.fg("muted", hintText) : hintText] : undefined;
       ui.setWidget("bg-hint", lines, { placement: "belowEditor" });
@@ -69,10 +69,10 @@ export function showStatus(session: Session, settings: Settings, { ui, mode }: E
   const rows = running.pipe(
     map((count) => count > 0 && mode === "tui" && settings.widgetRows > 0),
     distinctUntilChanged(),
-    switchMap((shows) => (shows ? widget(session, settings.widgetRows, ui) : EMPTY)),
+    switchMap((shows) => (shows ? widget(engine, settings.widgetRows, ui) : EMPTY)),
   );
 
   const subscription = new Subscription();
-  for (const part of [footer, hint, rows]) subscription.add(guarded(part, "status", session.absorb));
+  for (const part of [footer, hint, rows]) subscription.add(guarded(part, "status", engine.logError));
   return subscription;
 }

@@ -1,6 +1,6 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { decodeKittyPrintable, type KeyId, matchesKey } from "@earendil-works/pi-tui";
-import type { Absorb } from "../streams/errors.ts";
+import type { LogError } from "../streams/errors.ts";
 
 /** One screen of `/bg`. */
 export interface View {
@@ -13,7 +13,7 @@ export interface View {
 
 export interface ViewHost {
   readonly theme: Theme;
-  readonly absorb: Absorb;
+  readonly logError: LogError;
   redraw(): void;
 }
 

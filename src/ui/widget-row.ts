@@ -1,7 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import type { Task } from "../streams/task/task.ts";
-import { duration, plural } from "../streams/task/words.ts";
+import type { Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { duration, plural } from "../wording/task.ts";
 import { fit, markOf } from "./fit.ts";
 
 const BAR_CELLS = 10;
@@ -29,10 +29,11 @@ function bar(share: number, theme: Theme): string {
 }
 
 /** Runtime and limit, place, ports and matches. */
-export function factsOf({ status, runtimeMs, location }: Task, theme: Theme): string[] {
-  const { limitSeconds, ports, matches, state } = status;
-  const limit = limitSeconds && state.kind === "running" ? `/${duration(limitSeconds * 1000)}` : "";
-  const runtime = duration(state.kind === "running" ? Math.floor(runtimeMs / 1000) * 1000 : runtimeMs);
+export function factsOf({ state, status, runtimeMs, location }: Task, theme: Theme): string[] {
+  const { limitSeconds, ports } = state;
+  const matches = state.matched?.count ?? 0;
+  const limit = limitSeconds && status.kind === "running" ? `/${duration(limitSeconds * 1000)}` : "";
+  const runtime = duration(status.kind === "running" ? Math.floor(runtimeMs / 1000) * 1000 : runtimeMs);
   return [
     theme.fg("muted", runtime + limit),
     ...(location ? [theme.fg("warning", `[${oneLine(location, 40)}]`)] : []),
@@ -46,7 +47,7 @@ export function widgetRow(task: Task, lastLine: string, theme: Theme, width: num
   const line = oneLine(lastLine, 400);
   const share = progressIn(line);
   const parts = [
-    `${markOf(task.status.state, theme)} ${theme.bold(task.name ?? task.id)}`,
+    `${markOf(task.status, theme)} ${theme.bold(task.name ?? task.id)}`,
     ...factsOf(task, theme),
     ...(share === undefined ? [] : [bar(share, theme)]),
     theme.fg("dim", line || `$ ${oneLine(task.spec.command)}`),

@@ -5,7 +5,7 @@ import { gunzipSync } from "node:zlib";
 import { lastValueFrom, map, toArray } from "rxjs";
 import { expect, test } from "vitest";
 import { lines, sanitize, tailFile } from "../../src/streams/index.ts";
-import { sweep } from "../../src/streams/task/sweep.ts";
+import { sweep } from "../../src/streams/task/store/sweep.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
 import { KEYS, startInTerminal } from "../support/terminal.ts";

@@ -5,9 +5,10 @@ import { visibleWidth } from "@earendil-works/pi-tui";
 import * as fc from "fast-check";
 import { asyncScheduler, NEVER } from "rxjs";
 import { expect, test } from "vitest";
-import { STARTED } from "../../src/streams/task/status.ts";
-import { TaskLog } from "../../src/streams/task/task-log.ts";
-import { composeNotice } from "../../src/tools/notices/message.ts";
+import { clockOf } from "../../src/streams/clock.ts";
+import { TaskLog } from "../../src/streams/task/store/task-log.ts";
+import { Task } from "../../src/streams/task/task.ts";
+import { composeMessage } from "../../src/tools/notices/message.ts";
 import { reply } from "../../src/tools/reply.ts";
 import { renderersFor, renderNotice } from "../../src/ui/chat.ts";
 import { ListView } from "../../src/ui/list/list-view.ts";
@@ -54,19 +55,13 @@ function expectFit(lines: readonly string[], width: number) {
 }
 
 function fakeTask({ command, name, location }, path = "") {
-  const status = { ...STARTED, ports: [3000, 8080], matches: 12, limitSeconds: 600 };
-  const quiet = { statuses: NEVER, ended: NEVER, released: NEVER, findPorts: async () => [] };
-  return {
-    id: "bg-1",
-    name,
-    location,
-    spec: { command },
-    status,
-    runtimeMs: 4000,
-    execution: {},
-    log: new TaskLog(path, "n"),
-    ...quiet,
-  };
+  const task = new Task("bg-1", { command }, new TaskLog(path, "n"), clockOf(asyncScheduler));
+  const execution = { listeners: async () => [{ port: 3000 }, { port: 8080 }] };
+  task.dispatch({ type: "launched", launched: { execution, location }, at: Date.now() - 4000 });
+  task.dispatch({ type: "listed", id: "bg-1", listing: { name }, limitSeconds: 600 });
+  task.dispatch({ type: "inspected", ports: [3000, 8080] });
+  task.dispatch({ type: "matched", matches: { count: 12 } });
+  return task;
 }
 
 test("the widget and the chat fit every width", () =>
@@ -74,7 +69,7 @@ test("the widget and the chat fit every width", () =>
     fc.property(scenes, fc.boolean(), (scene, expanded) => {
       const { command, output, name, width } = scene;
       const task = fakeTask(scene);
-      const { message } = composeNotice([{ task, kind: "prompted", news: { kind: "prompted", prompt: output } }]);
+      const { message } = composeMessage([{ task, kind: "prompted", news: { kind: "prompted", prompt: output } }]);
       const { renderCall, renderResult } = renderersFor("bash_send");
       const components = [
         renderNotice(message, { expanded }, theme),
@@ -93,8 +88,12 @@ test("the list and the log view fill the screen exactly, at every size", () => {
     const { width, height } = scene;
     const task = fakeTask(scene, join(root, "log"));
     writeFileSync(task.log.path, `${scene.output}\nEND\n`);
-    const host = { theme, redraw() {}, absorb: (_where, error) => expect.unreachable(error) };
-    const list = new ListView({ root, tasks: { all: [task], running: [task] }, events: NEVER }, host, {});
+    const host = { theme, redraw() {}, logError: (_where, error) => expect.unreachable(error) };
+    const list = new ListView(
+      { pool: async () => ({ entries: [], problems: [] }), tasks: { all: [task], running: [task] }, events: NEVER },
+      host,
+      {},
+    );
     const log = new LogView(listedTask(task), host, {});
     for (const [view, keys] of [
       [list, ["x", "n", "r"]],

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { lastValueFrom } from "rxjs";
 import { expect, test } from "vitest";
-import { TaskLog } from "../../src/streams/task/task-log.ts";
+import { TaskLog } from "../../src/streams/task/store/task-log.ts";
 import { BACKWARD_WINDOW_BYTES, patternFor, quarryOf, search } from "../../src/ui/log/search.ts";
 import { useFolder } from "../support/streams.ts";
 

@@ -40,8 +40,8 @@ export class Calls {
     return calls.length;
   }
 
-  yieldToMessage(): void {
-    const long = this.#calls.value.filter(({ startedAt }) => Date.now() - startedAt >= LONG_CALL_MS);
+  yieldToMessage(now: number): void {
+    const long = this.#calls.value.filter(({ startedAt }) => now - startedAt >= LONG_CALL_MS);
     for (const call of long) if (call.yieldsToMessage) call.promote("message");
   }
 }

@@ -1,27 +1,30 @@
 import { messageOf } from "../errors.ts";
-import type { KillReason } from "../process/execution.ts";
-import { oneLine } from "../text/clean.ts";
+import type { KillReason, StopReport } from "../process/execution.ts";
+import type { EngineContext } from "./context.ts";
+import { hasExited, isDisconnected } from "./state.ts";
+import { stopTask } from "./stop.ts";
 import type { Task } from "./task.ts";
-import { killWords, label, stateWords } from "./words.ts";
 
 export const KILL_SIGNALS = ["TERM", "INT", "KILL"] as const;
 export type KillSignal = (typeof KILL_SIGNALS)[number];
 
-export interface KillResult {
-  /** Nothing of the task is left. */
-  readonly gone: boolean;
-  readonly text: string;
-}
+/** `isGone`: nothing of the task is left. `wasRunning`: the command itself was there to stop. */
+export type KillResult =
+  | { readonly isGone: boolean; readonly wasRunning: boolean; readonly report: StopReport }
+  | { readonly isGone: false; readonly error: string };
 
 /** A kill that someone asked for by name. It is the only kind that goes on to daemons. */
-export async function killTask(task: Task, reason: KillReason, signal: KillSignal = "TERM"): Promise<KillResult> {
-  const wasAlive = !task.status.exiting || task.status.state.kind === "disconnected";
+export async function killTask(
+  context: EngineContext,
+  task: Task,
+  reason: KillReason,
+  signal: KillSignal = "TERM",
+): Promise<KillResult> {
+  const wasRunning = !hasExited(task.state) || isDisconnected(task.state);
   try {
-    const report = await task.stop(reason, { signal: `SIG${signal}`, daemons: true });
-    return { gone: report.survivors.length === 0, text: killWords(task, wasAlive, report) };
+    const report = await stopTask(context, task, { reason, signal: `SIG${signal}`, daemons: true });
+    return { isGone: report.survivors.length === 0, wasRunning, report };
   } catch (error) {
-    const state = stateWords(task.status.state);
-    const cause = oneLine(messageOf(error), 400);
-    return { gone: false, text: `${label(task)} could not be stopped and reads ${state}: ${cause}. Try again later.` };
+    return { isGone: false, error: messageOf(error) };
   }
 }

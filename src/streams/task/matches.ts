@@ -3,7 +3,6 @@ import type { Line, Passage } from "../shapes.ts";
 import { firstBytes } from "../text/clip.ts";
 import { type LineMatcher, regexMatcher, textMatcher } from "../text/line-matcher.ts";
 import { linesOf } from "../text/lines.ts";
-import type { Matches } from "./outbox.ts";
 import type { Watch } from "./spec.ts";
 
 const MAX_BYTES = 8 * 1024;
@@ -14,6 +13,17 @@ const DETAIL = /^[ \t]+\S/;
 /** A Python traceback names its error last, and a Java one its cause. */
 const CONCLUSION = /^(Caused by\b|[\w.]*(Error|Exception|Exit|Interrupt)\b|\w+(\.\w+)+: )/;
 const CUT = "  … (cut; bash_output has the rest)";
+
+export interface Matches {
+  /** The first matching lines, each with the indented lines below it. */
+  readonly lines: readonly string[];
+  readonly count: number;
+  /** How many of the `count` are in `lines`. */
+  readonly shown: number;
+  /** Raw offsets of the first match and just past the last. */
+  readonly start: number;
+  readonly end: number;
+}
 
 /** Matches in one passage. `replaces` is set when the first line was seen before, unfinished. */
 export interface Found extends Matches {

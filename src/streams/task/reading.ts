@@ -6,8 +6,8 @@ import type { Passage } from "../shapes.ts";
 import { type Digest, type DigestOptions, digest } from "../text/digest.ts";
 import type { LineMatcher } from "../text/line-matcher.ts";
 import { countLines, PROMPT_MS } from "../text/lines.ts";
-import { LOG_START } from "./bookmark.ts";
-import { isRunning } from "./status.ts";
+import { LOG_START } from "./attention/bookmarks.ts";
+import { hasEnded } from "./state.ts";
 import type { Task } from "./task.ts";
 
 const MARKER_REACH = 256;
@@ -23,12 +23,12 @@ export interface ReadOptions extends PageSize {
 const reader =
   (task: Task) =>
   (from: number): Observable<Passage> =>
-    task.log.read(from, { flush: !task.status.writable });
+    task.log.read(from, { flush: !task.state.isLogOpen });
 
 async function survey(task: Task, eager = false): Promise<{ size: number; showUnfinished: boolean }> {
-  const hasEnded = !isRunning(task.status);
+  const isFinal = hasEnded(task.state);
   const { size, modifiedAt } = await task.log.extent();
-  return { size, showUnfinished: eager || hasEnded || Date.now() - modifiedAt >= PROMPT_MS };
+  return { size, showUnfinished: eager || isFinal || task.clock.now() - modifiedAt >= PROMPT_MS };
 }
 
 /** The oldest output from a position, and how many raw bytes lie beyond it. */
@@ -68,5 +68,13 @@ export function linesBetween(task: Task, start: number, end: number): Promise<nu
       takeWhile((passage) => passage.start < end),
       reduce((count, passage) => count + endingBefore(passage), 0),
     ),
+  );
+}
+
+/** How many lines the log has, an unfinished last one included. */
+export function countLogLines(task: Task): Promise<number> {
+  const linesIn = ({ text }: Passage): number => countLines(text) + (text === "" || text.endsWith("\n") ? 0 : 1);
+  return lastValueFrom(
+    task.log.read(0).pipe(reduce((count, passage) => count + (passage.partial ? 0 : linesIn(passage)), 0)),
   );
 }

@@ -8,6 +8,7 @@ import {
   merge,
   mergeMap,
   reduce,
+  type SchedulerLike,
   startWith,
   take,
   tap,
@@ -23,6 +24,8 @@ export interface BurstOptions {
   readonly maxMs?: number;
   /** The least time between two emissions. A burst that ends sooner goes on gathering. Default: 0. */
   readonly spacingMs?: number;
+  /** Default: real time, with timers that do not keep Node alive. */
+  readonly scheduler?: SchedulerLike;
 }
 
 /**
@@ -31,17 +34,17 @@ export interface BurstOptions {
  */
 export function bursts<T>(
   combine: (gathered: T, next: T) => T,
-  { quietMs = 300, maxMs = 2000, spacingMs = 0 }: BurstOptions = {},
+  { quietMs = 300, maxMs = 2000, spacingMs = 0, scheduler = quietScheduler }: BurstOptions = {},
 ): MonoTypeOperatorFunction<T> {
   return connect((values) =>
     defer(() => {
       let earliest = 0;
-      const quiet = values.pipe(startWith(undefined), debounceTime(quietMs, quietScheduler));
-      const burstEnd = defer(() => merge(quiet, after(maxMs))).pipe(
+      const quiet = values.pipe(startWith(undefined), debounceTime(quietMs, scheduler));
+      const burstEnd = defer(() => merge(quiet, after(maxMs, scheduler))).pipe(
         take(1),
-        concatMap(() => (earliest > quietScheduler.now() ? after(earliest - quietScheduler.now()) : [0])),
+        concatMap(() => (earliest > scheduler.now() ? after(earliest - scheduler.now(), scheduler) : [0])),
         tap(() => {
-          earliest = quietScheduler.now() + spacingMs;
+          earliest = scheduler.now() + spacingMs;
         }),
       );
       return values.pipe(

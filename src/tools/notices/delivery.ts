@@ -16,93 +16,95 @@ import {
   merge,
   type Observable,
   retry,
-  Subject,
   switchMap,
   takeWhile,
   tap,
 } from "rxjs";
 import type { Settings } from "../../settings.ts";
-import { NOTICE_TYPE, type NoticeDetails } from "../../streams/task/chat-details.ts";
-import type { Outbox } from "../../streams/task/outbox.ts";
-import type { Session } from "../../streams/task/session.ts";
-import { after, every, FOLLOW_MS, keepingAlive } from "../../streams/time.ts";
-import { aborts, isHeadless } from "../call.ts";
-import { composeNotice, type Notice } from "./message.ts";
-import { company, composed, HeadlessWait } from "./waiting.ts";
-
-const PAUSE_AFTER_ESC_MS = 10_000;
-/** A wake-up between a prompt and its run would make Pi reject the prompt. */
-const RUN_START_MS = 1000;
+import {
+  type Attention,
+  type AttentionEvent,
+  aborts,
+  type Engine,
+  hasWakingNotice,
+  isComposing,
+  readyNotices,
+} from "../../streams/task/index.ts";
+import { FOLLOW_MS, keepingAlive } from "../../streams/time.ts";
+import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
+import { isHeadless } from "../call.ts";
+import { composeMessage, type NoticeMessage } from "./message.ts";
+import { batchComplete, composed, HeadlessWait } from "./waiting.ts";
 
 const noticeId = ({ customType, details }: { customType?: string; details?: unknown }): string | undefined =>
   customType === NOTICE_TYPE ? (details as NoticeDetails | undefined)?.id : undefined;
 
 /**
- * Gets each report to the model exactly once. Pi's own queue costs a turn a message, cannot be withdrawn from, and is
- * cleared by Esc; so reports wait in the outbox, and leave only at a point where a request is about to be made.
+ * Translates Pi's events into the attention reducer's, and sends what that says is due. Pi's own queue costs a turn a
+ * message, cannot be withdrawn from, and is cleared by Esc; so notices leave only when a request is about to be made.
  */
 export class Delivery {
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
-  readonly #session: Session;
-  readonly #outbox: Outbox;
+  readonly #engine: Engine;
   readonly #headless: HeadlessWait | undefined;
-  readonly #chances = new Subject<void>();
-  #phase: "loading" | "idle" | "running" = "loading";
-  #run: "unfinished" | "completed" | "aborted" = "unfinished";
-  #startingUntil = 0;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, session: Session, settings: Settings) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, engine: Engine, settings: Settings) {
     this.#pi = pi;
     this.#ctx = ctx;
-    this.#session = session;
-    this.#outbox = session.outbox;
-    this.#headless = isHeadless(ctx) ? new HeadlessWait(session, settings.headlessWaitSeconds) : undefined;
+    this.#engine = engine;
+    this.#headless = isHeadless(ctx) ? new HeadlessWait(engine, settings.headlessWaitSeconds) : undefined;
+    this.#dispatch({ type: "agentIs", agent: "loading" });
+  }
+
+  get #attention(): Attention {
+    return this.#engine.attention.state;
+  }
+
+  get #now(): number {
+    return this.#engine.clock.now();
   }
 
   /** Wakes an idle agent while subscribed: always from a timer, never inside one of Pi's handlers. */
   wakeUps(): Observable<unknown> {
-    const isWanted = (): boolean => this.#phase === "idle" && this.#outbox.hasWaking;
-    const isPossible = (): boolean =>
-      this.#ctx.isIdle() && Date.now() >= Math.max(this.#outbox.pausedUntil, this.#startingUntil);
+    const { attention, clock, logError } = this.#engine;
+    const isWanted = (): boolean => attention.state.agent === "idle" && hasWakingNotice(attention.state);
+    const isPossible = (): boolean => this.#ctx.isIdle() && this.#now >= attention.state.pausedUntil;
     // Compaction and /tree keep Pi busy with no run, and no event marks their end.
     const attempts = concat(
       defer(() => nextTurn()),
-      every(FOLLOW_MS),
+      clock.every(FOLLOW_MS),
     );
-    return merge(this.#outbox.changes, this.#chances).pipe(
+    return attention.states.pipe(
       filter(isWanted),
-      audit(() => company(this.#session)),
+      audit(() => batchComplete(this.#engine)),
       switchMap(() => attempts.pipe(takeWhile(isWanted), filter(isPossible))),
       tap(() => {
-        this.#startingUntil = Date.now() + RUN_START_MS;
+        this.onPrompt();
         this.#send({ triggerTurn: true });
       }),
-      tap({ error: (error) => this.#session.absorb("wake", error) }),
-      retry({ delay: () => after(FOLLOW_MS) }),
+      tap({ error: (error) => logError("wake", error) }),
+      retry({ delay: () => clock.after(FOLLOW_MS) }),
     );
   }
 
   /** Every extension has had its `session_start`. A headless run's prompt is about to come, and must be first. */
   onReady(): void {
-    if (this.#phase === "loading" && !this.#headless) this.#enter(this.#ctx.signal ? "running" : "idle");
+    if (this.#attention.agent !== "loading" || this.#headless) return;
+    this.#dispatch({ type: "agentIs", agent: this.#ctx.signal ? "running" : "idle" });
   }
 
   onPrompt(): void {
-    this.#startingUntil = Date.now() + RUN_START_MS;
+    this.#dispatch({ type: "runExpected", at: this.#now });
   }
 
-  onBeforeAgentStart(): { message: Notice["message"] } | undefined {
-    if (this.#outbox.inFlight.length > 0) return undefined;
-    const notice = this.#take();
-    return notice && { message: notice.message };
+  onBeforeAgentStart(): Pick<NoticeMessage, "message"> | undefined {
+    const taken = this.#attention.inFlight.length === 0 && this.#take();
+    return taken ? { message: taken.message } : undefined;
   }
 
   onAgentStart(): void {
-    this.#enter("running");
-    this.#run = "unfinished";
-    this.#startingUntil = 0;
-    this.#outbox.pausedUntil = 0;
+    this.#dispatch({ type: "runStarted" });
     this.#steer();
   }
 
@@ -114,89 +116,78 @@ export class Delivery {
     if (event.outcome === "completed") {
       // Only here is Pi's abort signal live, so only here can Esc or SIGTERM end the wait.
       if (this.#headless && !goesOn && !event.continue && !ctx.hasPendingMessages()) await until(this.#headless.news());
-      if (this.#outbox.isComposing) await until(composed(this.#session));
+      if (isComposing(this.#attention)) await until(composed(this.#engine));
     }
-    if (signal?.aborted) this.#run = "aborted";
+    if (signal?.aborted) this.#dispatch({ type: "agentIs", agent: "aborted" });
     return event.outcome === "completed" && !signal?.aborted ? this.#appendToTurn(goesOn) : undefined;
   }
 
   onBeforeSettle({ outcome }: AgentBeforeSettleEvent): BoundaryResult | undefined {
-    if (outcome !== "completed" || this.#run === "aborted") return undefined;
-    this.#run = "completed";
+    if (outcome !== "completed" || this.#attention.agent === "aborted") return undefined;
+    this.#dispatch({ type: "agentIs", agent: "completed" });
     return this.#appendToTurn(false);
   }
 
-  onSettled(aborted: boolean | undefined): void {
-    for (const dispatch of this.#outbox.inFlight.splice(0)) this.#outbox.restore(dispatch);
-    const wasAborted = aborted || this.#run === "aborted";
-    if (wasAborted || this.#run !== "completed") this.#outbox.holdAll();
-    if (wasAborted) this.#outbox.pausedUntil = Date.now() + PAUSE_AFTER_ESC_MS;
-    this.#enter("idle");
+  onSettled(aborted = false): void {
+    this.#dispatch({ type: "runSettled", aborted, at: this.#now });
   }
 
   onMessageEnd({ message }: MessageEndEvent): void {
     if (message.role === "assistant" && message.stopReason !== "error" && message.stopReason !== "aborted") {
-      this.#outbox.unanswered = [];
+      this.#dispatch({ type: "answered" });
     }
-    const dispatch = message.role === "custom" && this.#outbox.inFlight.find(({ id }) => id === noticeId(message));
-    if (dispatch) this.#outbox.confirm(dispatch);
+    const id = message.role === "custom" && noticeId(message);
+    if (id) this.#dispatch({ type: "arrived", id, at: this.#now });
   }
 
   /** The summary may have dropped the tasks, so the model is reminded of them. */
   onCompacted(ctx: ExtensionContext): void {
-    this.#outbox.withdraw(({ kind }) => kind === "reminder");
-    for (const task of this.#session.tasks.running) {
-      this.#outbox.post({ task, kind: "reminder", held: true, news: { kind: "reminder" } });
+    for (const task of this.#engine.tasks.running) {
+      this.#dispatch({ type: "noticed", task, news: { kind: "reminder" }, held: true });
     }
     if (ctx.signal && !ctx.signal.aborted) this.#steer();
   }
 
   onCompactionAborted(): void {
-    this.#outbox.holdAll();
-    this.#outbox.pausedUntil = Date.now() + PAUSE_AFTER_ESC_MS;
+    this.#dispatch({ type: "interrupted", at: this.#now });
   }
 
   /** A notice that the model never answered may have been left on the branch that was abandoned. */
   onTreeChanged({ sessionManager }: ExtensionContext): void {
-    const present = new Set(
-      sessionManager.getBranch().map((entry) => entry.type === "custom_message" && noticeId(entry)),
-    );
-    for (const dispatch of this.#outbox.unanswered) if (!present.has(dispatch.id)) this.#outbox.restore(dispatch);
-    this.#outbox.unanswered = this.#outbox.unanswered.filter(({ id }) => present.has(id));
+    const ids = sessionManager.getBranch().map((entry) => entry.type === "custom_message" && noticeId(entry));
+    this.#dispatch({ type: "branched", present: new Set(ids) });
   }
 
-  #enter(phase: "idle" | "running"): void {
-    this.#phase = phase;
-    this.#chances.next();
+  #dispatch(event: AttentionEvent): void {
+    this.#engine.attention.dispatch(event);
   }
 
   /** A headless run has no next request for a muted end to ride on. */
   #appendToTurn(goesOn: boolean): BoundaryResult | undefined {
-    const isLastChance = this.#headless !== undefined && this.#outbox.ready.some(({ kind }) => kind === "ended");
-    if (!this.#outbox.hasWaking && !goesOn && !isLastChance) return undefined;
-    const notice = this.#send({ triggerTurn: false });
-    if (notice) this.#outbox.confirm(notice); // Pi appends it without an event, and Esc cannot drop it
-    return notice && { continue: true };
+    const isLastChance = this.#headless && readyNotices(this.#attention).some(({ kind }) => kind === "ended");
+    if (!hasWakingNotice(this.#attention) && !goesOn && !isLastChance) return undefined;
+    const sent = this.#send({ triggerTurn: false });
+    // Pi appends it without an event, and Esc cannot drop it.
+    if (sent) this.#dispatch({ type: "arrived", id: sent.id, at: this.#now });
+    return sent && { continue: true };
   }
 
   /** Reaches the request that follows a retry or a compaction. */
   #steer(): void {
-    if (this.#outbox.inFlight.length === 0 && !this.#ctx.hasPendingMessages()) this.#send({ deliverAs: "steer" });
+    if (this.#attention.inFlight.length === 0 && !this.#ctx.hasPendingMessages()) this.#send({ deliverAs: "steer" });
   }
 
-  #take(): Notice | undefined {
-    const { ready } = this.#outbox;
-    if (ready.length === 0 || this.#session.isClosed) return undefined;
-    const notice = composeNotice(ready);
-    const taken = new Set<unknown>(notice.reports);
-    this.#outbox.inFlight.push(notice);
-    this.#outbox.withdraw((report) => taken.has(report));
-    return notice;
+  #take(): NoticeMessage | undefined {
+    const ready = readyNotices(this.#attention);
+    if (ready.length === 0 || this.#engine.isClosed) return undefined;
+    const batch = composeMessage(ready);
+    this.#dispatch({ type: "sent", batch });
+    return batch;
   }
 
-  #send(options: Parameters<ExtensionAPI["sendMessage"]>[1]): Notice | undefined {
-    const notice = this.#take();
-    if (notice) this.#pi.sendMessage(notice.message, options);
-    return notice;
+  #send(options: Parameters<ExtensionAPI["sendMessage"]>[1]): NoticeMessage | undefined {
+    const taken = this.#take();
+    if (taken) this.#pi.sendMessage(taken.message, options);
+    return taken;
   }
 }

@@ -14,8 +14,8 @@ import {
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
-import { poolOf } from "../../streams/task/following.ts";
-import type { Session } from "../../streams/task/session.ts";
+import type { Engine } from "../../streams/task/index.ts";
+import { findPorts } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
 import { fit, type Keys, keysLine, RESET, rule, spread, wrapped } from "../fit.ts";
@@ -46,7 +46,7 @@ interface Question {
 
 /** The live list of tasks, with a preview of the selected one. */
 export class ListView implements View {
-  readonly #session: Session;
+  readonly #engine: Engine;
   readonly #host: ViewHost;
   readonly #actions: ListActions;
   readonly #selections = new Subject<Listed | undefined>();
@@ -58,8 +58,8 @@ export class ListView implements View {
   #message = "";
   #problems: readonly string[] = [];
 
-  constructor(session: Session, host: ViewHost, actions: ListActions) {
-    this.#session = session;
+  constructor(engine: Engine, host: ViewHost, actions: ListActions) {
+    this.#engine = engine;
     this.#host = host;
     this.#actions = actions;
     const previews = this.#selections.pipe(
@@ -69,17 +69,17 @@ export class ListView implements View {
         return this.#preview?.changes ?? [];
       }),
     );
-    const clock = every(1000).pipe(filter(() => session.tasks.running.length > 0));
-    const changes = merge(session.events, clock, this.#pool()).pipe(
+    const clock = every(1000).pipe(filter(() => engine.tasks.running.length > 0));
+    const changes = merge(engine.events, clock, this.#pool()).pipe(
       throttleTime(CHANGE_MS, quietScheduler, { trailing: true }),
     );
-    this.#subscription = guarded(merge(changes, previews).pipe(tap(host.redraw)), "list", host.absorb);
+    this.#subscription = guarded(merge(changes, previews).pipe(tap(host.redraw)), "list", host.logError);
   }
 
   render(width: number, height: number): string[] {
     const { theme } = this.#host;
     const { items, selected } = this.#listing();
-    const { all, running } = this.#session.tasks;
+    const { all, running } = this.#engine.tasks;
     const counts = theme.fg("muted", `${running.length} running · ${all.length - running.length} finished `);
     const head = spread(` ${theme.bold("Background tasks")}`, counts, width);
     const empty = fit(theme.fg("muted", " No background tasks. /bg run <command> starts one."), width);
@@ -143,7 +143,7 @@ export class ListView implements View {
 
   /** The selection is an id, so it stays on its task as the order changes, and through an adoption. */
   #listing(): { items: Listed[]; selected: Listed | undefined } {
-    const own = tasksInOrder(this.#session);
+    const own = tasksInOrder(this.#engine);
     const others = this.#others?.filter(({ id }) => !own.some(({ poolId }) => poolId === id)) ?? [];
     const items = [...own.map(listedTask), ...others];
     const isSelected = ({ id, task }: Listed): boolean => [id, task?.poolId ?? id].includes(this.#selectedId ?? "");
@@ -156,18 +156,22 @@ export class ListView implements View {
 
   /** Other Pis send no events, so their tasks are looked at now and then. So are our own tasks' ports. */
   #pool(): Observable<unknown> {
-    const session = this.#session;
+    const engine = this.#engine;
     return every(LIVENESS_MS).pipe(
       startWith(0),
       exhaustMap(async () => {
-        const ports = Promise.allSettled(session.tasks.running.map((task) => task.findPorts()));
-        const { entries, problems } = await poolOf(session);
-        this.#others = entries.map((entry) => listedPoolEntry(session.root, entry));
+        const ports = Promise.allSettled(engine.tasks.running.map((task) => findPorts(task)));
+        const { entries, problems } = await engine.pool();
+        this.#others = entries.map((entry) => listedPoolEntry(entry));
         this.#problems = problems;
         await ports;
         return JSON.stringify([
           problems,
-          entries.map(({ record, state, runtimeMs }) => [record.poolId, state, state.kind === "running" && runtimeMs]),
+          entries.map(({ record, status, runtimeMs }) => [
+            record.poolId,
+            status,
+            status.kind === "running" && runtimeMs,
+          ]),
         ]);
       }),
       distinctUntilChanged(),
@@ -175,7 +179,7 @@ export class ListView implements View {
   }
 
   #previewRows(item: Listed | undefined, width: number, height: number): string[] {
-    const screen = item?.task?.execution.screen;
+    const screen = item?.task?.execution?.screen;
     if (screen?.isFullScreen) return screen.colouredRows(width - GUTTER).map((row) => fit(` ${row}`, width) + RESET);
     this.#preview?.layOut({ width: width - GUTTER, height: Math.max(1, height), wrap: false });
     return this.#preview ? logRows(this.#preview, this.#host.theme, width) : [];

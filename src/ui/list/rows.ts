@@ -26,7 +26,7 @@ export function listRows(
   const cells = shown.map((item) => {
     if (!item) return [];
     const title = item === selected ? theme.bold(theme.fg("accent", item.title)) : item.title;
-    return [title, theme.fg(toneOf(item.state()), item.words()), item.facts(theme).join(" ")];
+    return [title, theme.fg(toneOf(item.status()), item.words()), item.facts(theme).join(" ")];
   });
   const widths = COLUMN_SHARES.map((share, column) =>
     Math.min(
@@ -39,6 +39,6 @@ export function listRows(
     const columns = (cells[index] ?? []).map((cell, column) => fill(cell, widths[column] ?? 0));
     const command = theme.fg(item === selected ? "text" : "muted", oneLine(item.command));
     const pointer = item === selected ? theme.fg("accent", "›") : " ";
-    return fit(`${pointer}${markOf(item.state(), theme)} ${[...columns, command].join("  ")}`, width);
+    return fit(`${pointer}${markOf(item.status(), theme)} ${[...columns, command].join("  ")}`, width);
   });
 }

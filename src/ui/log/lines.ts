@@ -1,6 +1,6 @@
 import { concatMap, filter, lastValueFrom, type Observable, take, takeLast, takeWhile, toArray } from "rxjs";
 import type { Line } from "../../streams/shapes.ts";
-import type { TaskLog } from "../../streams/task/task-log.ts";
+import type { TaskLog } from "../../streams/task/index.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 
 const ONLY_COLOURS = /^(?:\x1b\[[\d;:]*m)*$/;

@@ -17,7 +17,7 @@ import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Line } from "../../streams/shapes.ts";
-import { hasFailed } from "../../streams/task/status.ts";
+import { hasFailed } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every } from "../../streams/time.ts";
 import { fit, type Keys, keysLine, markOf, rule, spread, toneOf, withoutTabs } from "../fit.ts";
@@ -74,9 +74,9 @@ export class LogView implements View {
     this.#subscription = guarded(
       merge(this.#pager.changes, hunts, clock).pipe(tap(host.redraw)),
       "log view",
-      host.absorb,
+      host.logError,
     );
-    if (hasFailed(item.state()) && !options.readOnlyAttach)
+    if (hasFailed(item.status()) && !options.readOnlyAttach)
       this.#hunts.next({ quarry: TROUBLE, from: 0, direction: 1 });
   }
 
@@ -85,8 +85,8 @@ export class LogView implements View {
     this.#size = { width: width - GUTTER, height: Math.max(1, height - 3) };
     this.#pager.layOut({ ...this.#size, wrap: this.#wrap });
     const item = this.#item;
-    const state = [theme.fg(toneOf(item.state()), item.words()), ...item.facts(theme)].join("  ");
-    const title = `${markOf(item.state(), theme)} ${theme.bold(item.title)}  ${state}  ${theme.fg("muted", oneLine(item.command))}`;
+    const state = [theme.fg(toneOf(item.status()), item.words()), ...item.facts(theme)].join("  ");
+    const title = `${markOf(item.status(), theme)} ${theme.bold(item.title)}  ${state}  ${theme.fg("muted", oneLine(item.command))}`;
     const pattern = this.#query ? patternFor(this.#query) : undefined;
     const rows = logRows(this.#pager, theme, width, { column: this.#column, pattern, found: this.#found?.start });
     const bottom = this.#prompt?.render(width)[0] ?? keysLine(this.#keys(), theme, width);

@@ -24,11 +24,11 @@ export class Pager {
   constructor(item: Listed) {
     this.#item = item;
     const growth = every(GROWTH_MS).pipe(
-      takeUntil(item.task?.released ?? NEVER),
+      takeUntil(item.task?.logClosed ?? NEVER),
       map(() => item.log.written()),
       distinctUntilChanged(),
     );
-    this.changes = merge(this.#moves, growth, item.task?.statuses ?? NEVER).pipe(coalesce(() => this.#load()));
+    this.changes = merge(this.#moves, growth, item.task?.states ?? NEVER).pipe(coalesce(() => this.#load()));
   }
 
   get isFollowing(): boolean {

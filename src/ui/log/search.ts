@@ -1,6 +1,6 @@
 import { concat, concatMap, defer, EMPTY, filter, map, type Observable, of, range, takeLast, takeWhile } from "rxjs";
 import type { Line, Passage } from "../../streams/shapes.ts";
-import type { TaskLog } from "../../streams/task/task-log.ts";
+import type { TaskLog } from "../../streams/task/index.ts";
 import { isTrouble, mayHoldTrouble } from "../../streams/text/digest/trouble.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 

@@ -1,6 +1,6 @@
 import { wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { Line } from "../../streams/shapes.ts";
-import type { TaskLog } from "../../streams/task/task-log.ts";
+import type { TaskLog } from "../../streams/task/index.ts";
 import { withoutTabs } from "../fit.ts";
 import { carryColours, linesBefore, linesFrom } from "./lines.ts";
 

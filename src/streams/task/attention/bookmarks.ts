@@ -1,0 +1,42 @@
+import { distinctUntilChanged, filter, map, type Observable } from "rxjs";
+import type { Cursor } from "../../log/page.ts";
+import type { Watch } from "../spec.ts";
+import type { Task } from "../task.ts";
+
+/** What one session's model has read, asked for and been told about a task. A detached task's is kept on disk. */
+export interface StoredBookmark {
+  readonly cursor: Cursor;
+  /** Of the bytes just before the cursor. If they change, the log was truncated and has grown again. */
+  readonly fingerprint?: string | undefined;
+  readonly watch?: Watch | undefined;
+  /** Where the watch reads from. Unset until the task's first pattern. */
+  readonly watchFrom?: number | undefined;
+  readonly watchSpent?: boolean | undefined;
+  /** When the model was told of the end. */
+  readonly toldAt?: number | undefined;
+}
+
+export interface Bookmark extends StoredBookmark {
+  /** The cursor went back to the start, and the model has yet to hear why. */
+  readonly wasTruncated?: boolean;
+  /** How many watches are still reading the log. One that was replaced reads on to the point where that happened. */
+  readonly watchesReading?: number;
+  /** How a detached task stood when a resumed session picked it up again. */
+  readonly atResume?: { readonly hadEnded: boolean; readonly logSize: number };
+}
+
+export interface HasBookmarks {
+  readonly bookmarks: ReadonlyMap<Task, Bookmark>;
+}
+
+export const LOG_START: Cursor = { offset: 0, skip: 0 };
+export const UNREAD: Bookmark = { cursor: LOG_START };
+
+export const bookmarkOf = ({ bookmarks }: HasBookmarks, task: Task): Bookmark => bookmarks.get(task) ?? UNREAD;
+
+export const bookmarksOf = ({ states }: { states: Observable<HasBookmarks> }, task: Task): Observable<Bookmark> =>
+  states.pipe(
+    map(({ bookmarks }) => bookmarks.get(task)),
+    filter((bookmark) => bookmark !== undefined),
+    distinctUntilChanged(),
+  );

@@ -1,0 +1,38 @@
+import type { Matches } from "../matches.ts";
+import type { Watch } from "../spec.ts";
+import type { Task } from "../task.ts";
+
+export interface EndNews {
+  readonly kind: "ended";
+  readonly output: string;
+  readonly form: "whole" | "tail" | "digest" | "unavailable";
+}
+
+/** Something about a task that the model should hear. */
+export type News =
+  | EndNews
+  | { readonly kind: "matched"; readonly watch: Watch; readonly matches: Matches }
+  | { readonly kind: "watch-failed"; readonly error: string }
+  | { readonly kind: "progress"; readonly newBytes: number; readonly output: string; readonly busy?: boolean }
+  | { readonly kind: "prompted"; readonly prompt: string; readonly end: number }
+  | { readonly kind: "reminder" };
+
+/** News that is due. */
+export interface Notice {
+  readonly task: Task;
+  readonly kind: News["kind"];
+  /** A held notice wakes nobody. It rides along with the next request. */
+  readonly held: boolean;
+  /** It happened with no Pi running. */
+  readonly away: boolean;
+  /** Absent while the log is still being read. */
+  readonly news?: News;
+}
+
+export type ReadyNotice = Notice & { readonly news: News };
+
+/** Notices that were handed to Pi as one message. */
+export interface Batch {
+  readonly id: string;
+  readonly notices: readonly ReadyNotice[];
+}

@@ -1,0 +1,33 @@
+import type { Clock } from "../clock.ts";
+import type { LogError } from "../errors.ts";
+import type { Platform } from "../process/platform/platform.ts";
+import type { Store } from "../store.ts";
+import type { Attention, AttentionEvent } from "./attention/attention.ts";
+import type { TaskSettings } from "./spec.ts";
+import type { Task } from "./task.ts";
+
+/** Appends an event to the debug log. */
+export type Debug = (event: string, fields?: Record<string, unknown>) => void;
+
+/** What the parts of one session's engine share. */
+export interface EngineContext {
+  readonly sessionId: string;
+  /** The folder that holds every session's files. */
+  readonly root: string;
+  readonly settings: TaskSettings;
+  readonly clock: Clock;
+  readonly platform: Platform;
+  readonly attention: Store<Attention, AttentionEvent>;
+  readonly debug: Debug;
+  readonly logError: LogError;
+}
+
+export function debugTask(context: EngineContext, task: Task, event: string, fields?: Record<string, unknown>): void {
+  context.debug(event, {
+    task: task.isListed ? task.id : undefined,
+    session: context.sessionId,
+    pid: task.execution?.pid,
+    command: task.spec.command.slice(0, 2000),
+    ...fields,
+  });
+}

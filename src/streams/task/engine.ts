@@ -1,0 +1,299 @@
+import {
+  concatMap,
+  filter,
+  finalize,
+  firstValueFrom,
+  type Observable,
+  race,
+  type SchedulerLike,
+  Subject,
+  takeUntil,
+  tap,
+} from "rxjs";
+import { type Clock, clockOf } from "../clock.ts";
+import { type LogError, messageOf } from "../errors.ts";
+import { guarded } from "../guarded.ts";
+import type { Cursor } from "../log/page.ts";
+import { sessionFolder } from "../log/storage.ts";
+import type { StopReport } from "../process/execution.ts";
+import { releaseControl } from "../process/executions/remote.ts";
+import type { Plan, Platform } from "../process/platform/platform.ts";
+import { Store } from "../store.ts";
+import { keepingAlive } from "../time.ts";
+import { type Attention, type AttentionEvent, NOTHING_HEARD } from "./attention/attention.ts";
+import { type Bookmark, bookmarkOf, UNREAD } from "./attention/bookmarks.ts";
+import { foldAttention } from "./attention/fold.ts";
+import { Calls, type Promoter } from "./calls.ts";
+import { type Debug, debugTask, type EngineContext } from "./context.ts";
+import type { Listing } from "./events.ts";
+import { launch } from "./launch.ts";
+import { TaskRegistry } from "./registry.ts";
+import { isService, type TaskSettings, type TaskSpec, type Watch } from "./spec.ts";
+import { hasEnded, isAlive } from "./state.ts";
+import { type StopOptions, stopTask } from "./stop.ts";
+import { readFollowed } from "./store/following.ts";
+import { LogFolder, type NewLog } from "./store/log-folder.ts";
+import { listPool, type Pool, type PoolEntry, poolEntry, taskFromPool } from "./store/pool.ts";
+import { isPoolId, readTaskRecord } from "./store/records.ts";
+import { type EngineEvent, superviseListed, superviseProcesses, toldOfEnd } from "./supervision.ts";
+import { Task } from "./task.ts";
+import { markRead } from "./unread.ts";
+
+export interface EngineOptions {
+  readonly sessionId: string;
+  readonly root: string;
+  readonly settings: TaskSettings;
+  readonly scheduler: SchedulerLike;
+  readonly platform: Platform;
+  readonly logError: LogError;
+  readonly debug?: Debug;
+  /** Default: the session's folder under `root`. */
+  readonly folder?: LogFolder;
+}
+
+/** A start under way. The command runs no sooner than the next microtask. */
+export interface Starting {
+  readonly task: Task;
+  /** Rejects if the command could not be started. */
+  readonly launched: Promise<void>;
+}
+
+export interface StartOptions {
+  readonly startedBy?: Listing["startedBy"];
+  /** Covers the task's output from its first byte. */
+  readonly watch?: Watch | undefined;
+}
+
+export type Planner = () => Plan | Promise<Plan>;
+
+/** A remote host that does not answer must not keep Pi from exiting. */
+const CLOSE_MARGIN_MS = 4000;
+/** A detached task that is over must read as over from the first look, though it takes a moment to find out. */
+const CATCH_UP_MS = 1500;
+
+/** One session's tasks. It holds nothing of Pi, so it outlives `/reload` and runs in any Node program. */
+export class Engine implements EngineContext {
+  readonly sessionId: string;
+  readonly root: string;
+  readonly clock: Clock;
+  readonly platform: Platform;
+  readonly debug: Debug;
+  readonly logError: LogError;
+  settings: TaskSettings;
+  readonly tasks = new TaskRegistry();
+  readonly calls = new Calls();
+  readonly attention = new Store<Attention, AttentionEvent>(foldAttention, NOTHING_HEARD);
+  /** What happens to the listed tasks. Completes when the engine has closed. */
+  readonly events: Observable<EngineEvent>;
+  readonly #events = new Subject<EngineEvent>();
+  readonly #folder: LogFolder;
+  /** Every command of which something is left, listed or not. */
+  readonly #supervised = new Set<Task>();
+  readonly #launches = new Map<Promise<void>, "task" | "foreground">();
+  readonly #dropped = new Subject<Task>();
+  readonly #closed = new Subject<void>();
+  #closing: Promise<Task[]> | undefined;
+
+  constructor({ sessionId, root, settings, scheduler, platform, logError, debug, folder }: EngineOptions) {
+    this.sessionId = sessionId;
+    this.root = root;
+    this.settings = settings;
+    this.clock = clockOf(scheduler);
+    this.platform = platform;
+    this.logError = logError;
+    this.debug = debug ?? (() => {});
+    this.#folder = folder ?? new LogFolder(sessionFolder(root, sessionId), logError);
+    this.events = this.#events.asObservable();
+  }
+
+  get isClosed(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  /** How many tasks are running, or about to. */
+  get activeCount(): number {
+    return this.tasks.running.length + [...this.#launches.values()].filter((kind) => kind === "task").length;
+  }
+
+  /** Starts a task, which has its id at once and is listed once its command runs. */
+  start(spec: TaskSpec, plan: Planner, { startedBy = "model", watch }: StartOptions = {}): Starting {
+    const bookmark = watch ? { ...UNREAD, watch, watchFrom: 0 } : UNREAD;
+    return this.#begin(spec, plan, this.#folder.createNumbered(), (task) =>
+      this.#list(task, task.id, bookmark, startedBy),
+    );
+  }
+
+  /** Starts a foreground command: a task that is not listed. Afterwards, `promote` it or `discard` it. */
+  run(spec: TaskSpec, plan: Planner): Starting {
+    return this.#begin(spec, plan, this.#folder.createForeground());
+  }
+
+  /** Lists a foreground command, of whose output the model has all up to `cursor`, and of whose end it knows. */
+  async promote(task: Task, cursor: Cursor, by?: Promoter): Promise<void> {
+    const toldAt = hasEnded(task.state) ? this.clock.now() : undefined;
+    this.#list(task, this.#folder.number(task.log), { cursor, toldAt });
+    if (by) debugTask(this, task, "promote", { by, elapsedMs: task.runtimeMs });
+    await markRead(this, task, cursor);
+  }
+
+  /** Deletes the log of a command that was never listed. */
+  discard(task: Task): void {
+    try {
+      if (!task.isListed) this.#folder.discard(task);
+    } catch (error) {
+      this.logError("discard", error);
+    }
+  }
+
+  /** Throws if a task could not be given a log now. */
+  checkCanLog(): void {
+    this.#folder.checkWritable();
+  }
+
+  /** Lets go of a plan that will not be run. */
+  dropPlan(plan: Plan): void {
+    if ("route" in plan) releaseControl(plan.route.control, this.logError);
+  }
+
+  stop(task: Task, options: StopOptions): Promise<StopReport> {
+    return stopTask(this, task, options);
+  }
+
+  bookmark(task: Task): Bookmark {
+    return bookmarkOf(this.attention.state, task);
+  }
+
+  /** Replaces or clears a task's watch. */
+  async watch(task: Task, watch: Watch | undefined): Promise<void> {
+    const extent = await task.log.extent().catch(() => undefined);
+    this.attention.dispatch({ type: "watchSet", task, watch, logSize: extent?.size ?? 0 });
+  }
+
+  /** The detached tasks that this session does not follow. */
+  pool(): Promise<Pool> {
+    return listPool(this, new Set(this.tasks.all.map(({ poolId }) => poolId)));
+  }
+
+  /** Makes another session's detached task one of this session's too. `undefined` if `id` names none. */
+  async adopt(id: string): Promise<Task | undefined> {
+    const poolId = id.trim().toLowerCase();
+    const record = isPoolId(poolId) ? await readTaskRecord(this.root, poolId) : undefined;
+    const entry = record && (await poolEntry(this, record));
+    const known = this.tasks.get(poolId);
+    if (!entry || known || this.isClosed) return known;
+    this.#folder.claim();
+    return this.#follow(this.#folder.nextId(), entry, UNREAD);
+  }
+
+  /** Picks up the detached tasks that this session followed before. Returns those that it had to skip. */
+  async resume(): Promise<{ id: string; problem: string }[]> {
+    const followed = await readFollowed(this, this.#folder.path);
+    if (this.isClosed) return [];
+    await Promise.all(followed.map((one) => "entry" in one && this.#follow(one.id, one.entry, one.bookmark)));
+    return followed.filter((one) => "problem" in one);
+  }
+
+  /** Stops everything but detached tasks, with no notices. Resolves to the listed tasks that it had to stop. */
+  close(): Promise<Task[]> {
+    this.#closing ??= keepingAlive(this.#close());
+    return this.#closing;
+  }
+
+  #begin(spec: TaskSpec, planner: Planner, { id, log, fd }: NewLog, list?: (task: Task) => void): Starting {
+    const task = new Task(id, spec, log, this.clock);
+    const attempt = async (): Promise<void> => {
+      const plan = await planner();
+      if (this.isClosed) {
+        this.dropPlan(plan);
+        throw new Error("The session has ended.");
+      }
+      const at = this.clock.now();
+      task.dispatch({ type: "launched", at, launched: await launch(this, task, { plan, fd, isForeground: !list }) });
+      list?.(task);
+    };
+    const launched = attempt()
+      .catch(async (error) => {
+        await this.stop(task, { reason: "start failed", detail: messageOf(error) });
+        this.discard(task);
+        throw error;
+      })
+      .finally(() => this.#launches.delete(launched));
+    this.#launches.set(launched, list ? "task" : "foreground");
+    this.#supervise(task);
+    return { task, launched };
+  }
+
+  async #follow(id: string, entry: PoolEntry, bookmark: Bookmark): Promise<Task> {
+    const task = taskFromPool(this, id, entry);
+    this.#supervise(task);
+    this.#list(task, id, bookmark);
+    const caughtUp = race(task.ended, this.clock.after(CATCH_UP_MS));
+    if (entry.status.kind !== "running") await firstValueFrom(caughtUp, { defaultValue: undefined });
+    return task;
+  }
+
+  #supervise(task: Task): void {
+    this.#supervised.add(task);
+    guarded(superviseProcesses(this, task).pipe(finalize(() => this.#supervised.delete(task))), "task", this.logError);
+  }
+
+  #list(task: Task, id: string, bookmark: Bookmark, startedBy: Listing["startedBy"] = "model"): void {
+    const { name } = task.spec;
+    const listing = { name: name && !this.tasks.holderOf(name) ? name : undefined, startedBy };
+    task.dispatch({ type: "listed", id, listing, limitSeconds: this.#limitOf(task) });
+    this.attention.dispatch({ type: "listed", task, bookmark });
+    this.tasks.add(task);
+    debugTask(this, task, "task-start");
+    // The model hears, with its next request, of a task that it did not start.
+    if (startedBy === "user")
+      this.attention.dispatch({ type: "noticed", task, news: { kind: "reminder" }, held: true });
+
+    const forgotten = this.#dropped.pipe(
+      filter((dropped) => dropped === task),
+      concatMap(() => toldOfEnd(this, task)), // its notice may still be on the way
+      tap(() => this.attention.dispatch({ type: "forgotten", task })),
+    );
+    const events = superviseListed(this, this.#folder, task, bookmark).pipe(
+      tap((event) => this.#announce(event)),
+      takeUntil(race(forgotten, this.#closed)),
+    );
+    guarded(events, "session", this.logError);
+  }
+
+  /** A command that is promoted past the default limit gets it from now, rather than die on the spot. */
+  #limitOf({ spec, runtimeMs, state }: Task): number | undefined {
+    const fallback = isService(spec) || hasEnded(state) ? 0 : this.settings.defaultTimeoutSeconds;
+    if (spec.timeout || fallback === 0) return spec.timeout;
+    return runtimeMs >= fallback * 1000 ? Math.ceil(runtimeMs / 1000) + fallback : fallback;
+  }
+
+  #announce(event: EngineEvent): void {
+    this.#events.next(event);
+    if (event.type !== "ended") return;
+    const { status } = event.task;
+    const exitCode = status.kind === "exited" ? status.code : undefined;
+    debugTask(this, event.task, "task-exit", { state: status.kind, exitCode });
+    for (const dropped of this.tasks.prune()) this.#dropped.next(dropped);
+  }
+
+  async #close(): Promise<Task[]> {
+    await Promise.allSettled(this.#launches.keys());
+    this.platform.dispose();
+    this.debug("session-end", { session: this.sessionId, running: this.tasks.running.length });
+    const attached = [...this.#supervised].filter(({ poolId }) => !poolId);
+    const alreadyGone = new Set<Task>();
+    const stops = attached.map(async (task) => {
+      if (!(await this.stop(task, { reason: "session ended" })).found) alreadyGone.add(task);
+    });
+    const patience = this.clock.after(this.settings.killGraceSeconds * 1000 + CLOSE_MARGIN_MS);
+    await firstValueFrom(race(Promise.allSettled(stops), patience));
+
+    this.#closed.next();
+    for (const task of this.#supervised) task.dispatch({ type: "abandoned" });
+    for (const task of attached) this.discard(task);
+    for (const task of this.tasks.all) if (!task.poolId) this.#folder.archive(task.log);
+    await this.#folder.close();
+    this.#events.complete();
+    return attached.filter((task) => task.isListed && (!alreadyGone.has(task) || isAlive(task.state)));
+  }
+}

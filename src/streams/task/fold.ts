@@ -1,0 +1,106 @@
+import type { Outcome } from "../process/execution.ts";
+import type { Kill, TaskEvent } from "./events.ts";
+import { type Facts, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
+
+type Of<Type extends TaskEvent["type"]> = Extract<TaskEvent, { type: Type }>;
+
+const killed = ({ reason, detail }: Kill): Outcome => ({ kind: "killed", reason, ...(detail && { detail }) });
+
+/** The state in another phase, without the fields of the one that it leaves. */
+function enter(state: TaskState, next: Phase): TaskState {
+  const { launched, isSuspended, stop, exit, ...facts } = state as Facts & Partial<Record<PhaseField, unknown>>;
+  return { ...facts, ...next };
+}
+type PhaseField = "launched" | "isSuspended" | "stop" | "exit";
+
+/** The first reason to stop wins. A command that has exited keeps its code, unless its log was cut short. */
+function withKill(state: TaskState, kill: Kill, at: number): TaskState {
+  const stop = { kill };
+  switch (state.phase) {
+    case "waiting":
+      return {
+        ...enter(state, { phase: "ended", outcome: killed(kill), endedAt: at, hasLeftovers: false }),
+        isLogOpen: false,
+      };
+    case "running":
+      return enter(state, { phase: "stopping", launched: state.launched, stop });
+    case "stopping":
+      return state;
+    case "draining":
+      return !state.stop && (isAboutLog(kill.reason) || state.exit.kind === "disconnected")
+        ? { ...state, stop }
+        : state;
+    case "ended":
+      return isAboutLog(kill.reason) ? { leftoversKilledFor: kill.reason, ...state } : state;
+  }
+}
+
+function afterStop(state: TaskState, { kill, result, failure, at }: Of<"stopFinished">): TaskState {
+  if (state.phase === "ended") {
+    if (result === "failed" || result === "survived") return state;
+    if (state.outcome.kind !== "disconnected") return { ...state, hasLeftovers: false, ports: [] };
+    return { ...state, outcome: result === "missed" ? { kind: "unknown" } : killed(kill), endedAt: at };
+  }
+  const stop = stopOf(state);
+  if (!stop || (state.phase !== "stopping" && state.phase !== "draining")) return state;
+  // A kill that did nothing is not why the task ends. But a limit that was passed stays passed, and is tried again.
+  const didNothing = result === "failed" ? !isLimit(kill.reason) : result === "missed" && !isAboutLog(kill.reason);
+  if (stop.kill !== kill || !didNothing) return { ...state, stop: { ...stop, failure } };
+  if (state.phase === "draining") return { ...state, stop: undefined };
+  return enter(state, { phase: "running", launched: state.launched, isSuspended: false });
+}
+
+function afterExit(state: TaskState, { outcome: exit, at: endedAt }: Of<"exit">): TaskState {
+  if (state.phase === "waiting" || state.phase === "ended") return state;
+  return enter(state, { phase: "draining", launched: state.launched, stop: stopOf(state), exit, endedAt });
+}
+
+function afterDraining(state: TaskState, hasLeftovers: boolean): TaskState {
+  if (state.phase !== "draining") return state;
+  const { launched, stop, exit, endedAt } = state;
+  // A kill outranks the code that it causes. It outranks neither a detached task's own record, nor a lost link that
+  // kept it from arriving.
+  const exitStands = !stop || exit.kind === "killed" || (exit.kind === "disconnected" && stop.failure !== undefined);
+  const outcome = exitStands ? exit : killed(stop.kill);
+  const ended = enter(state, { phase: "ended", launched, outcome, endedAt, hasLeftovers });
+  return hasLeftovers ? ended : { ...ended, ports: [] };
+}
+
+function afterInspection(state: TaskState, { ports = state.ports, isSuspended }: Of<"inspected">): TaskState {
+  const next = isAlive(state) && ports.join() !== state.ports.join() ? { ...state, ports } : state;
+  const isNews = next.phase === "running" && isSuspended !== undefined && isSuspended !== next.isSuspended;
+  return isNews ? { ...next, isSuspended } : next;
+}
+
+/** A task's next state. docs/architecture.md draws it. */
+export function fold(state: TaskState, event: TaskEvent): TaskState {
+  switch (event.type) {
+    case "launched":
+      if (state.phase !== "waiting") return state;
+      return { ...state, phase: "running", launched: event.launched, isSuspended: false, startedAt: event.at };
+    case "listed":
+      return { ...state, id: event.id, listing: event.listing, limitSeconds: event.limitSeconds };
+    case "inspected":
+      return afterInspection(state, event);
+    case "matched":
+      return { ...state, matched: { count: (state.matched?.count ?? 0) + event.matches.count, newest: event.matches } };
+    case "limit":
+      return withKill(state, { reason: event.reason, detail: event.detail }, event.at);
+    case "stopRequested":
+      return { ...withKill(state, event.kill, event.at), stopsUnderWay: state.stopsUnderWay + 1 };
+    case "stopFinished":
+      return { ...afterStop(state, event), stopsUnderWay: state.stopsUnderWay - 1 };
+    case "exit":
+      return afterExit(state, event);
+    case "drained":
+      return afterDraining(state, event.hasLeftovers);
+    case "leftoversGone":
+      return state.phase === "ended" ? { ...state, hasLeftovers: false, ports: [] } : state;
+    case "closed":
+      return { ...state, isLogOpen: false };
+    case "abandoned":
+      return { ...state, isAbandoned: true };
+    case "unlogged":
+      return state;
+  }
+}

@@ -1,0 +1,52 @@
+/** The engine's facade: all that the tools, the views and the wording know of tasks and processes. */
+export type { Clock } from "../clock.ts";
+export { commandEnvironment, MAX_COMMAND_BYTES, UNATTENDED } from "../process/command.ts";
+export { type Input, type KillReason, type StopReport, signalName } from "../process/execution.ts";
+export { encodeKeys, MAX_INPUT_BYTES } from "../process/keys.ts";
+export { currentPlatform } from "../process/platform/index.ts";
+export type { Plan, Platform } from "../process/platform/platform.ts";
+export type { Providers } from "../process/providers.ts";
+export { type Screen, SHARED_MODES } from "../process/screen.ts";
+export {
+  type Attention,
+  type AttentionEvent,
+  hasWakingNotice,
+  isComposing,
+  readyNotices,
+} from "./attention/attention.ts";
+export type { Batch, News, ReadyNotice } from "./attention/news.ts";
+export { type Call, LONG_CALL_MS, type Promoter } from "./calls.ts";
+export { Engine, type EngineOptions, type Planner, type Starting, type StartOptions } from "./engine.ts";
+export { foregroundOutput } from "./foreground-output.ts";
+export { checkSuspended, findPorts } from "./inspect.ts";
+export { KILL_SIGNALS, type KillResult, type KillSignal, killTask } from "./kill.ts";
+export { matcherFor } from "./matches.ts";
+export { aborts, awaitTask, type CommonSign, sign } from "./probes/await-task.ts";
+export { portOpens } from "./probes/port.ts";
+export { asksForSecret, asksQuestion, questionAsked, unfinishedLine } from "./probes/question.ts";
+export { outputSettles } from "./probes/settled.ts";
+export { textAppears } from "./probes/text.ts";
+export { countLogLines, digestOf, linesBetween, offsetOfLine, readNewest, readOldest, readTail } from "./reading.ts";
+export { isService, type TaskSpec, type Watch } from "./spec.ts";
+export {
+  goesOn,
+  hasEnded,
+  hasExited,
+  hasFailed,
+  hasLeftovers,
+  isAlive,
+  isDisconnected,
+  isSuspended,
+  killReasonOf,
+  type Status,
+  statusOf,
+  stopOf,
+  type TaskState,
+} from "./state.ts";
+export { LOG_FOLDER_ERROR } from "./store/log-folder.ts";
+export type { PoolEntry } from "./store/pool.ts";
+export { isPoolId } from "./store/records.ts";
+export type { TaskLog } from "./store/task-log.ts";
+export type { EngineEvent } from "./supervision.ts";
+export type { Task } from "./task.ts";
+export { markRead, readPosition } from "./unread.ts";

@@ -1,0 +1,23 @@
+import { distinctUntilChanged, EMPTY, filter, map, switchMap, tap } from "rxjs";
+import { debugTask } from "../context.ts";
+import { hasExited, isDisconnected } from "../state.ts";
+import { type Policy, stop } from "./policy.ts";
+
+/** Stops a command that is still running at its time limit. A detached task's wrapper does that itself. */
+export const deadline: Policy = (task, context) =>
+  task.states.pipe(
+    filter(({ phase }) => phase !== "waiting"),
+    map(({ limitSeconds }) => limitSeconds),
+    distinctUntilChanged(),
+    switchMap((seconds) => {
+      if (!seconds || task.poolId) return EMPTY;
+      const dueAt = task.state.startedAt + seconds * 1000;
+      task.execution?.enforceDeadline(dueAt - context.clock.now());
+      return context.clock.at(dueAt).pipe(
+        filter(() => !hasExited(task.state) || isDisconnected(task.state)),
+        tap(() => debugTask(context, task, "deadline", { seconds })),
+      );
+    }),
+    // Pi's own bash gives a foreground command no grace.
+    map(() => stop({ reason: "timed out", signal: task.isListed ? "SIGTERM" : "SIGKILL" })),
+  );

@@ -1,0 +1,56 @@
+import {
+  catchError,
+  concat,
+  concatMap,
+  defer,
+  distinctUntilChanged,
+  filter,
+  map,
+  merge,
+  type Observable,
+  of,
+  switchMap,
+  take,
+} from "rxjs";
+import { messageOf } from "../../errors.ts";
+import { awaitsEndText } from "../attention/attention.ts";
+import { bookmarkOf } from "../attention/bookmarks.ts";
+import type { EndNews } from "../attention/news.ts";
+import { digestOf, readTail } from "../reading.ts";
+import type { TaskSettings } from "../spec.ts";
+import { hasEnded, hasFailed, wasKilledOnRequest } from "../state.ts";
+import type { Task } from "../task.ts";
+import { type Policy, tell } from "./policy.ts";
+
+/** What a notice shows of a task's log. Only a failure pays for reading all of it. */
+export function endNews(task: Task, { noticeLines, noticeBytes }: TaskSettings): Observable<EndNews> {
+  const digested = digestOf(task, { maxBytes: noticeBytes, tailLines: noticeLines }).pipe(
+    map(({ text, complete }): EndNews => ({ kind: "ended", output: text, form: complete ? "whole" : "digest" })),
+  );
+  const tail = defer(() => readTail(task, { maxLines: noticeLines, maxBytes: noticeBytes })).pipe(
+    map(({ text, skipped }): EndNews => ({ kind: "ended", output: text, form: skipped > 0 ? "tail" : "whole" })),
+  );
+  return (hasFailed(task.status) ? digested : tail).pipe(
+    catchError((error) => of<EndNews>({ kind: "ended", output: messageOf(error), form: "unavailable" })),
+  );
+}
+
+/** Makes a task's end due, and fills in its text. A disconnected task ends a second time, when a kill gets through. */
+export const endNotice: Policy = (task, context) => {
+  const { attention, clock } = context;
+  const ends = task.states.pipe(
+    filter(hasEnded),
+    distinctUntilChanged((a, b) => a.outcome === b.outcome),
+    switchMap(({ outcome, isLogOpen }, index) => {
+      const text = attention.states.pipe(
+        // The watch's last matches belong in the same message.
+        filter((state) => awaitsEndText(state, task) && (isLogOpen || !bookmarkOf(state, task).watchesReading)),
+        take(1),
+        concatMap(() => endNews(task, context.settings)),
+        map((news) => tell({ type: "endRead", task, news })),
+      );
+      return concat(of(tell({ type: "ended", task, outcome, isSecond: index > 0, at: clock.now() })), text);
+    }),
+  );
+  return merge(task.when(wasKilledOnRequest).pipe(map(() => tell({ type: "killRequested", task }))), ends);
+};

@@ -1,0 +1,67 @@
+import {
+  catchError,
+  concatMap,
+  debounceTime,
+  distinctUntilChanged,
+  EMPTY,
+  filter,
+  type Observable,
+  startWith,
+  switchMap,
+  takeLast,
+  takeUntil,
+} from "rxjs";
+import type { Passage } from "../../shapes.ts";
+import { bookmarkOf } from "../attention/bookmarks.ts";
+import type { EngineContext } from "../context.ts";
+import type { Task } from "../task.ts";
+import { sign } from "./await-task.ts";
+
+const QUIET_MS = 2000;
+const PROMPT_BYTES = 4096;
+const SECRET = /(pass(word|phrase|code)|\bpin\b|\b(otp|token|secret)\b|verification code).*[:?>] *$/i;
+const QUESTION = /(\?( *[([][^\n]{0,30}[)\]])?|\by(es)?\/no?[)\]]?) *[:>]? *$/i;
+
+/** The end of the unfinished line in which `output` ends. */
+const promptIn = (output: string): string => output.slice(-300).split("\n").at(-1) ?? "";
+
+export const asksForSecret = (output: string): boolean => SECRET.test(promptIn(output));
+
+/** It is plainly a question, unlike `Compiling... `. */
+export const asksQuestion = (output: string): boolean => asksForSecret(output) || QUESTION.test(promptIn(output));
+
+/** The log's last line, if it is unfinished and says something. */
+export function unfinishedLine(task: Task, size: number): Observable<Passage> {
+  return task.log.read(Math.max(0, size - PROMPT_BYTES), { flush: false }).pipe(
+    takeLast(1),
+    filter(({ partial, text }) => partial && text.trim() !== ""),
+    catchError(() => EMPTY), // whoever reads the log next is told why it cannot be read
+  );
+}
+
+/** A line that grows by dots is one prompt. But a pipe has no echo, so its next question lands on the same line. */
+const isSamePrompt = (earlier: Passage, later: Passage): boolean =>
+  earlier.start === later.start && (earlier.end === later.end || !asksQuestion(later.text));
+
+/** Each unfinished line that a task with open input sits on, and that neither the model nor the person has seen. */
+export function unseenPrompts(task: Task, { attention }: EngineContext): Observable<Passage> {
+  return task.launched.pipe(
+    concatMap(({ input, screen }) => {
+      if (!input) return EMPTY;
+      return task.sizes.pipe(
+        startWith(task.log.written()),
+        distinctUntilChanged(),
+        debounceTime(QUIET_MS, task.clock.scheduler),
+        filter(() => input.open && !screen?.attached && !screen?.isFullScreen),
+      );
+    }),
+    switchMap((size) => unfinishedLine(task, size)),
+    filter(({ end }) => end > bookmarkOf(attention.state, task).cursor.offset),
+    distinctUntilChanged(isSamePrompt),
+    takeUntil(task.ended),
+  );
+}
+
+/** The task asks a question, so waiting any longer would be in vain. */
+export const questionAsked = (task: Task, context: EngineContext): Observable<{ kind: "asked" }> =>
+  sign("asked", unseenPrompts(task, context).pipe(filter(({ text }) => asksQuestion(text))));

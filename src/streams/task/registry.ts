@@ -1,0 +1,52 @@
+import { hasEnded, isAlive } from "./state.ts";
+import type { Task } from "./task.ts";
+
+const FINISHED_KEPT = 200;
+
+const endOf = ({ state }: Task): number => (hasEnded(state) ? state.endedAt : 0);
+
+/** A session's listed tasks, oldest first, and the ways to name one. */
+export class TaskRegistry {
+  #tasks: readonly Task[] = [];
+
+  get all(): readonly Task[] {
+    return this.#tasks;
+  }
+
+  /** Those that have not ended. */
+  get running(): Task[] {
+    return this.#tasks.filter(({ state }) => !hasEnded(state));
+  }
+
+  add(task: Task): void {
+    this.#tasks = [...this.#tasks, task];
+  }
+
+  /** Drops and returns the finished tasks beyond the newest 200. */
+  prune(): Task[] {
+    const finished = this.#tasks.filter(({ state }) => !isAlive(state));
+    if (finished.length <= FINISHED_KEPT) return [];
+    const dropped = finished.sort((a, b) => endOf(a) - endOf(b)).slice(0, -FINISHED_KEPT);
+    this.#tasks = this.#tasks.filter((task) => !dropped.includes(task));
+    return dropped;
+  }
+
+  /** By id, pool id or name, in any letter case. A name means its newest holder. */
+  get(id: string): Task | undefined {
+    const key = id.trim().toLowerCase();
+    const answersTo = (task: Task): boolean => [task.id, task.poolId, task.name?.toLowerCase()].includes(key);
+    return this.#tasks.findLast(answersTo) ?? this.#tasks.find((task) => task.id === `bg-${key}`);
+  }
+
+  /** The running task that has this name. */
+  holderOf(name: string): Task | undefined {
+    return this.running.find((task) => task.name?.toLowerCase() === name.toLowerCase());
+  }
+
+  /** Another task that runs the same command in the same place. */
+  twinOf({ id, spec, location }: Task): Task | undefined {
+    const isSame = (other: Task): boolean =>
+      other.spec.command.trim() === spec.command.trim() && other.spec.cwd === spec.cwd && other.location === location;
+    return this.running.find((other) => other.id !== id && isSame(other));
+  }
+}

@@ -1,0 +1,104 @@
+import type { KillReason, Outcome } from "../process/execution.ts";
+import type { Kill, Launched, Listing } from "./events.ts";
+import type { Matches } from "./matches.ts";
+
+/** What holds in every phase. */
+export interface Facts {
+  readonly id: string;
+  readonly listing?: Listing;
+  /** When the command started or, until then, when it was asked for. */
+  readonly startedAt: number;
+  readonly limitSeconds?: number | undefined;
+  readonly ports: readonly number[];
+  /** How many lines its watches have matched, and the newest of them. */
+  readonly matched?: { readonly count: number; readonly newest: Matches };
+  readonly stopsUnderWay: number;
+  /** Something may still write to the log. */
+  readonly isLogOpen: boolean;
+  readonly isAbandoned?: true;
+}
+
+/** The first reason to stop. */
+export interface Stop {
+  readonly kill: Kill;
+  /** Why the last attempt did not reach the command. */
+  readonly failure?: string | undefined;
+}
+
+export type Phase =
+  /** The command has not been started. */
+  | { readonly phase: "waiting" }
+  | { readonly phase: "running"; readonly launched: Launched; readonly isSuspended: boolean }
+  | { readonly phase: "stopping"; readonly launched: Launched; readonly stop: Stop }
+  /** The shell is over, and its last output is on the way. */
+  | {
+      readonly phase: "draining";
+      readonly launched: Launched;
+      readonly stop?: Stop | undefined;
+      readonly exit: Outcome;
+      readonly endedAt: number;
+    }
+  | {
+      readonly phase: "ended";
+      /** Absent if the command never ran. */
+      readonly launched?: Launched;
+      readonly outcome: Outcome;
+      readonly endedAt: number;
+      readonly hasLeftovers: boolean;
+      /** Why what the command left running was killed, if its log was the cause. */
+      readonly leftoversKilledFor?: KillReason;
+    };
+
+export type TaskState = Facts & Phase;
+export type Ended = Extract<TaskState, { phase: "ended" }>;
+
+/** The state as the model and the person know it. A task that is stopping or draining still reads as running. */
+export type Status = { readonly kind: "waiting" } | { readonly kind: "running" } | Outcome;
+
+export const statusOf = (state: TaskState): Status =>
+  state.phase === "ended" ? state.outcome : { kind: state.phase === "waiting" ? "waiting" : "running" };
+
+export const hasEnded = (state: TaskState): state is Ended => state.phase === "ended";
+
+/** The command's shell is over, or never will run. */
+export const hasExited = ({ phase }: TaskState): boolean => phase === "draining" || phase === "ended";
+
+/** It has neither exited nor been asked to stop. */
+export const goesOn = ({ phase }: TaskState): boolean => phase === "waiting" || phase === "running";
+
+export const hasLeftovers = (state: TaskState): boolean => hasEnded(state) && state.hasLeftovers;
+
+export const isDisconnected = (state: TaskState): boolean => statusOf(state).kind === "disconnected";
+
+export const isSuspended = (state: TaskState): boolean => state.phase === "running" && state.isSuspended;
+
+/** Something may still be there to kill. */
+export const isAlive = (state: TaskState): boolean => !hasEnded(state) || state.hasLeftovers || isDisconnected(state);
+
+/** Nothing is left to look after: no process, and no writer of the log. */
+export const isOver = (state: TaskState): boolean => state.isAbandoned ?? !(isAlive(state) || state.isLogOpen);
+
+export const launchedOf = (state: TaskState): Launched | undefined =>
+  state.phase === "waiting" ? undefined : state.launched;
+
+export const stopOf = (state: TaskState): Stop | undefined => ("stop" in state ? state.stop : undefined);
+
+/** Why the task is being killed, or was. */
+export function killReasonOf(state: TaskState): KillReason | undefined {
+  const status = statusOf(state);
+  return status.kind === "killed" ? status.reason : stopOf(state)?.kill.reason;
+}
+
+export const isAboutLog = (reason: KillReason): boolean =>
+  reason === "log limit passed" || reason === "log write failed";
+
+/** Nobody asked for such a kill, and nobody will ask again if it fails. */
+export const isLimit = (reason: KillReason): boolean => reason === "timed out" || isAboutLog(reason);
+
+export function hasFailed(status: Status): boolean {
+  if (status.kind === "killed") return isLimit(status.reason) || status.reason.endsWith(" failed");
+  return status.kind === "exited" ? status.code !== 0 : status.kind === "unknown";
+}
+
+/** Whoever asked for such a kill has no more use for news of the task. */
+export const wasKilledOnRequest = (state: TaskState): boolean => killReasonOf(state)?.startsWith("killed by") ?? false;

@@ -1,0 +1,51 @@
+import { firstValueFrom, race } from "rxjs";
+import { messageOf } from "../errors.ts";
+import { NOTHING_TO_STOP, STOPPED, type StopReport } from "../process/execution.ts";
+import { debugTask, type EngineContext } from "./context.ts";
+import type { Kill, StopResult } from "./events.ts";
+import { hasExited } from "./state.ts";
+import type { Task } from "./task.ts";
+
+const END_AFTER_KILL_MS = 3000;
+const DEBUG_OUTCOMES = { stopped: "stopped", survived: "survived", missed: "gone", failed: "failed" };
+
+export interface StopOptions extends Kill {
+  /** Sent first. Default: SIGTERM. */
+  readonly signal?: NodeJS.Signals | undefined;
+  /** Also reach processes that detached themselves on purpose. */
+  readonly daemons?: boolean;
+  readonly maxGraceMs?: number;
+}
+
+/** Stops the command, or what it left behind, and waits for the task's end. Rejects if it cannot be reached. */
+export async function stopTask(context: EngineContext, task: Task, options: StopOptions): Promise<StopReport> {
+  const { reason, detail, signal = "SIGTERM", daemons = false, maxGraceMs = Number.POSITIVE_INFINITY } = options;
+  const { clock } = context;
+  debugTask(context, task, "kill-request", { reason });
+  // Many programs skip their clean-up at a second SIGTERM, so only SIGKILL overtakes a stop that is under way.
+  while (signal !== "SIGKILL" && task.state.stopsUnderWay > 0 && !task.state.isAbandoned) {
+    const finished = task.when(({ stopsUnderWay }) => stopsUnderWay === 0);
+    if (!(await firstValueFrom(finished, { defaultValue: undefined }))) break;
+  }
+
+  const { execution, state } = task;
+  const kill = { reason, detail };
+  const graceMs = Math.min(maxGraceMs, context.settings.killGraceSeconds * 1000);
+  let result: StopResult = "failed";
+  let failure: string | undefined;
+  let report = hasExited(state) ? NOTHING_TO_STOP : STOPPED;
+  task.dispatch({ type: "stopRequested", kill, at: clock.now() });
+  try {
+    report =
+      (await execution?.stop({ signal, graceMs, daemons, reason: hasExited(state) ? undefined : reason })) ?? report;
+    result = report.survivors.length > 0 ? "survived" : report.found ? "stopped" : "missed";
+  } catch (error) {
+    failure = messageOf(error);
+    throw error;
+  } finally {
+    debugTask(context, task, "kill", { reason, outcome: DEBUG_OUTCOMES[result] });
+    task.dispatch({ type: "stopFinished", kill, result, failure, at: clock.now() });
+  }
+  await firstValueFrom(race(task.ended, clock.after(END_AFTER_KILL_MS)), { defaultValue: undefined });
+  return report;
+}

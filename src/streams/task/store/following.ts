@@ -1,0 +1,72 @@
+import { distinctUntilChanged, from, lastValueFrom, map, mergeMap, type Observable, skip, tap, toArray } from "rxjs";
+import { messageOf } from "../../errors.ts";
+import { type Bookmark, bookmarksOf, type StoredBookmark } from "../attention/bookmarks.ts";
+import type { EngineContext } from "../context.ts";
+import type { Task } from "../task.ts";
+import { type PoolEntry, poolEntry } from "./pool.ts";
+import {
+  FORMAT_VERSION,
+  followedIds,
+  readFollowRecord,
+  readTaskRecord,
+  recordPath,
+  writeFollowRecord,
+} from "./records.ts";
+
+// A session follows a detached task by keeping a bookmark for it on disk, under the task's id in that session.
+
+const READS_AT_ONCE = 16;
+
+export type Followed =
+  | { readonly id: string; readonly entry: PoolEntry; readonly bookmark: Bookmark }
+  | { readonly id: string; readonly problem: string };
+
+async function readOne(context: EngineContext, folder: string, id: string): Promise<Followed[]> {
+  const follow = await readFollowRecord(folder, id);
+  if (!follow) return [];
+  const record = await readTaskRecord(context.root, follow.poolId);
+  if (!record) throw new Error(`${recordPath(context.root, follow.poolId)} is missing`);
+  const entry = await poolEntry(context, record);
+  const extent = follow.bookmark.watch && (await entry.log.extent().catch(() => undefined));
+  const atResume = { hadEnded: entry.status.kind !== "running", logSize: extent?.size ?? 0 };
+  return [{ id, entry, bookmark: { ...follow.bookmark, atResume } }];
+}
+
+/** The detached tasks that the session in `folder` follows, oldest first. */
+export async function readFollowed(context: EngineContext, folder: string): Promise<Followed[]> {
+  const ids = await followedIds(folder);
+  const read = (id: string): Promise<Followed[]> =>
+    readOne(context, folder, id).catch((error) => [{ id, problem: messageOf(error) }]);
+  const found = await lastValueFrom(from(ids).pipe(mergeMap(read, READS_AT_ONCE), toArray()));
+  return found.flat().sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+}
+
+const stored = ({ cursor, fingerprint, watch, watchFrom, watchSpent, toldAt }: Bookmark): StoredBookmark => ({
+  cursor,
+  fingerprint,
+  watch,
+  watchFrom,
+  watchSpent,
+  toldAt,
+});
+
+/** Keeps a detached task's bookmark on disk while subscribed. */
+export function saveBookmarks(
+  context: EngineContext,
+  folder: string,
+  task: Task,
+  isSaved: boolean,
+): Observable<unknown> {
+  return bookmarksOf(context.attention, task).pipe(
+    map(stored),
+    distinctUntilChanged((a, b) => JSON.stringify(a) === JSON.stringify(b)),
+    skip(isSaved ? 1 : 0),
+    tap((bookmark) => {
+      try {
+        if (task.poolId) writeFollowRecord(folder, task.id, { version: FORMAT_VERSION, poolId: task.poolId, bookmark });
+      } catch (error) {
+        context.logError("follow record", error);
+      }
+    }),
+  );
+}

@@ -1,0 +1,85 @@
+import { hasEnded, hasFailed, type News, type ReadyNotice, type Task } from "../streams/task/index.ts";
+import { oneLine } from "../streams/text/clean.ts";
+import type { Tone } from "./chat-details.ts";
+import { promptAdvice } from "./prompt.ts";
+import { duration, label, plural, portWords, stateWords } from "./task.ts";
+import { patternWords } from "./watch.ts";
+
+/** One notice in words. */
+export interface Wording {
+  readonly tone: Tone;
+  /** The task and what happened to it, without the command. */
+  readonly event: string;
+  readonly output?: string;
+  readonly advice?: string | undefined;
+}
+
+type Of<Kind extends News["kind"]> = Extract<News, { kind: Kind }>;
+
+const isUsers = ({ state }: Task): boolean => state.listing?.startedBy === "user";
+
+function endWords(task: Task, { output, form }: Of<"ended">): Wording {
+  const { status } = task;
+  const tone = hasFailed(status) ? "error" : status.kind === "exited" ? "success" : "warning";
+  const event = stateWords(task.state, task.runtimeMs);
+  if (form === "unavailable") return { tone, event, advice: `log unavailable: ${oneLine(output, 400)}` };
+  const isCutShort = status.kind === "killed" && status.reason === "log write failed";
+  const advice = [
+    isUsers(task) && "The user started it.",
+    form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
+    form === "digest" && "A digest; bash_output with fromLine shows more.",
+    form === "whole" && output.trim() === "" && !isCutShort && "(no output)",
+    isCutShort && "Its last output is lost.",
+    status.kind === "disconnected" && "bash_kill can be retried.",
+  ];
+  return { tone, event, output: output.trim() && output, advice: advice.filter(Boolean).join(" ") };
+}
+
+function matchWords(task: Task, { watch, matches: { lines, count, shown } }: Of<"matched">): Wording {
+  const advice = [
+    count > shown && `${count - shown} more matched; bash_output with filter shows them.`,
+    !watch.repeat && !hasEnded(task.state) && "This watch is now spent.",
+  ];
+  const event = `printed ${plural(count, "match", "matches")} for ${patternWords(watch)}`;
+  return { tone: "accent", event, output: lines.join("\n"), advice: advice.filter(Boolean).join(" ") };
+}
+
+function progressWords(task: Task, { newBytes, output, busy }: Of<"progress">): Wording {
+  const cpu = busy === undefined ? "" : busy ? ", using CPU" : ", idle (not using CPU)";
+  const activity = newBytes > 0 ? `${newBytes} bytes of new output` : `no new output${cpu}`;
+  return { tone: "muted", event: `running for ${duration(task.runtimeMs)}, ${activity}`, output };
+}
+
+function promptWords(task: Task, { prompt }: Of<"prompted">): Wording {
+  const advice = promptAdvice(task, prompt) ?? "If that is a prompt, answer with bash_send.";
+  return { tone: "warning", event: "is waiting for input", output: prompt, advice };
+}
+
+function reminderWords(task: Task): Wording {
+  const { ports } = task.state;
+  const listening = ports.length > 0 ? `, ${portWords(ports)}` : "";
+  const event = isUsers(task) ? "was started by the user and is running" : "is still running";
+  return { tone: "muted", event: `${event} (${duration(task.runtimeMs)})${listening}` };
+}
+
+function wordsFor(task: Task, news: News): Wording {
+  switch (news.kind) {
+    case "ended":
+      return endWords(task, news);
+    case "matched":
+      return matchWords(task, news);
+    case "watch-failed":
+      return { tone: "warning", event: "lost its watch", advice: oneLine(news.error, 400) };
+    case "progress":
+      return progressWords(task, news);
+    case "prompted":
+      return promptWords(task, news);
+    case "reminder":
+      return reminderWords(task);
+  }
+}
+
+export function wording({ task, news, away }: ReadyNotice): Wording {
+  const words = wordsFor(task, news);
+  return { ...words, event: `${label(task)} ${words.event}${away ? " while Pi was away" : ""}` };
+}

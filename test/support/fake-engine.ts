@@ -1,0 +1,205 @@
+// The engine in virtual time, over logs in memory and commands that do only what a test tells them to.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import {
+  defer,
+  endWith,
+  filter,
+  map,
+  NEVER,
+  of,
+  ReplaySubject,
+  Subject,
+  startWith,
+  takeUntil,
+  VirtualTimeScheduler,
+} from "rxjs";
+import { expect, onTestFinished } from "vitest";
+import { NOTHING_TO_STOP, STOPPED } from "../../src/streams/process/execution.ts";
+import { Engine, readyNotices } from "../../src/streams/task/index.ts";
+import { TaskLog } from "../../src/streams/task/store/task-log.ts";
+import { wording } from "../../src/wording/notice.ts";
+
+export class MemoryLog extends TaskLog {
+  bytes = Buffer.alloc(0);
+  modifiedAt = 0;
+  writes = new Subject();
+
+  written = () => this.bytes.length;
+  extent = async () => ({ size: this.bytes.length, modifiedAt: this.modifiedAt });
+  fingerprint = async (offset) => this.bytes.toString("hex", Math.max(0, offset - 16), offset);
+
+  chunks({ from = 0, follow = true, until = NEVER }) {
+    return defer(() => {
+      let offset = from;
+      return (follow ? this.writes.pipe(startWith(0), takeUntil(until), endWith(0)) : of(0)).pipe(
+        map(() => ({ bytes: this.bytes.subarray(offset), offset, reset: false })),
+        filter(({ bytes }) => bytes.length > 0),
+        map((chunk) => {
+          offset += chunk.bytes.length;
+          return chunk;
+        }),
+      );
+    });
+  }
+}
+
+class FakeCommand {
+  events = new ReplaySubject();
+  /** Every request to stop, and how many of the next are rejected. */
+  stops = [];
+  rejects = 0;
+  /** How long it takes to die, and how much later its exit is reported. */
+  dyingMs = 0;
+  reportMs = 0;
+  isRunning = true;
+  leftovers = false;
+  ports = [];
+  cpuSeconds = 0;
+  isDisposed = false;
+
+  constructor(log, world, request) {
+    Object.assign(this, { log, world });
+    if (request.input !== "none") this.input = { open: true, backlog: 0, write() {}, end() {} };
+  }
+
+  print(text) {
+    this.log.bytes = Buffer.concat([this.log.bytes, Buffer.from(text)]);
+    this.log.modifiedAt = this.world.now();
+    this.log.writes.next(0);
+  }
+
+  exit(outcome) {
+    if (!this.isRunning) return;
+    this.isRunning = false;
+    const report = () => {
+      this.events.next({
+        type: "exit",
+        outcome: typeof outcome === "number" ? { kind: "exited", code: outcome } : outcome,
+      });
+      this.events.next({ type: "closed" });
+    };
+    if (this.reportMs) this.world.scheduler.schedule(report, this.reportMs);
+    else report();
+  }
+
+  async stop(request) {
+    this.stops.push({ ...request, at: this.world.now() });
+    if (this.rejects > 0 && this.rejects--) throw new Error("the host is unreachable");
+    if (!this.isRunning && !this.leftovers) return NOTHING_TO_STOP;
+    if (this.dyingMs) await new Promise((resolve) => this.world.scheduler.schedule(resolve, this.dyingMs));
+    this.leftovers = false;
+    this.exit(143);
+    return STOPPED;
+  }
+
+  listeners = async () =>
+    this.ports.map((port) => ({ port, isDebugger: port === 9229, isOpen: async () => this.ports.includes(port) }));
+  activity = async () => ({ cpuSeconds: this.cpuSeconds, isSuspended: false, processes: [] });
+  hasLeftovers = async () => this.leftovers;
+  enforceDeadline() {}
+  dispose() {
+    this.isDisposed = true;
+  }
+}
+
+const SETTINGS = {
+  killGraceSeconds: 3,
+  logLimitBytes: 10_000,
+  defaultTimeoutSeconds: 0,
+  noticeLines: 20,
+  noticeBytes: 4096,
+};
+const PLAN = { shell: ["sh"], script: "", env: {} };
+
+export function fakeEngine(settings = {}) {
+  const scheduler = new VirtualTimeScheduler();
+  const commands = new Map();
+  const logs = new Map();
+  const errors = [];
+  let count = 0;
+  const create = (id) => {
+    const log = new MemoryLog(`/nowhere/${id}.log`, "nonce");
+    logs.set(log.path, log);
+    return { id, log, fd: -1 };
+  };
+  const folder = {
+    path: "/nowhere",
+    createNumbered: () => create(`bg-${++count}`),
+    createForeground: () => create(`fg-${logs.size}`),
+    number: () => `bg-${++count}`,
+    discard() {},
+    archive() {},
+    close: async () => {},
+  };
+  const platform = {
+    async launch(request) {
+      if (request.plan.script === "unstartable") throw new Error("no such shell");
+      const log = logs.get(request.log.path);
+      commands.set(log, new FakeCommand(log, world, request));
+      return commands.get(log);
+    },
+    dispose() {},
+  };
+  const logError = (where, error) => errors.push(`${where}: ${error.message}`);
+  const engine = new Engine({
+    sessionId: "s",
+    root: "/nowhere",
+    settings: { ...SETTINGS, ...settings },
+    scheduler,
+    platform,
+    folder,
+    logError,
+  });
+  onTestFinished(() => expect(errors.filter((error) => !error.includes("unreachable"))).toEqual([]));
+  const dispatch = (event) => engine.attention.dispatch({ at: scheduler.now(), ...event });
+  let sent = 0;
+
+  const world = {
+    engine,
+    scheduler,
+    dispatch,
+    now: () => scheduler.now(),
+    commandOf: (task) => commands.get(task.log),
+    /** Lets `ms` pass. Promises settle between one timer and the next, as they would in real time. */
+    async pass(ms = 0) {
+      const end = scheduler.now() + ms;
+      for (await nextTurn(); scheduler.actions[0]?.delay <= end; await nextTurn()) {
+        scheduler.maxFrames = scheduler.actions[0].delay;
+        scheduler.flush();
+      }
+      scheduler.frame = end;
+    },
+    async start(spec = {}, how = "start", options = {}) {
+      const { task, launched } = engine[how](
+        { command: "job", cwd: "/", ...spec },
+        () => ({ ...PLAN, script: spec.command }),
+        options,
+      );
+      await launched;
+      return { task, command: world.commandOf(task) };
+    },
+    /** Hands what is ready to Pi, as one message. */
+    send() {
+      const batch = { id: `m${++sent}`, notices: readyNotices(engine.attention.state) };
+      dispatch({ type: "sent", batch });
+      return batch;
+    },
+    /** Delivers what is ready, and gives it in words. */
+    hear() {
+      const { id, notices } = world.send();
+      dispatch({ type: "arrived", id });
+      return notices.map((notice) => ({ ...wording(notice), held: notice.held }));
+    },
+    /** What `promise` gives within `ms`, and when. */
+    async outcome(promise, ms) {
+      const from = scheduler.now();
+      let result = "pending";
+      void promise.then((value) => {
+        result = { ...value, after: scheduler.now() - from };
+      });
+      await world.pass(ms);
+      return result;
+    },
+  };
+  return world;
+}
