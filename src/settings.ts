@@ -66,7 +66,8 @@ function isInputSettingUnclear(holder: unknown, path = ""): boolean {
   return Object.entries(holder ?? {}).some(([key, value]) => {
     if (!path && resembles(key, "backgroundBash")) return isInputSettingUnclear(value, `${key}.`);
     const isValid =
-      path + key === "backgroundBash.allowInput" &&
+      path === "backgroundBash." &&
+      key === "allowInput" &&
       Value.Check(SettingsSchema.properties.allowInput, normalised(value));
     return /^(backgroundbash)?allowinputs?$/.test(letters(key)) && !isValid;
   });

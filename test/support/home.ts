@@ -53,6 +53,7 @@ export async function makeHome({ settings = {}, env = {} }: HomeOptions = {}) {
       ...Object.fromEntries(inherited),
       HOME: root,
       TMPDIR: temp,
+      NODE_COMPILE_CACHE: join(cache, "node"),
       XDG_STATE_HOME: state,
       PI_CODING_AGENT_DIR: agent,
       PI_OFFLINE: "1",
