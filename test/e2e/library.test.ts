@@ -44,8 +44,6 @@ beforeAll(() => {
     cpSync(join(PROJECT, name), join(source, name), { recursive: true });
   }
   symlinkSync(join(PROJECT, "node_modules"), join(source, "node_modules"));
-  // Without this, the set-up script could reinstall the linked folder under the running tests.
-  writeFileSync(join(source, "scripts/with-node.sh"), 'PATH=$PWD/node_modules/.bin:$PATH; exec "$@"');
   const tarball = execFileSync("npm", ["pack", "--silent"], { cwd: source, encoding: "utf8" }).trim();
   mkdirSync(user);
   inUser("package.json", '{ "type": "module" }');
