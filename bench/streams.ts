@@ -1,4 +1,4 @@
-// The stream library beside other ways to follow a log: npm run bench:streams
+// The stream library beside other ways to follow a log: npm run bench:streams [-- throughput delay followers tasks growth]
 import { execFileSync, spawn } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { firstValueFrom, fromEvent, share } from "rxjs";
 import { lines, sanitize, tailFile } from "../src/streams/index.ts";
+import { printFollowers, printWatchedTasks } from "./followers.ts";
 import { COLOURED_LINE, interleaved, printMachine, printTable, progress, timed } from "./measure.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "pi-bg-bench-"));
@@ -15,6 +16,7 @@ const LINES_PER_MB = Math.round(1e6 / (COLOURED_LINE.length + 1));
 function makeLog(megabytes: number) {
   const path = join(folder, `${megabytes}.log`);
   const block = `${COLOURED_LINE}\n`.repeat(LINES_PER_MB);
+  writeFileSync(path, "");
   for (let written = 0; written < megabytes; written++) appendFileSync(path, block);
   return { path, megabytes, count: megabytes * LINES_PER_MB };
 }
@@ -57,14 +59,7 @@ async function delay() {
   printTable(["Write to line", "tailFile", "tail -F", "Difference"], [["Median, ms", ours, gnu, ours - gnu]]);
 }
 
-printMachine();
-try {
-  const log = makeLog(100);
-  progress("throughput");
-  await throughput(log);
-  progress("delay");
-  await delay();
-  progress("growth");
+async function growth(log: ReturnType<typeof makeLog>) {
   const huge = makeLog(1000);
   const runs = [
     ["tailFile", log],
@@ -79,6 +74,24 @@ try {
     peakMiB / results[0].peakMiB,
   ]);
   printTable(["Growth", "Time against 100 MB", "Peak MiB", "Memory against 100 MB"], rows);
+}
+
+const FIGURES = {
+  throughput: () => throughput(makeLog(100)),
+  delay,
+  followers: () => printFollowers(folder),
+  tasks: printWatchedTasks,
+  growth: () => growth(makeLog(100)),
+};
+
+printMachine();
+try {
+  for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(FIGURES)) {
+    if (!(name in FIGURES))
+      throw new Error(`There is no figure ${name}. Choose from: ${Object.keys(FIGURES).join(" ")}`);
+    progress(name);
+    await FIGURES[name]();
+  }
 } finally {
   rmSync(folder, { recursive: true });
 }

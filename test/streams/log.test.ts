@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { from, lastValueFrom, map, of, toArray } from "rxjs";
+import { asyncScheduler, from, lastValueFrom, map, of, takeUntil, toArray } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { coalesce } from "../../src/streams/coalesce.ts";
 import { LogLimitError, limitSize, lines, sanitize, stripMarkers, tailFile } from "../../src/streams/index.ts";
@@ -12,6 +12,7 @@ import { restDuringFloods } from "../../src/streams/log/file-changes.ts";
 import { findLine } from "../../src/streams/log/find-line.ts";
 import { lastPage } from "../../src/streams/log/last-page.ts";
 import { firstPage } from "../../src/streams/log/page.ts";
+import { Polling } from "../../src/streams/log/polling.ts";
 import { awkwardBytes, chunk, collect, cuts, marbles, split, useFolder } from "../support/streams.ts";
 
 const NONCE = "0123456789abcdef";
@@ -76,7 +77,33 @@ test("a watcher rests during a flood, and only then", () =>
     expectSubscriptions(flood.subscriptions).toBe(["^!", "1001ms ^"]);
     const steady = hot("a".repeat(150));
     expectObservable(steady.pipe(restDuringFloods())).toBe("a".repeat(150));
+    const manyFiles = `(${String.fromCodePoint(...Array.from({ length: 150 }, (_, i) => 0x4e00 + i))})`;
+    expectObservable(hot(manyFiles).pipe(restDuringFloods())).toBe(manyFiles);
   }));
+
+describe("the timer behind file events", () => {
+  /** The times between looks at a file that is followed for 12 s, and that grows unannounced at the given look. */
+  function periods(event, growsAt = -1) {
+    const times = [0];
+    marbles(({ cold }) => {
+      const polling = new Polling();
+      polling.heard(event);
+      polling.ticks.pipe(takeUntil(cold("12s x"))).subscribe(() => {
+        times.push(asyncScheduler.now());
+        polling.looking()({ grew: times.length === growsAt, needsPolling: false });
+      });
+    });
+    const gaps = times.slice(1).map((time, index) => time - times[index]);
+    return gaps.filter((gap, index) => gap !== gaps[index - 1]);
+  }
+
+  test.runIf(process.platform === "linux")("backs off while events work, and returns when one is missed", () => {
+    expect(periods("watching")).toEqual([50, 2000]);
+    expect(periods("watching", 3)).toEqual([50, 2000, 50, 250]);
+  });
+
+  test("stays quick where there are none", () => expect(periods("not watching")).toEqual([50, 250]));
+});
 
 describe("pages", () => {
   const passagesOf = (log: Buffer, offset: number) => of(chunk(log.subarray(offset), offset)).pipe(sanitize());
@@ -132,7 +159,7 @@ test("a gzipped log is private, opens with gzip, and reads the same from any off
     expect(
       execFileSync("gzip", ["-dc"], { input: readFileSync(`${path}.gz`), maxBuffer: 2 ** 24 }).equals(content),
     ).toBe(true);
-    for (const offset of [0, 1, 524_287, 524_288, 1_399_999, 1_400_000]) {
+    for (const offset of [0, 1, 65_535, 65_536, 524_287, 524_288, 1_399_999, 1_400_000]) {
       const chunks = await lastValueFrom(tailFile(path, { from: offset, orGzipped: true }).pipe(toArray()));
       expect(joined(chunks).equals(content.subarray(offset))).toBe(true);
       expect(chunks[0]?.offset ?? offset).toBe(offset);

@@ -18,35 +18,13 @@ import {
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
-import { lastValueFrom, Subject, toArray } from "rxjs";
+import { lastValueFrom, Subject } from "rxjs";
 import { expect, onTestFinished, test } from "vitest";
-import { lines, sanitize, type TailOptions, tailFile } from "../../src/streams/index.ts";
+import { lines, tailFile } from "../../src/streams/index.ts";
+import { fileChanges } from "../../src/streams/log/file-changes.ts";
+import { follow, textsOf, useLog } from "../support/following.ts";
 import { useFolder } from "../support/streams.ts";
 import { until } from "../support/until.ts";
-
-function follow(path: string, options?: TailOptions) {
-  const seen: string[] = [];
-  const subscription = tailFile(path, options)
-    .pipe(sanitize(), lines({ partialAfterMs: Number.POSITIVE_INFINITY }))
-    .subscribe({ next: ({ text }) => seen.push(text), error: (error) => seen.push(`error: ${error.message}`) });
-  onTestFinished(() => subscription.unsubscribe());
-  async function sees(...expected: string[]) {
-    await until(
-      () => seen.length >= expected.length,
-      () => `${expected}, having ${seen}`,
-    );
-    expect(seen).toEqual(expected);
-  }
-  return { sees, subscription };
-}
-
-function useLog(content?: string, name = "app.log") {
-  const path = join(useFolder(), name);
-  if (content !== undefined) writeFileSync(path, content);
-  return path;
-}
-const textsOf = async (chunks) =>
-  (await lastValueFrom(chunks.pipe(sanitize(), lines(), toArray()))).map(({ text }) => text);
 
 test("waits for a folder and a file that do not exist yet, under a name full of glob characters", async () => {
   const folder = join(useFolder(), "not [yet]", "{a,b}");
@@ -207,6 +185,23 @@ test.runIf(process.platform === "linux")("unsubscribing releases the descriptor 
   subscription.unsubscribe();
   await until(() => descriptors().length === 0, "both to be released");
   expect(descriptors()).toEqual([]);
+});
+
+test("a change wakes only the followers of that file, and the others go on when one leaves", async () => {
+  const folder = useFolder();
+  const heard = { a: [], b: [] };
+  const [a, b] = ["a", "b"].map((name) => {
+    writeFileSync(join(folder, name), "");
+    return fileChanges(join(folder, name)).subscribe((event) => heard[name].push(event));
+  });
+  onTestFinished(() => b.unsubscribe());
+  await until(() => heard.a.includes("watching") && heard.b.includes("watching"), "the watcher");
+  appendFileSync(join(folder, "a"), "x");
+  await until(() => heard.a.includes("changed"), "the change of a");
+  expect(heard.b).not.toContain("changed");
+  a.unsubscribe();
+  appendFileSync(join(folder, "b"), "x");
+  await until(() => heard.b.includes("changed"), "the change of b");
 });
 
 test("from the end, a file that is rewritten before it has grown is read from its start", async () => {

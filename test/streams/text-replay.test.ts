@@ -164,7 +164,7 @@ describe("encodings", () => {
       expect(linesIn(split(bytes, places), { encoding })).toEqual(whole);
       for (const { text } of whole) expect(text.isWellFormed() && !/[^\P{Cc}\t]/u.test(text)).toBe(true);
     });
-    fc.assert(property, { numRuns: 500 });
+    return fc.assert(property, { numRuns: 500 });
   });
 
   test("a long line is not split inside a character", () => {
@@ -194,5 +194,5 @@ test("counts are clamped before the emulator, however they are split, and nothin
     const passed = Buffer.concat(split(raw, places).map(({ bytes }) => clamp.apply(bytes, 40)));
     expect(passed.toString()).toBe("é\x1b[40Sx\x1b[500b\x9b40;1L\x1b[?2004h\x1b[3T\x1b[38;2;1;2;3m©.");
   });
-  fc.assert(property);
+  return fc.assert(property);
 });

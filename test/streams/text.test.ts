@@ -172,7 +172,9 @@ describe("line matchers", () => {
 
   test("name the argument when a regex is invalid or never ends", () => {
     expect(() => regexMatcher("(", "filter")).toThrow(/^Invalid filter/);
-    expect(() => regexMatcher("(a+)+$", "filter")(passage)).toThrow("The filter ran too long");
+    for (const source of ["(a+)+$", `${"a*".repeat(12)}b`, `${"(a|a)".repeat(45)}b`, `${"a?".repeat(45)}a{45}b`]) {
+      expect(() => regexMatcher(source, "filter")(passage)).toThrow("The filter ran too long");
+    }
   });
 });
 

@@ -1,13 +1,23 @@
 import { open, rename, rm } from "node:fs/promises";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
+import { unlessGone } from "../errors.ts";
 import { encodeIndex, MAX_MEMBERS } from "./gzip-index.ts";
+import { rolledParts } from "./rolled.ts";
 
-const BLOCK_BYTES = 512 * 1024;
+/** About one page of output, so that reading a page inflates little else. */
+const BLOCK_BYTES = 64 * 1024;
 const deflate = promisify(gzip);
 
-/** Replaces `path` with `path.gz`. At every moment one of the two holds the whole log. */
+/** Replaces a log with `path.gz`, and does the same for the part of it that has rolled. */
 export async function compress(path: string, signal?: AbortSignal): Promise<void> {
+  // The log's own file goes first: it is the smaller one, so the copy needs less room.
+  await compressFile(path, signal);
+  for (const part of rolledParts(path)) await compressFile(part.path, signal).catch(unlessGone);
+}
+
+/** At every moment one of `path` and `path.gz` holds all of the content. */
+async function compressFile(path: string, signal: AbortSignal | undefined): Promise<void> {
   const draft = `${path}.gz.${process.pid}.tmp`;
   const source = await open(path);
   try {
@@ -17,7 +27,7 @@ export async function compress(path: string, signal?: AbortSignal): Promise<void
     const block = Buffer.allocUnsafe(Math.min(blockBytes, size));
     const target = await open(draft, "w", 0o600);
     try {
-      const placeholder = encodeIndex({ size, blockBytes, memberOffsets });
+      const placeholder = encodeIndex({ size, blockBytes }, memberOffsets);
       await target.writeFile(placeholder);
       for (let i = 0, written = placeholder.length; i < memberOffsets.length; i++) {
         signal?.throwIfAborted();
@@ -27,7 +37,7 @@ export async function compress(path: string, signal?: AbortSignal): Promise<void
         memberOffsets[i] = written;
         written += member.length;
       }
-      await target.write(encodeIndex({ size, blockBytes, memberOffsets }), 0, placeholder.length, 0);
+      await target.write(encodeIndex({ size, blockBytes }, memberOffsets), 0, placeholder.length, 0);
     } finally {
       await target.close();
     }

@@ -1,33 +1,53 @@
+import { realpath } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import {
+  audit,
+  auditTime,
+  BehaviorSubject,
+  buffer,
   catchError,
+  connect,
   defer,
   EMPTY,
+  filter,
+  finalize,
+  ignoreElements,
   type MonoTypeOperatorFunction,
+  merge,
+  mergeMap,
   Observable,
+  of,
   repeat,
+  Subject,
+  share,
   switchMap,
   takeWhile,
+  tap,
 } from "rxjs";
 import { quietScheduler } from "../quiet-scheduler.ts";
 import { after, FOLLOW_MS } from "../time.ts";
 
-const FLOOD_EVENTS = 100;
+const FLOOD_REPEATS = 99;
 const FLOOD_REST_MS = 1000;
+
+/** `"watching"` says that changes will be reported from now on, and `"not watching"` that they will not. */
+export type FileEvent = "changed" | "watching" | "not watching";
 
 // A command that ends before the first tick never needs a watcher, or its library.
 let chokidar: Promise<typeof import("chokidar")> | undefined;
 
-function watchEvents(path: string): Observable<void> {
+/** The name in each of a folder's events. */
+function namesChanged(folder: string, onReady: () => void): Observable<string> {
   return defer(() => (chokidar ??= import("chokidar"))).pipe(
     switchMap(
       ({ watch }) =>
-        new Observable<void>((subscriber) => {
-          const wake = (): void => subscriber.next();
-          // `change` is throttled, `raw` is not; and writes before `ready` raise neither.
-          const watcher = watch(path, { persistent: false, ignoreInitial: true, atomic: false, depth: 0 })
-            .on("raw", wake)
-            .on("change", wake)
-            .on("ready", wake)
+        new Observable<string>((subscriber) => {
+          // `raw` comes for ignored files too, unthrottled, and so chokidar has no file to keep track of.
+          const ignored = (path: string): boolean => join(path) !== folder;
+          const watcher = watch(folder, { persistent: false, ignoreInitial: true, atomic: false, depth: 0, ignored })
+            .on("raw", (_event, name) => subscriber.next(name ?? ""))
+            .on("ready", onReady)
             .on("error", (error) => subscriber.error(error));
           return () => {
             watcher.close().catch(() => {});
@@ -38,26 +58,89 @@ function watchEvents(path: string): Observable<void> {
   );
 }
 
-/** Lets go of the source for a while whenever it floods: each event costs CPU, and the timer does as well then. */
+/**
+ * Lets go of the source for a while whenever it floods: each event costs CPU, and a timer does as well then. A flood
+ * is many repeated values before a short timer can fire, so it also covers events that come faster than we take them.
+ */
 export function restDuringFloods<T>(): MonoTypeOperatorFunction<T> {
   return (events) =>
     defer(() => {
-      let since = quietScheduler.now();
+      let period = { seen: new Set<T>(), count: 0 };
+      const startPeriod = (): void => {
+        period = { seen: new Set(), count: 0 };
+      };
       return events.pipe(
-        takeWhile((_, index) => {
-          if (index % FLOOD_EVENTS !== FLOOD_EVENTS - 1) return true;
-          const elapsed = quietScheduler.now() - since;
-          since += elapsed;
-          return elapsed > FOLLOW_MS;
-        }, true),
+        connect((values) =>
+          merge(values, values.pipe(auditTime(FOLLOW_MS, quietScheduler), tap(startPeriod), ignoreElements())),
+        ),
+        takeWhile((value) => ++period.count - period.seen.add(value).size < FLOOD_REPEATS, true),
       );
     }).pipe(repeat({ delay: () => after(FLOOD_REST_MS) }));
 }
 
-/** Emits when the file may have changed. If watching fails it falls silent, and the caller's timer carries on. */
-export function fileChanges(path: string): Observable<void> {
-  return watchEvents(path).pipe(
-    restDuringFloods(),
-    catchError(() => EMPTY),
+/**
+ * Passes each distinct value on at the end of the event loop's turn. Node reads file events until none is left, so
+ * reading files from within an event could keep it there for as long as their writers go on.
+ */
+function oncePerTurn<T>(): MonoTypeOperatorFunction<T> {
+  return connect((values) =>
+    values.pipe(
+      buffer(values.pipe(audit(() => setImmediate()))),
+      mergeMap((batch) => new Set(batch)),
+    ),
+  );
+}
+
+/** The system reports changes by folder. One watcher serves all who follow files there, and wakes only those concerned. */
+class FolderWatcher {
+  readonly #state = new BehaviorSubject<FileEvent>("not watching");
+  readonly #followers = new Map<string, Subject<FileEvent>>();
+  readonly #watching: Observable<never>;
+
+  constructor(folder: string, onUnused: () => void) {
+    const names = namesChanged(folder, () => this.#state.next("watching"));
+    this.#watching = names.pipe(
+      finalize(() => this.#state.next("not watching")),
+      restDuringFloods(),
+      filter((name) => this.#followers.has(name)),
+      oncePerTurn(),
+      tap((name) => this.#followers.get(name)?.next("changed")),
+      catchError(() => EMPTY),
+      ignoreElements(),
+      finalize(onUnused),
+      share(),
+    );
+  }
+
+  eventsOf(name: string): Observable<FileEvent> {
+    return defer(() => {
+      const changes = this.#followers.get(name) ?? new Subject();
+      this.#followers.set(name, changes);
+      return merge(changes, this.#state, this.#watching).pipe(
+        finalize(() => changes.observed || this.#followers.delete(name)),
+      );
+    });
+  }
+}
+
+const watchers = new Map<string, FolderWatcher>();
+
+function eventsAt(path: string): Observable<FileEvent> {
+  const folder = dirname(path);
+  const watcher = watchers.get(folder) ?? new FolderWatcher(folder, () => watchers.delete(folder));
+  watchers.set(folder, watcher);
+  return watcher.eventsOf(basename(path));
+}
+
+/** Tells when the file may have changed, and whether it can tell. It never fails. */
+export function fileChanges(path: string): Observable<FileEvent> {
+  return defer(() => Promise.all([realpath(path), realpath(dirname(path))])).pipe(
+    switchMap(([target, folder]) => {
+      // A link is re-pointed in its own folder, but written to in its target's.
+      const link = join(folder, basename(path));
+      const repointed = link === target ? EMPTY : eventsAt(link).pipe(filter((event) => event === "changed"));
+      return merge(eventsAt(target), repointed);
+    }),
+    catchError(() => of<FileEvent>("not watching")),
   );
 }

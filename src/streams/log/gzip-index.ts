@@ -1,3 +1,5 @@
+import type { OpenFile } from "./open-file.ts";
+
 /**
  * Our gzipped logs are ordinary multi-member gzip files. The first member is empty, and its header's extra field
  * lists where each later one starts, so a read from any offset inflates one block, not all that came before.
@@ -7,12 +9,10 @@ export interface GzipIndex {
   readonly size: number;
   /** The inflated size of every member but the last. */
   readonly blockBytes: number;
-  readonly memberOffsets: readonly number[];
 }
 
 /** The extra field holds 64 KiB at the most. */
 export const MAX_MEMBERS = 10_000;
-export const MAX_HEADER_BYTES = 64 * 1024;
 
 const NUMBER_BYTES = 6;
 const GZIP_WITH_EXTRA = Buffer.from([0x1f, 0x8b, 8, 4, 0, 0, 0, 0, 0, 3]);
@@ -21,7 +21,7 @@ const SUBFIELD = "P1";
 const NUMBERS_AT = 16;
 const EMPTY_BODY = Buffer.from([3, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
 
-export function encodeIndex({ size, blockBytes, memberOffsets }: GzipIndex): Buffer {
+export function encodeIndex({ size, blockBytes }: GzipIndex, memberOffsets: readonly number[]): Buffer {
   const numbers = [size, blockBytes, ...memberOffsets];
   const length = numbers.length * NUMBER_BYTES;
   const header = Buffer.alloc(NUMBERS_AT + length);
@@ -33,12 +33,16 @@ export function encodeIndex({ size, blockBytes, memberOffsets }: GzipIndex): Buf
   return Buffer.concat([header, EMPTY_BODY]);
 }
 
-/** Reads the start of a gzip file. Files that other programs wrote have no index. */
-export function decodeIndex(head: Buffer): GzipIndex | undefined {
+const readNumber = async (file: OpenFile, index: number): Promise<number> =>
+  (await file.read(NUMBERS_AT + index * NUMBER_BYTES, NUMBER_BYTES)).readUIntLE(0, NUMBER_BYTES);
+
+/** Files that other programs wrote have no index. */
+export async function readIndex(file: OpenFile): Promise<GzipIndex | undefined> {
+  const head = await file.read(0, NUMBERS_AT);
   if (!head.subarray(0, 10).equals(GZIP_WITH_EXTRA) || head.toString("latin1", 12, 14) !== SUBFIELD) return undefined;
-  const [size = 0, blockBytes = 1, ...memberOffsets] = Array.from(
-    { length: head.readUInt16LE(14) / NUMBER_BYTES },
-    (_, i) => head.readUIntLE(NUMBERS_AT + i * NUMBER_BYTES, NUMBER_BYTES),
-  );
-  return { size, blockBytes, memberOffsets };
+  return { size: await readNumber(file, 0), blockBytes: await readNumber(file, 1) };
 }
+
+/** Where a member starts in the file, or the file's end for one past the last. Only that one entry is read. */
+export const memberOffset = async (file: OpenFile, { size, blockBytes }: GzipIndex, member: number): Promise<number> =>
+  member * blockBytes < size ? readNumber(file, 2 + member) : file.opened.size;

@@ -1,22 +1,41 @@
 import { pipeline } from "node:stream";
-import { createGunzip } from "node:zlib";
+import { promisify } from "node:util";
+import { createGunzip, gunzip } from "node:zlib";
 import type { Chunk } from "../shapes.ts";
-import { decodeIndex, type GzipIndex, MAX_HEADER_BYTES } from "./gzip-index.ts";
+import { type GzipIndex, memberOffset, readIndex } from "./gzip-index.ts";
 import type { OpenFile } from "./open-file.ts";
 
+export { readIndex };
+
 const READ_BYTES = 64 * 1024;
+const MAX_CHUNK_BYTES = 256 * 1024;
+const inflateWhole = promisify(gunzip);
 
 export const isGzipped = (path: string): boolean => /\.gz$/i.test(path);
 
-export const readIndex = async (file: OpenFile): Promise<GzipIndex | undefined> =>
-  decodeIndex(await file.read(0, MAX_HEADER_BYTES));
-
-async function* bytesFrom(file: OpenFile, start: number): AsyncGenerator<Buffer> {
-  for (let position = start; ; ) {
+async function* bytesOf(file: OpenFile): AsyncGenerator<Buffer> {
+  for (let position = 0; ; ) {
     const bytes = await file.read(position, READ_BYTES);
     if (bytes.length === 0) return;
     position += bytes.length;
     yield bytes;
+  }
+}
+
+/** Our own logs from a member on. The first steps are small, since many readers want only one page. */
+async function* inflateMembers(file: OpenFile, index: GzipIndex, first: number): AsyncGenerator<Buffer> {
+  const { size, blockBytes } = index;
+  for (let member = first, step = 0; member * blockBytes < size; step++) {
+    const count = step < 2 ? 1 : Math.ceil(MAX_CHUNK_BYTES / blockBytes);
+    const start = await memberOffset(file, index, member);
+    const end = await memberOffset(file, index, member + count);
+    const expected = Math.min(count * blockBytes, size - member * blockBytes);
+    const compressed = await file.read(start, Math.max(0, Math.min(end, file.opened.size) - start));
+    // With room to spare, zlib needs one buffer and one trip through the thread pool.
+    const bytes = await inflateWhole(compressed, { chunkSize: expected + 64 });
+    if (bytes.length !== expected) throw new Error("unexpected end of file");
+    for (let at = 0; at < expected; at += MAX_CHUNK_BYTES) yield bytes.subarray(at, at + MAX_CHUNK_BYTES);
+    member += count;
   }
 }
 
@@ -26,10 +45,11 @@ export async function* inflate(file: OpenFile, from: number): AsyncGenerator<Chu
   if (index && from >= index.size) return;
   const member = index ? Math.floor(from / index.blockBytes) : 0;
   let offset = member * (index?.blockBytes ?? 0);
-  const compressed = bytesFrom(file, index?.memberOffsets[member] ?? 0);
-  // Errors surface in the loop below.
-  const inflated = pipeline(compressed, createGunzip({ chunkSize: READ_BYTES }), () => {});
-  for await (const bytes of inflated as AsyncIterable<Buffer>) {
+  // The pipeline's errors surface in the loop below.
+  const inflated: AsyncIterable<Buffer> = index
+    ? inflateMembers(file, index, member)
+    : pipeline(bytesOf(file), createGunzip({ chunkSize: READ_BYTES }), () => {});
+  for await (const bytes of inflated) {
     const skip = Math.max(0, from - offset);
     if (skip < bytes.length) yield { bytes: bytes.subarray(skip), offset: offset + skip, reset: false };
     offset += bytes.length;

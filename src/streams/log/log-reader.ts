@@ -1,16 +1,15 @@
-import type { Stats } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
-import { isGone, unlessGone } from "../errors.ts";
+import { unlessGone } from "../errors.ts";
 import type { Chunk } from "../shapes.ts";
+import { FileCursor, resetAt } from "./file-cursor.ts";
 import { inflate, isGzipped } from "./inflate.ts";
 import { identityOf, OpenFile } from "./open-file.ts";
+import { RenamedFiles } from "./renamed-files.ts";
+import { openPartAt, rolledBytes, rolledParts } from "./rolled.ts";
 
-/** Reads start small, since many readers want only one page, and grow from there. */
-const FIRST_READ_BYTES = 4096;
-const MAX_READ_BYTES = 256 * 1024;
-/** Each read takes in this much of the one before. If that has changed, the file was truncated and has regrown. */
-const OVERLAP_BYTES = 256;
-const NOTHING = Buffer.alloc(0);
+/** After a rotation, an unfinished last line of the old file gets this long to end before the new file is read. */
+const LINE_END_MS = 1000;
 
 export interface ReaderOptions {
   readonly from: "start" | "end" | number;
@@ -19,105 +18,135 @@ export interface ReaderOptions {
   readonly reopen: boolean;
 }
 
-/** A position in whichever file a path names, kept across truncation and rotation. It reads only when asked. */
+/** A position in the log that a path names, kept across truncation, rotation and rolls. It reads only when asked. */
 export class LogReader {
-  /** A gzipped file has been read, and cannot grow. */
+  /** A gzipped log has been read, and cannot grow. */
   finished = false;
   readonly path: string;
   readonly #options: ReaderOptions;
-  #file: OpenFile | undefined;
+  readonly #renamed = new RenamedFiles();
+  #cursor: FileCursor | undefined;
+  /** Where to go on while no file is open. */
   #offset = 0;
-  #overlap: Buffer = NOTHING;
-  #readAtMtime = 0;
+  /** The reset that tells of dropped output, until it has been passed on. */
+  #gap: Chunk | undefined;
+  #isAtPath = true;
+  /** When another file was first seen in use at the path. */
+  #replacedAt: number | undefined;
   #closed = false;
 
   constructor(path: string, options: ReaderOptions) {
     this.path = path;
     this.#options = options;
-    this.#file = this.#openFirst();
-    const { from } = options;
-    if (typeof from === "number") this.#offset = from;
-    else if (from === "end" && this.#file) {
-      this.#offset = this.#file.opened.size;
-      this.#overlap = this.#file.lastBytes(OVERLAP_BYTES);
-      this.finished = isGzipped(this.#file.path);
-    }
+    const { from, mustExist } = options;
+    this.#open(from === "start" ? 0 : from);
+    // The second try is for its error.
+    if (!this.#cursor && mustExist && rolledBytes(path) === 0) this.#cursor = new FileCursor(new OpenFile(path), 0, 0);
+    this.finished = from === "end" && isGzipped(this.#cursor?.file.path ?? "");
   }
 
   /** Changes when the reader moves on to another file. */
   get identity(): string | undefined {
-    return this.#file && identityOf(this.#file.opened);
+    return this.#cursor && identityOf(this.#cursor.file.opened);
   }
 
-  /** Everything between the position and the end of the log as it stands now, one bounded read at a time. */
-  async *catchUp(): AsyncGenerator<Chunk> {
-    const named = this.#options.reopen ? await stat(this.path).catch(unlessGone) : undefined;
-    if (this.#closed || this.finished) return;
-    this.#file ??= this.#openFirst();
-    const file = this.#file;
-    if (!file) return;
-    if (isGzipped(file.path)) {
-      this.finished = true;
-      return yield* inflate(file, this.#offset);
+  /** The reader waits for something that raises no event under the path's name. */
+  get needsPolling(): boolean {
+    return !this.#cursor || !this.#isAtPath || this.#cursor.isAtNuls || !this.#renamed.isEmpty;
+  }
+
+  /** Whether `catchUp` may have work to do. For hundreds of idle files, this costs a fraction of calling it. */
+  async mayHaveNews(): Promise<boolean> {
+    const named = this.needsPolling ? undefined : await stat(this.path).catch(() => undefined);
+    return !named || identityOf(named) !== this.identity || !this.#cursor?.isUpToDate(named);
+  }
+
+  /** Everything between the position and the end of the log as it stands now. The last read holds nothing back. */
+  async *catchUp(isLastRead = false): AsyncGenerator<Chunk> {
+    for (let goesOn = true; goesOn && !this.#closed && !this.finished; ) {
+      if (!this.#cursor) this.#open(this.#offset);
+      if (!this.#cursor) return;
+      if (this.#gap) yield this.#gap;
+      this.#gap = undefined;
+      const isPlain = !isGzipped(this.#cursor.file.path);
+      goesOn = yield* isPlain ? this.#readPlain(this.#cursor, isLastRead) : this.#readGzipped(this.#cursor);
     }
-    const isCurrent = named !== undefined && identityOf(named) === this.identity;
-    yield* this.#readUpTo(file, isCurrent ? named : file.stat());
-    // A writer may go on with the rotated file for a while, so stay until the new one is in use.
-    if (named && !isCurrent && (named.size > 0 || !named.isFile())) yield* this.#moveOn();
   }
 
   close(): void {
     this.#closed = true;
-    this.#file?.close();
+    this.#cursor?.file.close();
+    this.#renamed.close();
   }
 
-  async *#readUpTo(file: OpenFile, { size, mtimeMs }: Stats): AsyncGenerator<Chunk> {
-    if (size < this.#offset) yield this.#restart();
-    if (size === this.#offset && mtimeMs === this.#readAtMtime) return;
-    this.#readAtMtime = mtimeMs;
-    for (let reads = 0; reads === 0 || this.#offset < size; reads++) {
-      const length = Math.min(FIRST_READ_BYTES * 4 ** reads, MAX_READ_BYTES, size - this.#offset);
-      const known = this.#overlap.length;
-      const read = await file.read(this.#offset - known, known + length);
-      if (!read.subarray(0, known).equals(this.#overlap)) {
-        yield this.#restart();
-        continue;
-      }
-      if (read.length === known) return;
-      const chunk = { bytes: read.subarray(known), offset: this.#offset, reset: false };
-      this.#offset += chunk.bytes.length;
-      this.#overlap = Buffer.from(read.subarray(-OVERLAP_BYTES));
-      yield chunk;
+  /** Returns whether the log goes on in another file. */
+  async *#readPlain(cursor: FileCursor, isLastRead: boolean): AsyncGenerator<Chunk, boolean> {
+    const named = this.#options.reopen ? await stat(this.path).catch(unlessGone) : statQuietly(this.path);
+    if (this.#closed) return false;
+    this.#isAtPath = named !== undefined && identityOf(named) === this.identity;
+    // This is asked before the read, which then reaches the rolled file's true end.
+    if (!this.#isAtPath && rolledBytes(this.path) > cursor.start) {
+      yield* cursor.read(cursor.file.stat(), "everything");
+      return this.#leave(cursor, cursor.offset);
     }
+    if (!this.#renamed.isEmpty) yield* this.#renamed.drain(cursor, isLastRead);
+    if (this.#isAtPath) this.#replacedAt = undefined;
+    const extent = isLastRead ? "everything" : this.#replacedAt ? "whole lines" : "what has arrived";
+    yield* cursor.read(this.#isAtPath && named ? named : cursor.file.stat(), extent);
+    // The new file may be made long before anyone writes to it.
+    if (this.#isAtPath || !this.#options.reopen || !named || (named.isFile() && named.size === 0)) return false;
+    this.#replacedAt ??= Date.now();
+    if (!cursor.isAtLineEnd && !isLastRead && Date.now() - this.#replacedAt < LINE_END_MS) return false;
+    return yield* this.#moveOn(cursor);
   }
 
-  async *#moveOn(): AsyncGenerator<Chunk> {
-    const next = this.#closed ? undefined : this.#tryOpen(this.path);
-    if (!next) return;
-    this.#file?.close();
-    this.#file = next;
-    yield this.#restart();
-    yield* this.#readUpTo(next, next.opened);
-  }
-
-  #restart(): Chunk {
-    this.#offset = 0;
-    this.#overlap = NOTHING;
-    return { bytes: NOTHING, offset: 0, reset: true };
-  }
-
-  #openFirst(): OpenFile | undefined {
-    const { mustExist, orGzipped } = this.#options;
-    const file = this.#tryOpen(this.path) ?? (orGzipped ? this.#tryOpen(`${this.path}.gz`) : undefined);
-    return file ?? (mustExist ? new OpenFile(this.path) : undefined);
-  }
-
-  #tryOpen(path: string): OpenFile | undefined {
-    try {
-      return new OpenFile(path);
-    } catch (error) {
-      if (isGone(error)) return undefined;
-      throw error;
+  async *#readGzipped(cursor: FileCursor): AsyncGenerator<Chunk, boolean> {
+    let { offset } = cursor;
+    for await (const chunk of inflate(cursor.file, offset - cursor.start)) {
+      yield { ...chunk, offset };
+      offset += chunk.bytes.length;
     }
+    this.finished = rolledBytes(this.path) <= cursor.start;
+    return !this.finished && this.#leave(cursor, offset);
+  }
+
+  /** Closes a rolled part that has been read up to `offset`. Its name outranks that, in case the part was damaged. */
+  #leave({ file, start }: FileCursor, offset: number): true {
+    file.close();
+    this.#cursor = undefined;
+    this.#offset = rolledParts(this.path).find((part) => part.start === start)?.end ?? offset;
+    return true;
+  }
+
+  /** Takes up the file that has replaced the one that was read. */
+  async *#moveOn(old: FileCursor): AsyncGenerator<Chunk, boolean> {
+    const next = this.#closed ? undefined : openPartAt(this.path, Number.POSITIVE_INFINITY, false);
+    if (!next) return false;
+    this.#renamed.add(old);
+    const known = this.#renamed.take(identityOf(next.file.opened));
+    if (known) next.file.close();
+    this.#cursor = known ?? new FileCursor(next.file, next.start, 0);
+    this.#replacedAt = undefined;
+    yield resetAt(this.#cursor.offset);
+    return true;
+  }
+
+  #open(from: number | "end"): void {
+    const part = openPartAt(this.path, from === "end" ? Number.POSITIVE_INFINITY : from, this.#options.orGzipped);
+    this.#offset = from === "end" ? (part?.start ?? rolledBytes(this.path)) : from;
+    if (!part) return;
+    const { file, start, linesBefore = 0 } = part;
+    const missed = start - this.#offset;
+    if (missed > 0) this.#gap = { ...resetAt(start), gap: { bytes: missed, nextLine: linesBefore + 1 } };
+    this.#cursor = new FileCursor(file, start, from === "end" ? from : Math.max(0, -missed));
+  }
+}
+
+/** A reader that stays with its file asks only to notice a roll, so no failure matters. */
+function statQuietly(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
   }
 }

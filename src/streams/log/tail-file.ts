@@ -6,6 +6,8 @@ import {
   distinctUntilChanged,
   EMPTY,
   endWith,
+  exhaustMap,
+  filter,
   finalize,
   interval,
   map,
@@ -18,13 +20,15 @@ import {
   switchMap,
   takeUntil,
   takeWhile,
+  tap,
 } from "rxjs";
 import { coalesce } from "../coalesce.ts";
 import { codeOf, messageOf } from "../errors.ts";
 import type { Chunk } from "../shapes.ts";
-import { after, every, FOLLOW_MS } from "../time.ts";
+import { after } from "../time.ts";
 import { fileChanges } from "./file-changes.ts";
 import { LogReader } from "./log-reader.ts";
+import { Polling } from "./polling.ts";
 
 export interface TailOptions {
   /** Where to begin: `"start"` (the default), `"end"` as it is when you subscribe, or a byte offset. */
@@ -45,21 +49,33 @@ export interface TailOptions {
 
 /** Watching starts at the first tick, so a quick answer gets one look of its own before that. */
 const EARLY_LOOK_MS = 10;
+const LONG_MS = 2 ** 30;
 
-function wakeUps(reader: LogReader, { keepAlive = true, until }: TailOptions): Observable<unknown> {
-  return (keepAlive ? interval(FOLLOW_MS) : every(FOLLOW_MS)).pipe(
+/** Emits `false` whenever the log is worth a look, and `true` for the last look. */
+function wakeUps(reader: LogReader, polling: Polling, { keepAlive = true, until }: TailOptions): Observable<boolean> {
+  const looks = polling.ticks.pipe(
+    tap(() => polling.adjust()),
     connect((ticks) => {
-      const openFiles = ticks.pipe(
+      const changes = ticks.pipe(
         map(() => reader.identity),
         distinctUntilChanged(),
+        switchMap((identity) => (identity ? fileChanges(reader.path) : EMPTY)),
+        tap((event) => polling.heard(event)),
       );
-      const changes = openFiles.pipe(switchMap((identity) => (identity ? fileChanges(reader.path) : EMPTY)));
-      return merge(ticks, changes, after(EARLY_LOOK_MS));
+      const unannounced = ticks.pipe(
+        exhaustMap(() => reader.mayHaveNews()),
+        filter(Boolean),
+      );
+      return merge(changes, unannounced);
     }),
+  );
+  // The shared timers do not keep Node alive.
+  return merge(looks, after(EARLY_LOOK_MS), keepAlive ? interval(LONG_MS) : EMPTY).pipe(
     startWith(0),
     takeWhile(() => !reader.finished),
     takeUntil(until ?? NEVER),
-    endWith(0),
+    map(() => false),
+    endWith(true),
   );
 }
 
@@ -81,24 +97,17 @@ function openReader(path: string | URL, options: TailOptions): LogReader {
   }
 }
 
-async function* newChunks(path: string | URL, reader: LogReader): AsyncGenerator<Chunk> {
+async function* newChunks(path: string | URL, reader: LogReader, isLastRead: boolean): AsyncGenerator<Chunk> {
   try {
-    yield* reader.catchUp();
+    yield* reader.catchUp(isLastRead);
   } catch (cause) {
     throw unreadable(path, cause);
   }
 }
 
-async function* paced(chunks: AsyncIterable<Chunk>, ready: () => unknown): AsyncGenerator<Chunk> {
-  for await (const chunk of chunks) {
-    yield chunk;
-    await ready();
-  }
-}
-
 /**
  * Follows a log as `tail -F` does, and emits its bytes in chunks of at most 256 KiB. The file need not exist yet.
- * After truncation or rotation comes a chunk marked `reset`; a renamed file is finished first. A path ending in
+ * After truncation or rotation comes a chunk marked `reset`; a renamed file is read until it goes quiet. A path ending in
  * `.gz` is inflated, and completes at its end. Unsubscribing releases the descriptor, the watcher and the timer.
  *
  * A folder, a device or an unreadable path is an error on the stream that names the path and the cause.
@@ -110,8 +119,23 @@ export function tailFile(path: string | URL, options: TailOptions = {}): Observa
   const { follow = true, ready } = options;
   return defer(() => {
     const reader = openReader(path, options);
-    return (follow ? wakeUps(reader, options) : of(0)).pipe(
-      coalesce(() => (ready ? paced(newChunks(path, reader), ready) : newChunks(path, reader))),
+    const polling = new Polling();
+    let isLastRead = false;
+    async function* look(): AsyncGenerator<Chunk> {
+      const looked = polling.looking();
+      let grew = false;
+      for await (const chunk of newChunks(path, reader, isLastRead)) {
+        grew = true;
+        yield chunk;
+        if (ready) await ready();
+      }
+      looked({ grew, needsPolling: reader.needsPolling });
+    }
+    return (follow ? wakeUps(reader, polling, options) : of(true)).pipe(
+      tap((isLast) => {
+        isLastRead = isLast;
+      }),
+      coalesce(look),
       finalize(() => reader.close()),
     );
   });

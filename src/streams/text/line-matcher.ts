@@ -12,6 +12,9 @@ const PASSAGE_TIMEOUT_MS = 250;
 const BASE_ALLOWANCE_MS = 2000;
 const ALLOWANCE_MS_PER_CHARACTER = 0.002;
 
+/** A match that takes at most this many steps needs no timeout, which costs a thread each time it is set. */
+const HARMLESS_STEPS = 5e6;
+
 const callJob = new Script("job()");
 let sandbox: Context | undefined;
 
@@ -24,6 +27,17 @@ function withTimeout<T>(job: () => T, timeout: number): T {
   } finally {
     sandbox.job = undefined;
   }
+}
+
+/**
+ * The longest text on which `source` surely stays harmless. At worst a match tries every start, every length of each
+ * repeat and both ways at each choice. Escaped signs are counted too, which errs on the safe side.
+ */
+function harmlessLength(source: string): number {
+  if (/\)[*+{]/.test(source)) return 0;
+  const repeats = source.match(/[*+{]|\\[1-9k]/g)?.length ?? 0;
+  const choices = source.match(/[|?]/g)?.length ?? 0;
+  return (HARMLESS_STEPS / 2 ** choices / (source.length + 1)) ** (1 / (repeats + 1));
 }
 
 function matching(passage: Passage, test: (text: string) => boolean): Line[] {
@@ -46,6 +60,7 @@ export function regexMatcher(source: string, name: string): LineMatcher {
   }
   const tooSlow = (): Error =>
     Object.assign(new Error(`The ${name} ran too long and was stopped. Use a simpler regex.`), { code: SLOW_REGEX });
+  const harmless = harmlessLength(source);
   let allowanceMs = BASE_ALLOWANCE_MS;
   return (passage) => {
     if (allowanceMs < 0) throw tooSlow();
@@ -57,7 +72,7 @@ export function regexMatcher(source: string, name: string): LineMatcher {
       return found;
     };
     try {
-      return withTimeout(job, PASSAGE_TIMEOUT_MS);
+      return passage.everyFrame.length < harmless ? job() : withTimeout(job, PASSAGE_TIMEOUT_MS);
     } catch (error) {
       throw codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? tooSlow() : error;
     } finally {

@@ -1,0 +1,77 @@
+/**
+ * A log that rolls is its own file, which holds the newest output, and the part before that in `<log>.rolled/`. A roll
+ * is one rename, and the part's name says where it belongs, so a reader never finds a roll half done.
+ */
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { isGone } from "../errors.ts";
+import { OpenFile } from "./open-file.ts";
+
+export const ROLLED_SUFFIX = ".rolled";
+const PART_NAME = /^v1-(\d+)-(\d+)-(\d+)(?:\.gz)?$/;
+
+export interface RolledPart {
+  /** Without the `.gz` that it gets once the log is over. */
+  readonly path: string;
+  /** The log's offsets at the part's first byte, and just past its last. */
+  readonly start: number;
+  readonly end: number;
+  /** The newlines in the log before `start`. */
+  readonly linesBefore: number;
+}
+
+export const rolledFolder = (logPath: string): string => logPath.replace(/\.gz$/, "") + ROLLED_SUFFIX;
+
+/** It takes text too, so that a shell script can name its variables. */
+export const partName = (start: number | string, end: number | string, linesBefore: number | string): string =>
+  `v1-${start}-${end}-${linesBefore}`;
+
+function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (isGone(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Oldest first. There is one, or two for an instant during a roll. */
+export function rolledParts(logPath: string): RolledPart[] {
+  const folder = rolledFolder(logPath);
+  const names = existsSync(folder) ? unlessMissing(() => readdirSync(folder)) : undefined;
+  const parts = (names ?? []).flatMap((name) => {
+    const [start, end, linesBefore] = PART_NAME.exec(name)?.slice(1).map(Number) ?? [];
+    if (start === undefined || end === undefined || linesBefore === undefined) return [];
+    return { path: join(folder, partName(start, end, linesBefore)), start, end, linesBefore };
+  });
+  return parts.sort((a, b) => a.start - b.start);
+}
+
+/** The log's offset at the first byte of its own file: 0 unless it has rolled. */
+export const rolledBytes = (logPath: string): number => rolledParts(logPath).at(-1)?.end ?? 0;
+
+const tryOpen = (path: string, orGzipped: boolean): OpenFile | undefined =>
+  unlessMissing(() => new OpenFile(path)) ?? (orGzipped ? unlessMissing(() => new OpenFile(`${path}.gz`)) : undefined);
+
+export interface OpenPart {
+  readonly file: OpenFile;
+  /** The log's offset at the file's first byte. */
+  readonly start: number;
+  /** Known for a rolled part. */
+  readonly linesBefore?: number;
+}
+
+/** Opens the file that holds a log's byte at `offset`, or the oldest one if that byte has been dropped. */
+export function openPartAt(logPath: string, offset: number, orGzipped: boolean): OpenPart | undefined {
+  for (;;) {
+    const parts = rolledParts(logPath);
+    for (const { path, start, end, linesBefore } of parts) {
+      const file = offset < end ? tryOpen(path, true) : undefined;
+      if (file) return { file, start, linesBefore };
+    }
+    const start = parts.at(-1)?.end ?? 0;
+    const file = tryOpen(logPath, orGzipped || start > 0);
+    if (rolledBytes(logPath) === start) return file && { file, start };
+    file?.close(); // it rolled meanwhile
+  }
+}
