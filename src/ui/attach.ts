@@ -30,7 +30,7 @@ const LEAVE_SCREEN = `${SHARED_MODES.map((mode) => `\x1b[?${mode}l`).join("")}\x
  * Draws a task's screen on the real terminal, row by row. The program's own bytes never get there, so the only modes
  * to restore are those set here, and it can reach neither the title nor the clipboard.
  */
-class Painter {
+class ScreenPainter {
   readonly #task: Task;
   readonly #screen: Screen;
   readonly #since = Date.now();
@@ -43,7 +43,7 @@ class Painter {
     this.#screen = screen;
   }
 
-  forget(): void {
+  invalidate(): void {
     this.#rows = [];
   }
 
@@ -55,7 +55,7 @@ class Painter {
     return `\x1b[?25l${changed.join("")}${this.#modeChanges()}\x1b[${row};${column}H${this.#modes.has(CURSOR) ? "\x1b[?25h" : ""}`;
   }
 
-  /** The banner takes the last row if that is free. Otherwise it covers the first, and only when it has news. */
+  /** The banner takes the last row if that is free. Otherwise it covers the first row, for 3 s and after the end. */
   #rowsWithBanner(columns: number, height: number): string[] {
     const drawn = this.#screen.colouredRows(columns);
     const used = drawn.findLastIndex((row) => row.trim() !== "") + 1;
@@ -83,7 +83,7 @@ class Painter {
 export async function attach(task: Task, screen: Screen, tui: TUI, closing: Observable<unknown>): Promise<void> {
   const { stdin, stdout } = process;
   const { terminal } = tui;
-  const painter = new Painter(task, screen);
+  const painter = new ScreenPainter(task, screen);
   const keys = fromEvent<string | Buffer>(stdin, "data").pipe(
     tap((data) => {
       const [typed = ""] = data.toString().split(LEAVE);
@@ -97,7 +97,7 @@ export async function attach(task: Task, screen: Screen, tui: TUI, closing: Obse
     startWith(0),
     tap(() => {
       if (!hasEnded(task.state)) screen.resize(terminal.columns, terminal.rows);
-      painter.forget();
+      painter.invalidate();
     }),
   );
   const frames = merge(sizes, screen.changes, task.states, after(BANNER_MS)).pipe(

@@ -15,15 +15,15 @@ type Renderers = Pick<ToolDefinition, "renderCall" | "renderResult">;
 const PREVIEW_LINES = 5;
 export const MARKS: Record<Tone, string> = { success: "✓", error: "✗", warning: "■", accent: "●", muted: "·" };
 
-/** Arguments come from the model, and a session file from anywhere. Neither may steer the terminal. */
-const harmless = (text: string): string =>
+/** Arguments come from the model, and a session file from anywhere. Neither may send the terminal control characters. */
+const withoutControls = (text: string): string =>
   text
     .toWellFormed()
     .replaceAll("\t", "   ")
     .replace(/[^\P{Cc}\n]/gu, "");
 
 /** Lines that depend only on the width, worked out once for each. */
-function drawn(draw: (width: number) => string[]): Component {
+function cachedComponent(draw: (width: number) => string[]): Component {
   let last: { width: number; lines: string[] } | undefined;
   return {
     render(width) {
@@ -37,7 +37,7 @@ function drawn(draw: (width: number) => string[]): Component {
 }
 
 const rowsOf = (text: string, width: number, wrap: boolean): string[] =>
-  harmless(text)
+  withoutControls(text)
     .split("\n")
     .flatMap((line) => (wrap ? wrapTextWithAnsi(line, Math.max(2, width)) : line.slice(0, width * 4).toWellFormed()));
 
@@ -55,7 +55,7 @@ export const renderNotice: MessageRenderer<NoticeDetails> = ({ content, details 
       ...output.map((row) => `   ${theme.fg("toolOutput", row)}`),
     ];
   };
-  return drawn((width) => details.items.flatMap((item) => itemLines(item, width)));
+  return cachedComponent((width) => details.items.flatMap((item) => itemLines(item, width)));
 };
 
 /** What makes a call special, as in `background · name web · waiting for "ready"`. */
@@ -68,23 +68,23 @@ function traitsOf(args: Record<string, unknown>): string {
     return value === true ? key : `${key} ${shown}`;
   };
   const special = Object.entries(args).filter(([key, value]) => value && key !== "command" && key !== "id");
-  return harmless(special.map(trait).join(" · ")).replaceAll("\n", " ");
+  return withoutControls(special.map(trait).join(" · ")).replaceAll("\n", " ");
 }
 
 function callLines(name: string, args: Record<string, unknown>, theme: Theme, expanded: boolean): Component {
   const subject = name === "bash" ? `$ ${args.command ?? "…"}` : `${name} ${args.id ?? ""}`.trimEnd();
   const traits = traitsOf(args);
-  const rows = harmless(subject).split("\n");
+  const rows = withoutControls(subject).split("\n");
   const shown = expanded || rows.length <= 2 * PREVIEW_LINES ? rows : [...rows.slice(0, 2 * PREVIEW_LINES), "…"];
   const title = shown.map((row) =>
     theme.fg("toolTitle", theme.bold(expanded ? row : row.slice(0, 2000).toWellFormed())),
   );
   const text = title.join("\n") + (traits && theme.fg("muted", ` (${traits})`));
-  return drawn((width) => wrapTextWithAnsi(text, width));
+  return cachedComponent((width) => wrapTextWithAnsi(text, width));
 }
 
 function resultLines(text: string, view: ReplyView, theme: Theme, expanded: boolean, isError: boolean): Component {
-  return drawn((width) => {
+  return cachedComponent((width) => {
     const output = view.outputLength > 0 ? rowsOf(outputOf(text, view), width, expanded) : [];
     const hidden = expanded ? 0 : Math.max(0, output.length - PREVIEW_LINES);
     const more = (): string =>
@@ -116,9 +116,9 @@ export function renderersFor(name: string): Renderers {
       const text = result.content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
       const view = (result.details as { view?: ReplyView } | undefined)?.view;
       // It also stops that timer, so it runs even when its drawing is not used.
-      const pis =
+      const piResult =
         name === "bash" && piBash().renderResult?.(result, options, theme, { ...context, lastComponent: undefined });
-      if (pis && !view) return pis;
+      if (piResult && !view) return piResult;
       const plain = { headline: text, outputAt: 0, outputLength: 0 };
       return resultLines(text, view ?? plain, theme, options.expanded, context.isError);
     },

@@ -8,17 +8,17 @@ import { label } from "../wording/task.ts";
 import { killForUser } from "./actions.ts";
 import type { UiContext } from "./context.ts";
 import { confirmKill, everyChoice, listByDialogs, pick, showTail, tell } from "./dialogs.ts";
-import { type Listed, listedTask } from "./listed.ts";
+import { type ListItem, taskItem } from "./list-item.ts";
 import { openPanel } from "./panel.ts";
 
 export { complete } from "./completion.ts";
 
 type Subcommand = (context: UiContext, ctx: ExtensionContext, rest: string) => Promise<void>;
 
-async function find(context: UiContext, id: string): Promise<Listed> {
+async function find(context: UiContext, id: string): Promise<ListItem> {
   const poolId = id.toLowerCase();
   const other = isPoolId(poolId) && (await everyChoice(context)).find(({ item }) => item.id === poolId);
-  return other ? other.item : listedTask(findTask(context.engine, id));
+  return other ? other.item : taskItem(findTask(context.engine, id));
 }
 
 const list: Subcommand = (context, ctx) =>

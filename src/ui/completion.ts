@@ -3,7 +3,7 @@ import { isAlive, KILL_SIGNALS } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { statusWords } from "../wording/task.ts";
 import type { UiContext } from "./context.ts";
-import { tasksInOrder } from "./listed.ts";
+import { tasksInOrder } from "./list-item.ts";
 
 const VERB_HELP: Record<string, string> = {
   log: "Open a task's log",
@@ -34,7 +34,7 @@ export function complete({ engine }: UiContext, prefix: string): AutocompleteIte
     .join("");
   const typed = prefix.replace(/ +/g, " ").toLowerCase();
   const items = words.map((word) => ({ ...word, value: head + word.label }));
-  // With a whole word on offer, Enter would complete it rather than run it.
+  // What is typed is complete. If it were still offered, Enter would accept the offer and not run the command.
   if (items.some(({ value }) => value.toLowerCase() === typed)) return null;
   const offered = items.filter(({ value }) => value.toLowerCase().startsWith(typed));
   return offered.length > 0 ? offered : null;

@@ -4,7 +4,7 @@ import { oneLine, stripControls } from "../streams/text/clean.ts";
 import { poolLine, taskLine } from "../wording/task.ts";
 import { killForUser } from "./actions.ts";
 import type { UiContext } from "./context.ts";
-import { killQuestion, type Listed, listedPoolEntry, listedTask, tasksInOrder } from "./listed.ts";
+import { killQuestion, type ListItem, poolItem, taskItem, tasksInOrder } from "./list-item.ts";
 import { linesBefore } from "./log/lines.ts";
 
 // /bg through Pi's plain dialogs: its pickers, and all of it where there is no terminal to draw on.
@@ -14,7 +14,7 @@ const TAIL_LINES = 40;
 
 export interface Choice {
   readonly line: string;
-  readonly item: Listed;
+  readonly item: ListItem;
 }
 
 export function tell(
@@ -29,8 +29,8 @@ export function tell(
 export async function everyChoice({ engine }: UiContext): Promise<Choice[]> {
   const { entries } = await engine.pool();
   return [
-    ...tasksInOrder(engine).map((task) => ({ line: taskLine(task), item: listedTask(task) })),
-    ...entries.map((entry) => ({ line: poolLine(entry), item: listedPoolEntry(entry) })),
+    ...tasksInOrder(engine).map((task) => ({ line: taskLine(task), item: taskItem(task) })),
+    ...entries.map((entry) => ({ line: poolLine(entry), item: poolItem(entry) })),
   ];
 }
 
@@ -39,14 +39,14 @@ export async function pick(
   title: string,
   choices: Choice[],
   none = NO_TASKS,
-): Promise<Listed | undefined> {
+): Promise<ListItem | undefined> {
   const lines = choices.map(({ line }) => line);
   if (choices.length === 0 || !ctx.hasUI) return void tell(ctx, lines.join("\n") || none);
   const picked = await ctx.ui.select(title, lines);
   return choices.find(({ line }) => line === picked)?.item;
 }
 
-export async function showTail(ctx: ExtensionContext, item: Listed): Promise<void> {
+export async function showTail(ctx: ExtensionContext, item: ListItem): Promise<void> {
   const lines = await linesBefore(item.log, (await item.log.extent()).size, TAIL_LINES);
   const output = lines.map(({ text }) => stripControls(text).slice(0, 1000).toWellFormed());
   tell(ctx, [`${item.title}: ${item.words()}`, ...output].join("\n"));
@@ -55,7 +55,7 @@ export async function showTail(ctx: ExtensionContext, item: Listed): Promise<voi
 export async function confirmKill(
   context: UiContext,
   ctx: ExtensionContext,
-  item: Listed,
+  item: ListItem,
   signal?: KillSignal,
 ): Promise<void> {
   if (!(await ctx.ui.confirm(killQuestion(item), oneLine(item.command, 400)))) return;

@@ -11,7 +11,7 @@ export const withoutTabs = (text: string): string => text.replaceAll("\t", "   "
 /** Pi crashes on a line wider than the terminal, so every line we draw passes through here. */
 export function fit(line: string, width: number): string {
   const text = withoutTabs(line);
-  // Truncating makes much garbage, even when it cuts nothing.
+  // `truncateToWidth` allocates a lot even when it cuts nothing, so a line that fits skips it.
   return text.length < 4 * width && visibleWidth(text) <= width ? text : truncateToWidth(text, Math.max(0, width), "…");
 }
 
@@ -45,7 +45,7 @@ export const markOf = (status: Status, theme: Theme): string => theme.fg(toneOf(
 
 export type Keys = readonly (readonly [key: string, action: string])[];
 
-/** As many of the keys as fit. The last is the way out, and always stays. */
+/** As many of the keys as fit. The last one closes the view, so it always stays. */
 export function keysLine(keys: Keys, theme: Theme, width: number): string {
   const drawn = keys.map(([key, action]) => `${theme.fg("accent", key)} ${theme.fg("muted", action)}`);
   while (drawn.length > 1 && visibleWidth(drawn.join("  ")) >= width) drawn.splice(-2, 1);

@@ -8,12 +8,12 @@ import { attach } from "./attach.ts";
 import type { UiContext } from "./context.ts";
 import { fit } from "./fit.ts";
 import { ListView } from "./list/list-view.ts";
-import type { Listed } from "./listed.ts";
+import type { ListItem } from "./list-item.ts";
 import { LogView } from "./log/log-view.ts";
 import type { View, ViewHost } from "./view.ts";
 
 /** Where `/bg` opens. */
-export type Opening = { readonly view: "list" } | { readonly view: "log" | "attach"; readonly item: Listed };
+export type FirstView = { readonly view: "list" } | { readonly view: "log" | "attach"; readonly item: ListItem };
 
 const WHEEL = /^\x1b\[<6([45]);\d+;\d+M$/;
 const MOUSE = /^\x1b\[<[\d;]+[Mm]$/;
@@ -42,15 +42,15 @@ class Panel implements Component, Focusable {
     return this.#log ?? this.#list;
   }
 
-  open(opening: Opening): this {
-    if (opening.view === "list") this.#showList();
-    else if (opening.view === "log") this.#showLog(opening.item, () => this.#showList(opening.item));
-    else this.#attach(opening.item, this.#close);
+  open(first: FirstView): this {
+    if (first.view === "list") this.#showList();
+    else if (first.view === "log") this.#showLog(first.item, () => this.#showList(first.item));
+    else this.#attach(first.item, this.#close);
     return this;
   }
 
   render(width: number): string[] {
-    // A dialog has taken the keys. Were it to stay covered, Enter would approve it unseen.
+    // One of Pi's dialogs has the focus. Draw nothing over it, or Enter would approve something that is hidden.
     if (!this.focused) return [];
     try {
       return this.#view?.render(width, this.#tui.terminal.rows) ?? [];
@@ -84,7 +84,7 @@ class Panel implements Component, Focusable {
     this.#list?.dispose();
   }
 
-  #showList(selected?: Listed): void {
+  #showList(selected?: ListItem): void {
     const context = this.#context;
     this.#list ??= new ListView(context.engine, this.#host, {
       open: (item) => this.#showLog(item),
@@ -97,7 +97,7 @@ class Panel implements Component, Focusable {
     if (selected) this.#list.select(selected);
   }
 
-  #showLog(item: Listed, then = (): void => {}, readOnlyAttach = false): void {
+  #showLog(item: ListItem, then = (): void => {}, readOnlyAttach = false): void {
     const onClose = (): void => {
       this.#hideLog();
       then();
@@ -117,7 +117,7 @@ class Panel implements Component, Focusable {
     if (this.#tui.mode === "regular") this.#tui.terminal.write(`\x1b[?1000${setOrReset}\x1b[?1006${setOrReset}`);
   }
 
-  #attach(item: Listed, then = (): void => {}): void {
+  #attach(item: ListItem, then = (): void => {}): void {
     const { task } = item;
     const screen = task?.execution?.screen;
     if (!task || !screen) this.#showLog(item, then, true);
@@ -132,12 +132,12 @@ class Panel implements Component, Focusable {
 }
 
 /** Resolves when the person closes it, or this load of the extension ends. */
-export async function openPanel(context: UiContext, ctx: ExtensionContext, opening: Opening): Promise<void> {
+export async function openPanel(context: UiContext, ctx: ExtensionContext, first: FirstView): Promise<void> {
   let close = (): void => {};
   const shown = ctx.ui.custom<void>(
     (tui, theme, _keybindings, done) => {
       close = () => done();
-      return new Panel(context, ctx, tui, theme, close).open(opening);
+      return new Panel(context, ctx, tui, theme, close).open(first);
     },
     { overlay: true, overlayOptions: { width: "100%", maxHeight: "100%", anchor: "top-left" } },
   );

@@ -20,7 +20,7 @@ export interface ViewHost {
 type Binding = readonly [keys: readonly string[], act: () => void];
 
 /** Runs the first binding that has the key. A single character is matched as typed, so `n` and `N` differ. */
-export function dispatch(data: string, bindings: readonly Binding[]): void {
+export function handleKey(data: string, bindings: readonly Binding[]): void {
   const typed = decodeKittyPrintable(data) ?? data;
   const isPressed = (key: string): boolean => (key.length === 1 ? typed === key : matchesKey(data, key as KeyId));
   bindings.find(([keys]) => keys.some(isPressed))?.[1]();

@@ -12,7 +12,7 @@ import { composeMessage } from "../../src/tools/notices/message.ts";
 import { reply } from "../../src/tools/reply.ts";
 import { renderersFor, renderNotice } from "../../src/ui/chat.ts";
 import { ListView } from "../../src/ui/list/list-view.ts";
-import { listedTask } from "../../src/ui/listed.ts";
+import { taskItem } from "../../src/ui/list-item.ts";
 import { LogView } from "../../src/ui/log/log-view.ts";
 import { hintShows } from "../../src/ui/status.ts";
 import { progressIn, widgetRow } from "../../src/ui/widget-row.ts";
@@ -94,7 +94,7 @@ test("the list and the log view fill the screen exactly, at every size", () => {
       host,
       {},
     );
-    const log = new LogView(listedTask(task), host, {});
+    const log = new LogView(taskItem(task), host, {});
     for (const [view, keys] of [
       [list, ["x", "n", "r"]],
       [log, ["w", "/", "a", "列", "\r", "w", "\x1b[C"]],

@@ -19,10 +19,10 @@ import { findPorts } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
 import { fit, type Keys, keysLine, RESET, rule, spread, wrapped } from "../fit.ts";
-import { killQuestion, type Listed, listedPoolEntry, listedTask, tasksInOrder } from "../listed.ts";
+import { killQuestion, type ListItem, poolItem, taskItem, tasksInOrder } from "../list-item.ts";
 import { Pager } from "../log/pager.ts";
 import { GUTTER, logRows } from "../log/rows.ts";
-import { dispatch, padded, type View, type ViewHost } from "../view.ts";
+import { handleKey, padded, type View, type ViewHost } from "../view.ts";
 import { listRows } from "./rows.ts";
 
 const CHANGE_MS = 50;
@@ -30,17 +30,17 @@ const QUESTION_ROWS = 4;
 
 /** Each action that takes a while resolves to a line that says how it went. */
 export interface ListActions {
-  open(item: Listed): void;
-  attach(item: Listed): void;
-  kill(item: Listed): Promise<string>;
-  restart(item: Listed): Promise<string>;
-  adopt(item: Listed): Promise<string>;
+  open(item: ListItem): void;
+  attach(item: ListItem): void;
+  kill(item: ListItem): Promise<string>;
+  restart(item: ListItem): Promise<string>;
+  adopt(item: ListItem): Promise<string>;
   close(): void;
 }
 
 interface Question {
   readonly text: string;
-  readonly item: Listed;
+  readonly item: ListItem;
   onYes(): void;
 }
 
@@ -49,9 +49,9 @@ export class ListView implements View {
   readonly #engine: Engine;
   readonly #host: ViewHost;
   readonly #actions: ListActions;
-  readonly #selections = new Subject<Listed | undefined>();
+  readonly #selections = new Subject<ListItem | undefined>();
   readonly #subscription: Subscription;
-  #others: Listed[] | undefined;
+  #poolItems: ListItem[] | undefined;
   #selectedId: string | undefined;
   #preview: Pager | undefined;
   #question: Question | undefined;
@@ -70,7 +70,7 @@ export class ListView implements View {
       }),
     );
     const clock = every(1000).pipe(filter(() => engine.tasks.running.length > 0));
-    const changes = merge(engine.events, clock, this.#pool()).pipe(
+    const changes = merge(engine.events, clock, this.#poolChanges()).pipe(
       throttleTime(CHANGE_MS, quietScheduler, { trailing: true }),
     );
     this.#subscription = guarded(merge(changes, previews).pipe(tap(host.redraw)), "list", host.logError);
@@ -98,20 +98,20 @@ export class ListView implements View {
   handleInput(data: string): void {
     const question = this.#question;
     const { items, selected } = this.#listing();
-    const withSelected = (act: (item: Listed) => void) => (): void => selected && act(selected);
+    const withSelected = (act: (item: ListItem) => void) => (): void => selected && act(selected);
     const answer = (isYes: boolean) => (): void => {
       this.#question = undefined;
       if (isYes) question?.onYes();
     };
     if (question) {
-      dispatch(data, [
+      handleKey(data, [
         [["y", "Y", "enter"], answer(true)],
         [["n", "N", "q", "escape", "ctrl+c"], answer(false)],
       ]);
       return;
     }
     this.#message = "";
-    dispatch(data, [
+    handleKey(data, [
       [["q", "escape", "ctrl+c"], () => this.#actions.close()],
       [["up", "k"], () => this.scroll(-1)],
       [["down", "j"], () => this.scroll(1)],
@@ -129,11 +129,11 @@ export class ListView implements View {
 
   scroll(rows: number): void {
     const { items, selected } = this.#listing();
-    const index = Math.max(0, Math.min(items.length - 1, items.indexOf(selected as Listed) + rows));
+    const index = Math.max(0, Math.min(items.length - 1, items.indexOf(selected as ListItem) + rows));
     this.#selectedId = items[index]?.id;
   }
 
-  select({ id }: Listed): void {
+  select({ id }: ListItem): void {
     this.#selectedId = id;
   }
 
@@ -142,27 +142,27 @@ export class ListView implements View {
   }
 
   /** The selection is an id, so it stays on its task as the order changes, and through an adoption. */
-  #listing(): { items: Listed[]; selected: Listed | undefined } {
+  #listing(): { items: ListItem[]; selected: ListItem | undefined } {
     const own = tasksInOrder(this.#engine);
-    const others = this.#others?.filter(({ id }) => !own.some(({ poolId }) => poolId === id)) ?? [];
-    const items = [...own.map(listedTask), ...others];
-    const isSelected = ({ id, task }: Listed): boolean => [id, task?.poolId ?? id].includes(this.#selectedId ?? "");
+    const others = this.#poolItems?.filter(({ id }) => !own.some(({ poolId }) => poolId === id)) ?? [];
+    const items = [...own.map(taskItem), ...others];
+    const isSelected = ({ id, task }: ListItem): boolean => [id, task?.poolId ?? id].includes(this.#selectedId ?? "");
     const selected = items.find(isSelected) ?? items[0];
     // Other sessions' tasks are listed a moment after our own.
-    if (this.#others || !this.#selectedId) this.#selectedId = selected?.id;
+    if (this.#poolItems || !this.#selectedId) this.#selectedId = selected?.id;
     this.#selections.next(selected);
     return { items, selected };
   }
 
   /** Other Pis send no events, so their tasks are looked at now and then. So are our own tasks' ports. */
-  #pool(): Observable<unknown> {
+  #poolChanges(): Observable<unknown> {
     const engine = this.#engine;
     return every(LIVENESS_MS).pipe(
       startWith(0),
       exhaustMap(async () => {
         const ports = Promise.allSettled(engine.tasks.running.map((task) => findPorts(task)));
         const { entries, problems } = await engine.pool();
-        this.#others = entries.map((entry) => listedPoolEntry(entry));
+        this.#poolItems = entries.map((entry) => poolItem(entry));
         this.#problems = problems;
         await ports;
         return JSON.stringify([
@@ -178,14 +178,14 @@ export class ListView implements View {
     );
   }
 
-  #previewRows(item: Listed | undefined, width: number, height: number): string[] {
+  #previewRows(item: ListItem | undefined, width: number, height: number): string[] {
     const screen = item?.task?.execution?.screen;
     if (screen?.isFullScreen) return screen.colouredRows(width - GUTTER).map((row) => fit(` ${row}`, width) + RESET);
     this.#preview?.layOut({ width: width - GUTTER, height: Math.max(1, height), wrap: false });
     return this.#preview ? logRows(this.#preview, this.#host.theme, width) : [];
   }
 
-  #footLines(selected: Listed | undefined, width: number): string[] {
+  #footLines(selected: ListItem | undefined, width: number): string[] {
     const { theme } = this.#host;
     if (this.#question) {
       const { text, item } = this.#question;
@@ -201,7 +201,7 @@ export class ListView implements View {
     }
     const [problem] = this.#problems;
     const more = this.#problems.length > 1 ? ` (and ${this.#problems.length - 1} more)` : "";
-    const note = oneLine(this.#message || (problem ? `Skipped${more}: ${problem}` : ""), 600);
+    const statusText = oneLine(this.#message || (problem ? `Skipped${more}: ${problem}` : ""), 600);
     const own: Keys = [
       ["r", "restart"],
       ["a", "attach"],
@@ -213,15 +213,15 @@ export class ListView implements View {
       ["↑↓", "select"],
     ];
     const keys: Keys = [...(selected ? forSelected : []), ["q", "close"]];
-    return [rule(note && theme.fg("warning", note), theme, width), keysLine(keys, theme, width)];
+    return [rule(statusText && theme.fg("warning", statusText), theme, width), keysLine(keys, theme, width)];
   }
 
-  #ask(text: string, item: Listed, action: "kill" | "restart", doing: string): void {
+  #ask(text: string, item: ListItem, action: "kill" | "restart", doing: string): void {
     if (action === "kill" && !item.isAlive()) this.#message = `${item.id} has already finished.`;
     else this.#question = { text, item, onYes: () => this.#act(item, action, doing) };
   }
 
-  #act(item: Listed, action: "kill" | "restart" | "adopt", doing: string): void {
+  #act(item: ListItem, action: "kill" | "restart" | "adopt", doing: string): void {
     this.#message = `${doing} ${item.id}…`;
     void this.#actions[action](item)
       .catch(messageOf)

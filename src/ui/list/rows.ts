@@ -2,7 +2,7 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { oneLine } from "../../streams/text/clean.ts";
 import { fill, fit, markOf, toneOf } from "../fit.ts";
-import type { Listed } from "../listed.ts";
+import type { ListItem } from "../list-item.ts";
 
 const POOL_HEADING = "Detached tasks of other sessions";
 /** The most of the width that the title, the state and the facts may each take. The command gets the rest. */
@@ -10,14 +10,14 @@ const COLUMN_SHARES = [0.3, 0.35, 0.25];
 
 /** At most `height` rows of the list, scrolled so that the selected one shows. */
 export function listRows(
-  items: readonly Listed[],
-  selected: Listed | undefined,
+  items: readonly ListItem[],
+  selected: ListItem | undefined,
   theme: Theme,
   width: number,
   height: number,
 ): string[] {
   const firstOther = items.findIndex(({ task }) => !task);
-  // The gap stands for the heading.
+  // `undefined` marks the row of the heading above the tasks of other sessions.
   const rows = firstOther < 0 ? items : [...items.slice(0, firstOther), undefined, ...items.slice(firstOther)];
   const at = rows.findIndex((item) => item !== undefined && item === selected);
   const first = Math.max(0, Math.min(at - Math.floor(height / 2), rows.length - height));

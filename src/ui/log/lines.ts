@@ -7,7 +7,7 @@ const ONLY_COLOURS = /^(?:\x1b\[[\d;:]*m)*$/;
 const FIRST_SPAN_BYTES = 4000;
 const MAX_SPAN_BYTES = 2 * 2 ** 20;
 
-/** A log that ends in a bare escape sequence has no line there. */
+/** Colour codes after the log's last newline do not count as one more line. */
 function colouredLines(log: TaskLog, from: number): Observable<Line> {
   return log.read(from, { keepColors: true }).pipe(
     filter(({ partial, text }) => !partial && !ONLY_COLOURS.test(text)),

@@ -21,18 +21,18 @@ import { hasFailed } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every } from "../../streams/time.ts";
 import { fit, type Keys, keysLine, markOf, rule, spread, toneOf, withoutTabs } from "../fit.ts";
-import type { Listed } from "../listed.ts";
-import { dispatch, padded, type View, type ViewHost } from "../view.ts";
+import type { ListItem } from "../list-item.ts";
+import { handleKey, padded, type View, type ViewHost } from "../view.ts";
 import { Pager } from "./pager.ts";
 import { GUTTER, logRows } from "./rows.ts";
-import { patternFor, type Quarry, quarryOf, search, TROUBLE } from "./search.ts";
-import type { Place } from "./viewport.ts";
+import { type LineTest, patternFor, search, TROUBLE, testFor } from "./search.ts";
+import type { RowPosition } from "./viewport.ts";
 
 const PROGRESS_MS = 100;
 const SIDEWAYS_COLUMNS = 20;
 
-interface Hunt {
-  readonly quarry: Quarry;
+interface SearchRequest {
+  readonly test: LineTest;
   readonly from: number;
   readonly direction: 1 | -1;
   readonly pattern?: RegExp;
@@ -48,11 +48,11 @@ export interface LogViewOptions {
 
 /** A task's whole log, in its own colours. It reads only what is on the screen, and moves no read position. */
 export class LogView implements View {
-  readonly #item: Listed;
+  readonly #item: ListItem;
   readonly #host: ViewHost;
   readonly #options: LogViewOptions;
   readonly #pager: Pager;
-  readonly #hunts = new Subject<Hunt | undefined>();
+  readonly #searches = new Subject<SearchRequest | undefined>();
   readonly #subscription: Subscription;
   #size = { width: 80, height: 1 };
   #wrap = false;
@@ -64,20 +64,20 @@ export class LogView implements View {
   #searched: number | undefined;
   #message = "";
 
-  constructor(item: Listed, host: ViewHost, options: LogViewOptions) {
+  constructor(item: ListItem, host: ViewHost, options: LogViewOptions) {
     this.#item = item;
     this.#host = host;
     this.#options = options;
     this.#pager = new Pager(item);
     const clock = item.task ? every(1000).pipe(takeUntil(item.task.ended)) : EMPTY;
-    const hunts = this.#hunts.pipe(switchMap((hunt) => (hunt ? this.#run(hunt) : EMPTY)));
+    const searches = this.#searches.pipe(switchMap((request) => (request ? this.#run(request) : EMPTY)));
     this.#subscription = guarded(
-      merge(this.#pager.changes, hunts, clock).pipe(tap(host.redraw)),
+      merge(this.#pager.changes, searches, clock).pipe(tap(host.redraw)),
       "log view",
       host.logError,
     );
     if (hasFailed(item.status()) && !options.readOnlyAttach)
-      this.#hunts.next({ quarry: TROUBLE, from: 0, direction: 1 });
+      this.#searches.next({ test: TROUBLE, from: 0, direction: 1 });
   }
 
   render(width: number, height: number): string[] {
@@ -104,9 +104,9 @@ export class LogView implements View {
     }
     const page = Math.max(1, this.#size.height - 1);
     const wasSearching = this.#searched !== undefined;
-    this.#hunts.next(undefined);
+    this.#searches.next(undefined);
     this.#message = "";
-    dispatch(data, [
+    handleKey(data, [
       [["escape"], () => (wasSearching ? this.#say("Search cancelled") : this.#options.onClose())],
       [["q", "ctrl+c", "ctrl+]"], () => this.#options.onClose()],
       [["up", "k"], () => this.scroll(-1)],
@@ -121,8 +121,8 @@ export class LogView implements View {
       [["/"], () => this.#ask()],
       [["n"], () => this.#findText(1)],
       [["N"], () => this.#findText(-1)],
-      [["e"], () => this.#hunt({ quarry: TROUBLE, direction: 1, miss: "No trouble lines" })],
-      [["E"], () => this.#hunt({ quarry: TROUBLE, direction: -1, miss: "No trouble lines" })],
+      [["e"], () => this.#startSearch({ test: TROUBLE, direction: 1, miss: "No trouble lines" })],
+      [["E"], () => this.#startSearch({ test: TROUBLE, direction: -1, miss: "No trouble lines" })],
     ]);
   }
 
@@ -176,7 +176,7 @@ export class LogView implements View {
     if (columns < 0 || this.#column + this.#size.width < widest) this.#column = Math.max(0, this.#column + columns);
   }
 
-  #goTo(place: Place | "end"): void {
+  #goTo(place: RowPosition | "end"): void {
     this.#column = 0;
     this.#pager.jump(place);
   }
@@ -203,24 +203,27 @@ export class LogView implements View {
   #findText(direction: 1 | -1): void {
     const pattern = patternFor(this.#query);
     if (!this.#query) this.#say("Press / to search");
-    else this.#hunt({ quarry: quarryOf(pattern), pattern, direction, miss: `Not found: ${oneLine(this.#query)}` });
+    else this.#startSearch({ test: testFor(pattern), pattern, direction, miss: `Not found: ${oneLine(this.#query)}` });
   }
 
   /** Goes on from the last hit while that is on the screen, and otherwise from the screen's top. */
-  #hunt(hunt: Omit<Hunt, "from">): void {
+  #startSearch(request: Omit<SearchRequest, "from">): void {
     const rows = this.#pager.viewport?.rows ?? [];
     const hit =
       this.#pager.isMoving || rows.some(({ offset }) => offset === this.#found?.start) ? this.#found : undefined;
-    this.#hunts.next({ ...hunt, from: (hunt.direction === 1 ? hit?.end : hit?.start) ?? rows[0]?.offset ?? 0 });
+    this.#searches.next({
+      ...request,
+      from: (request.direction === 1 ? hit?.end : hit?.start) ?? rows[0]?.offset ?? 0,
+    });
   }
 
-  #run(hunt: Hunt): Observable<unknown> {
+  #run(request: SearchRequest): Observable<unknown> {
     this.#searched = 0;
-    this.#message = hunt.miss ?? "";
-    return search(this.#item.log, hunt.quarry, hunt.from, hunt.direction).pipe(
+    this.#message = request.miss ?? "";
+    return search(this.#item.log, request.test, request.from, request.direction).pipe(
       tap(({ bytes, hit }) => {
         this.#searched = (this.#searched ?? 0) + bytes;
-        if (hit) this.#show(hit, hunt);
+        if (hit) this.#show(hit, request);
       }),
       throttleTime(PROGRESS_MS, quietScheduler),
       catchError((error) => [this.#say(`log unavailable: ${oneLine(messageOf(error))}`)]),
@@ -231,7 +234,7 @@ export class LogView implements View {
     );
   }
 
-  #show(hit: Line, { pattern, direction, from }: Hunt): void {
+  #show(hit: Line, { pattern, direction, from }: SearchRequest): void {
     const { width, height } = this.#size;
     const column = visibleWidth(withoutTabs(hit.text.slice(0, pattern?.exec(hit.text)?.index ?? 0)));
     const wentAround = direction === 1 ? hit.start < from : hit.start >= from;

@@ -2,8 +2,8 @@ import { distinctUntilChanged, map, merge, NEVER, type Observable, Subject, take
 import { coalesce } from "../../streams/coalesce.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { every } from "../../streams/time.ts";
-import type { Listed } from "../listed.ts";
-import { type Layout, type Place, type Viewport, viewportAt } from "./viewport.ts";
+import type { ListItem } from "../list-item.ts";
+import { type Layout, type RowPosition, type Viewport, viewportAt } from "./viewport.ts";
 
 /** A flood redraws no faster than this. */
 const GROWTH_MS = 100;
@@ -14,14 +14,14 @@ export class Pager {
   problem: string | undefined;
   /** Emits when the rows have changed. */
   readonly changes: Observable<unknown>;
-  readonly #item: Listed;
+  readonly #item: ListItem;
   readonly #moves = new Subject<void>();
   #layout: Layout | undefined;
-  #top: Place | "end" = "end";
+  #top: RowPosition | "end" = "end";
   #delta = 0;
-  #sticks = true;
+  #followsAtBottom = true;
 
-  constructor(item: Listed) {
+  constructor(item: ListItem) {
     this.#item = item;
     const growth = every(GROWTH_MS).pipe(
       takeUntil(item.task?.logClosed ?? NEVER),
@@ -50,15 +50,15 @@ export class Pager {
 
   scroll(rows: number): void {
     this.#delta += rows;
-    this.#sticks = true;
+    this.#followsAtBottom = true;
     this.#moves.next();
   }
 
   /** Shows `place`, with `rowsAbove` of context. A jump to a line stays there, even if it is on the last page. */
-  jump(place: Place | "end", rowsAbove = 0): void {
+  jump(place: RowPosition | "end", rowsAbove = 0): void {
     this.#top = place;
     this.#delta = -rowsAbove;
-    this.#sticks = place === "end";
+    this.#followsAtBottom = place === "end";
     this.#moves.next();
   }
 
@@ -70,7 +70,7 @@ export class Pager {
       const viewport = await viewportAt(this.#item.log, from, delta, layout);
       [this.viewport, this.problem] = [viewport, undefined];
       if (this.#top !== from) return; // a jump came meanwhile
-      this.#top = viewport.atBottom && this.#sticks ? "end" : (viewport.rows[0] ?? "end");
+      this.#top = viewport.atBottom && this.#followsAtBottom ? "end" : (viewport.rows[0] ?? "end");
     } catch (error) {
       this.problem = `log unavailable: ${messageOf(error)}`;
     }

@@ -3,7 +3,7 @@ import { sliceByColumn } from "@earendil-works/pi-tui";
 import { oneLine, stripControls } from "../../streams/text/clean.ts";
 import { fit, RESET, wrapped } from "../fit.ts";
 import type { Pager } from "./pager.ts";
-import type { Row } from "./viewport.ts";
+import type { ScreenRow } from "./viewport.ts";
 
 /** Room for the mark of the line that was found. */
 export const GUTTER = 1;
@@ -17,7 +17,7 @@ export interface Highlights {
   readonly found?: number | undefined;
 }
 
-function rowText({ text }: Row, theme: Theme, width: number, { column = 0, pattern }: Highlights): string {
+function rowText({ text }: ScreenRow, theme: Theme, width: number, { column = 0, pattern }: Highlights): string {
   const visible = column === 0 && text.length <= width ? text : sliceByColumn(text, column, width + 2, true);
   const plain = pattern ? stripControls(visible) : "";
   if (!pattern?.test(plain)) return visible;

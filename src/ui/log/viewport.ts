@@ -11,19 +11,19 @@ export interface Layout {
 }
 
 /** A screen row: the raw offset of its line, and which of that line's wrapped rows it is. */
-export interface Place {
+export interface RowPosition {
   readonly offset: number;
   readonly row: number;
 }
 
-export interface Row extends Place {
+export interface ScreenRow extends RowPosition {
   readonly text: string;
   /** The raw offset just past its line. */
   readonly end: number;
 }
 
 export interface Viewport {
-  readonly rows: readonly Row[];
+  readonly rows: readonly ScreenRow[];
   readonly atBottom: boolean;
   readonly size: number;
 }
@@ -33,7 +33,7 @@ const COLOUR_LOOKBACK = { lines: 40, bytes: 4000 };
 /** A huge line is wrapped a piece at a time, and only as far as the screen needs. */
 const WRAP_PIECE = /(?:\x1b\[[\d;:]*m|[^\x1b]){1,4096}/gu;
 
-function* wrappedRows(line: Line, width: number): Generator<Row> {
+function* wrappedRows(line: Line, width: number): Generator<ScreenRow> {
   const pieces = (withoutTabs(line.text).match(WRAP_PIECE) ?? [""]).map((text) => ({ ...line, text }));
   let row = 0;
   for (const piece of carryColours(pieces)) {
@@ -43,12 +43,12 @@ function* wrappedRows(line: Line, width: number): Generator<Row> {
   }
 }
 
-const rowsOf = (line: Line, { width, wrap }: Layout): Iterable<Row> =>
+const rowsOf = (line: Line, { width, wrap }: Layout): Iterable<ScreenRow> =>
   wrap ? wrappedRows(line, width) : [{ offset: line.start, row: 0, text: withoutTabs(line.text), end: line.end }];
 
 /** Up to `count` rows from `top` on. */
-function rowsDown(lines: readonly Line[], top: Place, count: number, layout: Layout): Row[] {
-  const rows: Row[] = [];
+function rowsDown(lines: readonly Line[], top: RowPosition, count: number, layout: Layout): ScreenRow[] {
+  const rows: ScreenRow[] = [];
   for (const line of lines) {
     for (const row of rowsOf(line, layout)) {
       if (row.offset === top.offset && row.row < top.row) continue;
@@ -59,7 +59,7 @@ function rowsDown(lines: readonly Line[], top: Place, count: number, layout: Lay
 }
 
 /** The place `count` rows above `from`, or the log's start. */
-async function placeAbove(log: TaskLog, from: Place, count: number, layout: Layout): Promise<Place> {
+async function placeAbove(log: TaskLog, from: RowPosition, count: number, layout: Layout): Promise<RowPosition> {
   let place = { offset: from.offset, row: from.row - count };
   const lines = place.row < 0 ? await linesBefore(log, from.offset, -place.row) : [];
   for (const line of lines.toReversed()) {
@@ -69,14 +69,19 @@ async function placeAbove(log: TaskLog, from: Place, count: number, layout: Layo
   return { ...place, row: Math.max(0, place.row) };
 }
 
-async function rowsAt(log: TaskLog, top: Place, count: number, layout: Layout): Promise<Row[]> {
+async function rowsAt(log: TaskLog, top: RowPosition, count: number, layout: Layout): Promise<ScreenRow[]> {
   const above = await linesBefore(log, top.offset, COLOUR_LOOKBACK.lines, COLOUR_LOOKBACK.bytes);
   const lines = carryColours([...above, ...(await linesFrom(log, top.offset, count + 1))]).slice(above.length);
   return rowsDown(lines, top, count, layout);
 }
 
 /** What the screen shows when its top is `delta` rows below `from`. Nothing but that much of the log is read. */
-export async function viewportAt(log: TaskLog, from: Place | "end", delta: number, layout: Layout): Promise<Viewport> {
+export async function viewportAt(
+  log: TaskLog,
+  from: RowPosition | "end",
+  delta: number,
+  layout: Layout,
+): Promise<Viewport> {
   const { height } = layout;
   const { size } = await log.extent();
   if (from !== "end" && from.offset < size) {

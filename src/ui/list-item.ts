@@ -13,7 +13,7 @@ import { duration, label, stateWords, statusWords } from "../wording/task.ts";
 import { factsOf } from "./widget-row.ts";
 
 /** A row of `/bg`: one of this session's tasks, or a detached task of another. */
-export interface Listed {
+export interface ListItem {
   readonly id: string;
   /** The id and the name. */
   readonly title: string;
@@ -27,7 +27,7 @@ export interface Listed {
   isAlive(): boolean;
 }
 
-export const listedTask = (task: Task): Listed => ({
+export const taskItem = (task: Task): ListItem => ({
   id: task.id,
   title: label({ id: task.id, name: task.name }),
   command: task.spec.command,
@@ -39,7 +39,7 @@ export const listedTask = (task: Task): Listed => ({
   isAlive: () => isAlive(task.state),
 });
 
-export const listedPoolEntry = ({ record, log, status, runtimeMs }: PoolEntry): Listed => ({
+export const poolItem = ({ record, log, status, runtimeMs }: PoolEntry): ListItem => ({
   id: record.poolId,
   title: label({ id: record.poolId, name: record.spec.name }),
   command: record.spec.command,
@@ -54,5 +54,5 @@ export const listedPoolEntry = ({ record, log, status, runtimeMs }: PoolEntry): 
 export const tasksInOrder = ({ tasks }: Engine): Task[] =>
   tasks.all.toReversed().sort((a, b) => Number(hasEnded(a.state)) - Number(hasEnded(b.state)));
 
-export const killQuestion = (item: Listed): string =>
+export const killQuestion = (item: ListItem): string =>
   item.task && hasLeftovers(item.task.state) ? `Stop what ${item.id} left running?` : `Kill ${item.id}?`;
