@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { RULES } from "../../src/streams/text/digest/rules.ts";
 import { isTrouble, judge, mayHoldTrouble } from "../../src/streams/text/digest/trouble.ts";
 
 const TROUBLE = [
@@ -22,6 +23,14 @@ const TROUBLE = [
   "make: *** [Makefile:3: cart.o] Error 1",
   "bash: line 1: tcs: command not found",
   "Segmentation fault (core dumped)",
+  "E       assert 1080 == 1090",
+  "E         Use -v to get the full diff",
+  "types (strict)..........Failed",
+  "2026-04-22T16:27:50.6028528Z not ok 3 - adds tax",
+  "web-1  | Traceback (most recent call last):",
+  "@shop/cart:test:  × cart > adds tax 8ms",
+  "src/cart.c error: no such member",
+  "[error] no database",
   "cart.c:(.text+0x9): undefined reference to `tax'",
 ];
 const FINE = [
@@ -43,6 +52,10 @@ const FINE = [
   "WARNING: download failed, retrying",
   "    3 |   throw new Error('failed');",
   "The command exited with 0.",
+  "web-1  | ok 4 - reports error: none",
+  "#72 3.1     3 |   throw new Error('failed');",
+  "DEBUG config: Failed to load the optional file",
+  "$ grep FAILED build.log",
 ];
 
 describe("isTrouble", () => {
@@ -61,6 +74,19 @@ describe("judge", () => {
 });
 
 describe("mayHoldTrouble", () => {
+  it.each(RULES.filter(({ role }) => role !== "warning"))(
+    "has a stem for each alternative of $role rule %#",
+    ({ pattern }) => {
+      let reduced = pattern.source.replace(/\\.|\[(?:\\.|[^\]])*\]/g, "x");
+      // From the inside out, a group becomes "§" if it is a stem, or if each of its alternatives holds one.
+      const holdsStems = (text: string): boolean => text.split("|").every((alternative) => alternative.includes("§"));
+      while (reduced.includes("(")) {
+        reduced = reduced.replace(/\(([^()]*)\)/, (_, inner) => (inner[0] !== "?" || holdsStems(inner) ? "§" : "x"));
+      }
+      expect(reduced.split("|").filter((alternative) => !holdsStems(alternative))).toEqual([]);
+    },
+  );
+
   it("is false for ordinary output", () => {
     expect(mayHoldTrouble("Compiling cart v0.1.0\nFinished in 0.75s\n")).toBe(false);
   });

@@ -53,7 +53,7 @@ describe("digest", () => {
     expect(digestOf("a\nb\nc\n", { tailLines: 2, maxBytes: 5 }).text).toBe("a\nb\nc");
   });
 
-  it("shows trouble with its context, then the last lines, and counts the gaps", () => {
+  it("shows trouble with its context, then the last line, and counts the gaps", () => {
     const passing = repeat(500, (index) => `✓ reports error ${index}`);
     const log = `${passing}TypeError: x is not a function\n    at main (app.js:3:9)\n${passing}done\n`;
     expect(digestOf(log, { tailLines: 2, maxBytes: 165 })).toEqual({
@@ -61,8 +61,7 @@ describe("digest", () => {
         "[500 lines skipped]",
         "501: TypeError: x is not a function",
         "502:     at main (app.js:3:9)",
-        "[499 lines skipped]",
-        "1002: ✓ reports error 500",
+        "[500 lines skipped]",
         "1003: done",
       ].join("\n"),
       lineCount: 1003,
@@ -144,6 +143,101 @@ describe("digest", () => {
     for (const piece of pieces) expect(text).toContain(piece);
     expect(text).toMatch(/step 3000 finished$/);
   });
+});
+
+describe("digest of one failure among passing lines", () => {
+  const failure = "not ok 41 - adds tax\n  expected: 1090\n  actual: 1080\n  at cart.test.js:4:48\n";
+
+  it.each([40, 3000])("leaves out the %i on each side, whether or not the log fits", (count) => {
+    const passing = repeat(count, (index) => `ok ${index} - ${word(index)}`);
+    const { text, complete } = digestOf(`${passing}${failure}${passing}# fail 1\n`);
+    expect(complete).toBe(false);
+    expect(text.replace(/^\d+: /gm, "")).toBe(`[${count} lines skipped]\n${failure}[${count} lines skipped]\n# fail 1`);
+  });
+
+  it.each([
+    ["vitest.log", "to deeply equal { cents: 1090 }", '-   "cents": 1090', '+   "cents": 1080', "v/cart.test.js:4:48"],
+    ["cargo-test.log", "panicked at src/lib.rs:3:25", "right: 1090"],
+    ["unittest.log", "AssertionError: 1080 != 1090", 'test_cart.py", line 5'],
+  ])("keeps what matters of %s, and little else", (name, ...pieces) => {
+    const { text } = digestOf(repeat(500, (index) => ` ✓ ${word(index)}`) + fixture(name));
+    for (const piece of pieces) expect(text).toContain(piece);
+    expect(text).not.toContain("✓");
+    expect(text.length).toBeLessThan(600);
+  });
+
+  it("names every failure when there are several", () => {
+    const passing = repeat(200, (index) => `ok ${index}`);
+    const names = [1, 2, 3, 4].map((index) =>
+      `not ok ${index} - ${word(index)} ${"is a long name ".repeat(10)}`.trim(),
+    );
+    const { text } = digestOf(`${names.map((name) => `${passing}${name}\n`).join("")}${passing}`);
+    for (const name of names) expect(text).toContain(name);
+  });
+
+  it("still shows a log whole when nothing in it failed", () => {
+    expect(digestOf(repeat(40, (index) => `ok ${index}`)).complete).toBe(true);
+  });
+});
+
+describe("digest of prefixed lines", () => {
+  const prefixed = (log: string, prefix: (index: number) => string): string =>
+    log.replace(/^(?=.*\n)/gm, (_, at) => prefix(at));
+
+  describe.each([
+    ["2026-04-22T16:27:50.6028528Z ", ""],
+    ["[16:27:50] ", ""],
+    ["@shop/cart:test: ", "@shop/cart:test: "],
+    ["packages/cart test: ", "packages/cart test: "],
+    ["web-1  | ", "web-1  | "],
+    ["web-1  | 2026-04-22T16:27:50.602Z ", "web-1  | "],
+    ["[web] ", "[web] "],
+    ["#72 3.104 ", "#72 "],
+  ])("with %j", (prefix, source) => {
+    it.each(["vitest.log", "cargo-build.log", "pytest.log"])(
+      "is that of %s without it, and names the source once",
+      (name) => {
+        const log = buried(fixture(name));
+        expect(digestOf(prefixed(log, () => prefix)).text).toBe(digestOf(log).text.replace(/^\d+: /m, `$&${source}`));
+      },
+    );
+  });
+
+  it("names the source again where it changes", () => {
+    const log = `${prefixed(noise(900), () => "web-1 | ")}db-1 | FATAL: no role\ndb-1 | bye\nweb-1 | gave up\n`;
+    expect(digestOf(log).text).toBe("[900 lines skipped]\n901: db-1 | FATAL: no role\n902: bye\n903: web-1 | gave up");
+  });
+
+  it("keeps a prefix that few lines have", () => {
+    expect(digestOf(buried("16:27:50 error: no disk")).text).toContain("3001: 16:27:50 error: no disk");
+  });
+
+  it("drops colour codes that are spelled out", () => {
+    expect(digestOf(buried("^[[31mFAILED^[[0m test_tax")).text).toContain("3001: FAILED test_tax");
+  });
+});
+
+describe("digest of a CI job", () => {
+  const errors = repeat(
+    279,
+    (index) => `src/${word(index)}.py:${index}: error: Module has no attribute "${word(index)}"`,
+  );
+  const chatter = (count: number): string => repeat(count, (index) => `cleaning up ${word(index)}`);
+  const { text } = digestOf(
+    [
+      "##[group]Run ./prepare\nerror: no cache, starting afresh\n",
+      `##[group]Run ./check-types\n${chatter(100)}${errors}Found 279 errors in 9 files\n${chatter(30)}`,
+      `##[error]Process completed with exit code 1.\n${chatter(100)}`,
+    ].join(""),
+    { maxBytes: 700 },
+  );
+
+  it.each(["Run ./check-types", "src/wh.py:1: error", "Found 279 errors in 9 files", "exit code 1"])(
+    "keeps %j in a flood of errors of one kind",
+    (fact) => expect(text).toContain(fact),
+  );
+
+  it("prefers them to an error in a step that passed", () => expect(text).not.toContain("no cache"));
 });
 
 describe("digest of a JSON report", () => {

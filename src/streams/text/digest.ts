@@ -28,29 +28,28 @@ function checked(name: string, value: number): number {
 
 /**
  * Reduces a log to what says why it failed: trouble lines with their context and line numbers, then the last lines,
- * with counted gaps between. A log that fits is shown whole, and a JSON test report becomes counts and failures.
+ * with counted gaps between. Passing tests are left out, and a JSON test report becomes counts and failures.
  *
  * It takes the output of `sanitize()`, which is faster, or of `lines()`, and emits once, when the source completes.
- * It reads in one pass with bounded memory, and the result does not depend on how the log was split into reads.
+ * Its memory is bounded, and the result does not depend on how the log was split into reads.
  *
  * @example
  * tailFile("build.log", { follow: false }).pipe(sanitize(), digest()).subscribe(({ text }) => console.log(text));
  */
 export function digest(options: DigestOptions = {}): OperatorFunction<Passage | Line, Digest> {
-  const { maxBytes = 4096, tailLines = 20, beforeLine } = options;
+  const { maxBytes = 4096, tailLines = 20, beforeLine = Infinity } = options;
   return (source) =>
     defer(() => {
-      const limits = {
-        maxBytes: checked("maxBytes", maxBytes),
-        tailLines: checked("tailLines", tailLines),
-        beforeLine,
-      };
+      const limits = { maxBytes: checked("maxBytes", maxBytes), tailLines: checked("tailLines", tailLines) };
       return source.pipe(
         filter((piece) => !piece.partial),
-        reduce((digester, piece) => {
-          digester.push(textOf(piece));
-          return digester;
-        }, new Digester(limits)),
+        reduce(
+          (digester, piece) => {
+            digester.push(textOf(piece));
+            return digester;
+          },
+          new Digester({ ...limits, beforeLine }),
+        ),
         map((digester) => digester.finish()),
       );
     });

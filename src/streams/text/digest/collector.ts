@@ -1,31 +1,30 @@
-import { clipLine, detached, linesAfter, linesBefore, type Tally } from "./rows.ts";
-import { type Hit, scan } from "./scan.ts";
+import { clipLine, type LogLine, parseLine, type Repeats } from "./log-line.ts";
+import { type OnHit, scan } from "./scan.ts";
 import { judge, type Verdict } from "./trouble.ts";
 
-const LINES_BEFORE = 14;
-const LINES_AFTER = 16;
-const CONTEXT_WIDTH = 200;
-const MAX_SIGHTINGS = 1200;
+/** The characters kept around a finding. */
+const CONTEXT = { above: 1500, aboveExit: 6000, below: 3000 };
+const MAX_FINDINGS = 1000;
 /** Of lines with one shape, only the first few are looked at. The rest are counted. */
 const LOOKS_PER_SHAPE = 4;
-/** A kind of line is familiar once it has been seen this often. */
-const FAMILIAR = 32;
-/** Looking at a line costs credit, and reading earns it back. That bounds the time for a block, and for the log. */
-const COST = { perLook: 0.5, perCharacterJudged: 1 / 300, perCharacterKept: 1 / 2000 };
+/** Steps, totals and exits recur with other numbers, and the later ones matter most. */
+const LOOKS_PER_OUTCOME = 40;
+/** A kind of line that was seen this often is a flood. */
+const FLOOD = 32;
+/** Each look and each character judged or kept costs credit, which reading earns back. That bounds the time. */
+const COST = { look: 0.5, judged: 1 / 300, kept: 1 / 5000 };
 const MAX_CREDIT = 800;
-const CHARACTERS_PER_CREDIT = { early: 300, late: 8000 };
+const CHARACTERS_PER_CREDIT = { early: 300, late: 12000 };
 const EARLY_CHARACTERS = 2 * 1024 * 1024;
 const SLOTS = 1 << 14;
 
 /** A line that may say why the command failed, with its surroundings. */
-export interface Sighting extends Omit<Verdict, "index"> {
-  readonly line: number;
-  readonly text: string;
-  /** The lines above and below, each with its newline. */
+export interface Finding extends Verdict, LogLine {
+  /** The text above and below. Its far ends may fall inside a line. */
   readonly above: string;
   readonly below: string;
   readonly shape: number;
-  readonly tally: Tally;
+  readonly repeats: Repeats;
   /** How many lines of its kind came before. */
   readonly kindSeen: number;
 }
@@ -44,29 +43,20 @@ class Counter {
   }
 }
 
-/** The credit that a line may not touch. A flood of one kind leaves enough for a line unlike it. */
-function reserveAgainst(kindSeen: number): number {
-  if (kindSeen > FAMILIAR) return MAX_CREDIT / 2;
-  return kindSeen >= LOOKS_PER_SHAPE ? MAX_CREDIT / 4 : 0;
-}
+/** The credit that a line must leave, so that a flood cannot starve a line unlike it. */
+const reserveAgainst = (seen: number): number => MAX_CREDIT * (seen > FLOOD ? 0.5 : seen < LOOKS_PER_SHAPE ? 0 : 0.25);
 
-const packed = (lines: readonly string[]): string =>
-  detached(lines.map((line) => `${clipLine(line, 0, CONTEXT_WIDTH)}\n`).join(""));
-const worthKeeping = ({ severity, tally, kindSeen }: Sighting): number =>
-  severity / Math.log2(1 + tally.count) / (kindSeen > FAMILIAR ? 2 : 1);
-
-/** Gathers sightings from a log's blocks in one pass, with bounded memory and bounded work for each block. */
+/** Gathers findings from a log's blocks in one pass, with bounded memory and work. */
 export class Collector {
-  sightings: Sighting[] = [];
+  findings: Finding[] = [];
+  /** The lines before `block`, which is scanned next. */
   lineCount = 0;
+  block = "";
   readonly #beforeLine: number;
   readonly #shapes = new Counter();
   readonly #kinds = new Counter();
-  #tallies = new Map<number, Tally>();
-  #lastShape = -1;
-  #lastTally: Tally | undefined;
+  #repeats = new Map<number, Repeats>();
   #previous = "";
-  #current = "";
   #following = "";
   #read = 0;
   #credit = MAX_CREDIT;
@@ -78,73 +68,57 @@ export class Collector {
   /** Scans the block before this one, whose last lines need this one for context. Push `""` to finish. */
   push(block: string): void {
     this.#following = block;
-    this.#read += this.#current.length;
+    this.#read += this.block.length;
     const rate = CHARACTERS_PER_CREDIT[this.#read < EARLY_CHARACTERS ? "early" : "late"];
-    this.#credit = Math.min(MAX_CREDIT, this.#credit + this.#current.length / rate);
-    this.lineCount += scan(this.#current, this.#consider);
-    this.#previous = this.#current;
-    this.#current = block;
+    this.#credit = Math.min(MAX_CREDIT, this.#credit + this.block.length / rate);
+    this.lineCount += scan(this.block, this.#consider);
+    this.#previous = this.block;
+    this.block = block;
   }
 
-  /** Call before the last blocks: the end of a log deserves a look, whatever the rest has cost. */
+  /** The end of a log deserves a look, whatever the rest has cost. */
   renewCredit(): void {
     this.#credit = MAX_CREDIT;
   }
 
-  readonly #consider = (hit: Hit): void => {
-    if (this.lineCount + hit.index + 1 >= this.#beforeLine) return;
-    if (hit.shape !== this.#lastShape) {
-      this.#lastShape = hit.shape;
-      this.#lastTally = this.#tallies.get(hit.shape);
-    }
-    const repeats = this.#lastTally ? ++this.#lastTally.count : this.#shapes.add(hit.shape);
-    if (repeats > LOOKS_PER_SHAPE) return;
-    const kindSeen = this.#kinds.add(hit.kind) - 1;
-    if (this.#credit > reserveAgainst(kindSeen)) this.#look(hit, repeats, kindSeen);
-  };
-
-  #look({ index, start, end, shape }: Hit, repeats: number, kindSeen: number): void {
-    const block = this.#current;
-    this.#credit -= COST.perLook + (end - start) * COST.perCharacterJudged;
-    const verdict = judge(block.slice(start, end));
-    if (!verdict) return;
-    const before = linesBefore(block, start, LINES_BEFORE);
-    before.unshift(...linesBefore(this.#previous, this.#previous.length, LINES_BEFORE - before.length));
-    const after = linesAfter(block, end + 1, LINES_AFTER);
-    after.push(...linesAfter(this.#following, 0, LINES_AFTER - after.length));
-    const [above, below] = [packed(before), packed(after)];
-    this.#credit -= COST.perLook + (above.length + below.length) * COST.perCharacterKept;
-    const tally = this.#lastTally ?? { count: repeats };
-    this.#lastTally = tally;
-    this.#tallies.set(shape, tally);
-    const text = detached(clipLine(block.slice(start, end), verdict.index));
+  readonly #consider: OnHit = (index, start, end, shape, kind) => {
     const line = this.lineCount + index + 1;
-    const { severity, trouble, closing } = verdict;
-    this.sightings.push({
-      severity,
-      trouble,
-      closing,
-      line,
-      text,
-      above,
-      below,
-      shape,
-      tally,
-      kindSeen,
-    });
-    if (this.sightings.length >= MAX_SIGHTINGS) this.#prune();
-  }
+    if (line >= this.#beforeLine) return;
+    const known = this.#repeats.get(shape);
+    const count = known ? ++known.count : this.#shapes.add(shape);
+    if (count > (known?.looks ?? LOOKS_PER_SHAPE)) return;
+    const kindSeen = this.#kinds.add(kind) - 1;
+    if (this.#credit <= reserveAgainst(kindSeen)) return;
+    const { block } = this;
+    this.#credit -= COST.look + (end - start) * COST.judged;
+    const { prefix, text } = parseLine(line, block.slice(start, end));
+    const verdict = judge(text);
+    if (!verdict) return;
+    const reach = verdict.role === "exit" ? CONTEXT.aboveExit : CONTEXT.above;
+    const before = this.#previous.slice(-reach) + block.slice(Math.max(0, start - reach), start);
+    const after = block.slice(end + 1, end + 1 + CONTEXT.below) + this.#following.slice(0, CONTEXT.below);
+    // What is stored is cloned, since V8 keeps the whole parent of a sliced string alive.
+    const above = structuredClone(`\n${before}`.slice(-reach));
+    const below = structuredClone(after.slice(0, CONTEXT.below));
+    this.#credit -= COST.look + (above.length + below.length) * COST.kept;
+    const looks = ["exit", "totals", "step"].includes(verdict.role) ? LOOKS_PER_OUTCOME : LOOKS_PER_SHAPE;
+    const repeats = known ?? { count, looks };
+    this.#repeats.set(shape, repeats);
+    const own = parseLine(line, structuredClone(prefix + clipLine(text, verdict.index)));
+    this.findings.push({ ...verdict, ...own, above, below, shape, repeats, kindSeen });
+    if (this.findings.length >= MAX_FINDINGS) this.#prune();
+  };
 
   /** Keeps the better half. Among equals the first and the last stay, since causes gather at both ends. */
   #prune(): void {
-    const middle = this.sightings.length / 2;
-    this.sightings = this.sightings
-      .map((sighting, at) => ({ sighting, worth: worthKeeping(sighting), offCentre: Math.abs(at - middle) }))
-      .sort((a, b) => b.worth - a.worth || b.offCentre - a.offCentre)
+    const middle = this.findings.length / 2;
+    const worth = ({ severity, repeats, kindSeen }: Finding): number =>
+      severity / Math.log2(1 + repeats.count) / (kindSeen > FLOOD ? 2 : 1);
+    this.findings = [...this.findings.entries()]
+      .sort(([i, a], [j, b]) => worth(b) - worth(a) || Math.abs(j - middle) - Math.abs(i - middle))
       .slice(0, middle)
-      .map(({ sighting }) => sighting)
+      .map(([, finding]) => finding)
       .sort((a, b) => a.line - b.line);
-    this.#tallies = new Map(this.sightings.map(({ shape, tally }) => [shape, tally]));
-    this.#lastShape = -1;
+    this.#repeats = new Map(this.findings.map(({ shape, repeats }) => [shape, repeats]));
   }
 }

@@ -1,73 +1,75 @@
+import { type Candidate, isBlank, type LogLine, parseLine, templateOf } from "./log-line.ts";
 import type { Ranked } from "./rank.ts";
-import { isBlank, type Offer, type Row } from "./rows.ts";
-import { isPassedTest, judge, WARNING_SEVERITY } from "./trouble.ts";
+import { PASSED_TEST, ROUTINE } from "./rules.ts";
+import { judge } from "./trouble.ts";
 
-type Side = "above" | "below";
-
-/** How context loses worth on one side of a line. */
-interface Reach {
-  /** This many lines are worth almost as much as the line itself. */
-  readonly near: number;
-  /** The share of its neighbour's worth that a line keeps, when indented deeper than the sighting and when not. */
-  readonly nested: number;
-  readonly level: number;
-}
-
-const MESSAGE: Record<Side, Reach> = {
-  above: { near: 1, nested: 0.85, level: 0.6 },
-  below: { near: 2, nested: 0.9, level: 0.78 },
-};
-/** What a step printed just before it gave up is the reason, in whatever words. */
-const CLOSING: Record<Side, Reach> = {
-  above: { near: 3, nested: 0.85, level: 0.85 },
-  below: { near: 0, nested: 0.7, level: 0.4 },
-};
-/** The share of worth that is kept by the near lines together, across each sort of line, and around a weak hint. */
-const KEPT = { near: 0.9, blank: 0.9, repeat: 0.6, unrelated: 0.3, byWeakHint: 0.6 };
-/** The share that is restored by the first file position below a message, and by a line that has a hint itself. */
-const RESTORED = { location: 0.7, hint: 0.6 };
-/** The start of a line is enough to tell what sort it is, and judging hundreds in full would be slow. */
+/**
+ * How many lines are worth almost as much as the finding, and then the share of its neighbour's worth that a line
+ * keeps, when indented deeper than the finding and when not. What precedes an exit is the reason, in whatever words.
+ */
+const REACH = {
+  message: { above: [1, 0.85, 0.6], below: [2, 0.9, 0.78] },
+  exit: { above: [3, 0.88, 0.88], below: [0, 0.7, 0.4] },
+  totals: { above: [0, 0.5, 0.4], below: [0, 0.6, 0.4] },
+} as const;
+/** The share that is kept across each sort of line. */
+const KEPT = { near: 0.95, blank: 0.9, routine: 0.9, frame: 0.75, cause: 0.6, unrelated: 0.3 };
+/** The share that each sort of line restores. */
+const RESTORED = { diff: 0.85, location: 0.7 };
+/** Judging hundreds of lines in full would be slow. */
 const JUDGED_LENGTH = 120;
-const NEGLIGIBLE = 0.03;
-const WEAK_SEVERITY = 0.4;
+const MAX_LINES = 50;
+const NEGLIGIBLE = 0.003;
+const ROUTINE_REPEATS = 6;
 const LOCATION = /\w\.[a-z]{1,6}(?::\d|\(\d|", line \d)/;
 
-const indentOf = (text: string): number => text.length - text.trimStart().length;
-const withoutDigits = (text: string): string => text.replace(/\d+/g, "");
+/** The lines that would only pad: passing tests, progress, library frames, and words that recur with other numbers. */
+export function routineAmong(lines: readonly LogLine[]): Set<LogLine> {
+  const recurring = [...Map.groupBy(lines, ({ text }) => text.replace(/\d+/g, ""))].flatMap(([shape, group]) =>
+    group.length >= ROUTINE_REPEATS && /^(?!\s*[-+]).*\p{L}/u.test(shape) && !judge(shape) ? group : [],
+  );
+  return new Set([...lines.filter(({ text }) => PASSED_TEST.test(text) || ROUTINE.test(text)), ...recurring]);
+}
 
-/** Offers ever more lines on one side of a sighting, as far as they seem to belong to it. */
-export function contextOffers({ sighting, score }: Ranked, side: Side): Offer[] {
-  const stored = sighting[side].split("\n").slice(0, -1);
-  const texts = side === "below" ? stored : stored.reverse();
-  const step = side === "below" ? 1 : -1;
-  const rows: Row[] = [sighting.text, ...texts].map((text, at) => ({ line: sighting.line + step * at, text }));
-  const reach = (sighting.closing ? CLOSING : MESSAGE)[side];
-  const indent = indentOf(sighting.text);
-  const seen = new Set([withoutDigits(sighting.text)]);
-  const offers: Offer[] = [];
-  let seeksLocation = side === "below" && sighting.trouble && !sighting.closing && !LOCATION.test(sighting.text);
-  let share = sighting.severity < WEAK_SEVERITY ? KEPT.byWeakHint : 1;
-  for (const [at, text] of texts.entries()) {
-    if (isBlank(text)) {
-      if (offers.length >= reach.near) share *= KEPT.blank;
-      continue;
-    }
-    if (text === rows[at]?.text || (share < NEGLIGIBLE && !seeksLocation)) break;
-    const shape = withoutDigits(text);
-    const severity = judge(text.slice(0, JUDGED_LENGTH))?.severity ?? 0;
-    if (isPassedTest(text) || (!sighting.closing && severity === WARNING_SEVERITY)) {
+/** Ever more lines on one side of a finding, as far as they seem to belong to it. */
+export function contextOf(finding: Ranked, side: "above" | "below"): Candidate[] {
+  const { role, score } = finding;
+  const isBelow = side === "below";
+  const texts = finding[side].replace(/[^\n]$/, "…").split("\n");
+  const lines = (isBelow ? texts : texts.slice(1, -1).reverse())
+    .slice(0, MAX_LINES)
+    .map((text, at) => parseLine(finding.line + (isBelow ? at + 1 : -at - 1), text));
+  const routine = routineAmong(lines);
+  const [near, nested, level] = REACH[role === "exit" || role === "totals" ? role : "message"][side];
+  const hasDiff = role === "error" && /\s- /.test(finding[side]) && /\s\+ /.test(finding[side]);
+  const indent = finding.text.search(/\S/);
+  const taken: LogLine[] = [finding];
+  const candidates: Candidate[] = [];
+  let seeksLocation = isBelow && role === "error" && !LOCATION.test(finding.text);
+  let share = 1;
+  for (const line of lines) {
+    const { text } = line;
+    if (share < NEGLIGIBLE && !seeksLocation) break;
+    const other = judge(text.slice(0, JUDGED_LENGTH));
+    if (other?.role === "step" || (other && templateOf(text) === templateOf(finding.text))) break;
+    if (isBlank(text)) share *= candidates.length < near ? 1 : KEPT.blank;
+    else if (PASSED_TEST.test(text) || (role !== "exit" && other?.role === "warning")) {
       share *= KEPT.unrelated;
       seeksLocation = false;
-    } else if (seen.has(shape)) share *= KEPT.repeat;
-    else if (offers.length < reach.near) share *= KEPT.near ** (1 / reach.near);
-    else if (severity > 0 && share > KEPT.unrelated) share = Math.max(share, RESTORED.hint);
-    else share *= indentOf(text) > indent ? reach.nested : reach.level;
-    seen.add(shape);
-    if (seeksLocation && LOCATION.test(text)) {
-      share = Math.max(share, RESTORED.location);
+    } else if (routine.has(line)) share *= KEPT.routine;
+    else if (candidates.length < near) share *= KEPT.near;
+    else if (hasDiff && share > KEPT.unrelated && /^\s*[-+] /.test(text)) share = RESTORED.diff - taken.length / 100;
+    else if (other?.severity === 1) share *= KEPT.cause;
+    else if (/^\s*at /.test(text)) share *= KEPT.frame;
+    else share *= text.search(/\S/) > indent ? nested : level;
+    // A stack's top frames say where it was thrown, even in a library.
+    if (routine.has(line) && !(candidates.length < near && LOCATION.test(text) && !PASSED_TEST.test(text))) continue;
+    taken.push(line);
+    if (seeksLocation && !routine.has(line) && LOCATION.test(text)) {
+      candidates.push({ worth: score * RESTORED.location, lines: [finding, line] });
       seeksLocation = false;
     }
-    offers.push({ worth: score * share, rows: () => rows.slice(0, at + 2) });
+    if (!isBlank(text)) candidates.push({ worth: score * share, lines: [...taken] });
   }
-  return offers;
+  return candidates;
 }

@@ -1,18 +1,15 @@
+import type { DigestOptions } from "../digest.ts";
 import { countLines } from "../lines.ts";
 import { Blocks } from "./blocks.ts";
 import { Collector } from "./collector.ts";
 import { compose } from "./compose.ts";
-import { ReportFinder } from "./report-finder.ts";
+import { routineAmong } from "./context.ts";
+import { parseLine } from "./log-line.ts";
 import { Tail } from "./tail.ts";
+import { TestReportFinder } from "./test-report-finder.ts";
 
-const MIN_TAIL_LENGTH = 32 * 1024;
-
-/** `DigestOptions` with the defaults filled in. */
-export interface Limits {
-  readonly maxBytes: number;
-  readonly tailLines: number;
-  readonly beforeLine: number | undefined;
-}
+/** With an error and more routine lines than this, no log is shown whole. */
+const MAX_PADDING = 10;
 
 /** What `digest()` emits. */
 export interface Digest {
@@ -26,19 +23,17 @@ export interface Digest {
 
 /** Reads one log's cleaned text and makes its digest. */
 export class Digester {
-  readonly #limits: Limits;
+  readonly #limits: Required<DigestOptions>;
   readonly #blocks = new Blocks();
-  readonly #finder = new ReportFinder();
+  readonly #finder = new TestReportFinder();
   readonly #collector: Collector;
-  readonly #tail: Tail;
+  readonly #tail = new Tail();
   /** The log so far, for as long as it may fit. */
   #whole: string | undefined = "";
-  #lastBlock = "";
 
-  constructor(limits: Limits) {
+  constructor(limits: Required<DigestOptions>) {
     this.#limits = limits;
-    this.#collector = new Collector(limits.beforeLine ?? Number.POSITIVE_INFINITY);
-    this.#tail = new Tail(Math.max(MIN_TAIL_LENGTH, limits.maxBytes));
+    this.#collector = new Collector(limits.beforeLine);
   }
 
   /** Takes whole lines with their newlines, or one piece of a line. */
@@ -49,7 +44,7 @@ export class Digester {
     for (const block of this.#blocks.push(text)) this.#pushBlock(block);
     this.#finder.push(
       text,
-      () => this.#collector.lineCount + countLines(this.#lastBlock) + this.#blocks.pendingLines + 1,
+      () => this.#collector.lineCount + countLines(this.#collector.block + this.#blocks.pending) + 1,
     );
   }
 
@@ -57,47 +52,24 @@ export class Digester {
     this.#collector.renewCredit();
     this.#pushBlock(this.#blocks.flush());
     this.#pushBlock("");
-    const { lineCount } = this.#collector;
     const whole = this.#wholeText();
-    return { text: (whole ?? this.#excerpts()).toWellFormed(), lineCount, complete: whole !== undefined };
+    const text = whole ?? compose(this.#collector, this.#finder.reports, this.#tail, this.#limits);
+    return { text: text.toWellFormed(), lineCount: this.#collector.lineCount, complete: whole !== undefined };
   }
 
   #pushBlock(block: string): void {
     this.#collector.push(block);
-    this.#tail.push(block, this.#collector.lineCount + 1);
-    this.#lastBlock = block;
+    this.#tail.push(block, this.#collector.lineCount + 1, this.#limits.maxBytes);
   }
 
   #wholeText(): string | undefined {
     const { maxBytes, tailLines, beforeLine } = this.#limits;
-    if (this.#whole === undefined || beforeLine !== undefined || this.#finder.reports.length > 0) return undefined;
-    const plain = this.#whole.endsWith("\n") ? this.#whole.slice(0, -1) : this.#whole;
-    const fits = (text: string): boolean => Buffer.byteLength(text) <= maxBytes;
-    if (!fits(plain)) return undefined;
-    if (this.#collector.lineCount <= tailLines) return plain;
-    const numbered = plain
-      .split("\n")
-      .map((line, at) => (line === "" ? "" : `${at + 1}: ${line}`))
-      .join("\n");
-    return fits(numbered) ? numbered : plain;
-  }
-
-  #excerpts(): string {
-    const { maxBytes, tailLines, beforeLine } = this.#limits;
-    const end = beforeLine ?? Number.POSITIVE_INFINITY;
-    const reports = this.#finder.reports.filter(({ firstLine }) => firstLine < end);
-    const isWanted = (line: number): boolean =>
-      line < end && !reports.some(({ firstLine, lastLine }) => line >= firstLine && line <= lastLine);
-    const sightings = this.#collector.sightings.filter(({ line }) => isWanted(line));
-    const { lineCount } = this.#collector;
-    if (beforeLine === undefined) {
-      return compose(
-        { sightings, reports, lastRows: this.#tail.rows(tailLines, isWanted), lineCount, isWanted },
-        maxBytes,
-      );
-    }
-    const trouble = sightings.filter(({ trouble }) => trouble);
-    const failed = reports.filter(({ failures }) => failures.length > 0);
-    return compose({ sightings: trouble, reports: failed, lastRows: [], lineCount, isWanted }, maxBytes);
+    if (this.#whole === undefined || beforeLine < Infinity || this.#finder.reports.length > 0) return undefined;
+    const plain = this.#whole.replace(/\n$/, "");
+    const texts = plain.split("\n");
+    const hasError = this.#collector.findings.some(({ role }) => role === "error");
+    if (hasError && routineAmong(texts.map((text) => parseLine(0, text))).size > MAX_PADDING) return undefined;
+    const numbered = texts.map((text, at) => text && `${at + 1}: ${text}`).join("\n");
+    return [texts.length > tailLines ? numbered : plain, plain].find((text) => Buffer.byteLength(text) <= maxBytes);
   }
 }

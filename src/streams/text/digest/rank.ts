@@ -1,68 +1,73 @@
-import type { Sighting } from "./collector.ts";
+import type { Finding } from "./collector.ts";
+import { templateOf } from "./log-line.ts";
 
 const MAX_RANKED = 200;
-const WORD = /\p{L}{3,}/gu;
-/** Trouble lines this close together are one burst. */
-const BURST_LINES = 10;
-/** How fast a score falls with each doubling of a line's repeats, of its kind, and of its distance from the end. */
-const PENALTY = { repeats: 0.25, kind: 0.2, distance: 0.2 };
-const DISTANCE_UNIT = 100;
-/** What remains of a score, for a line that follows in a burst, a hint with no trouble after it, and each near copy. */
-const KEPT = { follower: 0.7, stray: 0.6, nearCopy: 0.7 };
-const LEAD_UP_LINES = 30;
-const NEAR_COPY_WORDS = 5;
+/** How fast a score falls with each doubling of these. */
+const PENALTY = { repeats: 0.1, kind: 0.1, placeInFamily: 0.4, distanceToEnd: 0.25 };
+/** What remains of a score right after a like error, with no trouble soon after, and in a CI step that passed. */
+const KEPT = { follower: 0.75, stray: 0.6, survived: 0.4 };
+/** Distances, in lines. */
+const NEAR = { follower: 10, stray: 30, end: 100, family: 300 };
 
-/** A sighting, and how likely it is to say why the command failed. */
-export interface Ranked {
-  readonly sighting: Sighting;
-  readonly score: number;
-}
+/** A finding, and how likely it is to say why the command failed. */
+export type Ranked = Finding & { readonly score: number };
 
-const byScore = (a: Ranked, b: Ranked): number => b.score - a.score || a.sighting.line - b.sighting.line;
+const byScore = (a: Ranked, b: Ranked): number => b.score - a.score || a.line - b.line;
 const falloff = (amount: number, penalty: number): number => 1 / (1 + penalty * Math.log2(1 + amount));
 
-/** Scores each line by severity, rarity and position. */
-function scoreAlone(sightings: readonly Sighting[], lineCount: number): Ranked[] {
-  const troubleLines = sightings.filter(({ trouble }) => trouble).map(({ line }) => line);
-  let troubleSeen = 0;
-  return sightings.map((sighting) => {
-    const { severity, tally, kindSeen, line, trouble } = sighting;
-    const rarity = falloff(tally.count - 1, PENALTY.repeats) * falloff(kindSeen, PENALTY.kind);
-    // A command tends to stop soon after what failed it, and to survive what came early.
-    const lateness = falloff((lineCount - line) / DISTANCE_UNIT, PENALTY.distance);
-    // The first of a burst is the cause more often than the lines that follow from it.
-    const follows = line - (troubleLines[troubleSeen - 1] ?? -BURST_LINES) <= BURST_LINES && !sighting.closing;
-    const stray = !trouble && (troubleLines[troubleSeen] ?? lineCount) - line > LEAD_UP_LINES;
-    if (trouble) troubleSeen++;
-    return { sighting, score: severity * rarity * lateness * (follows ? KEPT.follower : 1) * (stray ? KEPT.stray : 1) };
+/** A family is errors or exits of one template that lie close together. Its first says the most. */
+function familiesOf(findings: readonly Finding[]): Finding[][] {
+  const groups = Map.groupBy(findings, (it) => (it.trouble && it.role !== "totals" ? templateOf(it.text) : it));
+  return [...groups.values()].flatMap((group) => {
+    const starts = group.flatMap(({ line }, at) => (line - (group[at - 1]?.line ?? -Infinity) > NEAR.family ? at : []));
+    return starts.map((start, at) => group.slice(start, starts[at + 1]));
   });
+}
+
+function scored(findings: readonly Finding[], lineCount: number): Ranked[] {
+  const troubles = findings.filter(({ trouble }) => trouble);
+  // A CI runner marks where each step starts and where one fails.
+  const marks = findings.filter(({ text }) => /^##\[(?:group|error)/.test(text));
+  const end = marks.findLast(({ trouble }) => trouble)?.line;
+  return familiesOf(findings).flatMap((family) =>
+    family.map((finding, place) => {
+      const { severity, repeats, kindSeen, line, trouble, role } = finding;
+      const next = troubles.findIndex((other) => other.line >= line);
+      const last = role === "error" ? troubles[next - 1] : undefined;
+      // A command tends to stop soon after what failed it, and to survive what came early.
+      const distance = Math.abs((end ?? lineCount) - (family.at(-1) as Finding).line) / NEAR.end;
+      let score = severity * falloff(distance, PENALTY.distanceToEnd) * falloff(place, PENALTY.placeInFamily);
+      if (last && line - last.line <= NEAR.follower && last.severity >= severity) score *= KEPT.follower;
+      if (!trouble && (troubles[next]?.line ?? lineCount) - line > NEAR.stray) score *= KEPT.stray;
+      if (end && !marks.find((mark) => mark.line >= line)?.trouble) score *= KEPT.survived;
+      return {
+        ...finding,
+        score: score * falloff(repeats.count - 1, PENALTY.repeats) * falloff(kindSeen, PENALTY.kind),
+      };
+    }),
+  );
 }
 
 /** From 0 to 1, how much a line adds to those whose words are counted in `uses`. Counts its words in turn. */
 function novelty(text: string, uses: Map<string, number>): number {
-  const words = new Set(text.match(WORD) ?? [""]);
+  const words = new Set(text.match(/\p{L}{3,}/gu) ?? [""]);
   let fresh = 0;
-  let unseen = 0;
-  let copies = Number.POSITIVE_INFINITY;
   for (const word of words) {
-    const used = uses.get(word) ?? 0;
-    fresh += 1 / (1 + used);
-    if (used === 0) unseen++;
-    else copies = Math.min(copies, used);
-    uses.set(word, used + 1);
+    const used = (uses.get(word) ?? 0) + 1;
+    fresh += 1 / used;
+    uses.set(word, used);
   }
-  const isNearCopy = unseen <= 1 && words.size >= NEAR_COPY_WORDS;
-  return (fresh / words.size) ** 0.7 * (isNearCopy ? KEPT.nearCopy ** copies : 1);
+  return (fresh / words.size) ** 0.7;
 }
 
-/** The best sightings first. One that mostly repeats the words of better ones drops back, and a copy drops out. */
-export function rank(sightings: readonly Sighting[], lineCount: number): Ranked[] {
+/** The best findings first. One that mostly repeats the words of better ones drops back, and a copy drops out. */
+export function rank(findings: readonly Finding[], lineCount: number): Ranked[] {
   const uses = new Map<string, number>();
   const texts = new Set<string>();
-  return scoreAlone(sightings, lineCount)
+  return scored(findings, lineCount)
     .sort(byScore)
-    .filter(({ sighting: { text } }) => !texts.has(text) && texts.add(text))
+    .filter(({ text, role }) => role !== "step" && !texts.has(text) && texts.add(text))
     .slice(0, MAX_RANKED)
-    .map(({ sighting, score }) => ({ sighting, score: score * novelty(sighting.text, uses) }))
+    .map((finding) => ({ ...finding, score: finding.score * novelty(finding.text, uses) }))
     .sort(byScore);
 }

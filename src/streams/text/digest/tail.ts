@@ -1,46 +1,30 @@
-import { isBlank, type Row } from "./rows.ts";
-
-const VISIBLE = /\S/;
-
-interface Block {
-  readonly text: string;
-  readonly firstLine: number;
-}
+import { BLOCK_LENGTH } from "./blocks.ts";
+import { isBlank, type LogLine, lastLineOf, parseLine } from "./log-line.ts";
 
 /** Keeps the last blocks of a log that show anything. */
 export class Tail {
-  readonly #blocks: Block[] = [];
-  readonly #minLength: number;
-  #length = 0;
+  readonly #blocks: { text: string; firstLine: number }[] = [];
 
-  constructor(minLength: number) {
-    this.#minLength = minLength;
+  push(text: string, firstLine: number, minLength: number): void {
+    if (/\S/.test(text)) this.#blocks.push({ text, firstLine });
+    if (this.#blocks.length > 2 + minLength / BLOCK_LENGTH) this.#blocks.shift();
   }
 
-  push(text: string, firstLine: number): void {
-    if (!VISIBLE.test(text)) return;
-    this.#blocks.push({ text, firstLine });
-    this.#length += text.length;
-    while (this.#length - (this.#blocks[0] as Block).text.length > this.#minLength) {
-      this.#length -= (this.#blocks.shift() as Block).text.length;
-    }
-  }
-
-  /** The last `count` wanted lines that are not blank, and the blank ones among them. Oldest first. */
-  rows(count: number, isWanted: (line: number) => boolean): Row[] {
-    const rows: Row[] = [];
+  /** The last `count` wanted lines that are not blank, and the blank ones among them. Equal neighbours become one. */
+  newestFirst(count: number, isWanted: (line: number) => boolean): LogLine[] {
+    const found: LogLine[] = [];
     let left = count;
     for (const { text, firstLine } of this.#blocks.toReversed()) {
-      const lines = text.split("\n");
-      for (let at = lines.length - 2; at >= 0 && left > 0; at--) {
-        const blank = isBlank(lines[at] as string);
-        const row = { line: firstLine + at, text: blank ? "" : (lines[at] as string) };
-        if (!isWanted(row.line) || (blank && left === count)) continue;
-        rows.push(row);
-        if (!blank) left--;
+      const texts = text.split("\n");
+      for (let at = texts.length - 2; at >= 0 && left > 0; at--) {
+        const line = parseLine(firstLine + at, texts[at] as string);
+        if (!isWanted(line.line) || (isBlank(line.text) && left === count)) continue;
+        const next = found.at(-1);
+        const isRepeat = next?.text === line.text && next.source === line.source && next.line === line.line + 1;
+        found.push(isRepeat ? { ...line, through: lastLineOf(found.pop() as LogLine) } : line);
+        if (!isBlank(line.text)) left--;
       }
-      if (left === 0) break;
     }
-    return rows.reverse();
+    return found;
   }
 }

@@ -1,4 +1,5 @@
-import { isPassedTest, isTrouble } from "../digest/trouble.ts";
+import { PASSED_TEST } from "../digest/rules.ts";
+import { isTrouble } from "../digest/trouble.ts";
 import { type Counts, countsIn } from "./counts.ts";
 import { withoutName } from "./names.ts";
 
@@ -122,14 +123,14 @@ function troubleIn(line: string, said: string): Sign | undefined {
 export function signOf(text: string): Sign | undefined {
   const line = withoutName(text.slice(0, LONGEST_SIGN)).trimEnd();
   const said = line.replace(LEAD, "");
-  if (!HINT.test(line) && !isPassedTest(line)) return troubleIn(line, said);
+  if (!HINT.test(line) && !PASSED_TEST.test(line)) return troubleIn(line, said);
   if (TEST.test(line)) return { kind: "test" };
   const idle = IDLE.test(said);
   const counts = countsIn(said);
   if (counts?.passed || counts?.failed) return counts;
   const kind = PHRASES.find(([, pattern]) => pattern.test(said))?.[0];
   if (counts && kind !== "built") return counts;
-  const isTest = kind !== "package" && kind !== "tested" && isPassedTest(line) && !STEP_MARK.test(line);
+  const isTest = kind !== "package" && kind !== "tested" && PASSED_TEST.test(line) && !STEP_MARK.test(line);
   if (isTest && !idle) return { kind: "test" };
   if (kind === "failed" || kind === "testsFailed") return { kind, idle };
   if (idle) return kind === "built" || kind === "done" || kind === "exited" ? { kind, idle } : { kind: "idle" };

@@ -1,22 +1,19 @@
 import { stripControls } from "../clean.ts";
+import { LIBRARY_FRAME } from "./rules.ts";
 
 const MAX_FAILURES = 100;
 const MESSAGE_LINES = 8;
 const MESSAGE_LENGTH = 4000;
-const LIBRARY_FRAME = /^\s*at .*(?:node_modules|node:|<anonymous>\)$)/;
 
 /** A test report in plain words. */
-export interface ReportSummary {
+export interface TestSummary {
   readonly counts: string;
   /** For each failure, a heading and then the lines of its message. */
   readonly failures: readonly (readonly string[])[];
 }
 
 type Fields = Readonly<Record<string, unknown>>;
-interface Failure {
-  readonly name: string;
-  readonly message: string;
-}
+type Failure = { readonly name: string; readonly message: string };
 
 const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value !== null ? (value as Fields) : {});
 const listOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
@@ -59,7 +56,7 @@ function linesOfFailure({ name, message }: Failure): string[] {
   return [`FAILED ${clean(name).join(" ")}`, ...lines.map((line) => `  ${line}`)];
 }
 
-function summary(counts: Fields, failures: readonly Failure[]): ReportSummary {
+function summary(counts: Fields, failures: readonly Failure[]): TestSummary {
   const told = Object.entries(counts).filter(
     ([name, count]) => typeof count === "number" && (count > 0 || name === "failed"),
   );
@@ -69,17 +66,14 @@ function summary(counts: Fields, failures: readonly Failure[]): ReportSummary {
   };
 }
 
-function parse(json: string): Fields {
-  try {
-    return fieldsOf(JSON.parse(json));
-  } catch {
-    return {};
-  }
-}
-
 /** The counts and failures of a jest, vitest or pytest-json-report document; undefined for any other text. */
-export function summarizeReport(json: string): ReportSummary | undefined {
-  const report = parse(json);
+export function summarizeReport(json: string): TestSummary | undefined {
+  let report: Fields;
+  try {
+    report = fieldsOf(JSON.parse(json));
+  } catch {
+    return undefined;
+  }
   if (Array.isArray(report.testResults)) {
     const { numFailedTests: failed, numPassedTests: passed, numPendingTests: skipped, numTotalTests: total } = report;
     const counts = { failed, passed, skipped, total, "suites not run": report.numRuntimeErrorTestSuites };

@@ -1,23 +1,16 @@
 import { countLines } from "../lines.ts";
-import { type ReportSummary, summarizeReport } from "./report-summary.ts";
-import { clipLine, detached } from "./rows.ts";
+import { clipLine } from "./log-line.ts";
+import { summarizeReport, type TestSummary } from "./test-report-summary.ts";
 
 /** Parsing more than this at once would hold up the event loop. */
 const MAX_REPORT_LENGTH = 3 * 1024 * 1024;
-/** Limits for the whole log, on characters buffered and on documents tried. */
-const MAX_BUFFERED = 4 * MAX_REPORT_LENGTH;
-const MAX_ATTEMPTS = 32;
 const OPENING =
   /\{\s{0,16}"(?:num(?:Total|Failed|Passed)Test|testResults"|success": ?\w{4,5},\s{0,16}"num|created": ?[\d.]{1,24},\s{0,16}"duration")/;
 /** Enough of the text before to hold an opening that was split between lines. */
 const CARRIED_LENGTH = 160;
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
-const OPEN = 0x7b;
-const CLOSE = 0x7d;
 
 /** A JSON test report, and its place in the log. */
-export interface Report extends ReportSummary {
+export interface TestReport extends TestSummary {
   readonly firstLine: number;
   readonly lastLine: number;
   /** Other output on the report's last line. */
@@ -34,12 +27,12 @@ class JsonObject {
   /** Returns where in `text` the object ends, or -1 if it goes on. */
   take(text: string): number {
     for (let at = 0; at < text.length; at++) {
-      const unit = text.charCodeAt(at);
+      const character = text[at];
       if (this.#escaped) this.#escaped = false;
-      else if (unit === QUOTE) this.#inString = !this.#inString;
-      else if (this.#inString) this.#escaped = unit === BACKSLASH;
-      else if (unit === OPEN) this.#depth++;
-      else if (unit === CLOSE && --this.#depth === 0) {
+      else if (character === '"') this.#inString = !this.#inString;
+      else if (this.#inString) this.#escaped = character === "\\";
+      else if (character === "{") this.#depth++;
+      else if (character === "}" && --this.#depth === 0) {
         this.text += text.slice(0, at + 1);
         return at + 1;
       }
@@ -50,13 +43,13 @@ class JsonObject {
 }
 
 /** Finds the JSON test reports in a log. */
-export class ReportFinder {
-  readonly reports: Report[] = [];
+export class TestReportFinder {
+  readonly reports: TestReport[] = [];
   #object: JsonObject | undefined;
   #firstLine = 0;
   #carried = "";
-  #buffered = 0;
-  #attempts = 0;
+  /** Bounds the work for a whole log. A document costs its length, and at least an eighth of the longest. */
+  #budget = 4 * MAX_REPORT_LENGTH;
 
   /** Takes the next text. `lineAtEnd` gives the number of the line that follows it, or that it stops in. */
   push(text: string, lineAtEnd: () => number): void {
@@ -64,7 +57,7 @@ export class ReportFinder {
     this.#carried = "";
     while (rest !== "") {
       if (!this.#object) {
-        if (this.#attempts >= MAX_ATTEMPTS || this.#buffered >= MAX_BUFFERED) return;
+        if (this.#budget <= 0) return;
         const opening = rest.includes("{") ? rest.search(OPENING) : -1;
         if (opening < 0) {
           const ending = rest.slice(-CARRIED_LENGTH);
@@ -72,7 +65,6 @@ export class ReportFinder {
           return;
         }
         rest = rest.slice(opening);
-        this.#attempts++;
         this.#object = new JsonObject();
         this.#firstLine = lineAtEnd() - countLines(rest);
       }
@@ -86,15 +78,13 @@ export class ReportFinder {
     const end = object.take(text.slice(0, room));
     if (end < 0 && text.length < room) return "";
     this.#object = undefined;
-    this.#buffered += object.text.length;
+    this.#budget -= Math.max(object.text.length, MAX_REPORT_LENGTH / 8);
     if (end < 0) return text.slice(room);
     const rest = text.slice(end);
     const summary = summarizeReport(object.text);
-    if (summary) {
-      const firstLine = this.#firstLine;
-      const trailer = detached(clipLine(rest.split("\n", 1)[0] as string));
-      this.reports.push({ ...summary, firstLine, lastLine: firstLine + countLines(object.text), trailer });
-    }
+    const firstLine = this.#firstLine;
+    const trailer = structuredClone(clipLine(rest.split("\n", 1)[0] as string));
+    if (summary) this.reports.push({ ...summary, firstLine, lastLine: firstLine + countLines(object.text), trailer });
     return rest;
   }
 }

@@ -1,0 +1,68 @@
+/** The most characters of one line that a digest keeps. */
+export const MAX_WIDTH = 400;
+
+const TIME = /\[?(?:[\d/-]{8,10}[T ]|\w{3} [ \d]\d )?\d\d:\d\d:\d\d[\d.,:Z+-]{0,16}\]? /.source;
+/** `web-1 |`, `pkg:build:`, `packages/a build:`, `[web]` and `#72`. */
+const SOURCE = /[a-z][\w.-]+ +\||[@a-z][\w/.-]*(?::[a-z][\w-]*)+:|[\w.-]+\/[\w/.-]+ [a-z]+:|\[[a-z\d/.:@_-]+\]|#\d+/
+  .source;
+const LEVEL = /\b(?:err|error|warn|warning|fail|failed|fatal|info|stdout|stderr)\W{1,3}/.source;
+const PREFIX = new RegExp(`^(?:${TIME})?(?:(?!${LEVEL})(${SOURCE})(?<!${LEVEL}) (?:${TIME}|(?<=\\d )\\d+\\.\\d+ )?)?`);
+/** Some log stores spell a colour code out, as `^[[31m`. */
+const SPELLED_COLOUR = /\^\[\[[\d;]{0,20}[mK]/g;
+
+/** How often lines that differ only in digits occur in the whole log, and how many of them are looked at. */
+export interface Repeats {
+  count: number;
+  readonly looks: number;
+}
+
+/** One line of the log. */
+export interface LogLine {
+  /** Its number. Lines that stand in for a JSON test report count up in fractions. */
+  readonly line: number;
+  /** What a runner put before `text`: a time, the name of the program that printed it, or both. */
+  readonly prefix?: string;
+  /** That name alone. */
+  readonly source?: string | undefined;
+  readonly text: string;
+  /** The last line that it stands for, if it stands for several. */
+  readonly through?: number;
+  readonly repeats?: Repeats | undefined;
+}
+
+/** Lines that are shown together or not at all. Candidates are taken by falling worth until the digest is full. */
+export interface Candidate {
+  readonly worth: number;
+  readonly lines: readonly LogLine[];
+}
+
+/** Splits off a line's prefix, which would hide its indentation and its first word. */
+export function parseLine(line: number, raw: string): LogLine {
+  const plain = raw.replace(SPELLED_COLOUR, "");
+  const [prefix = "", source] = PREFIX.exec(plain.slice(0, MAX_WIDTH)) ?? [];
+  return { line, prefix, source, text: plain.slice(prefix.length) };
+}
+
+/** A message without its paths, names, quotes and numbers. */
+export const templateOf = (text: string): string =>
+  text.slice(0, MAX_WIDTH).replace(/"[^"]*"|'[^']*'|`[^`]*`|(?<!\S)\S*(?:\/|\w[._]\w)\S*|[^\p{L}]/gu, "");
+export const lastLineOf = (it: LogLine): number => it.through ?? it.line;
+export const isBlank = (text: string): boolean => text.trim() === "";
+
+/** The characters of `text` from `start` to `end`, without half of a surrogate pair at either end. */
+export const cut = (text: string, start: number, end?: number): string =>
+  text.slice(start, end).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "");
+
+/** A line in `width` characters: its start, the part around `focus`, and its end. */
+export function clipLine(text: string, focus = 0, width = MAX_WIDTH): string {
+  if (text.length <= width) return text;
+  const head = Math.floor(width / 2.5);
+  const edge = Math.floor(width / 8);
+  const ending = `…${cut(text, -edge)}`;
+  // A file name and position tend to come just before the telling words.
+  const start = focus - edge;
+  if (start <= head) return cut(text, 0, width - edge - 1) + ending;
+  const opening = `${cut(text, 0, head)}…`;
+  if (start > text.length - width + head) return opening + cut(text, head + 1 - width);
+  return opening + cut(text, start, start + width - head - edge - 2) + ending;
+}
