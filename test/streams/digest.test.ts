@@ -102,6 +102,12 @@ describe("digest", () => {
     expect(digestOf(buried("would reformat cart.py\nlint exited with code 1")).text).toContain("3001: would reformat");
   });
 
+  it("still shows the last lines after an exit that the command survived", () => {
+    expect(digestOf(`worker exited with code 1\n${noise(900)}the disk\nis full\nbye\n`).text).toContain(
+      "902: the disk",
+    );
+  });
+
   it("clips a giant line around its trouble, and numbers its pieces as one line", () => {
     const filler = "x ".repeat(100_000);
     const { text, lineCount } = digestOf(`first\nstart ${filler}error: no disk ${filler}end\nlast`);

@@ -25,7 +25,7 @@ function isOneFailure(ranked: readonly Ranked[]): boolean {
   return totals.length > 0 ? causes > 0 && causes <= 6 && Math.max(...counts) === 1 : causes === 1;
 }
 
-/** The last lines, each with the blank lines below it. The last three are worth the most. */
+/** The last lines, each with the blank lines below it. */
 function tailCandidates(lines: readonly LogLine[], worth: number): Candidate[] {
   const visible = lines.flatMap(({ text }, at) => (isBlank(text) ? [] : at));
   return visible.map((at, place) => ({
@@ -72,7 +72,7 @@ export function compose(
   const best = ranked[0]?.score ?? 1;
   const steps = findings.filter(({ role, line }) => role === "step" && line < (ranked[0]?.line ?? 0));
   const isShort = steps.length <= 3 && isOneFailure(ranked) && routineAmong(sample).size > sample.length / 2;
-  // The last lines after a failed exit are mostly cleaning up.
+  // What follows a failed exit is mostly cleaning up.
   const hasExit = ranked.some(({ role, score }) => role === "exit" && score > best * SHARE.lastLines);
   const firstCause = findings.find(({ severity }) => severity === 1)?.line ?? 0;
   const floor = best * (firstCause ? FLOOR.withCause : FLOOR.otherwise);
@@ -105,7 +105,7 @@ export function compose(
   const add = ({ worth, lines }: Candidate, spare = 0): boolean =>
     excerpt.add(lines.flatMap(present), worth >= best * SHARE.wide ? MAX_WIDTH : MAX_WIDTH / 2, spare);
   if (last && !add(last)) return lastBytes((lastLines[0] as LogLine).text, maxBytes);
-  const rest = [...reports.flatMap(reportCandidates), ...found, ...(hasExit ? [] : tail)];
+  const rest = [...reports.flatMap(reportCandidates), ...found, ...tail.filter((it) => !hasExit || it.worth >= floor)];
   for (const candidate of rest.sort((a, b) => b.worth - a.worth)) {
     if (excerpt.isFull) break;
     add(candidate, isShort && candidate.worth < best * SHARE.essential ? Math.max(0, maxBytes - SHORT_BYTES) : 0);
