@@ -25,8 +25,8 @@ const LOCATION = /\w\.[a-z]{1,6}(?::\d|\(\d|", line \d)/;
 
 /** The lines that would only pad: passing tests, progress, library frames, and words that recur with other numbers. */
 export function routineAmong(lines: readonly LogLine[]): Set<LogLine> {
-  const recurring = [...Map.groupBy(lines, ({ text }) => text.replace(/\d+/g, ""))].flatMap(([shape, group]) =>
-    group.length >= ROUTINE_REPEATS && /^(?!\s*[-+]).*\p{L}/u.test(shape) && !judge(shape) ? group : [],
+  const recurring = [...Map.groupBy(lines, ({ text }) => text.replace(/\d+/g, "9"))].flatMap(([shape, group]) =>
+    group.length >= ROUTINE_REPEATS && /^(?!\s*[-+]).*[\p{L}9]/u.test(shape) && !judge(shape) ? group : [],
   );
   return new Set([...lines.filter(({ text }) => PASSED_TEST.test(text) || ROUTINE.test(text)), ...recurring]);
 }
