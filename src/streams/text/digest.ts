@@ -1,21 +1,9 @@
 import { defer, filter, map, type OperatorFunction, reduce } from "rxjs";
 import type { Line, Passage } from "../shapes.ts";
+import type { DigestOptions } from "./digest/compose.ts";
 import { type Digest, Digester } from "./digest/digester.ts";
 
-export type { Digest };
-
-/** What `digest()` may show. */
-export interface DigestOptions {
-  /** The most UTF-8 bytes of `text`, from 0 up. Default: 4096. */
-  readonly maxBytes?: number;
-  /** The most last lines to show, blank ones aside; 0 is none. Default: 20. */
-  readonly tailLines?: number;
-  /**
-   * Show only the trouble, with its context, whose line number is below this, and no last lines. `text` is then empty
-   * if there is no trouble there. This is for putting what a truncation cut off above the part that it kept.
-   */
-  readonly beforeLine?: number;
-}
+export type { Digest, DigestOptions };
 
 function textOf(piece: Passage | Line): string {
   return "everyFrame" in piece || piece.unterminated ? piece.text : `${piece.text}\n`;

@@ -1,5 +1,4 @@
 import { lastBytes } from "../clip.ts";
-import type { DigestOptions } from "../digest.ts";
 import type { Collector } from "./collector.ts";
 import { contextOf, routineAmong } from "./context.ts";
 import { Excerpt } from "./excerpt.ts";
@@ -16,6 +15,19 @@ const SHARE = { essential: 0.58, wide: 0.4, lastLines: 0.3, cleanup: 0.1 };
 const FLOOR = { withCause: 0.06, otherwise: 0.003 };
 /** Only essential lines take the digest of one failure among routine lines past this size. */
 const SHORT_BYTES = 320;
+
+/** What `digest()` may show. */
+export interface DigestOptions {
+  /** The most UTF-8 bytes of `text`, from 0 up. Default: 4096. */
+  readonly maxBytes?: number;
+  /** The most last lines to show, blank ones aside; 0 is none. Default: 20. */
+  readonly tailLines?: number;
+  /**
+   * Show only the trouble, with its context, whose line number is below this, and no last lines. `text` is then empty
+   * if there is no trouble there. This is for putting what a truncation cut off above the part that it kept.
+   */
+  readonly beforeLine?: number;
+}
 
 /** A runner's totals say how many failures there are. Without any, each cause is one. */
 function isOneFailure(ranked: readonly Ranked[]): boolean {

@@ -1,8 +1,7 @@
-import type { DigestOptions } from "../digest.ts";
 import { countLines } from "../lines.ts";
 import { Blocks } from "./blocks.ts";
 import { Collector } from "./collector.ts";
-import { compose } from "./compose.ts";
+import { compose, type DigestOptions } from "./compose.ts";
 import { routineAmong } from "./context.ts";
 import { parseLine } from "./log-line.ts";
 import { Tail } from "./tail.ts";
