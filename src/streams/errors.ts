@@ -13,3 +13,13 @@ export const isGone = (error: unknown): boolean => ["ENOENT", "ENOTDIR", "ESRCH"
 export function unlessGone(error: unknown): undefined {
   if (!isGone(error)) throw error;
 }
+
+/** The same for a call that is synchronous. */
+export function unlessMissing<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (isGone(error)) return undefined;
+    throw error;
+  }
+}

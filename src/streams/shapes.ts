@@ -2,7 +2,7 @@
 export interface Gap {
   /** How many raw bytes were missed. */
   readonly bytes: number;
-  /** The number, from 1, of the line in which the log goes on. The start of that line may be among what was missed. */
+  /** The number, from 1, of the line with which the log goes on. */
   readonly nextLine: number;
 }
 

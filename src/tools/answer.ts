@@ -1,8 +1,9 @@
 import { messageOf } from "../streams/errors.ts";
 import { hasEnded, markRead, readNewest, readPosition, type Task, type TaskState } from "../streams/task/index.ts";
 import { lastBytes } from "../streams/text/clip.ts";
+import { encodingWords, gapWords } from "../wording/log.ts";
 import type { ToolCall, ToolContext } from "./call.ts";
-import { PAGE } from "./reply.ts";
+import { footerOf, PAGE } from "./reply.ts";
 
 export interface Answer {
   /** As it was before the read, so a finished task's output is its final output. */
@@ -41,11 +42,14 @@ export async function takeAnswer(context: ToolContext, call: ToolCall, task: Tas
     markEndShown(context, call, task, state);
     if (!isPainted) {
       const caption = wasTruncated ? TRUNCATED : undefined;
-      return { state, output, caption, footer: skippedWords(page.skipped), skipped: page.skipped };
+      const footer = footerOf(gapWords(page.gap), skippedWords(page.skipped), encodingWords(task.log, output));
+      return { state, output, caption, footer, skipped: page.skipped + (page.gap?.bytes ?? 0) };
     }
+    // The emulator leaves out bytes that it cannot decode, so the log has to tell.
+    const footer = footerOf(lost, encodingWords(task.log, page.text));
     const { row, column } = screen.cursor;
     const place = screen.isFullScreen ? ` (cursor at row ${row}, column ${column})` : "";
-    return { state, output, caption: `Screen${place}:${output ? "" : " (nothing new)"}`, footer: lost, skipped: 0 };
+    return { state, output, caption: `Screen${place}:${output ? "" : " (nothing new)"}`, footer, skipped: 0 };
   } catch (error) {
     return { state, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0 };
   }

@@ -17,13 +17,14 @@ import {
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { type LineMatcher, regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
+import { encodingWords, gapWords, logLimitWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
 import { appeared, neverAppeared } from "../wording/start.ts";
 import { duration, label, plural, stateWords } from "../wording/task.ts";
 import { markEndShown, skippedWords, TRUNCATED, takeAnswer } from "./answer.ts";
 import { checkAtMostOne, checkRange, type ToolCall, type ToolContext, taskOf } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
-import { PAGE, type Result, reply, shapeOf } from "./reply.ts";
+import { footerOf, PAGE, type Result, reply, shapeOf } from "./reply.ts";
 
 type Args = Arguments<"bash_output">;
 
@@ -75,15 +76,23 @@ async function readUnread(
   // A progress bar never stands still long enough to be shown, and its task would look hung.
   const redrawing = page.redrawing && `[Still being redrawn: ${oneLine(page.redrawing)}]`;
   if ("skipped" in page) {
-    const footer = [skippedWords(page.skipped), redrawing].filter(Boolean).join("\n");
+    const footer = footerOf(
+      gapWords(page.gap),
+      skippedWords(page.skipped),
+      redrawing,
+      encodingWords(task.log, page.text),
+    );
     return { output: page.text, empty, caption, footer, showsEnd: !filter };
   }
   const { text: output, more, remaining } = page;
-  const footer = more ? `[More remaining: ${remaining} bytes. Call again, or skip ahead with latest.]` : redrawing;
+  const rest = more ? `[More remaining: ${remaining} bytes. Call again, or skip ahead with latest.]` : redrawing;
+  const footer = footerOf(gapWords(page.gap), encodingWords(task.log, output), rest);
   return { output, empty, caption, footer, remaining, showsEnd: !more && !filter };
 }
 
-async function readFromLine(task: Task, fromLine: number, filter: LineMatcher | undefined): Promise<Reading> {
+async function readFromLine(task: Task, wanted: number, filter: LineMatcher | undefined): Promise<Reading> {
+  const gap = await task.log.gapAt(0);
+  const fromLine = Math.max(wanted, gap?.nextLine ?? 1);
   const offset = await offsetOfLine(task, fromLine);
   if (offset === undefined) {
     const count = await countLogLines(task);
@@ -92,7 +101,8 @@ async function readFromLine(task: Task, fromLine: number, filter: LineMatcher | 
   const from = { offset, skip: 0 };
   const { text: output, more, remaining, next } = await readOldest(task, { ...PAGE, from, filter, eager: true });
   const nextLine = more && fromLine + Math.max(1, await linesBetween(task, offset, next.offset));
-  const footer = more ? `[More remaining: ${remaining} bytes. Go on with fromLine ${nextLine}.]` : undefined;
+  const rest = more && `[More remaining: ${remaining} bytes. Go on with fromLine ${nextLine}.]`;
+  const footer = footerOf(fromLine > wanted && gapWords(gap), encodingWords(task.log, output), rest);
   const empty = filter ? "(no line matches the filter)" : "(no output)";
   return { output, empty, caption: `From line ${fromLine}:`, footer, remaining, showsEnd: !more && !filter };
 }
@@ -106,8 +116,11 @@ async function read(
   eager: boolean,
 ): Promise<Reading> {
   if (args.fromLine) return readFromLine(task, args.fromLine, filter);
-  if (args.digest)
-    return { output: (await lastValueFrom(digestOf(task, {}))).text, empty: "(no output)", showsEnd: true };
+  if (args.digest) {
+    const { text: output } = await lastValueFrom(digestOf(task, {}));
+    const footer = footerOf(gapWords(await task.log.gapAt(0)), encodingWords(task.log, output));
+    return { output, empty: "(no output)", footer, showsEnd: true };
+  }
   if (task.execution?.screen?.isFullScreen && !filter)
     return { ...(await takeAnswer(context, call, task)), showsEnd: true };
   return readUnread(context, task, args, filter, eager);
@@ -134,7 +147,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
   try {
     const reading = await read(context, task, call, args, filter, waitEnd === "matched");
     const { output, empty, caption, footer, remaining, showsEnd } = reading;
-    const advice = [waited, showsEnd && waitingWords(task, output)].filter(Boolean).join(" ");
+    const advice = [waited, logLimitWords(task), showsEnd && waitingWords(task, output)].filter(Boolean).join(" ");
     if (showsEnd) markEndShown(context, call, task, state);
     const data = { ...shapeOf(task, state), output, remaining_bytes: remaining || undefined };
     return reply({ headline, advice, caption, output: output || empty, footer, data });

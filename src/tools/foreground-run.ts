@@ -49,6 +49,7 @@ export class ForegroundRun {
   task: Task | undefined;
   promoter: Promoter | undefined;
   matchedAfterMs: number | undefined;
+  hasInvalidUtf8 = false;
   readonly problems: string[] = [];
   /** The line that is still being written. */
   readonly unfinished = new Subject<string>();
@@ -96,6 +97,7 @@ export class ForegroundRun {
 
   #deliver(passage: Passage, { onData }: ExecOptions): void {
     this.#last = passage;
+    this.hasInvalidUtf8 ||= passage.notUtf8 === true;
     this.unfinished.next(passage.partial ? passage.text : "");
     if (!passage.partial) onData(Buffer.from(passage.text));
   }

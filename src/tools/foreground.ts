@@ -5,6 +5,7 @@ import { messageOf } from "../streams/errors.ts";
 import { guarded } from "../streams/guarded.ts";
 import { digestOf, hasLeftovers, type Task, type TaskSpec } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { encodingWords, logLimitWords } from "../wording/log.ts";
 import { appeared, movedToBackground, neverAppeared } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "./call.ts";
@@ -15,11 +16,15 @@ import { type Result, reply } from "./reply.ts";
 const NO_EXIT_CODE = /Command terminated without an exit code$/;
 
 /** What we have to add to Pi's own answer, which for most commands is nothing. */
-function remarksOn({ task, matchedAfterMs, problems }: ForegroundRun, { waitFor }: TaskSpec): string {
-  if (!task) return "";
+function remarksOn(run: ForegroundRun, { waitFor }: TaskSpec, output: string): string {
+  const { task, matchedAfterMs, problems } = run;
+  const encoding = encodingWords(run, output);
+  if (!task) return encoding ? `\n\n${encoding}` : "";
   const listed = hasLeftovers(task.state) ? "The command left processes running. They are listed" : "It is listed";
   const remarks = [
+    encoding,
     ...problems,
+    logLimitWords(task),
     waitFor && (matchedAfterMs === undefined ? neverAppeared(waitFor) : `${appeared(waitFor, matchedAfterMs)}.`),
     task.isListed && `${listed} as task ${label(task)}.`,
     !task.isListed && task.location && `[${oneLine(task.location, 80)}]`,
@@ -52,6 +57,7 @@ async function promotedResult(
     advice: (waitFor && !matched ? `${neverAppeared(waitFor)} ` : "") + adviceOnStart(context, call, task),
     caption: "Output so far:",
     output,
+    footer: encodingWords(run, output),
     details: copy ? { ...details, fullOutputPath: task.log.path } : details,
     data: { ...data, full_output_path: data.full_output_path && task.log.path, task_id: task.id },
   });
@@ -76,7 +82,8 @@ export async function runForeground(context: ToolContext, call: ToolCall, spec: 
     const tool = context.shell.toolOver(cwd, run.exec);
     const result = await tool.execute(call.id, { command, timeout }, call.signal, onUpdate, call.ctx);
     if (run.promoter && run.task?.isListed) return await promotedResult(context, call, run, result);
-    const text = (await cutTrouble(context, run.task, result)) + textOf(result) + remarksOn(run, spec);
+    const output = (await cutTrouble(context, run.task, result)) + textOf(result);
+    const text = output + remarksOn(run, spec, output);
     const listed = run.task?.isListed && {
       structuredContent: { ...(result.structuredContent as object), task_id: run.task.id },
     };
@@ -85,7 +92,7 @@ export async function runForeground(context: ToolContext, call: ToolCall, spec: 
     const { task } = run;
     if (!task) throw error;
     const message = messageOf(error).replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.state)}`);
-    throw new Error(message + remarksOn(run, spec));
+    throw new Error(message + remarksOn(run, spec, message));
   } finally {
     live.unsubscribe();
     if (run.task) context.engine.discard(run.task);

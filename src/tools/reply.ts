@@ -22,6 +22,9 @@ export interface Reply {
   readonly details?: object | undefined;
 }
 
+/** The remarks that apply, one a line. */
+export const footerOf = (...remarks: (string | false | undefined)[]): string => remarks.filter(Boolean).join("\n");
+
 export function reply({ headline, advice, caption, output = "", footer, data, isError, details }: Reply): Result {
   const head = [advice ? `${headline} ${advice}` : headline, caption].filter(Boolean).join("\n");
   const body = output.replace(/\n$/, "");

@@ -18,6 +18,7 @@ import {
   type TaskSpec,
   textAppears,
 } from "../streams/task/index.ts";
+import { logLimitWords } from "../wording/log.ts";
 import { checkNameIsFree } from "../wording/names.ts";
 import { waitingWords } from "../wording/prompt.ts";
 import { appeared, movedToBackground, neverAppeared, wallSeconds } from "../wording/start.ts";
@@ -127,7 +128,7 @@ export async function reportStart(context: ToolContext, call: ToolCall, task: Ta
   }
   if (interruption) {
     const remarks = [missed, `It is listed as task ${label(task)}.`].filter(Boolean).join("\n");
-    throw new Error([output.trimEnd(), interruption, remarks].filter(Boolean).join("\n\n"));
+    throw new Error([output.trimEnd(), footer, interruption, remarks].filter(Boolean).join("\n\n"));
   }
 
   const body = { output: output || (answer.caption ? "" : "(no output)"), footer, data: dataOf(task, answer) };
@@ -138,7 +139,9 @@ export async function reportStart(context: ToolContext, call: ToolCall, task: Ta
   return {
     ...body,
     headline: `Task ${label(task)} ${stateWords(state, task.runtimeMs)}.`,
-    advice: missed ?? (waitFor && `${appeared(waitFor, task.runtimeMs)}.`),
+    advice: [missed ?? (waitFor && `${appeared(waitFor, task.runtimeMs)}.`), logLimitWords(task)]
+      .filter(Boolean)
+      .join(" "),
     caption: answer.caption,
     isError: hasFailed(state.outcome) || state.outcome.kind === "disconnected",
   };

@@ -1,6 +1,7 @@
 import { hasEnded, hasFailed, type News, type ReadyNotice, type Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
+import { logLimitWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
 import { duration, label, plural, portWords, stateWords } from "./task.ts";
 import { patternWords } from "./watch.ts";
@@ -26,6 +27,7 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   const isCutShort = status.kind === "killed" && status.reason === "log write failed";
   const advice = [
     isUsers(task) && "The user started it.",
+    logLimitWords(task),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
     form === "whole" && output.trim() === "" && !isCutShort && "(no output)",

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { finish } from "../support/core-helpers.ts";
+import { bash, count, finish } from "../support/core-helpers.ts";
 import { usePi } from "../support/fixtures.ts";
 
 test("the model reads what was meant, in the foreground and in the background", async () => {
@@ -32,4 +32,32 @@ test("a terminal's spinner leaves no frame, and a huge count is cut down", async
   for (const output of await outputOf("printf '\\e[2000000000Sx\\e[2000000000b'")) {
     expect(output).toMatch(/^x{500,501}\nover$/);
   }
+});
+
+test("a result whose output is not UTF-8 says so once, and no other does", async () => {
+  const pi = await usePi();
+  const gbk = "printf '\\xb1\\xe0\\xd2\\xeb\\n\\xca\\xa7\\xb0\\xdc\\n'";
+  const { id } = await finish(pi, gbk);
+  const serve = `${gbk}; echo up; while read line; do [ "$line" = gbk ] && ${gbk}; echo "got $line"; done`;
+  const invalid = await pi.run([
+    bash(gbk),
+    bash(`${gbk}; exit 1`),
+    bash(`${gbk}; sleep 300`, { timeout: 2 }),
+    bash(`${gbk}; echo up; sleep 300`, { waitFor: "up" }),
+    bash(serve, { waitFor: "up", stdin: "pipe", name: "piped" }),
+    bash(serve, { waitFor: "up", stdin: "pty" }),
+    ["bash_send", { id: "piped", input: "gbk<Enter>" }],
+    ...[{}, { fromLine: 1 }, { digest: true }].map((how) => ["bash_output", { id, ...how }]),
+    ["bash_output", { id: (await finish(pi, gbk)).id, latest: true }],
+  ]);
+  for (const { text, data } of invalid) {
+    expect.soft(count(text, "not valid UTF-8"), text).toBe(1);
+    expect.soft(data?.output ?? "").not.toContain("UTF-8");
+  }
+  const valid = await pi.run([
+    bash("printf '\\xef\\xbf\\xbd \\xe2\\x82'; sleep 0.2; printf '\\xac\\n'"),
+    ["bash_send", { id: "piped", input: "ascii<Enter>" }],
+    ["bash_output", { id }],
+  ]);
+  for (const { text } of valid) expect.soft(text).not.toContain("UTF-8");
 });

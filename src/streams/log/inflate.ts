@@ -5,8 +5,6 @@ import type { Chunk } from "../shapes.ts";
 import { type GzipIndex, memberOffset, readIndex } from "./gzip-index.ts";
 import type { OpenFile } from "./open-file.ts";
 
-export { readIndex };
-
 const READ_BYTES = 64 * 1024;
 const MAX_CHUNK_BYTES = 256 * 1024;
 const inflateWhole = promisify(gunzip);

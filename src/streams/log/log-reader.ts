@@ -1,7 +1,7 @@
 import { type Stats, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { unlessGone } from "../errors.ts";
-import type { Chunk } from "../shapes.ts";
+import type { Chunk, Gap } from "../shapes.ts";
 import { FileCursor, resetAt } from "./file-cursor.ts";
 import { inflate, isGzipped } from "./inflate.ts";
 import { identityOf, OpenFile } from "./open-file.ts";
@@ -10,6 +10,8 @@ import { openPartAt, rolledBytes, rolledParts } from "./rolled.ts";
 
 /** After a rotation, an unfinished last line of the old file gets this long to end before the new file is read. */
 const LINE_END_MS = 1000;
+const GAP_LINE_BYTES = 4096;
+const NEWLINE = 0x0a;
 
 export interface ReaderOptions {
   readonly from: "start" | "end" | number;
@@ -28,8 +30,8 @@ export class LogReader {
   #cursor: FileCursor | undefined;
   /** Where to go on while no file is open. */
   #offset = 0;
-  /** The reset that tells of dropped output, until it has been passed on. */
-  #gap: Chunk | undefined;
+  /** Output that was dropped before the open file, until it has been told. */
+  #gap: Gap | undefined;
   #isAtPath = true;
   /** When another file was first seen in use at the path. */
   #replacedAt: number | undefined;
@@ -66,8 +68,8 @@ export class LogReader {
     for (let goesOn = true; goesOn && !this.#closed && !this.finished; ) {
       if (!this.#cursor) this.#open(this.#offset);
       if (!this.#cursor) return;
-      if (this.#gap) yield this.#gap;
-      this.#gap = undefined;
+      if (this.#gap) yield await this.#passGap(this.#cursor, this.#gap);
+      if (this.#closed) return;
       const isPlain = !isGzipped(this.#cursor.file.path);
       goesOn = yield* isPlain ? this.#readPlain(this.#cursor, isLastRead) : this.#readGzipped(this.#cursor);
     }
@@ -79,14 +81,27 @@ export class LogReader {
     this.#renamed.close();
   }
 
+  /** The oldest part may begin inside a line, so reading goes on after its first newline, if that comes soon. */
+  async #passGap({ file, start }: FileCursor, gap: Gap): Promise<Chunk> {
+    const head = isGzipped(file.path) ? await firstChunk(inflate(file, 0)) : await file.read(0, GAP_LINE_BYTES);
+    const skipped = head.subarray(0, GAP_LINE_BYTES).indexOf(NEWLINE) + 1;
+    this.#cursor = new FileCursor(file, start, skipped);
+    this.#gap = undefined;
+    return {
+      ...resetAt(start + skipped),
+      gap: { bytes: gap.bytes + skipped, nextLine: gap.nextLine + Math.sign(skipped) },
+    };
+  }
+
   /** Returns whether the log goes on in another file. */
   async *#readPlain(cursor: FileCursor, isLastRead: boolean): AsyncGenerator<Chunk, boolean> {
     const named = this.#options.reopen ? await stat(this.path).catch(unlessGone) : statQuietly(this.path);
     if (this.#closed) return false;
     this.#isAtPath = named !== undefined && identityOf(named) === this.identity;
-    // This is asked before the read, which then reaches the rolled file's true end.
     if (!this.#isAtPath && rolledBytes(this.path) > cursor.start) {
-      yield* cursor.read(cursor.file.stat(), "everything");
+      // A part that has been dropped is empty, which must not be taken for truncation.
+      const stats = cursor.file.stat();
+      if (stats.size >= cursor.offset - cursor.start) yield* cursor.read(stats, "everything");
       return this.#leave(cursor, cursor.offset);
     }
     if (!this.#renamed.isEmpty) yield* this.#renamed.drain(cursor, isLastRead);
@@ -137,9 +152,14 @@ export class LogReader {
     if (!part) return;
     const { file, start, linesBefore = 0 } = part;
     const missed = start - this.#offset;
-    if (missed > 0) this.#gap = { ...resetAt(start), gap: { bytes: missed, nextLine: linesBefore + 1 } };
+    if (missed > 0) this.#gap = { bytes: missed, nextLine: linesBefore + 1 };
     this.#cursor = new FileCursor(file, start, from === "end" ? from : Math.max(0, -missed));
   }
+}
+
+async function firstChunk(chunks: AsyncIterable<Chunk>): Promise<Uint8Array> {
+  for await (const { bytes } of chunks) return bytes;
+  return new Uint8Array();
 }
 
 /** A reader that stays with its file asks only to notice a roll, so no failure matters. */

@@ -1,5 +1,5 @@
 import { defer, last, map, type OperatorFunction, startWith, takeWhile } from "rxjs";
-import type { Line, Passage } from "../shapes.ts";
+import type { Gap, Line, Passage } from "../shapes.ts";
 import { firstBytes } from "../text/clip.ts";
 import type { LineMatcher } from "../text/line-matcher.ts";
 import { linesOf } from "../text/lines.ts";
@@ -26,6 +26,8 @@ export interface PageOptions extends PageSize {
 export interface Page {
   readonly text: string;
   readonly next: Cursor;
+  /** What a roll had dropped between `from` and the page. */
+  readonly gap?: Gap | undefined;
   /** The page is full, and the log goes on. */
   readonly more: boolean;
   /** The current frame of a last line that is still being redrawn, and so is not in the page. */
@@ -46,6 +48,7 @@ class PageBuilder {
   #room: number;
   #next: Cursor;
   #unfinished: Passage | undefined;
+  #gap: Gap | undefined;
 
   constructor(options: PageOptions) {
     this.#options = options;
@@ -54,6 +57,13 @@ class PageBuilder {
   }
 
   add(passage: Passage): this {
+    if (passage.gap && passage.start > this.#next.offset) {
+      // A gap can only come first, so the next page tells of this one.
+      this.more = this.#next !== this.#options.from;
+      if (this.more) return this;
+      this.#gap = passage.gap;
+      this.#next = { offset: passage.start, skip: 0 };
+    }
     this.#unfinished = passage.partial ? passage : undefined;
     if (passage.partial) return this;
     if (this.#addLinesOf(passage)) this.#next = { offset: passage.end, skip: 0 };
@@ -63,7 +73,8 @@ class PageBuilder {
   finish(): Page {
     const last = this.#unfinished;
     if (last?.text && this.#options.showUnfinished) this.#addLinesOf(last);
-    return { text: this.#parts.join(""), next: this.#next, more: this.more, redrawing: redrawing(last, this.#options) };
+    const text = this.#parts.join("");
+    return { text, gap: this.#gap, next: this.#next, more: this.more, redrawing: redrawing(last, this.#options) };
   }
 
   #addLinesOf(passage: Passage): boolean {

@@ -4,10 +4,17 @@
  */
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { isGone } from "../errors.ts";
+import { unlessMissing } from "../errors.ts";
 import { OpenFile } from "./open-file.ts";
 
 export const ROLLED_SUFFIX = ".rolled";
+/**
+ * The oldest part gets this name, so that no reader finds it, and is then emptied and removed. Emptying frees its
+ * space even while some process holds it open.
+ */
+export const DROPPED_NAME = "dropped";
+/** A log that fills faster than this is a runaway, and does not roll. */
+export const MIN_ROLL_SECONDS = 10;
 const PART_NAME = /^v1-(\d+)-(\d+)-(\d+)(?:\.gz)?$/;
 
 export interface RolledPart {
@@ -20,20 +27,14 @@ export interface RolledPart {
   readonly linesBefore: number;
 }
 
+/** A file rolls a little short of the limit, since a writer cannot know how much comes next. */
+export const rollingSize = (limitBytes: number): number => limitBytes - Math.floor(limitBytes / 64);
+
 export const rolledFolder = (logPath: string): string => logPath.replace(/\.gz$/, "") + ROLLED_SUFFIX;
 
 /** It takes text too, so that a shell script can name its variables. */
 export const partName = (start: number | string, end: number | string, linesBefore: number | string): string =>
   `v1-${start}-${end}-${linesBefore}`;
-
-function unlessMissing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (isGone(error)) return undefined;
-    throw error;
-  }
-}
 
 /** Oldest first. There is one, or two for an instant during a roll. */
 export function rolledParts(logPath: string): RolledPart[] {
@@ -49,6 +50,15 @@ export function rolledParts(logPath: string): RolledPart[] {
 
 /** The log's offset at the first byte of its own file: 0 unless it has rolled. */
 export const rolledBytes = (logPath: string): number => rolledParts(logPath).at(-1)?.end ?? 0;
+
+/** Runs `look` on the log's own file, given the log's offset at its first byte. Runs it again if the log rolled meanwhile. */
+export function betweenRolls<T>(logPath: string, look: (start: number) => T): T {
+  for (;;) {
+    const start = rolledBytes(logPath);
+    const result = look(start);
+    if (rolledBytes(logPath) === start) return result;
+  }
+}
 
 const tryOpen = (path: string, orGzipped: boolean): OpenFile | undefined =>
   unlessMissing(() => new OpenFile(path)) ?? (orGzipped ? unlessMissing(() => new OpenFile(`${path}.gz`)) : undefined);

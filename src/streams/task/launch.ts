@@ -27,6 +27,7 @@ async function launchDetached(context: EngineContext, task: Task, request: Launc
       ...identity,
       startedAt: clock.now(),
       graceMs: request.graceMs,
+      logLimitBytes: request.logLimitBytes,
       spec,
     });
   };
@@ -47,6 +48,7 @@ export async function launch(
   { plan, fd, isForeground }: LaunchOptions,
 ): Promise<Launched> {
   const { spec, log } = task;
+  log.limitBytes = context.settings.logLimitBytes;
   const request: LaunchRequest = {
     plan,
     cwd: spec.cwd,
@@ -56,7 +58,7 @@ export async function launch(
     taskId: isForeground ? undefined : task.id,
     isForeground,
     isService: isService(spec),
-    log: { path: log.path, fd, nonce: log.nonce },
+    log: { path: log.path, fd, nonce: log.nonce, listedPath: () => (task.isListed ? log.path : undefined) },
     logLimitBytes: context.settings.logLimitBytes,
     graceMs: context.settings.killGraceSeconds * 1000,
   };

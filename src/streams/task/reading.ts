@@ -46,7 +46,9 @@ export async function readOldest(task: Task, options: ReadOptions): Promise<Page
 export async function readNewest(task: Task, options: ReadOptions & { reach?: number }): Promise<LastPage> {
   const { size, showUnfinished } = await survey(task, options.eager);
   const from = options.from.offset > size ? LOG_START : options.from; // someone truncated the log
-  return lastPage(reader(task), { ...options, from, size, showUnfinished });
+  const gap = await task.log.gapAt(from.offset);
+  const kept = gap ? { offset: from.offset + gap.bytes, skip: 0 } : from;
+  return { ...(await lastPage(reader(task), { ...options, from: kept, size, showUnfinished })), gap };
 }
 
 /** The last lines of the whole log, at a bounded cost. */
@@ -75,6 +77,14 @@ export function linesBetween(task: Task, start: number, end: number): Promise<nu
 export function countLogLines(task: Task): Promise<number> {
   const linesIn = ({ text }: Passage): number => countLines(text) + (text === "" || text.endsWith("\n") ? 0 : 1);
   return lastValueFrom(
-    task.log.read(0).pipe(reduce((count, passage) => count + (passage.partial ? 0 : linesIn(passage)), 0)),
+    task.log
+      .read(0)
+      .pipe(
+        reduce(
+          (count, passage) =>
+            (passage.gap ? passage.gap.nextLine - 1 : count) + (passage.partial ? 0 : linesIn(passage)),
+          0,
+        ),
+      ),
   );
 }

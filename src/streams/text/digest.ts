@@ -33,6 +33,7 @@ export function digest(options: DigestOptions = {}): OperatorFunction<Passage | 
         filter((piece) => !piece.partial),
         reduce(
           (digester, piece) => {
+            if (piece.gap) digester.skipTo(piece.gap.nextLine);
             digester.push(textOf(piece));
             return digester;
           },

@@ -25,7 +25,13 @@ export interface LaunchRequest {
   readonly taskId?: string | undefined;
   readonly isForeground: boolean;
   readonly isService: boolean;
-  readonly log: { readonly path: string; readonly fd: number; readonly nonce: string };
+  readonly log: {
+    readonly path: string;
+    readonly fd: number;
+    readonly nonce: string;
+    /** The path once the task is listed. A foreground command's log is renamed then. */
+    listedPath(): string | undefined;
+  };
   readonly logLimitBytes: number;
   readonly graceMs: number;
   readonly detach?:

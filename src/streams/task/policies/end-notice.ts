@@ -28,7 +28,13 @@ export function endNews(task: Task, { noticeLines, noticeBytes }: TaskSettings):
     map(({ text, complete }): EndNews => ({ kind: "ended", output: text, form: complete ? "whole" : "digest" })),
   );
   const tail = defer(() => readTail(task, { maxLines: noticeLines, maxBytes: noticeBytes })).pipe(
-    map(({ text, skipped }): EndNews => ({ kind: "ended", output: text, form: skipped > 0 ? "tail" : "whole" })),
+    map(
+      ({ text, skipped, gap }): EndNews => ({
+        kind: "ended",
+        output: text,
+        form: skipped > 0 || gap ? "tail" : "whole",
+      }),
+    ),
   );
   return (hasFailed(task.status) ? digested : tail).pipe(
     catchError((error) => of<EndNews>({ kind: "ended", output: messageOf(error), form: "unavailable" })),

@@ -4,13 +4,16 @@ import { type Policy, stop } from "./policy.ts";
 /** A flood that ignores SIGTERM could write gigabytes in the full grace. */
 const FLOOD_GRACE_MS = 500;
 
-/** Stops a command whose log is too large or cannot be written, and completes a stop that its wrapper began. */
+/**
+ * Stops a command whose log is too large or cannot be written, and completes a stop that its wrapper began. Whatever
+ * writes a service's log rolls it, so only what has come since the last roll counts.
+ */
 export const logLimit: Policy = (task, { settings }) =>
   task.launched.pipe(
     concatMap(({ events }) => {
       const limit = settings.logLimitBytes;
       const tooLarge = task.sizes.pipe(
-        filter((size) => size > limit),
+        filter((size) => size > limit && size - task.log.rolledBytes() > limit),
         map(() => stop({ reason: "log limit passed", maxGraceMs: FLOOD_GRACE_MS })),
       );
       const metByWrapper = events.pipe(

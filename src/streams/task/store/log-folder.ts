@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, existsSync, openSync, renameSync, statfsSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, isGone, type LogError, messageOf } from "../../errors.ts";
+import { ROLLED_SUFFIX } from "../../log/rolled.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder } from "../../log/storage.ts";
 import { Archive } from "./archive.ts";
 import { TaskLog } from "./task-log.ts";
@@ -79,7 +80,12 @@ export class LogFolder {
   nextId(): string {
     for (;;) {
       const id = `bg-${++this.#lastNumber}`;
-      if (![".log", ".log.gz", FOLLOW_SUFFIX].some((suffix) => existsSync(join(this.path, id + suffix)))) return id;
+      if (
+        ![".log", ".log.gz", `.log${ROLLED_SUFFIX}`, FOLLOW_SUFFIX].some((suffix) =>
+          existsSync(join(this.path, id + suffix)),
+        )
+      )
+        return id;
     }
   }
 

@@ -70,6 +70,7 @@ export function taskFromPool(
     graceMs,
     sessionId,
   });
+  log.limitBytes = record.logLimitBytes;
   const task = new Task(id, { ...record.spec, detach: true }, log, clock);
   task.dispatch({ type: "launched", launched: { execution, poolId }, at: startedAt });
   return task;

@@ -22,6 +22,7 @@ const TaskRecord = Type.Object({
   processStart: Type.String(),
   startedAt: Count,
   graceMs: Type.Number({ minimum: 0 }),
+  logLimitBytes: Type.Optional(Count),
   spec: Type.Object({
     command: Type.String(),
     cwd: Type.String(),

@@ -1,6 +1,7 @@
 import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isGone, type LogError, unlessGone } from "../../errors.ts";
+import { rolledFolder } from "../../log/rolled.ts";
 import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf, POOL_FOLDER, sessionFolder } from "../../log/storage.ts";
 import { followedIds, poolFolder, poolIds, readFollowRecord, readTaskRecord, recordPath } from "./records.ts";
 
@@ -83,6 +84,7 @@ class Sweep {
     if (!isReported || isStillWritten || this.#hasUnreadFollower || !followers.every(({ isDone }) => isDone)) return;
     // The record goes before the end's links, or another Pi could read the task as lost.
     const files = [...followers.map(({ path }) => path), log, `${log}.gz`, recordPath(this.#root, poolId), ...links];
+    await rm(rolledFolder(log), { recursive: true, force: true });
     for (const path of files) await rm(path, { force: true });
     await rmdir(folder);
   }
@@ -94,6 +96,7 @@ class Sweep {
       const path = join(folder, entry.name);
       if (!entry.isFile() || !OUR_FILE.test(entry.name) || this.#kept.has(path.replace(/\.gz$/, ""))) continue;
       if (!isOld(await modifiedAt(path))) continue;
+      if (/\.log(\.gz)?$/.test(path)) await rm(rolledFolder(path), { recursive: true, force: true });
       await rm(path, { force: true });
       emptied = true;
     }

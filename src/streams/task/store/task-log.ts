@@ -1,12 +1,13 @@
 import { hash } from "node:crypto";
 import { appendFileSync, closeSync, fstatSync, statSync } from "node:fs";
-import { firstValueFrom, map, type Observable, type ObservableInput } from "rxjs";
-import { isGone, messageOf } from "../../errors.ts";
-import { isGzipped, readIndex } from "../../log/inflate.ts";
+import { firstValueFrom, map, type Observable, type ObservableInput, type OperatorFunction, pipe, tap } from "rxjs";
+import { messageOf } from "../../errors.ts";
+import { readIndex } from "../../log/gzip-index.ts";
+import { isGzipped } from "../../log/inflate.ts";
 import { marker, stripMarkers } from "../../log/markers.ts";
-import { OpenFile } from "../../log/open-file.ts";
+import { betweenRolls, type OpenPart, openPartAt, rolledBytes } from "../../log/rolled.ts";
 import { type TailOptions, tailFile } from "../../log/tail-file.ts";
-import type { Chunk, Passage } from "../../shapes.ts";
+import type { Chunk, Gap, Passage } from "../../shapes.ts";
 import { type SanitizeOptions, sanitize } from "../../text/sanitize.ts";
 
 const FINGERPRINT_BYTES = 256;
@@ -24,7 +25,11 @@ export class TaskLog {
   readonly nonce: string;
   /** The model was given the path, so the file stays plain. */
   pinned = false;
-  /** The descriptor that the command writes through, while it can. */
+  /** The limit that the command was started with, if it is known. */
+  limitBytes: number | undefined;
+  /** Something that was read from it was not UTF-8. */
+  hasInvalidUtf8 = false;
+  /** The descriptor that the command writes through, while it can and until the log rolls. */
   #fd: number | undefined;
 
   constructor(path: string, nonce: string, fd?: number) {
@@ -35,15 +40,31 @@ export class TaskLog {
 
   /** What the command has written so far. It is right even after someone has deleted the file. */
   written(): number {
-    if (this.#fd !== undefined) return fstatSync(this.#fd).size;
-    return statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+    return betweenRolls(this.path, (start) => {
+      if (start === 0 && this.#fd !== undefined) return fstatSync(this.#fd).size;
+      return start + (statSync(this.path, { throwIfNoEntry: false })?.size ?? 0);
+    });
+  }
+
+  /** The log's offset at the start of its own file: 0 unless it has rolled. */
+  rolledBytes(): number {
+    return rolledBytes(this.path);
+  }
+
+  /** What rolls have dropped from the offset `from` on. */
+  async gapAt(from: number): Promise<Gap | undefined> {
+    if (from >= this.rolledBytes()) return undefined;
+    return (await firstValueFrom(this.chunks({ from, follow: false }), { defaultValue: undefined }))?.gap;
   }
 
   async extent(): Promise<Extent> {
-    const file = this.#open();
+    const part = this.#openNewest();
+    // For an instant during a roll, the log has no file of its own.
+    if (!part) return { size: this.written(), modifiedAt: Date.now() };
+    const { file, start } = part;
     try {
       const index = isGzipped(file.path) ? await readIndex(file) : undefined;
-      return { size: index?.size ?? file.opened.size, modifiedAt: file.opened.mtimeMs };
+      return { size: start + (index?.size ?? file.opened.size), modifiedAt: file.opened.mtimeMs };
     } finally {
       file.close();
     }
@@ -57,7 +78,7 @@ export class TaskLog {
 
   /** What is there now. */
   read(from: number, options?: SanitizeOptions): Observable<Passage> {
-    return this.chunks({ from, follow: false }).pipe(sanitize(options));
+    return this.chunks({ from, follow: false }).pipe(this.#cleaned(options));
   }
 
   /** What is there and what comes, up to a last read when `until` emits. Bytes past the offset `end()` are left out. */
@@ -66,7 +87,17 @@ export class TaskLog {
       const room = (end?.() ?? Number.POSITIVE_INFINITY) - chunk.offset;
       return room < chunk.bytes.length ? { ...chunk, bytes: chunk.bytes.subarray(0, Math.max(0, room)) } : chunk;
     };
-    return this.chunks({ from, until }).pipe(map(cut), sanitize());
+    return this.chunks({ from, until }).pipe(map(cut), this.#cleaned());
+  }
+
+  /** `sanitize`, which also notes invalid bytes. */
+  #cleaned(options?: SanitizeOptions): OperatorFunction<Chunk, Passage> {
+    return pipe(
+      sanitize(options),
+      tap(({ notUtf8 = false }) => {
+        this.hasInvalidUtf8 ||= notUtf8;
+      }),
+    );
   }
 
   /** A hash of the bytes just before `offset`, or `undefined` if they cannot be read. */
@@ -80,7 +111,8 @@ export class TaskLog {
 
   /** Says, to someone who follows the file, why there is no exit marker. */
   async mark(kind: "LIMIT" | "GONE"): Promise<void> {
-    if (this.#fd !== undefined) appendFileSync(this.#fd, `${marker(kind, this.nonce)}\n`);
+    if (this.#fd === undefined) return;
+    appendFileSync(this.rolledBytes() > 0 ? this.path : this.#fd, `${marker(kind, this.nonce)}\n`, { mode: 0o600 });
   }
 
   close(): void {
@@ -89,13 +121,12 @@ export class TaskLog {
     if (fd !== undefined) closeSync(fd);
   }
 
-  #open(): OpenFile {
-    for (const path of [this.path, `${this.path}.gz`]) {
-      try {
-        return new OpenFile(path);
-      } catch (error) {
-        if (!isGone(error)) throw new Error(`Cannot read ${path}: ${messageOf(error)}`);
-      }
+  #openNewest(): OpenPart | undefined {
+    try {
+      const part = openPartAt(this.path, Number.POSITIVE_INFINITY, true);
+      if (part || this.rolledBytes() > 0) return part;
+    } catch (error) {
+      throw new Error(`Cannot read ${this.path}: ${messageOf(error)}`);
     }
     throw new Error(`${this.path} no longer exists (ENOENT)`);
   }

@@ -47,6 +47,14 @@ export class Digester {
     );
   }
 
+  /** Goes on at a later line, after output that a roll has dropped. */
+  skipTo(line: number): void {
+    this.#pushBlock(this.#blocks.flush());
+    this.#pushBlock("");
+    this.#collector.lineCount = line - 1;
+    this.#whole = undefined;
+  }
+
   finish(): Digest {
     this.#collector.renewCredit();
     this.#pushBlock(this.#blocks.flush());

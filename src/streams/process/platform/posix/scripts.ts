@@ -4,6 +4,7 @@ import { marker } from "../../../log/markers.ts";
 import { OWN_TERMINAL } from "../../command.ts";
 import { EXIT_OSC } from "../../screen.ts";
 import type { Launch } from "../system.ts";
+import { rollingRelay } from "./rolling-relay.ts";
 import { execCommand, quote } from "./shell.ts";
 
 const SIGNALS = "HUP INT QUIT TERM USR1 USR2 ALRM ABRT PIPE TSTP";
@@ -12,7 +13,7 @@ const OWN_TOOLS = "PATH=$PATH:/usr/bin:/bin";
 const PI_FIRST_MS = 1000;
 
 /** The wrapper's relays and timers are spelled unusually, so that the process table tells them from a command's. */
-export const HELPER_ARGUMENTS = /^(cat -u|tee -i|sleep 0\d+\.\d{3})$/;
+export const HELPER_ARGUMENTS = /^(cat -u|tee -i|dd skip=0 bs=\d+ count=\d+|sleep 0\d+\.\d{3})$/;
 const RELAY = "cat -u";
 /** Busybox's `cat` holds back what it reads from a socket. */
 const INPUT_RELAY = "tee -i";
@@ -45,15 +46,18 @@ function producer(launch: Launch, onExit = ""): string {
  * Copies the output to the log, up to the log limit. It goes through a real pipe, because `>/dev/stderr` would
  * truncate a log that was stdout itself. `atLimit` or `onFailure` must read the rest, or the command would block.
  */
-function relay({ logLimitBytes }: Launch, atLimit: string, onFailure: string): string {
+function relay(launch: Launch, atLimit: string, onFailure: string): string {
+  const { logLimitBytes, isService } = launch;
+  const fullCode = 128 + constants.signals.SIGXFSZ;
+  const copy = isService && logLimitBytes > 0 ? rollingRelay(launch, fullCode) : `exec ${RELAY}`;
   const blocks = (bytes: number): number => Math.ceil(logLimitBytes / bytes);
   // Outside its POSIX mode every bash counts 1,024 bytes; inside, 3.2 and later ones differ. Other shells count 512.
   const limit = `if shopt -uo posix; then ulimit -f ${blocks(1024)}; else ulimit -f ${blocks(512)}; fi 2>/dev/null`;
   // With no limit of ours in force, SIGXFSZ comes from the user's own, and is a write that failed.
-  return `(ulimit -c 0; ${logLimitBytes > 0 ? limit : "false"} || trap '' XFSZ; exec ${RELAY})
+  return `(ulimit -c 0; ${logLimitBytes > 0 ? limit : "false"} || trap '' XFSZ; ${copy})
   case $? in
     0) ;;
-    ${128 + constants.signals.SIGXFSZ}) ${atLimit} ;;
+    ${fullCode}) ${atLimit} ;;
     *) ${onFailure} ;;
   esac`;
 }

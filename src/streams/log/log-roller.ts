@@ -1,0 +1,71 @@
+import { appendFileSync, closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, truncateSync } from "node:fs";
+import { join } from "node:path";
+import { unlessMissing } from "../errors.ts";
+import { DROPPED_NAME, MIN_ROLL_SECONDS, partName, rolledFolder, rollingSize } from "./rolled.ts";
+
+const NEWLINE = 0x0a;
+
+/** Writes a log that rolls. The shell wrappers do the same in `process/platform/posix/rolling-relay.ts`. */
+export class LogRoller {
+  readonly #pathOf: () => string | undefined;
+  readonly #rollingSize: number;
+  readonly #minMs: number;
+  #fd: number;
+  /** The file that is being written: its place in the log, what it holds, and when it was begun. */
+  #part = { start: 0, linesBefore: 0, size: 0, lines: 0, since: Date.now() };
+  #rolledPath: string | undefined;
+
+  /** `fd` stays the caller's to close. `pathOf` gives `undefined` for as long as the log may not roll. */
+  constructor(fd: number, limitBytes: number, pathOf: () => string | undefined, minSeconds = MIN_ROLL_SECONDS) {
+    this.#minMs = minSeconds * 1000;
+    this.#fd = fd;
+    this.#rollingSize = rollingSize(limitBytes);
+    this.#pathOf = pathOf;
+  }
+
+  /** The size of the log's own file. It passes the limit only if the log could not roll. */
+  get size(): number {
+    return this.#part.size;
+  }
+
+  write(bytes: Buffer): void {
+    const room = Math.max(0, this.#rollingSize - this.#part.size);
+    this.#append(bytes.subarray(0, room));
+    if (bytes.length <= room) return;
+    const path = Date.now() - this.#part.since >= this.#minMs ? this.#pathOf() : undefined;
+    if (path && existsSync(path)) this.#roll(path);
+    this.#append(bytes.subarray(room));
+  }
+
+  close(): void {
+    if (this.#rolledPath) closeSync(this.#fd);
+    this.#rolledPath = undefined;
+  }
+
+  #append(bytes: Buffer): void {
+    appendFileSync(this.#fd, bytes);
+    this.#part.size += bytes.length;
+    for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) this.#part.lines++;
+  }
+
+  #roll(path: string): void {
+    const { start, linesBefore, size, lines } = this.#part;
+    const [folder, older] = [rolledFolder(path), this.#rolledPath];
+    const rolledPath = join(folder, partName(start, start + size, linesBefore));
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    renameSync(path, rolledPath);
+    const fd = openSync(path, "a", 0o600);
+    this.close();
+    [this.#fd, this.#rolledPath] = [fd, rolledPath];
+    this.#part = { start: start + size, linesBefore: linesBefore + lines, size: 0, lines: 0, since: Date.now() };
+    if (older) drop(older, join(folder, DROPPED_NAME));
+  }
+}
+
+function drop(path: string, dropped: string): void {
+  unlessMissing(() => {
+    renameSync(path, dropped);
+    truncateSync(dropped);
+    rmSync(dropped);
+  });
+}

@@ -1,0 +1,26 @@
+import { MIN_ROLL_SECONDS } from "../streams/log/rolled.ts";
+import type { Gap } from "../streams/shapes.ts";
+import { isService, killReasonOf, type Task } from "../streams/task/index.ts";
+
+const MIB = 2 ** 20;
+
+const NOT_UTF8 = "[The output is not valid UTF-8, and \ufffd stands for the bytes that are not. iconv can convert it.]";
+
+/** For a result that shows `output` from a log, or from a foreground run. */
+export const encodingWords = (source: { readonly hasInvalidUtf8: boolean }, output: string): string | undefined =>
+  source.hasInvalidUtf8 && output.includes("\ufffd") ? NOT_UTF8 : undefined;
+
+export const gapWords = (gap: Gap | undefined): string | undefined =>
+  gap &&
+  `[${gap.bytes} earlier bytes were dropped when the log reached its limit. It now starts at line ${gap.nextLine}.]`;
+
+/** Why a task was killed at the log limit, and what to change. */
+export function logLimitWords({ state, spec, log: { limitBytes } }: Task): string | undefined {
+  if (killReasonOf(state) !== "log limit passed") return undefined;
+  const size =
+    limitBytes && (limitBytes % MIB === 0 ? `${limitBytes / MIB} MiB (${limitBytes} bytes)` : `${limitBytes} bytes`);
+  const reached = `Its log reached ${size ? `${size}, ` : ""}the limit in the setting logLimitBytes.`;
+  return isService(spec)
+    ? `${reached} A service's log rolls instead, unless it fills in under ${MIN_ROLL_SECONDS} s.`
+    : reached;
+}
