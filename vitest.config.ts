@@ -1,12 +1,28 @@
 import { defineConfig } from "vitest/config";
+import { BUN_PI } from "./test/support/home.ts";
+import { skipReport } from "./test/support/skip-report.ts";
+
+const IN_BUN = ["main-job", "lifetime", "services", "interactive", "wrappers"];
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     setupFiles: ["test/support/seed.ts"],
+    reporters: ["default", skipReport()],
     // Most tests start a real Pi, and spend their time waiting for it.
     testTimeout: 90_000,
     hookTimeout: 240_000,
     maxWorkers: 3,
+    projects: [
+      { extends: true, test: { name: "node", include: ["test/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: {
+          name: "bun",
+          include: IN_BUN.map((name) => `test/e2e/${name}.test.ts`),
+          setupFiles: ["test/support/bun-setup.ts"],
+          env: { PI_BIN: BUN_PI },
+        },
+      },
+    ],
   },
 });

@@ -189,12 +189,16 @@ describe("the terminal", () => {
     const home = await useHome();
     preload(
       home,
-      `const { dlopen } = process;
+      `if (globalThis.Bun) Bun.Terminal = undefined;
+       const { dlopen } = process;
        process.dlopen = (...args) => { if (/pty/.test(args[1])) throw new Error("wrong ELF class"); return dlopen(...args); };`,
     );
     const pi = await usePi({ home });
     const [failed, piped, listed] = await pi.run([pty("cat"), pipe("echo fine; cat", "fine"), ["bash_tasks", {}]]);
-    expect(failed).toMatchObject({ isError: true, text: expect.stringMatching(/needs @lydell\/node-pty/) });
+    expect(failed).toMatchObject({
+      isError: true,
+      text: expect.stringMatching(/needs (@lydell\/node-pty|a Pi built with a newer Bun)/),
+    });
     expect(piped.data.output).toBe("fine\n");
     expect(listed.data.tasks).toHaveLength(1);
   });

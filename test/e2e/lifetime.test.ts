@@ -136,11 +136,12 @@ test("tasks run, and end at quit, when the crash guard cannot start", async () =
   const home = await useHome();
   preload(
     home,
-    `const { spawn } = childProcess;
-childProcess.spawn = (file, args, options) => {
-  if (!args?.includes?.("pi-bg-guard")) return spawn(file, args, options);
+    `const { prototype } = childProcess.ChildProcess;
+const { spawn } = prototype;
+prototype.spawn = function (options) {
+  if (!options.args.includes("pi-bg-guard")) return spawn.call(this, options);
   fs.writeFileSync("refused", "");
-  return spawn("/no/such/shell", args, options);
+  return spawn.call(this, { ...options, file: "/no/such/shell" });
 };`,
   );
   const pi = await usePi({ home });

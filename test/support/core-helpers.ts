@@ -94,13 +94,14 @@ export function writeExtension(home: Home, name: string, source: string) {
 }
 
 /** Has this home's Pi run `source` first. It may patch `fs` and `childProcess`. */
-export function preload(home: Home, source: string) {
-  const path = join(home.root, "preload.mjs");
+export function preload(home: Home, source: string, name = "preload") {
+  const path = join(home.root, `${name}.mjs`);
   const imports = `import childProcess from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";`;
   writeFileSync(path, `${imports}\n${source}\nsyncBuiltinESMExports();\n`);
-  home.env.NODE_OPTIONS = `--import ${pathToFileURL(path)}`;
+  home.env.NODE_OPTIONS = `${home.env.NODE_OPTIONS ?? ""} --import ${pathToFileURL(path)}`;
+  home.env.BUN_OPTIONS = `--preload ${path}`;
 }
 
 /** Starts Pi's command line with no input. Removing the home ends it. */

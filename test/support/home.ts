@@ -8,6 +8,9 @@ export const PROJECT = resolve(import.meta.dirname, "../..");
 /** Set PI_BIN to run against another release of Pi. */
 export const PI_BIN = resolve(process.env.PI_BIN ?? join(PROJECT, "node_modules/.bin/pi"));
 
+/** Where `npm run build:bun` puts Pi's standalone binary. */
+export const BUN_PI = join(PROJECT, ".bun-pi/pi");
+
 export type HomeOptions = { settings?: object; env?: NodeJS.ProcessEnv };
 export type Home = Awaited<ReturnType<typeof makeHome>>;
 

@@ -4,7 +4,7 @@ import type { Execution } from "../execution.ts";
 import type { Launch, System } from "../platform/system.ts";
 import { ExitLatch } from "./exit-latch.ts";
 import { streamInput } from "./stream-input.ts";
-import { type Supervision, superviseChild } from "./supervision.ts";
+import { superviseChild } from "./supervision.ts";
 
 /** Runs a local command under a wrapper that writes the log, so that Pi reads no output unless someone listens. */
 export async function runLocal(system: System, launch: Launch): Promise<Execution> {
@@ -17,14 +17,13 @@ export async function runLocal(system: System, launch: Launch): Promise<Executio
     },
     complete: () => latch.complete(),
   });
-  let supervision: Supervision | undefined;
+  const supervision = superviseChild(system, launch, wrapper, latch);
   try {
-    supervision = superviseChild(system, launch, wrapper, latch);
     // Only now that the guard knows of it, or a crash in between would leave it running.
     await wrapper.run();
   } catch (error) {
     wrapper.abandon();
-    supervision?.dispose();
+    supervision.dispose();
     if (wrapper.wasKeptReady) return runLocal(system, launch);
     throw error;
   }

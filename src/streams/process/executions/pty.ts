@@ -1,58 +1,38 @@
 import { randomBytes } from "node:crypto";
-import type { IPty } from "@lydell/node-pty";
-import { messageOf } from "../../errors.ts";
-import { type Execution, outcomeOf, signalName } from "../execution.ts";
+import { type Execution, outcomeOf } from "../execution.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { PtySpawn } from "../providers.ts";
-import { DEFAULT_SIZE, Screen } from "../screen.ts";
-import { terminalMasters } from "../terminal-masters.ts";
+import { EXIT_OSC, Screen } from "../screen.ts";
+import { openBunPty } from "../terminals/bun-pty.ts";
+import { loadNodePty, ptyOver } from "../terminals/node-pty.ts";
+import type { OpenPty } from "../terminals/pty.ts";
+import { screenFeed } from "../terminals/screen-feed.ts";
+import { TerminalInput } from "../terminals/terminal-input.ts";
 import { ExitLatch } from "./exit-latch.ts";
 import { logWriter } from "./log-writer.ts";
 import { superviseChild, superviseStandIn } from "./supervision.ts";
-import { descriptorSink, type Sink, TerminalInput } from "./terminal-input.ts";
 
-/** The program is held back while this much of its output waits to be drawn. */
-const MAX_UNDRAWN_BYTES = 256 * 1024;
 /** A program that floods queries and never reads gets no more answers past this. */
 const MAX_REPLY_BACKLOG = 64 * 1024;
 
-/** What node-pty's Unix terminal has beyond its declared type. */
-interface UnixPty extends IPty {
-  readonly fd: number;
-  on(event: "error" | "close", listener: (error?: unknown) => void): void;
-}
-
-async function loadPty(): Promise<PtySpawn> {
-  try {
-    return (await import("@lydell/node-pty")).default.spawn;
-  } catch (error) {
-    const cause = messageOf(error).split("\n")[0];
-    throw new Error(`stdin "pty" needs @lydell/node-pty, which did not load: ${cause}. stdin "pipe" works without it.`);
-  }
+async function ptyLibrary(standIn: PtySpawn | undefined): Promise<OpenPty> {
+  if (standIn) return ptyOver(standIn, { hasDescriptor: false });
+  return process.versions.bun ? openBunPty : loadNodePty();
 }
 
 /** Runs a command in a pseudo-terminal. A provider's `standIn` for node-pty's `spawn` runs it with no wrapper. */
 export async function runInTerminal(system: System, launch: Launch, standIn?: PtySpawn): Promise<Execution> {
-  const spawn = standIn ?? (await loadPty());
+  const open = await ptyLibrary(standIn);
   const { Terminal } = (await import("@xterm/headless")).default;
   const { COLUMNS: _columns, LINES: _lines, ...inherited } = launch.env;
   // Unlike the nonce, it is not in the command's environment, so no output can pass for the exit report.
   const token = randomBytes(8).toString("hex");
-  const { argv, env } = standIn ? launch : system.terminalProgram({ ...launch, env: inherited }, token);
-  const { columns: cols, rows } = DEFAULT_SIZE;
-  const options = { name: "xterm-256color", cols, rows, cwd: launch.cwd, env, encoding: null };
-  const pty = spawn(argv[0], argv.slice(1), options) as UnixPty;
+  const program = standIn ? launch : system.terminalProgram({ ...launch, env: inherited }, token);
 
   const latch = new ExitLatch();
   const log = logWriter(launch, latch);
-  const standInSink: Sink = (bytes) => {
-    pty.write(bytes.toString());
-    return bytes.length;
-  };
-  const input = new TerminalInput(standIn ? standInSink : descriptorSink(pty.fd));
+  const input = new TerminalInput((bytes) => pty.write(bytes));
   let exited = false;
-  let undrawn = 0;
-
   const screen = new Screen(Terminal, {
     onReply(text) {
       if (input.backlog < MAX_REPLY_BACKLOG) input.write(text);
@@ -67,36 +47,30 @@ export async function runInTerminal(system: System, launch: Launch, standIn?: Pt
     },
   });
 
-  if (!standIn) {
-    terminalMasters.add(pty.fd);
-    // The library throws a read error unless someone else listens too.
-    pty.on("error", () => {});
-    pty.on("close", () => {
-      input.close();
-      terminalMasters.delete(pty.fd);
-    });
-  }
-  pty.onData((data: string | Buffer) => {
-    const bytes = typeof data === "string" ? Buffer.from(data) : data;
-    log.write(bytes);
-    undrawn += bytes.length;
-    if (undrawn > MAX_UNDRAWN_BYTES) pty.pause?.();
-    screen.write(bytes, () => {
-      undrawn -= bytes.length;
-      if (undrawn < MAX_UNDRAWN_BYTES / 2) pty.resume?.();
-    });
-  });
-  pty.onExit(({ exitCode, signal }) => {
-    exited = true;
-    input.close();
-    log.close();
-    screen.finish(() => {
-      const name = signalName(signal ?? 0) ?? null;
-      latch.next({ type: "exit", outcome: outcomeOf(exitCode, name), ...(name && { signal: name }) });
-      latch.complete();
-    });
-  });
+  const feed = screenFeed(
+    screen,
+    { pause: () => pty.pause(), resume: () => pty.resume() },
+    `\x1b]${EXIT_OSC};${token}`,
+  );
 
+  // The program starts last, so that nothing above can fail and leave it running.
+  const pty = open(program, launch.cwd, {
+    onData(bytes) {
+      log.write(bytes);
+      feed.write(bytes);
+    },
+    onClose: () => input.close(),
+    onExit(code, signal) {
+      exited = true;
+      input.close();
+      log.close();
+      feed.flush();
+      screen.finish(() => {
+        latch.next({ type: "exit", outcome: outcomeOf(code, signal), ...(signal && { signal }) });
+        latch.complete();
+      });
+    },
+  });
   const supervision = standIn
     ? superviseStandIn((name) => pty.kill(name), latch.events)
     : superviseChild(system, launch, { pid: pty.pid, hasExited: () => exited }, latch);

@@ -1,8 +1,8 @@
 import { filter, type Observable, takeUntil } from "rxjs";
 import { type Execution, type ExecutionEvent, NOTHING_TO_STOP, STOPPED } from "../execution.ts";
-import type { Launch, ProcessTree, System } from "../platform/system.ts";
+import type { Guarded, Launch, ProcessTree, System } from "../platform/system.ts";
 import { type ExitLatch, exitsWithin } from "./exit-latch.ts";
-import { stopSequence } from "./stop-sequence.ts";
+import { KILL_WAIT_MS, stopSequence } from "./stop-sequence.ts";
 
 /** The part of an execution that looks at its processes and signals them. */
 export type Supervision = Omit<Execution, "events" | "input" | "screen">;
@@ -29,7 +29,7 @@ export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
   dispose() {},
 });
 
-/** Takes charge of a child of Pi, and of everything that it starts. */
+/** Takes charge of a child of Pi, and of everything that it starts. If it cannot, it kills them. */
 export function superviseChild(
   system: System,
   launch: Launch,
@@ -44,17 +44,37 @@ export function superviseChild(
     isSame: () => !child.hasExited(),
     isWatched: () => isWatched,
   });
-  const guarded = system.guard(pid, launch);
+  let guarded: Guarded;
+  try {
+    guarded = system.guard(pid, launch);
+  } catch (error) {
+    tree.signal("SIGKILL").catch((failure) => launch.logError("failed start", failure));
+    throw error;
+  }
   // A deadline is the command's, and does not apply to what it leaves running.
   const exit = latch.events.pipe(filter(({ type }) => type === "exit"));
+  let deadline: "none" | "set" | "met" = "none";
   const expiry = guarded.expired.pipe(takeUntil(exit)).subscribe({
-    next: () => latch.next({ type: "limit", reason: "timed out" }),
+    next() {
+      deadline = "met";
+      latch.next({ type: "limit", reason: "timed out" });
+    },
     complete: () => guarded.cancelDeadline(),
   });
+  const supervision = superviseTree(pid, tree);
   return {
-    ...superviseTree(pid, tree),
+    ...supervision,
     enforceDeadline(ms) {
-      if (!expiry.closed && Number.isFinite(ms)) guarded.enforceDeadline(ms);
+      if (expiry.closed || !Number.isFinite(ms)) return;
+      deadline = "set";
+      guarded.enforceDeadline(ms);
+    },
+    async stop(request) {
+      // A second SIGTERM from the guard would cut the command's clean-up short.
+      if (deadline === "set" && !expiry.closed) guarded.enforceDeadline(request.graceMs + KILL_WAIT_MS);
+      const report = await supervision.stop(request);
+      // The guard got there first, which is not the same as a command that ended by itself.
+      return !report.found && deadline === "met" && isWatched ? STOPPED : report;
     },
     dispose() {
       isWatched = false;

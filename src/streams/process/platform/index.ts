@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { LogError } from "../../errors.ts";
 import { followDetached, isAlive } from "../executions/detached.ts";
 import { launch } from "../executions/launch.ts";
@@ -6,8 +7,11 @@ import { linux } from "./linux/index.ts";
 import type { Platform } from "./platform.ts";
 import type { System } from "./system.ts";
 
-/** Any other Unix is taken to have `ps` and `lsof`, as macOS does. */
-const SYSTEMS: Partial<Record<NodeJS.Platform, () => System>> = { linux, darwin };
+/** A Unix with no procfs is taken to have `ps` and `lsof`, as macOS does. */
+const SYSTEMS: Partial<Record<NodeJS.Platform, () => System>> = {
+  linux: () => (existsSync("/proc/self/stat") ? linux() : darwin()),
+  darwin,
+};
 
 export function currentPlatform(logError: LogError): Platform {
   const system = (SYSTEMS[process.platform] ?? darwin)();

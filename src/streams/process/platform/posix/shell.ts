@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { terminalMasters } from "../../terminal-masters.ts";
+import { terminalMasters } from "../../terminals/masters.ts";
 import type { Launch, Program } from "../system.ts";
 
 export const TASK_NAME = "pi-bg-task";

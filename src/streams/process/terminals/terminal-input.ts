@@ -1,35 +1,20 @@
-import { writeSync } from "node:fs";
 import { exhaustMap, Subject, takeWhile } from "rxjs";
-import { codeOf } from "../../errors.ts";
 import { every } from "../../time.ts";
 import type { Input } from "../execution.ts";
+import type { Pty } from "./pty.ts";
 
 const RETRY_MS = 5;
 const END_OF_INPUT = "\x04";
 
-/** Writes as much as fits, and returns how much that was. */
-export type Sink = (bytes: Buffer) => number;
-
-/** The PTY library's own write spins while the terminal is full, which would freeze Pi. */
-export const descriptorSink =
-  (fd: number): Sink =>
-  (bytes) => {
-    try {
-      return writeSync(fd, bytes);
-    } catch (error) {
-      return codeOf(error) === "EAGAIN" ? 0 : bytes.length; // any other error is a terminal that has closed
-    }
-  };
-
 /** Typing into a terminal. What the program does not take yet waits here. */
 export class TerminalInput implements Input {
   open = true;
-  readonly #sink: Sink;
+  readonly #sink: Pty["write"];
   readonly #stalls = new Subject<void>();
   #waiting: Buffer = Buffer.alloc(0);
   #atLineStart = true;
 
-  constructor(sink: Sink) {
+  constructor(sink: Pty["write"]) {
     this.#sink = sink;
     this.#stalls.pipe(exhaustMap(() => every(RETRY_MS).pipe(takeWhile(() => !this.#flush())))).subscribe();
   }
