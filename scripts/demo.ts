@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { makeHome, PI_BIN, PROJECT } from "../test/support/home.ts";
+import { makeHome, PROJECT, piCommand } from "../test/support/home.ts";
 import { type Response, textOf } from "../test/support/model.ts";
 import { startPi } from "../test/support/pi.ts";
 import { until } from "../test/support/until.ts";
@@ -70,7 +70,10 @@ home.model.respond = ({ body, news }) => {
 try {
   console.log(`${INTRO} Your own Pi set-up is not touched.`);
   if (isTerminal) {
-    await once(spawn(PI_BIN, ["-e", PROJECT, PROMPT], { cwd: home.cwd, env: home.env, stdio: "inherit" }), "exit");
+    await once(
+      spawn(...piCommand(["-e", PROJECT, PROMPT]), { cwd: home.cwd, env: home.env, stdio: "inherit" }),
+      "exit",
+    );
   } else {
     const pi = await startPi(home, { extensions: [PROJECT] });
     await pi.command(PROMPT);

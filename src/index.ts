@@ -49,14 +49,6 @@ async function scheduleChores(root: string, ending: AbortSignal): Promise<void> 
 
 export default function backgroundBash(pi: ExtensionAPI): void {
   const warnings = new Warnings();
-  if (process.platform === "win32") {
-    pi.on("session_start", ({ reason }, ctx) => {
-      warnings.showOn(ctx);
-      if (reason === "startup") warnings.add("Windows is not supported, so Pi's own bash stays in place.");
-    });
-    return;
-  }
-
   const providers = new Providers();
   const ending = new AbortController();
   let started: { ctx: ExtensionContext; settings: Settings; sessionId: string; chores: Promise<void> } | undefined;

@@ -55,7 +55,7 @@ export class Runtime {
   #announcing: Subscription | undefined;
 
   constructor(options: RuntimeOptions) {
-    const { pi, ctx, settings, providers } = options;
+    const { pi, ctx, settings, providers, warn } = options;
     const id = ctx.sessionManager.getSessionId();
     this.#options = options;
     this.#isNew = !liveSessions.has(id);
@@ -67,7 +67,7 @@ export class Runtime {
 
     const canReadTasks = (): boolean => pi.getActiveTools().includes("bash_output");
     const messages = this.#messages.asObservable();
-    this.tools = new Toolbox({ engine, settings, shell: new Shell(pi, providers), messages, canReadTasks });
+    this.tools = new Toolbox({ engine, settings, shell: new Shell(pi, providers), messages, canReadTasks, warn });
     this.delivery = new Delivery(pi, ctx, engine, settings);
     this.#subscriptions.add(guarded(this.delivery.wakeUps(), "wake", logError));
     if (ctx.hasUI) this.#subscriptions.add(showStatus(engine, settings, ctx));

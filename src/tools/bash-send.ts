@@ -67,6 +67,7 @@ export async function bashSend(context: ToolContext, call: ToolCall, args: Argum
   const task = taskOf(context, args.id);
   const screen = task.execution?.screen;
   checkRunning(task);
+  if (signal) task.execution?.checkSignal?.(signal);
   const keys = encodeKeys(input, { terminal: screen !== undefined, applicationCursor: screen?.modes.has(1) ?? false });
   if (input || eof) {
     inputOf(task);

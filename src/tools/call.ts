@@ -14,6 +14,8 @@ export interface ToolContext {
   /** Emits when the person sends a message during a run. */
   readonly messages: Observable<unknown>;
   canReadTasks(): boolean;
+  /** Tells the person, once. */
+  warn(message: string): void;
 }
 
 /** One call of a tool. */

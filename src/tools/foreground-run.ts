@@ -25,6 +25,7 @@ import {
   foregroundOutput,
   isAlive,
   killReasonOf,
+  LAUNCHER_ERROR,
   LOG_FOLDER_ERROR,
   type Promoter,
   type Starting,
@@ -79,7 +80,13 @@ export class ForegroundRun {
       return this.#runWithoutLog(script, cwd, options);
     }
     const { task, launched } = starting;
-    [this.promoter] = await Promise.all([this.#wait(task, options), launched]);
+    try {
+      [this.promoter] = await Promise.all([this.#wait(task, options), launched]);
+    } catch (error) {
+      if (codeOf(error) !== LAUNCHER_ERROR || this.#spec.waitFor) throw error;
+      this.#context.warn(`${messageOf(error)} Commands run through Pi's own bash, and only in the foreground.`);
+      return this.#runWithoutLog(script, cwd, options);
+    }
     this.task = task;
     if (this.#last?.partial) options.onData(Buffer.from(this.#last.text));
     this.unfinished.next("");

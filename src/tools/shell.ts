@@ -8,14 +8,7 @@ import {
   getShellConfig,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { type Plan, type Providers, type TaskSpec, UNATTENDED } from "../streams/task/index.ts";
-
-const UNBUFFERED = "export PYTHONUNBUFFERED=$" + "{PYTHONUNBUFFERED-1}";
-const REMOTE_UNATTENDED = Object.entries(UNATTENDED).map((pair) => pair.join("="));
-
-/** The environment does not travel to another host, so it goes in the command's text. */
-const remotePrelude = (terminal: boolean): string =>
-  terminal ? `${UNBUFFERED}; ` : `${UNBUFFERED} ${REMOTE_UNATTENDED.join(" ")}; exec 2>&1; `;
+import { type Plan, type Providers, type TaskSpec, withPrelude } from "../streams/task/index.ts";
 
 /** How Pi would run a command: its shell, prefix and environment, or the provider that takes the command over. */
 export class Shell {
@@ -44,7 +37,11 @@ export class Shell {
   planFor(spec: TaskSpec, script: string, env: NodeJS.ProcessEnv, ctx: ExtensionContext): Plan {
     const terminal = spec.stdin === "pty";
     const context = { cwd: spec.cwd, projectTrusted: ctx.isProjectTrusted() };
-    const route = this.#providers.route(remotePrelude(terminal) + script, terminal, context);
+    const route = this.#providers.route(
+      { posix: withPrelude(script, terminal), plain: spec.command },
+      terminal,
+      context,
+    );
     if (route) return { route };
     const { shell, args, commandTransport } = getShellConfig(this.#path);
     return { shell: [shell, ...args], commandTransport, script, env };

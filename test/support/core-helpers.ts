@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { existsSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Home, PI_BIN } from "./home.ts";
+import { type Home, piCommand } from "./home.ts";
 import { type Call, type Request, type Step, textOf } from "./model.ts";
 import { isNotice, type Pi, type PiOptions, piArguments } from "./pi.ts";
 import { until } from "./until.ts";
@@ -106,7 +106,7 @@ import { syncBuiltinESMExports } from "node:module";`;
 
 /** Starts Pi's command line with no input. Removing the home ends it. */
 export function startCli(home: Home, args: string[]) {
-  const child = spawn(PI_BIN, args, {
+  const child = spawn(...piCommand(args), {
     cwd: home.cwd,
     env: home.env,
     detached: true,

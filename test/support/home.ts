@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { startModel } from "./model.ts";
+import { isWindows, trackNodes } from "./windows-home.ts";
 
 export const PROJECT = resolve(import.meta.dirname, "../..");
 /** Set PI_BIN to run against another release of Pi. */
@@ -11,18 +12,25 @@ export const PI_BIN = resolve(process.env.PI_BIN ?? join(PROJECT, "node_modules/
 /** Where `npm run build:bun` puts Pi's standalone binary. */
 export const BUN_PI = join(PROJECT, ".bun-pi/pi");
 
+/** The program and arguments that start Pi. On Windows, `.bin/pi` is a script that needs a shell. */
+export const piCommand = (args: string[]): [string, string[]] =>
+  isWindows && !process.env.PI_BIN
+    ? [process.execPath, [join(PROJECT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js"), ...args]]
+    : [PI_BIN, args];
+
 export type HomeOptions = { settings?: object; env?: NodeJS.ProcessEnv };
 export type Home = Awaited<ReturnType<typeof makeHome>>;
 
 /** A scratch home for Pi: agent, state and working folders, and a running scripted model. */
 export async function makeHome({ settings = {}, env = {} }: HomeOptions = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "pi-bg-")));
+  const root = realpathSync(mkdtempSync(join(tmpdir(), isWindows ? "pi-bg with spaces-" : "pi-bg-")));
   const [agent, state, cwd] = ["agent", "state", "work"].map((name) => join(root, name));
   // Pi keeps transpiled extensions under TMPDIR. One cache for all homes spares each test a cold start.
   const cache = join(PROJECT, "node_modules/.cache/pi-tmp");
   const temp = join(root, "tmp");
   for (const folder of [agent, state, cwd, temp, cache]) mkdirSync(folder, { recursive: true });
-  symlinkSync(cache, join(temp, "jiti"));
+  const windows = isWindows ? trackNodes(root) : undefined;
+  if (!windows) symlinkSync(cache, join(temp, "jiti"));
   const model = await startModel();
   writeFileSync(join(agent, "models.json"), JSON.stringify({ providers: { offline: model.provider } }));
   const allSettings = { defaultProvider: "offline", defaultModel: "scripted", quietStartup: true, ...settings };
@@ -34,6 +42,7 @@ export async function makeHome({ settings = {}, env = {} }: HomeOptions = {}) {
 
   /** The live processes that were started from this home, Pi included. */
   function processes() {
+    if (windows) return windows.processes();
     const withEnvironment = process.platform === "darwin" ? "-AEww" : "axeww";
     const table = execFileSync("ps", [withEnvironment, "-o", "pid=,stat=,args="], { maxBuffer: 2 ** 28 }).toString();
     return table
@@ -62,6 +71,7 @@ export async function makeHome({ settings = {}, env = {} }: HomeOptions = {}) {
       PI_OFFLINE: "1",
       PI_TELEMETRY: "0",
       SCRATCH_HOME: basename(root),
+      ...windows?.env,
       ...env,
     } as NodeJS.ProcessEnv,
     /** Ends whatever is left of it, by pid, and deletes it. */
@@ -74,7 +84,7 @@ export async function makeHome({ settings = {}, env = {} }: HomeOptions = {}) {
         }
       }
       model.close();
-      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+      rmSync(root, { recursive: true, force: true, maxRetries: 10 });
     },
   };
 }

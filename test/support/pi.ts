@@ -1,7 +1,7 @@
 // Drives a real Pi process over RPC, with the scripted model behind it.
 import { spawn } from "node:child_process";
 import { join } from "node:path";
-import { type Home, PI_BIN, PROJECT } from "./home.ts";
+import { type Home, PROJECT, piCommand } from "./home.ts";
 import { type Step, textOf } from "./model.ts";
 import { until } from "./until.ts";
 
@@ -18,7 +18,7 @@ export const isNotice = (text: string) => text.startsWith("[Automatic");
 
 export async function startPi(home: Home, options: PiOptions = {}) {
   const startedAt = performance.now();
-  const child = spawn(PI_BIN, ["--mode", "rpc", ...piArguments(options)], {
+  const child = spawn(...piCommand(["--mode", "rpc", ...piArguments(options)]), {
     cwd: home.cwd,
     env: home.env,
     detached: true,

@@ -8,8 +8,10 @@ export const POOL_FOLDER = "_pool";
 export const FOLLOW_SUFFIX = ".detached.json";
 
 export function stateRoot(): string {
-  const state = process.env.XDG_STATE_HOME;
-  return join(state && isAbsolute(state) ? state : join(homedir(), ".local", "state"), "pi-bg");
+  // Only Windows has a drive letter in LOCALAPPDATA, and only there is such a path absolute.
+  const { XDG_STATE_HOME, LOCALAPPDATA } = process.env;
+  const chosen = [XDG_STATE_HOME, LOCALAPPDATA?.match(/^[a-z]:.*/i)?.[0]].find((path) => path && isAbsolute(path));
+  return join(chosen ?? join(homedir(), ".local", "state"), "pi-bg");
 }
 
 /** A session's id can be chosen by the user, so it is made safe as a file name. */

@@ -31,6 +31,9 @@ export const signalName = (number: number): NodeJS.Signals | undefined =>
 
 export const CANNOT_FORK = "cannot fork: too many processes (see ulimit -u), or too little memory";
 
+/** The `code` of an error which says that no command can be started here, whatever it is. */
+export const LAUNCHER_ERROR = "ERR_LAUNCHER";
+
 export const notStarted = (cause: string): Error => new Error(`The command could not be started: ${cause}.`);
 
 export type ExecutionEvent =
@@ -105,6 +108,8 @@ export interface Execution {
   hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
   /** Has something outside Pi stop the command a little after `ms` from now, in case Pi is suspended by then. */
   enforceDeadline(ms: number): void;
+  /** Throws for a signal that its system lacks, so that a caller can refuse before it changes anything. */
+  checkSignal?(name: NodeJS.Signals): void;
   signal(name: NodeJS.Signals): Promise<void>;
   stop(request: StopRequest): Promise<StopReport>;
   /** Lets go of everything. Called once, when nothing is left to supervise. */

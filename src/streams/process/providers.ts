@@ -1,6 +1,8 @@
 import type { spawn } from "node:child_process";
 import type { spawn as spawnPty } from "@lydell/node-pty";
 import { messageOf } from "../errors.ts";
+import { commandEnvironment } from "./command.ts";
+import { type CommandText, isPosixLaunch, namesPowerShell } from "./provider-shells.ts";
 
 export type PtySpawn = typeof spawnPty;
 
@@ -79,6 +81,29 @@ function faultInLaunch(launch: ProviderLaunch | null): string | undefined {
   return method && `a control whose ${method} is not a function`;
 }
 
+function resolve(provider: Provider, ...request: Parameters<Provider["resolveShell"]>): ProviderLaunch | undefined {
+  const launch = provider.resolveShell(...request);
+  const fault = launch !== undefined && faultInLaunch(launch);
+  if (fault) throw new Error(`resolveShell returned ${fault}`);
+  return launch;
+}
+
+/** Only its answer shows which shell a provider uses, so one that turns out not to be POSIX is asked again. */
+function launchBy(
+  provider: Provider,
+  text: CommandText,
+  interactive: boolean,
+  context: ShellContext,
+): ProviderLaunch | undefined {
+  if (!namesPowerShell(provider.id)) {
+    const launch = resolve(provider, text.posix, interactive, context);
+    if (!launch || isPosixLaunch(launch)) return launch;
+    Promise.resolve(launch.control?.dispose?.()).catch(() => {}); // nothing ran under it
+  }
+  const launch = resolve(provider, text.plain, interactive, context);
+  return launch && { ...launch, env: commandEnvironment(launch.env ?? process.env, interactive) };
+}
+
 /** The shell providers that other extensions have registered. */
 export class Providers {
   /** Newest first. */
@@ -98,16 +123,14 @@ export class Providers {
   }
 
   /** The first provider's answer, or `undefined` if all pass and the command is local. Never a silent fallback. */
-  route(command: string, interactive: boolean, context: ShellContext): Route | undefined {
+  route(command: CommandText, interactive: boolean, context: ShellContext): Route | undefined {
     const rank = (provider: Provider): number => (faultInProvider(provider) ? MAX_PRIORITY : (provider.priority ?? 0));
     for (const provider of this.#providers.toSorted((a, b) => rank(b) - rank(a))) {
       try {
         const malformed = faultInProvider(provider);
         if (malformed) throw new Error(malformed);
-        const launch = provider.resolveShell(command, interactive, context);
+        const launch = launchBy(provider, command, interactive, context);
         if (launch === undefined) continue;
-        const fault = faultInLaunch(launch);
-        if (fault) throw new Error(`resolveShell returned ${fault}`);
         const location = launch.taskEnvironment || provider.id;
         return { ...launch, location, spawn: provider.spawn, ptySpawn: provider.ptySpawn };
       } catch (error) {

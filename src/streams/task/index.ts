@@ -1,10 +1,11 @@
 /** The engine's facade: all that the tools, the views and the wording know of tasks and processes. */
 export type { Clock } from "../clock.ts";
-export { commandEnvironment, MAX_COMMAND_BYTES, UNATTENDED } from "../process/command.ts";
-export { type Input, type KillReason, type StopReport, signalName } from "../process/execution.ts";
+export { commandEnvironment, MAX_COMMAND_BYTES } from "../process/command.ts";
+export { type Input, type KillReason, LAUNCHER_ERROR, type StopReport, signalName } from "../process/execution.ts";
 export { encodeKeys, MAX_INPUT_BYTES } from "../process/keys.ts";
 export { currentPlatform } from "../process/platform/index.ts";
 export type { Plan, Platform } from "../process/platform/platform.ts";
+export { withPrelude } from "../process/provider-shells.ts";
 export type { Providers } from "../process/providers.ts";
 export { type Screen, SHARED_MODES } from "../process/screen.ts";
 export {

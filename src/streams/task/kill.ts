@@ -22,6 +22,7 @@ export async function killTask(
 ): Promise<KillResult> {
   const wasRunning = !hasExited(task.state) || isDisconnected(task.state);
   try {
+    task.execution?.checkSignal?.(`SIG${signal}`);
     const report = await stopTask(context, task, { reason, signal: `SIG${signal}`, daemons: true });
     return { isGone: report.survivors.length === 0, wasRunning, report };
   } catch (error) {

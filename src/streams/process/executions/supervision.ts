@@ -8,10 +8,11 @@ import { KILL_WAIT_MS, stopSequence } from "./stop-sequence.ts";
 export type Supervision = Omit<Execution, "events" | "input" | "screen">;
 
 /** For a command whose processes are not on this machine. */
-export const UNSEEN: Pick<Execution, "listeners" | "activity" | "hasLeftovers" | "enforceDeadline"> = {
+export const UNSEEN: Pick<Execution, "listeners" | "activity" | "hasLeftovers" | "enforceDeadline" | "checkSignal"> = {
   listeners: async () => [],
   activity: async () => undefined,
   hasLeftovers: async () => false,
+  checkSignal() {},
   enforceDeadline() {},
 };
 
@@ -21,6 +22,7 @@ export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
   activity: () => tree.activity(),
   hasLeftovers: (options) => tree.hasLeftovers(options),
   enforceDeadline() {},
+  checkSignal: (name) => tree.checkSignal?.(name),
   signal: (name) => tree.signal(name),
   async stop(request) {
     const target = await tree.stopTarget(request);

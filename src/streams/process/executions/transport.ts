@@ -5,16 +5,27 @@ import { hasExited, unreference } from "../platform/child.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { Route } from "../providers.ts";
 import { ExitLatch } from "./exit-latch.ts";
+import { runLocal } from "./local.ts";
 import { logWriter } from "./log-writer.ts";
 import { streamInput } from "./stream-input.ts";
 import { superviseChild, superviseStandIn } from "./supervision.ts";
 
 /** Runs a provider's local program, such as `ssh`. It has no wrapper: the provider must hear just how it ended. */
 export async function runTransport(system: System, launch: Launch, route: Route): Promise<Execution> {
+  if (system.wrapsProviders && !route.spawn) {
+    const firstInput = route.initialStdin;
+    return runLocal(system, { ...launch, firstInput, input: firstInput === undefined ? launch.input : "none" });
+  }
   const [file, ...args] = route.spawn ? launch.argv : system.isolated(launch.argv);
   const { cwd, env } = launch;
   const input = launch.input === "pipe";
-  const child = (route.spawn ?? spawn)(file, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe"] });
+  const child = (route.spawn ?? spawn)(file, args, {
+    cwd,
+    env,
+    detached: true,
+    windowsHide: true,
+    stdio: ["pipe", "pipe", "pipe"],
+  });
   if (!route.spawn && child.pid === undefined) throw (await once(child, "error"))[0];
 
   const latch = new ExitLatch();

@@ -8,6 +8,8 @@ import type { EndRecord, LaunchRequest, LocalPlan, ProcessIdentity } from "./pla
 export interface Program {
   readonly argv: readonly [string, ...string[]];
   readonly env: NodeJS.ProcessEnv;
+  /** Written to its stdin before anything else. */
+  readonly firstInput?: string | undefined;
 }
 
 /** A request whose plan has become a program to start. */
@@ -40,6 +42,8 @@ export interface ProcessTree {
   hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
   activity(): Promise<Activity | undefined>;
   listeners(): Promise<Listener[]>;
+  /** Throws for a signal that the system lacks. */
+  checkSignal?(name: NodeJS.Signals): void;
   signal(name: NodeJS.Signals): Promise<void>;
   /** Its processes now and those that they start later. `report` names the daemons among them, and what is left. */
   stopTarget(options: { daemons: boolean }): Promise<StopTarget & { report(): StopReport }>;
@@ -83,6 +87,8 @@ export interface System {
   shellProgram(plan: LocalPlan, request: LaunchRequest): Program;
   /** For a command with no terminal, detached or not. */
   startWrapper(launch: Launch): Promise<Wrapper>;
+  /** A provider's program gets a wrapper too, where only that can kill its children when Pi dies. */
+  readonly wrapsProviders?: boolean;
   /** The program to put in a terminal. It may report the exit itself, under `EXIT_OSC`, as `token;…:code`. */
   terminalProgram(launch: Launch, token: string): Program;
   /** The program, kept from inheriting what Pi has open for other tasks. */

@@ -14,12 +14,10 @@ const DEBUGGER_OPTIONS = [
 const OPTION_VARIABLES = /\b(?:NODE_OPTIONS|JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|RUBY_DEBUG_PORT)=[^\0]*/g;
 const NODE_DEBUGGER_PORT = 9229;
 
+type Sockets = Pick<Inspector, "listeningSockets" | "argumentsOf" | "environmentOf">;
+
 /** The port of the debugger in one process, if it has one. */
-async function debuggerPort(
-  pid: number,
-  sockets: ListeningSocket[],
-  inspector: Inspector,
-): Promise<number | undefined> {
+async function debuggerPort(pid: number, sockets: ListeningSocket[], inspector: Sockets): Promise<number | undefined> {
   const [args, environment] = await Promise.all([inspector.argumentsOf(pid), inspector.environmentOf(pid)]);
   const options = [args, ...(environment.match(OPTION_VARIABLES) ?? [])].join(" ");
   const asked = DEBUGGER_OPTIONS.map((option) => option.exec(options)).find(Boolean);
@@ -29,7 +27,7 @@ async function debuggerPort(
   return port || sockets.toSorted((a, b) => a.fd - b.fd)[0]?.port;
 }
 
-export async function listenersOf(pids: readonly number[], inspector: Inspector): Promise<Listener[]> {
+export async function listenersOf(pids: readonly number[], inspector: Sockets): Promise<Listener[]> {
   const sockets = pids.length > 0 ? await inspector.listeningSockets(pids) : [];
   const owners = [...Map.groupBy(sockets, ({ pid }) => pid)];
   const debuggerPorts = await Promise.all(owners.map(([pid, own]) => debuggerPort(pid, own, inspector)));

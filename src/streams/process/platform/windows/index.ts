@@ -1,0 +1,60 @@
+import { NEVER } from "rxjs";
+import { every, LIVENESS_MS } from "../../../time.ts";
+import type { ProcessTree, System, TreeRoot } from "../system.ts";
+import { endRecords } from "./end-record.ts";
+import { WindowsProcessTree } from "./process-tree.ts";
+import { COMMAND_VARIABLE, shellProgram } from "./shell-program.ts";
+import { askStatus } from "./supervisor/status-pipe.ts";
+import { type AttachedWrapper, startAttached, startDetached } from "./wrapper.ts";
+
+/** A `&` that is no part of `&&`, `|&` or a redirection. */
+const JOB = /(?<![&|<>])&(?![&>])/;
+
+/** Windows, where a supervisor process does the work of the `sh` wrappers and of the guard. */
+export function windows(): System {
+  const attached = new Map<string, { wrapper: AttachedWrapper; startsJobs: boolean }>();
+
+  function tree({ pid, nonce, isSame }: TreeRoot): ProcessTree {
+    const own = attached.get(nonce);
+    if (own) return new WindowsProcessTree(async () => own.wrapper.state(), own.startsJobs);
+    return new WindowsProcessTree(async () => {
+      const status = await askStatus(pid);
+      if (!isSame(status?.start ?? "")) return undefined;
+      // What is still the same process and no supervisor is a shell in a terminal.
+      return status ? status.command : { pid, hasExited: false, isOutputOpen: true };
+    });
+  }
+
+  return {
+    shellProgram,
+    async startWrapper(launch) {
+      if (launch.detach) return startDetached(launch);
+      const wrapper = await startAttached(launch);
+      attached.set(launch.log.nonce, { wrapper, startsJobs: JOB.test(launch.env[COMMAND_VARIABLE] ?? "") });
+      return wrapper;
+    },
+    wrapsProviders: true,
+    terminalProgram: (launch) => launch,
+    isolated: (argv) => argv,
+    async identify(pid) {
+      const status = await askStatus(pid);
+      return status && { pid, start: status.start };
+    },
+    livenessTicks: every(LIVENESS_MS),
+    tree,
+    // The supervisor guards its own commands, and a terminal's processes end when Pi's end of it closes.
+    guard: (_pid, { log }) => ({
+      // Nothing suspends Pi here, so its own timer will do.
+      enforceDeadline() {},
+      cancelDeadline() {},
+      expired: NEVER,
+      release() {
+        attached.get(log.nonce)?.wrapper.release();
+        attached.delete(log.nonce);
+      },
+    }),
+    endRecords,
+    terminalLineBytes: Number.POSITIVE_INFINITY,
+    dispose() {},
+  };
+}
