@@ -10,9 +10,10 @@ import { messageOf } from "./streams/errors.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
 import { Providers } from "./streams/process/providers.ts";
 import { type Arguments, prepareArguments, TOOLS, type ToolName } from "./tools/definitions.ts";
-import { renderersFor, renderNotice } from "./ui/chat.ts";
+import { renderersFor, renderNotice, renderOwnEnd } from "./ui/chat.ts";
+import { onUnclaimedUserBash } from "./ui/unclaimed-user-bash.ts";
 import { conflicts, Warnings } from "./ui/warnings.ts";
-import { NOTICE_TYPE } from "./wording/chat-details.ts";
+import { NOTICE_TYPE, OWN_END_TYPE } from "./wording/chat-details.ts";
 
 // Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
 let runtimeModule: Promise<typeof import("./runtime.ts")> | undefined;
@@ -107,12 +108,18 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   };
 
   pi.registerMessageRenderer(NOTICE_TYPE, renderNotice);
+  pi.registerEntryRenderer(OWN_END_TYPE, renderOwnEnd);
   // After /reload, Pi redraws the chat before our tools are back.
   pi.registerToolRenderer((name, next) => (!started && Object.hasOwn(TOOLS, name) ? renderersFor(name) : next()));
   pi.registerCommand("bg", {
     description: "See and steer background tasks",
     getArgumentCompletions: (prefix) => loadCommand().then(([{ complete }, { ui }]) => complete(ui, prefix)),
     handler: (line, ctx) => loadCommand().then(([{ runCommand }, { ui }]) => runCommand(ui, line, ctx)),
+  });
+
+  onUnclaimedUserBash(pi, async (event, { mode }) => {
+    const ownsBash = pi.getAllTools().some(({ description }) => description === TOOLS.bash.description);
+    return mode === "tui" && ownsBash ? { operations: (await load()).tools.userBash(event) } : undefined;
   });
 
   // Providers may register before our session starts.

@@ -16,6 +16,7 @@ import { Delivery } from "./tools/notices/delivery.ts";
 import { Shell } from "./tools/shell.ts";
 import { Toolbox } from "./tools/toolbox.ts";
 import type { UiContext } from "./ui/context.ts";
+import { showOwnEnds } from "./ui/own-ends.ts";
 import { showStatus } from "./ui/status.ts";
 import { label } from "./wording/task.ts";
 
@@ -71,6 +72,7 @@ export class Runtime {
     this.delivery = new Delivery(pi, ctx, engine, settings);
     this.#subscriptions.add(guarded(this.delivery.wakeUps(), "wake", logError));
     if (ctx.hasUI) this.#subscriptions.add(showStatus(engine, settings, ctx));
+    this.#subscriptions.add(guarded(showOwnEnds(pi, ctx, engine, settings), "own ends", logError));
   }
 
   /** What `/bg` works with. */
@@ -78,7 +80,7 @@ export class Runtime {
     return {
       engine: this.engine,
       closing: this.#unloading.asObservable(),
-      run: (command, ctx) => this.tools.runForUser(command, ctx),
+      run: (spec, ctx) => this.tools.runForUser(spec, ctx),
       restart: (task, ctx) => this.tools.restartForUser(task, ctx),
     };
   }

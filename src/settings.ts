@@ -27,6 +27,7 @@ export const SettingsSchema = Type.Object({
   }),
   promoteOnMessage: Type.Boolean({ default: true, description: "A steering message promotes a long command." }),
   widgetRows: count(3, 0, 100, "Rows in the task widget. 0 is off."),
+  bell: Type.Boolean({ default: true, description: "The terminal rings when a task that you started ends." }),
   allowInput: Type.Union([Type.Boolean(), Type.Literal("ask")], {
     default: true,
     description: 'Whether the model may type into tasks and restart them. "ask" has you confirm each time.',

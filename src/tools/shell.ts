@@ -42,19 +42,33 @@ export class Shell {
       terminal,
       context,
     );
-    if (route) return { route };
+    return route ? { route } : this.#localPlan(script, env);
+  }
+
+  /** A `!command` runs as under Pi alone: on this machine, and without the variables that describe the session. */
+  async planForUserBash(script: string, cwd: string): Promise<Plan> {
+    const { env } = await this.#givenToExec({ command: script, cwd });
+    return { ...this.#localPlan(script, env), isAttended: true };
+  }
+
+  async plan(spec: TaskSpec, ctx: ExtensionContext): Promise<Plan> {
+    const { script, env } = await this.#givenToExec(spec, ctx);
+    return this.planFor(spec, script, env, ctx);
+  }
+
+  #localPlan(script: string, env: NodeJS.ProcessEnv): Exclude<Plan, { route: unknown }> {
     const { shell, args, commandTransport } = getShellConfig(this.#path);
     return { shell: [shell, ...args], commandTransport, script, env };
   }
 
   /** Pi exports no way to get its environment, so its tool is run with an `exec` that only records what it is given. */
-  async plan(spec: TaskSpec, ctx: ExtensionContext): Promise<Plan> {
+  async #givenToExec(spec: TaskSpec, ctx?: ExtensionContext): Promise<{ script: string; env: NodeJS.ProcessEnv }> {
     let given = { script: spec.command, env: process.env };
     const tool = this.toolOver(spec.cwd, async (script, _cwd, { env = process.env }) => {
       given = { script, env };
       return { exitCode: 0 };
     });
     await tool.execute("plan", { command: spec.command }, undefined, undefined, ctx as ExtensionToolContext);
-    return this.planFor(spec, given.script, given.env, ctx);
+    return given;
   }
 }

@@ -1,5 +1,5 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Task } from "../streams/task/index.ts";
+import type { BashOperations, ExtensionContext, UserBashEvent } from "@earendil-works/pi-coding-agent";
+import type { Task, TaskSpec } from "../streams/task/index.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { bash, checkCommand } from "./bash.ts";
 import { bashKill } from "./bash-kill.ts";
@@ -13,6 +13,7 @@ import type { Arguments, ToolName } from "./definitions.ts";
 import type { Result } from "./reply.ts";
 import { restartTask } from "./restart.ts";
 import { startTask } from "./start.ts";
+import { userBashExec } from "./user-bash.ts";
 
 type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
 
@@ -52,14 +53,19 @@ export class Toolbox {
     return keepingAlive(this.#queue.run(keys, work, twinKey));
   }
 
-  async runForUser(command: string, ctx: ExtensionContext): Promise<Task> {
-    checkCommand(command);
-    const spec = { command, cwd: ctx.cwd };
+  async runForUser(given: Omit<TaskSpec, "cwd">, ctx: ExtensionContext): Promise<Task> {
+    checkCommand(given.command);
+    const spec = { ...given, cwd: ctx.cwd };
     const { task, launched } = startTask(this.#context, spec, () => this.#context.shell.plan(spec, ctx), {
       startedBy: "user",
     });
     await launched;
     return task;
+  }
+
+  /** How Pi is to run a `!command`. */
+  userBash({ command, cwd, excludeFromContext }: UserBashEvent): BashOperations {
+    return { exec: userBashExec(this.#context, { command, cwd, isPrivate: excludeFromContext }) };
   }
 
   restartForUser(task: Task, ctx: ExtensionContext): Promise<Task> {

@@ -1,12 +1,13 @@
 import {
   createBashToolDefinition,
+  type EntryRenderer,
   keyHint,
   type MessageRenderer,
   type Theme,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import type { NoticeDetails, NoticeItem, ReplyView, Tone } from "../wording/chat-details.ts";
+import type { NoticeDetails, OwnEnd, ReplyView, Tone } from "../wording/chat-details.ts";
 
 // Loaded at start-up, to draw a resumed session, so nothing here imports the streams.
 
@@ -44,19 +45,27 @@ const rowsOf = (text: string, width: number, wrap: boolean): string[] =>
 const outputOf = (text: string, { outputAt, outputLength }: ReplyView): string =>
   text.slice(outputAt, outputAt + outputLength);
 
+/** A coloured line about one task, and its output when expanded. */
+function noticeLines(notice: Omit<OwnEnd, "version">, expanded: boolean, theme: Theme, width: number): string[] {
+  const tone = notice.tone in MARKS ? notice.tone : "muted";
+  const headline = rowsOf(notice.headline, width - 3, expanded);
+  const output = expanded && notice.output ? rowsOf(notice.output, width - 3, true) : [];
+  return [
+    ...headline.map((row, index) => theme.fg(tone, ` ${index === 0 ? MARKS[tone] : " "} ${row}`)),
+    ...output.map((row) => `   ${theme.fg("toolOutput", row)}`),
+  ];
+}
+
 export const renderNotice: MessageRenderer<NoticeDetails> = ({ content, details }, { expanded }, theme) => {
   if (typeof content !== "string" || !Array.isArray(details?.items)) return undefined;
-  const itemLines = (item: NoticeItem, width: number): string[] => {
-    const tone = item.tone in MARKS ? item.tone : "muted";
-    const headline = rowsOf(item.headline, width - 3, expanded);
-    const output = expanded && item.outputLength > 0 ? rowsOf(outputOf(content, item), width - 3, true) : [];
-    return [
-      ...headline.map((row, index) => theme.fg(tone, ` ${index === 0 ? MARKS[tone] : " "} ${row}`)),
-      ...output.map((row) => `   ${theme.fg("toolOutput", row)}`),
-    ];
-  };
-  return cachedComponent((width) => details.items.flatMap((item) => itemLines(item, width)));
+  const notices = details.items
+    .filter(({ isRepeat }) => !isRepeat)
+    .map((item) => ({ ...item, output: outputOf(content, item) }));
+  return cachedComponent((width) => notices.flatMap((notice) => noticeLines(notice, expanded, theme, width)));
 };
+
+export const renderOwnEnd: EntryRenderer<OwnEnd> = ({ data }, { expanded }, theme) =>
+  data?.version === 1 ? cachedComponent((width) => noticeLines(data, expanded, theme, width)) : undefined;
 
 /** What makes a call special, as in `background · name web · waiting for "ready"`. */
 function traitsOf(args: Record<string, unknown>): string {

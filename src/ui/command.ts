@@ -16,9 +16,10 @@ export { complete } from "./completion.ts";
 type Subcommand = (context: UiContext, ctx: ExtensionContext, rest: string) => Promise<void>;
 
 async function find(context: UiContext, id: string): Promise<ListItem> {
+  const { tasks } = context.engine;
   const poolId = id.toLowerCase();
   const other = isPoolId(poolId) && (await everyChoice(context)).find(({ item }) => item.id === poolId);
-  return other ? other.item : taskItem(findTask(context.engine, id));
+  return other ? other.item : taskItem(tasks.get(id, tasks.known) ?? findTask(context.engine, id));
 }
 
 const list: Subcommand = (context, ctx) =>
@@ -60,7 +61,7 @@ const kill: Subcommand = async (context, ctx, rest) => {
 
 const run: Subcommand = async (context, ctx, command) => {
   if (!command) throw new Error("Usage: /bg run <command>");
-  tell(ctx, `Started ${label(await context.run(command, ctx))}: ${oneLine(command)}`);
+  tell(ctx, `Started ${label(await context.run({ command }, ctx))}: ${oneLine(command)}`);
 };
 
 const now: Subcommand = async ({ engine }, ctx) => {

@@ -1,12 +1,12 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
-import type { Engine, Task } from "../streams/task/index.ts";
+import type { Engine, Task, TaskSpec } from "../streams/task/index.ts";
 
 /** What the person's views work with. Starting a command takes Pi's shell, which the tools own. */
 export interface UiContext {
   readonly engine: Engine;
   /** Emits when this load of the extension ends, after which Pi's context is stale. */
   readonly closing: Observable<unknown>;
-  run(command: string, ctx: ExtensionContext): Promise<Task>;
+  run(spec: Omit<TaskSpec, "cwd">, ctx: ExtensionContext): Promise<Task>;
   restart(task: Task, ctx: ExtensionContext): Promise<Task>;
 }

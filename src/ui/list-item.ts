@@ -35,7 +35,11 @@ export const taskItem = (task: Task): ListItem => ({
   task,
   status: () => task.status,
   words: () => stateWords(task.state),
-  facts: (theme) => [...factsOf(task, theme), ...(task.poolId ? [theme.fg("muted", "detached")] : [])],
+  facts: (theme) => [
+    ...factsOf(task, theme),
+    ...(task.poolId ? [theme.fg("muted", "detached")] : []),
+    ...(task.spec.isPrivate ? [theme.fg("muted", "private")] : []),
+  ],
   isAlive: () => isAlive(task.state),
 });
 
@@ -52,7 +56,10 @@ export const poolItem = ({ record, log, status, runtimeMs }: PoolEntry): ListIte
 
 /** Running first, then newest. */
 export const tasksInOrder = ({ tasks }: Engine): Task[] =>
-  tasks.all.toReversed().sort((a, b) => Number(hasEnded(a.state)) - Number(hasEnded(b.state)));
+  tasks.forUser.toReversed().sort((a, b) => Number(hasEnded(a.state)) - Number(hasEnded(b.state)));
+
+/** Oldest first, with the private ones. */
+export const runningTasks = ({ tasks }: Engine): Task[] => tasks.forUser.filter(({ state }) => !hasEnded(state));
 
 export const killQuestion = (item: ListItem): string =>
   item.task && hasLeftovers(item.task.state) ? `Stop what ${item.id} left running?` : `Kill ${item.id}?`;

@@ -17,6 +17,7 @@ import { guarded } from "../streams/guarded.ts";
 import type { Engine } from "../streams/task/index.ts";
 import { type Call, LONG_CALL_MS } from "../streams/task/index.ts";
 import { after } from "../streams/time.ts";
+import { runningTasks } from "./list-item.ts";
 import { widget } from "./widget.ts";
 
 /** Whether the hint shows: from 2 s into the oldest call in flight, until the moment none is that old. */
@@ -52,7 +53,7 @@ function showing<T>(draw: (value?: T) => void): MonoTypeOperatorFunction<T> {
 export function showStatus(engine: Engine, settings: Settings, { ui, mode }: ExtensionContext): Subscription {
   const running = engine.events.pipe(
     startWith(0),
-    map(() => engine.tasks.running.length),
+    map(() => runningTasks(engine).length),
     distinctUntilChanged(),
     skipWhile((count) => count === 0),
   );

@@ -5,6 +5,7 @@ import type { Engine, Task } from "../streams/task/index.ts";
 import { findPorts, readTail } from "../streams/task/index.ts";
 import { every } from "../streams/time.ts";
 import { fit } from "./fit.ts";
+import { runningTasks } from "./list-item.ts";
 import { widgetRow } from "./widget-row.ts";
 
 const KEY = "bg-tasks";
@@ -25,7 +26,7 @@ async function lastLineOf(task: Task): Promise<string> {
 export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext): Observable<unknown> {
   return defer(() => {
     const seen = new WeakMap<Task, { size: number; line: string }>();
-    const shown = (): Task[] => engine.tasks.running.slice(0, ui.getToolsExpanded() ? undefined : maxRows);
+    const shown = (): Task[] => runningTasks(engine).slice(0, ui.getToolsExpanded() ? undefined : maxRows);
     let redraw = (): void => {};
 
     async function refresh(task: Task, tick: number): Promise<void> {
@@ -41,7 +42,7 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
         invalidate() {},
         render(width) {
           const rows = shown().map((task) => widgetRow(task, seen.get(task)?.line ?? "", ui.theme, width));
-          const more = engine.tasks.running.length - rows.length;
+          const more = runningTasks(engine).length - rows.length;
           return more > 0 ? [...rows, fit(ui.theme.fg("muted", `   +${more} more`), width)] : rows;
         },
       };

@@ -1,4 +1,4 @@
-import { hasEnded, hasFailed, type News, type ReadyNotice, type Task } from "../streams/task/index.ts";
+import { hasEnded, hasFailed, isUsersTask, type News, type ReadyNotice, type Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords } from "./log.ts";
@@ -17,8 +17,6 @@ export interface Wording {
 
 type Of<Kind extends News["kind"]> = Extract<News, { kind: Kind }>;
 
-const isUsers = ({ state }: Task): boolean => state.listing?.startedBy === "user";
-
 function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   const { status } = task;
   const tone = hasFailed(status) ? "error" : status.kind === "exited" ? "success" : "warning";
@@ -26,7 +24,7 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   if (form === "unavailable") return { tone, event, advice: `log unavailable: ${oneLine(output, 400)}` };
   const isCutShort = status.kind === "killed" && status.reason === "log write failed";
   const advice = [
-    isUsers(task) && "The user started it.",
+    isUsersTask(task) && "The user started it.",
     logLimitWords(task),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
@@ -60,7 +58,7 @@ function promptWords(task: Task, { prompt }: Of<"prompted">): Wording {
 function reminderWords(task: Task): Wording {
   const { ports } = task.state;
   const listening = ports.length > 0 ? `, ${portWords(ports)}` : "";
-  const event = isUsers(task) ? "was started by the user and is running" : "is still running";
+  const event = isUsersTask(task) ? "was started by the user and is running" : "is still running";
   return { tone: "muted", event: `${event} (${duration(task.runtimeMs)})${listening}` };
 }
 

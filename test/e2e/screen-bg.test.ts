@@ -125,7 +125,8 @@ test("subcommands complete, run, pick and explain themselves", async () => {
   pi.press(KEYS.enter);
   await pi.see("Kill bg-1?");
   pi.press(KEYS.enter);
-  expect(await modelHears(pi, "killed (killed by user)")).toContain("by-42");
+  await pi.see("■ bg-1 killed (killed by user)");
+  expect(pi.home.model.requests).toEqual([]);
 });
 
 test("another session's detached task is listed apart, and a key adopts it", async () => {
@@ -202,10 +203,4 @@ test("leaving a log selects its task, sideways scrolling stops at the text, and 
   await pi.see("›● bg-1");
   pi.press("x");
   await pi.see(/Kill bg-1\?.*#LAST/s);
-});
-
-test("the model is told that a command which the person ran was theirs", async () => {
-  const pi = await usePi();
-  await pi.command("/bg run exit 3");
-  expect((await pi.notice(/bg-1 exited \(code 3\)/)).text).toContain("The user started it.");
 });

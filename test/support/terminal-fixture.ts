@@ -2,12 +2,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { useHome } from "./fixtures.ts";
-import type { HomeOptions } from "./home.ts";
+import type { Home, HomeOptions } from "./home.ts";
 import { startInTerminal, type TerminalOptions } from "./terminal.ts";
 
 /** A real Pi in a real terminal. The test fails if Pi has died by its end. */
-export async function useTerminal(options: HomeOptions & TerminalOptions = {}) {
-  const pi = await startInTerminal(await useHome(options), options);
+export async function useTerminal(options: HomeOptions & TerminalOptions & { home?: Home } = {}) {
+  const pi = await startInTerminal(options.home ?? (await useHome(options)), options);
   onTestFinished(async () => {
     expect(pi.hasExited(), pi.text()).toBe(false);
     await pi.stop();

@@ -90,7 +90,7 @@ test("the list and the log view fill the screen exactly, at every size", () => {
     writeFileSync(task.log.path, `${scene.output}\nEND\n`);
     const host = { theme, redraw() {}, logError: (_where, error) => expect.unreachable(error) };
     const list = new ListView(
-      { pool: async () => ({ entries: [], problems: [] }), tasks: { all: [task], running: [task] }, events: NEVER },
+      { pool: async () => ({ entries: [], problems: [] }), tasks: { forUser: [task] }, events: NEVER },
       host,
       {},
     );

@@ -129,9 +129,9 @@ export class Engine implements EngineContext {
   }
 
   /** Lists a foreground command, of whose output the model has all up to `cursor`, and of whose end it knows. */
-  async promote(task: Task, cursor: Cursor, by?: Promoter): Promise<void> {
+  async promote(task: Task, cursor: Cursor, by?: Promoter, startedBy?: Listing["startedBy"]): Promise<void> {
     const toldAt = hasEnded(task.state) ? this.clock.now() : undefined;
-    this.#list(task, this.#folder.number(task.log), { cursor, toldAt });
+    this.#list(task, this.#folder.number(task.log), { cursor, toldAt }, startedBy);
     if (by) debugTask(this, task, "promote", { by, elapsedMs: task.runtimeMs });
     await markRead(this, task, cursor);
   }
@@ -171,7 +171,7 @@ export class Engine implements EngineContext {
 
   /** The detached tasks that this session does not follow. */
   pool(): Promise<Pool> {
-    return listPool(this, new Set(this.tasks.all.map(({ poolId }) => poolId)));
+    return listPool(this, new Set(this.tasks.known.map(({ poolId }) => poolId)));
   }
 
   /** Makes another session's detached task one of this session's too. `undefined` if `id` names none. */
@@ -226,7 +226,7 @@ export class Engine implements EngineContext {
   async #follow(id: string, entry: PoolEntry, bookmark: Bookmark): Promise<Task> {
     const task = taskFromPool(this, id, entry);
     this.#supervise(task);
-    this.#list(task, id, bookmark);
+    this.#list(task, id, bookmark, bookmark.startedBy);
     const caughtUp = race(task.ended, this.clock.after(CATCH_UP_MS));
     if (entry.status.kind !== "running") await firstValueFrom(caughtUp, { defaultValue: undefined });
     return task;
@@ -268,7 +268,8 @@ export class Engine implements EngineContext {
   }
 
   #announce(event: EngineEvent): void {
-    this.#events.next(event);
+    // Starts, ends and matches are passed on to other extensions, which may show them to the model.
+    this.#events.next(event.task.spec.isPrivate ? { type: "changed", task: event.task } : event);
     if (event.type !== "ended") return;
     const { status } = event.task;
     const exitCode = status.kind === "exited" ? status.code : undefined;
@@ -291,7 +292,7 @@ export class Engine implements EngineContext {
     this.#closed.next();
     for (const task of this.#supervised) task.dispatch({ type: "abandoned" });
     for (const task of attached) this.discard(task);
-    for (const task of this.tasks.all) if (!task.poolId) this.#folder.archive(task.log);
+    for (const task of this.tasks.known) if (!task.poolId) this.#folder.archive(task.log);
     await this.#folder.close();
     this.#events.complete();
     return attached.filter((task) => task.isListed && (!alreadyGone.has(task) || isAlive(task.state)));

@@ -4,7 +4,7 @@ import { sanitize } from "../text/sanitize.ts";
 import type { Task } from "./task.ts";
 
 /** All that a foreground command prints: its log and, should that stop taking writes, what is passed to Pi instead. */
-export function foregroundOutput(task: Task, onLogFailed: () => void): Observable<Passage> {
+export function foregroundChunks(task: Task, onLogFailed: () => void): Observable<Chunk> {
   const isAllThere = merge(task.logClosed, task.ended);
   const unlogged = task.launched.pipe(
     concatMap(({ events }) => events),
@@ -23,6 +23,9 @@ export function foregroundOutput(task: Task, onLogFailed: () => void): Observabl
     tap((chunk) => {
       offset = chunk.offset + chunk.bytes.length;
     }),
-    sanitize(),
   );
 }
+
+/** The same, as cleaned text. */
+export const foregroundOutput = (task: Task, onLogFailed: () => void): Observable<Passage> =>
+  foregroundChunks(task, onLogFailed).pipe(sanitize());

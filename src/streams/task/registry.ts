@@ -8,18 +8,37 @@ const endOf = ({ state }: Task): number => (hasEnded(state) ? state.endedAt : 0)
 /** A session's listed tasks, oldest first, and the ways to name one. */
 export class TaskRegistry {
   #tasks: readonly Task[] = [];
+  readonly #cleared = new WeakSet<Task>();
 
+  /** The list as the model sees it. */
   get all(): readonly Task[] {
+    return this.forUser.filter(({ spec }) => !spec.isPrivate);
+  }
+
+  /** The list as the person sees it, with the private tasks. */
+  get forUser(): readonly Task[] {
+    return this.#tasks.filter((task) => !this.#cleared.has(task));
+  }
+
+  /** Every task that is remembered, also those that are in neither list. */
+  get known(): readonly Task[] {
     return this.#tasks;
   }
 
   /** Those that have not ended. */
   get running(): Task[] {
-    return this.#tasks.filter(({ state }) => !hasEnded(state));
+    return this.#tasks.filter(({ state, spec }) => !hasEnded(state) && !spec.isPrivate);
   }
 
   add(task: Task): void {
     this.#tasks = [...this.#tasks, task];
+  }
+
+  /** Takes the finished tasks off the lists, and returns them. Their ids still work, since a notice may name one. */
+  clear(): Task[] {
+    const finished = this.forUser.filter(({ state }) => !isAlive(state));
+    for (const task of finished) this.#cleared.add(task);
+    return finished;
   }
 
   /** Drops and returns the finished tasks beyond the newest 200. */
@@ -32,10 +51,10 @@ export class TaskRegistry {
   }
 
   /** By id, pool id or name, in any letter case. A name means its newest holder. */
-  get(id: string): Task | undefined {
+  get(id: string, among: readonly Task[] = this.#tasks.filter(({ spec }) => !spec.isPrivate)): Task | undefined {
     const key = id.trim().toLowerCase();
     const answersTo = (task: Task): boolean => [task.id, task.poolId, task.name?.toLowerCase()].includes(key);
-    return this.#tasks.findLast(answersTo) ?? this.#tasks.find((task) => task.id === `bg-${key}`);
+    return among.findLast(answersTo) ?? among.find((task) => task.id === `bg-${key}`);
   }
 
   /** The running task that has this name. */

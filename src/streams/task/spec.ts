@@ -9,6 +9,8 @@ export interface TaskSpec {
   readonly server?: boolean | undefined;
   readonly stdin?: "pipe" | "pty" | undefined;
   readonly detach?: boolean | undefined;
+  /** Typed as `!!command`: the model must never hear of it. */
+  readonly isPrivate?: boolean | undefined;
 }
 
 /** A service is meant to stay up. Any other task is a job, which is meant to end. */

@@ -113,3 +113,6 @@ export class Task {
     this.#store.dispatch(event);
   }
 }
+
+/** The person started it, and not the model. */
+export const isUsersTask = ({ state }: Task): boolean => state.listing?.startedBy === "user";

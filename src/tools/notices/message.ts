@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Batch, ReadyNotice } from "../../streams/task/index.ts";
+import { type Batch, isUsersTask, type ReadyNotice } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { NOTICE_TYPE, type NoticeDetails, type NoticeItem } from "../../wording/chat-details.ts";
+import { fenceFor } from "../../wording/fence.ts";
 import { type Wording, wording } from "../../wording/notice.ts";
 
 const MAX_MESSAGE_BYTES = 16 * 1024;
@@ -19,15 +20,6 @@ interface Entry {
   /** Relative to `text`. */
   readonly outputAt: number;
   readonly outputLength: number;
-}
-
-/** Longer than any run of its character in `output`, so the output cannot close it. */
-function fenceFor(output: string): string {
-  const fences = [/`+/g, /~+/g].map((runs, index) => {
-    const longest = (output.match(runs) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-    return (index === 0 ? "`" : "~").repeat(longest + 1);
-  });
-  return fences.reduce((shortest, fence) => (fence.length < shortest.length ? fence : shortest));
 }
 
 function lineEntry({ event }: Wording, command: string): Entry {
@@ -81,6 +73,7 @@ export function composeMessage(due: readonly ReadyNotice[]): NoticeMessage {
       headline,
       outputAt: content.length + outputAt,
       outputLength,
+      ...(kind === "ended" && isUsersTask(task) && { isRepeat: true }),
     });
     content += text;
   }

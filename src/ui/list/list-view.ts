@@ -19,7 +19,7 @@ import { findPorts } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
 import { fit, type Keys, keysLine, RESET, rule, spread, wrapped } from "../fit.ts";
-import { killQuestion, type ListItem, poolItem, taskItem, tasksInOrder } from "../list-item.ts";
+import { killQuestion, type ListItem, poolItem, runningTasks, taskItem, tasksInOrder } from "../list-item.ts";
 import { Pager } from "../log/pager.ts";
 import { GUTTER, logRows } from "../log/rows.ts";
 import { handleKey, padded, type View, type ViewHost } from "../view.ts";
@@ -69,7 +69,7 @@ export class ListView implements View {
         return this.#preview?.changes ?? [];
       }),
     );
-    const clock = every(1000).pipe(filter(() => engine.tasks.running.length > 0));
+    const clock = every(1000).pipe(filter(() => runningTasks(engine).length > 0));
     const changes = merge(engine.events, clock, this.#poolChanges()).pipe(
       throttleTime(CHANGE_MS, quietScheduler, { trailing: true }),
     );
@@ -79,7 +79,7 @@ export class ListView implements View {
   render(width: number, height: number): string[] {
     const { theme } = this.#host;
     const { items, selected } = this.#listing();
-    const { all, running } = this.#engine.tasks;
+    const [all, running] = [this.#engine.tasks.forUser, runningTasks(this.#engine)];
     const counts = theme.fg("muted", `${running.length} running · ${all.length - running.length} finished `);
     const head = spread(` ${theme.bold("Background tasks")}`, counts, width);
     const empty = fit(theme.fg("muted", " No background tasks. /bg run <command> starts one."), width);
@@ -160,7 +160,7 @@ export class ListView implements View {
     return every(LIVENESS_MS).pipe(
       startWith(0),
       exhaustMap(async () => {
-        const ports = Promise.allSettled(engine.tasks.running.map((task) => findPorts(task)));
+        const ports = Promise.allSettled(runningTasks(engine).map((task) => findPorts(task)));
         const { entries, problems } = await engine.pool();
         this.#poolItems = entries.map((entry) => poolItem(entry));
         this.#problems = problems;

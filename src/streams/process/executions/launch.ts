@@ -37,7 +37,8 @@ export async function launch(system: System, request: LaunchRequest, logError: L
   const { plan, cwd, input, detach } = request;
   if ("route" in plan) return runRouted(system, request, plan.route, logError);
   if (!existsSync(cwd)) throw new Error(`Working directory does not exist: ${cwd}\nCannot execute bash commands.`);
-  const program = system.shellProgram({ ...plan, env: commandEnvironment(plan.env, input === "pty") }, request);
+  const env = plan.isAttended ? plan.env : commandEnvironment(plan.env, input === "pty");
+  const program = system.shellProgram({ ...plan, env }, request);
   const local: Launch = { ...request, ...program, logError };
   try {
     if (detach) return await runDetached(system, local, detach);

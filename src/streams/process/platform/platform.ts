@@ -9,6 +9,8 @@ export interface LocalPlan {
   /** The command with its prefix. */
   readonly script: string;
   readonly env: NodeJS.ProcessEnv;
+  /** The person typed the command and is there, so their editor and pager are left as they are. */
+  readonly isAttended?: boolean;
 }
 
 /** How a command is to be run: by a shell here, or through a provider. */

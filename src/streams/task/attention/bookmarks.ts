@@ -14,6 +14,8 @@ export interface StoredBookmark {
   readonly watchSpent?: boolean | undefined;
   /** When the model was told of the end. */
   readonly toldAt?: number | undefined;
+  /** Stored so that the person's own task is still theirs in a resumed session. */
+  readonly startedBy?: "user" | undefined;
 }
 
 export interface Bookmark extends StoredBookmark {

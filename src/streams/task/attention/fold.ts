@@ -1,5 +1,5 @@
 import { combineMatches } from "../matches.ts";
-import type { Task } from "../task.ts";
+import { isUsersTask, type Task } from "../task.ts";
 import type { AgentEvent, Attention, AttentionEvent, TaskAttentionEvent } from "./attention.ts";
 import { type Bookmark, bookmarkOf, LOG_START } from "./bookmarks.ts";
 import type { Batch, News, Notice } from "./news.ts";
@@ -9,6 +9,7 @@ const PAUSE_AFTER_ESC_MS = 10_000;
 const RUN_START_MS = 1000;
 /** News that says that the task is running, and so is untrue once it has ended. */
 const WHILE_RUNNING: readonly News["kind"][] = ["progress", "prompted", "reminder"];
+const FROM_WATCH: readonly News["kind"][] = ["matched", "progress", "watch-failed"];
 
 type Of<Type extends AttentionEvent["type"]> = Extract<AttentionEvent, { type: Type }>;
 
@@ -22,7 +23,12 @@ const without = (state: Attention, task: Task, isDropped: (notice: Notice) => bo
   due: state.due.filter((notice) => notice.task !== task || !isDropped(notice)),
 });
 
-const withNotice = (state: Attention, notice: Notice): Attention => ({ ...state, due: [...state.due, notice] });
+/** The person's own task wakes the model only through a watch that the model has set. A private one tells it nothing. */
+function withNotice(state: Attention, notice: Notice): Attention {
+  if (notice.task.spec.isPrivate) return state;
+  const held = notice.held || (isUsersTask(notice.task) && !FROM_WATCH.includes(notice.kind));
+  return { ...state, due: [...state.due, { ...notice, held }] };
+}
 
 const isReadPrompt = (news: News | undefined, { cursor }: Bookmark): boolean =>
   news?.kind === "prompted" && news.end <= cursor.offset;
@@ -52,8 +58,8 @@ function afterEnd(state: Attention, { task, outcome, isSecond, at }: Of<"ended">
   const { toldAt, watch, atResume } = bookmarkOf(state, task);
   const next = without(state, task, ({ kind }) => kind === "ended" || WHILE_RUNNING.includes(kind));
   if (toldAt !== undefined && !isSecond) return next;
-  // The result of the model's own kill says how the task ended.
-  if (outcome.kind === "killed" && outcome.reason === "killed by agent")
+  // The result of the model's own kill says how the task ended, and of a private task it hears nothing.
+  if (task.spec.isPrivate || (outcome.kind === "killed" && outcome.reason === "killed by agent"))
     return withBookmark(next, task, { toldAt: at });
   const notice: Notice = { task, kind: "ended", held: watch?.mute === true, away: atResume?.hadEnded ?? false };
   return withNotice(withBookmark(next, task, { toldAt: undefined }), notice);

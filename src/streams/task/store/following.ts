@@ -2,7 +2,7 @@ import { distinctUntilChanged, from, lastValueFrom, map, mergeMap, type Observab
 import { messageOf } from "../../errors.ts";
 import { type Bookmark, bookmarksOf, type StoredBookmark } from "../attention/bookmarks.ts";
 import type { EngineContext } from "../context.ts";
-import type { Task } from "../task.ts";
+import { isUsersTask, type Task } from "../task.ts";
 import { type PoolEntry, poolEntry } from "./pool.ts";
 import {
   FORMAT_VERSION,
@@ -58,7 +58,7 @@ export function saveBookmarks(
   isSaved: boolean,
 ): Observable<unknown> {
   return bookmarksOf(context.attention, task).pipe(
-    map(stored),
+    map((bookmark) => ({ ...stored(bookmark), ...(isUsersTask(task) && { startedBy: "user" as const }) })),
     distinctUntilChanged((a, b) => JSON.stringify(a) === JSON.stringify(b)),
     skip(isSaved ? 1 : 0),
     tap((bookmark) => {

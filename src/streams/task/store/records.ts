@@ -54,6 +54,7 @@ const FollowRecord = Type.Object({
     watchFrom: Type.Optional(Count),
     watchSpent: Type.Optional(Type.Boolean()),
     toldAt: Type.Optional(Count),
+    startedBy: Type.Optional(Type.Literal("user")),
   }),
 });
 export type FollowRecord = Static<typeof FollowRecord>;
