@@ -1,9 +1,11 @@
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import {
   background,
   bash,
+  ended,
   finish,
   gate,
   isLinux,
@@ -22,7 +24,6 @@ async function piOn(host: keyof typeof HOSTS, context, env = {}) {
   HOSTS[host](home, context);
   return usePi({ home });
 }
-const ended = (home, ...commands) => until(() => !commands.some((one) => runs(home, one)), `${commands} to end`);
 /** Runs its arguments in a process group of their own, and waits for them. */
 const IN_OWN_GROUP = `python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:], start_new_session=True)'`;
 
@@ -57,13 +58,18 @@ describe.runIf(isLinux)("on other hosts", () => {
       expect((await pi.call("bash_kill", { id: "bg-5" })).data.state).toBe("killed");
       expect(runs(home, "sleep 301")).toBe(false);
 
-      await pi.run([bash(`${gate()}; yes`, { detach: true })]);
       const folder = await logFolder(pi);
+      expect((await finish(pi, "yes")).notice).toContain("log limit passed");
+      const gzipped = join(folder, "bg-7.log.gz");
+      await until(() => existsSync(gzipped), "the log to be gzipped");
+      expect(gunzipSync(readFileSync(gzipped)).indexOf("__PI_BG_LIMIT__")).toBe(20480);
+
+      await pi.run([bash(`${gate()}; yes`, { detach: true })]);
       await pi.stop("SIGKILL");
       await ended(home, "sleep 302");
       open(home);
       await nothingLeft(pi);
-      expect(statSync(join(folder, "bg-7.log")).size).toBe(20480);
+      expect(statSync(join(folder, "bg-8.log")).size).toBeLessThanOrEqual(20480);
       expect(readFileSync(join(folder, "bg-6.log"), "utf8")).toMatch(/^__PI_BG_GONE__:\w+\n$/);
     },
   );

@@ -1,13 +1,14 @@
 // What the wrappers and the guard do by themselves: while Pi is suspended, after it has died, and when a start fails.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import {
   background,
   bash,
   count,
+  ended,
   finish,
   gate,
   isLinux,
@@ -23,7 +24,6 @@ import { replaceTool } from "../support/hosts.ts";
 import { needs, which } from "../support/needs.ts";
 import { until } from "../support/until.ts";
 
-const ended = (home, command) => until(() => !runs(home, command), `${command} to end`);
 async function endOf(pi, command, more) {
   const [{ data }] = await pi.run([background(command, more)]);
   return (await pi.call("bash_output", { id: data.task_id, wait: 60, fromLine: 1 })).data;
@@ -80,10 +80,16 @@ test("a guard that is killed is replaced, and marks the logs of what it stops, w
     process.kill(guard, "SIGKILL");
     await until(() => ![guard, undefined].includes(guardOf(pi)), "another guard");
   }
-  await pi.state();
+  // As a roll leaves it: another file under the same name.
+  copyFileSync(join(folder, "bg-2.log"), join(folder, "next"));
+  renameSync(join(folder, "next"), join(folder, "bg-2.log"));
+  await pi.begin([bash("echo four; sleep 304")]);
+  await running(home, "sleep 304");
+  await pi.command("/bg now");
+  await until(() => existsSync(join(folder, "bg-4.log")), "the promotion");
   await pi.stop("SIGKILL");
   await nothingLeft(pi);
-  for (const [index, word] of ["one", "two", "three"].entries()) {
+  for (const [index, word] of ["one", "two", "three", "four"].entries()) {
     const text = () => readFileSync(join(folder, `bg-${index + 1}.log`), "utf8");
     await until(() => text().includes("GONE"), "the marker");
     expect(text()).toMatch(new RegExp(`^${word}\\r?\\n__PI_BG_GONE__:\\w+\\n$`));

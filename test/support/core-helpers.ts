@@ -47,6 +47,8 @@ export function others({ home, pid: piPid }: Pick<Pi, "home" | "pid">) {
 export const runs = (home: Home, command: string) => home.processes().some((found) => found.command === command);
 export const running = (home: Home, ...commands: string[]) =>
   until(() => commands.every((command) => runs(home, command)), `${commands} to run`);
+export const ended = (home: Home, ...commands: string[]) =>
+  until(() => !commands.some((command) => runs(home, command)), `${commands} to end`);
 export const nothingLeft = (pi: Pick<Pi, "home" | "pid">) =>
   until(
     () => others(pi).length === 0,

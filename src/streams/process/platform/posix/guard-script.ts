@@ -46,19 +46,18 @@ keep_deadlines() {
   while :; do sleep_or_exit 86400; done # so that its pid stays its own until it is cancelled
 }`;
 
-/** A foreground command's log is renamed when it is promoted, so it is found by its inode. */
+/** A log that is no longer at its path has been renamed by a promotion, and is found by its inode. */
 const MARK_LOG = `
 mark_log() {
-  folder=$(printf '%b/' "$3")
-  ls -i "$folder" | while read -r inode name; do
-    [ "$inode" = "$2" ] && echo ${marker("GONE", "$1")} >>"$folder$name"
-  done
+  log=$(printf %b "$3")
+  [ -e "$log" ] || log=\${log%/*}/$(ls -i "\${log%/*}" | sed -n "s/^ *$2 //p")
+  [ -f "$log" ] && echo ${marker("GONE", "$1")} >>"$log"
 }`;
 
 /**
  * The guard reads these lines until Pi's end of the pipe closes, which it does however Pi dies:
  *
- *     + GROUP NONCE INODE FOLDER    a command to kill then, and its log
+ *     + GROUP NONCE INODE PATH      a command to kill then, and its log
  *     - GROUP                       no longer
  *     @ [SECONDS GROUP GRACE]...    all deadlines, each counted from the one before it
  *
@@ -72,7 +71,7 @@ cancel_deadlines() { [ "$timer" ] && kill -s VTALRM $timer; timer=; }
 live=' '
 while read -r change id rest; do
   case $change in
-    +) live="$live$id "; eval "log_$id=\\$rest" ;;
+    +) has "$live" $id || live="$live$id "; eval "log_$id=\\$rest" ;;
     -) has "$live" $id && live="\${live%% $id *} \${live#* $id }"; unset log_$id ;;
     @) cancel_deadlines; [ "$id" ] && { keep_deadlines $id $rest & timer=$!; } ;;
   esac

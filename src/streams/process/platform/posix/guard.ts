@@ -1,12 +1,11 @@
 import { spawn } from "node:child_process";
 import { fstatSync } from "node:fs";
-import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import type { Writable } from "node:stream";
-import { filter, Subject } from "rxjs";
+import { EMPTY, filter, map, Subject, take } from "rxjs";
 import type { LogError } from "../../../errors.ts";
 import { processWide } from "../../../process-wide.ts";
-import { after } from "../../../time.ts";
+import { after, sizeTicks } from "../../../time.ts";
 import { unreference } from "../child.ts";
 import type { Guarded, Launch } from "../system.ts";
 import { guardScript, type TableScript } from "./guard-script.ts";
@@ -37,12 +36,19 @@ class Guard {
     this.#script = script;
   }
 
-  add(group: number, { log, graceMs, logError }: Launch): Guarded {
+  add(group: number, { log, graceMs, isForeground, isService, logError }: Launch): Guarded {
     const { ino } = fstatSync(log.fd, { bigint: true });
-    const registration = `+ ${group} ${log.nonce} ${ino} ${escaped(dirname(log.path))}\n`;
-    this.#registrations.set(group, registration);
-    if (this.#pipe) this.#pipe.write(registration);
-    else this.#start(logError);
+    const register = (path: string): void => {
+      const registration = `+ ${group} ${log.nonce} ${ino} ${escaped(path)}\n`;
+      this.#registrations.set(group, registration);
+      if (this.#pipe) this.#pipe.write(registration);
+      else this.#start(logError);
+    };
+    register(log.path);
+    // Once a promoted service's log rolls, its inode no longer finds it.
+    const promotion = (isForeground && isService ? sizeTicks : EMPTY)
+      .pipe(map(log.listedPath), filter(Boolean), take(1))
+      .subscribe(register);
 
     const cancelDeadline = (): void => void (this.#deadlines.delete(group) && this.#sendDeadlines());
     return {
@@ -54,6 +60,7 @@ class Guard {
       },
       // An emptied group's number may be given to a stranger.
       release: () => {
+        promotion.unsubscribe();
         cancelDeadline();
         if (this.#registrations.delete(group)) this.#pipe?.write(`- ${group}\n`);
       },
