@@ -9,7 +9,8 @@ import { readSettings, type Settings } from "./settings.ts";
 import { messageOf } from "./streams/errors.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
 import { Providers } from "./streams/process/providers.ts";
-import { type Arguments, prepareArguments, TOOLS, type ToolName } from "./tools/definitions.ts";
+import { prepareArguments } from "./tools/arguments.ts";
+import { type Arguments, TOOLS, type ToolName } from "./tools/definitions.ts";
 import { renderersFor, renderNotice, renderOwnEnd } from "./ui/chat.ts";
 import { onUnclaimedUserBash } from "./ui/unclaimed-user-bash.ts";
 import { conflicts, Warnings } from "./ui/warnings.ts";
@@ -92,7 +93,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
         label: name,
         // An override would otherwise switch bash on for someone who switched it off.
         defaultActive: name !== "bash" && hasBash,
-        prepareArguments: (given) => prepareArguments(TOOLS[name].parameters, given),
+        prepareArguments: (given) => prepareArguments(name, given),
         execute: async (id, args, signal, onUpdate, ctx) =>
           (await load()).tools.execute(name, args as Arguments<ToolName>, { id, signal, onUpdate, ctx }),
       };
@@ -180,6 +181,8 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     warnOfConflicts();
     if (started) (await load()).delivery.onAgentStart();
   });
+  pi.on("tool_execution_start", (event) => ifLoaded(({ tools }) => tools.onToolStart(event)));
+  pi.on("tool_execution_end", (event) => ifLoaded(({ tools }) => tools.onToolEnd(event)));
   pi.on("message_end", (event) => ifLoaded(({ delivery }) => delivery.onMessageEnd(event)));
   // On a quit, Pi 1.0.3 ends the turn after the session, when the context is stale.
   pi.on("turn_end", (event, ctx) =>

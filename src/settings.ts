@@ -103,7 +103,10 @@ export function readSettings(piSettings: object, env: NodeJS.ProcessEnv): { sett
   }
   if (isInputSettingUnclear(piSettings)) {
     settings.allowInput = false;
-    warnings.push('Typing into tasks is refused until backgroundBash.allowInput, spelt so, is true, false or "ask".');
+    const [about = 'The setting backgroundBash.allowInput must be spelt so, and be true, false or "ask".'] =
+      warnings.filter((warning) => letters(warning.split(":")[0] ?? "").includes("allowinput"));
+    const refusal = `${about} Typing into tasks is refused meanwhile.`;
+    warnings.splice(warnings.includes(about) ? warnings.indexOf(about) : warnings.length, 1, refusal);
   }
   for (const { variable, key, perUnit } of OVERRIDES) {
     const text = env[variable]?.trim();

@@ -1,4 +1,4 @@
-import { interval, type Observable, type SchedulerLike, share } from "rxjs";
+import { filter, interval, type Observable, type SchedulerLike, share } from "rxjs";
 import { after, SIZE_MS } from "./time.ts";
 
 /** Time on one scheduler. The engine reads no other time, so its tests can run in virtual time. */
@@ -10,13 +10,19 @@ export interface Clock {
   after(ms: number): Observable<unknown>;
   at(time: number): Observable<unknown>;
   every(ms: number): Observable<number>;
+  /** As `every`, for a multiple of 250 ms, but in step for all tasks, so that they can share a look at the system. */
+  inStep(ms: number): Observable<unknown>;
 }
 
-export const clockOf = (scheduler: SchedulerLike): Clock => ({
-  scheduler,
-  sizeTicks: interval(SIZE_MS, scheduler).pipe(share()),
-  now: () => scheduler.now(),
-  after: (ms) => after(ms, scheduler),
-  at: (time) => after(time - scheduler.now(), scheduler),
-  every: (ms) => interval(ms, scheduler),
-});
+export function clockOf(scheduler: SchedulerLike): Clock {
+  const sizeTicks = interval(SIZE_MS, scheduler).pipe(share());
+  return {
+    scheduler,
+    sizeTicks,
+    now: () => scheduler.now(),
+    after: (ms) => after(ms, scheduler),
+    at: (time) => after(time - scheduler.now(), scheduler),
+    every: (ms) => interval(ms, scheduler),
+    inStep: (ms) => sizeTicks.pipe(filter((tick) => (tick + 1) % (ms / SIZE_MS) === 0)),
+  };
+}

@@ -3,6 +3,7 @@ import { hasEnded, markRead, readNewest, readPosition, type Task, type TaskState
 import { lastBytes } from "../streams/text/clip.ts";
 import { encodingWords, gapWords } from "../wording/log.ts";
 import type { ToolCall, ToolContext } from "./call.ts";
+import { missingReason } from "./failure.ts";
 import { footerOf, PAGE } from "./reply.ts";
 
 export interface Answer {
@@ -38,11 +39,12 @@ export async function takeAnswer(context: ToolContext, call: ToolCall, task: Tas
       ? "[Some output has left the screen; bash_output with fromLine has it.]"
       : undefined;
     screen?.markRead();
-    await markRead(context.engine, task, page.next);
+    await markRead(context.engine, task, page.next, page.skipped > 0);
     markEndShown(context, call, task, state);
     if (!isPainted) {
       const caption = wasTruncated ? TRUNCATED : undefined;
-      const footer = footerOf(gapWords(page.gap), skippedWords(page.skipped), encodingWords(task.log, output));
+      const reason = page.skipped > 0 && call.isDirect && (await missingReason(task, state, output));
+      const footer = footerOf(gapWords(page.gap), skippedWords(page.skipped), encodingWords(task.log, output), reason);
       return { state, output, caption, footer, skipped: page.skipped + (page.gap?.bytes ?? 0) };
     }
     // The emulator leaves out bytes that it cannot decode, so the log has to tell.

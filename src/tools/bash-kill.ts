@@ -1,4 +1,4 @@
-import { killTask } from "../streams/task/index.ts";
+import { becomesReady, killTask } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { killWords, label } from "../wording/task.ts";
 import { type ToolCall, type ToolContext, taskOf } from "./call.ts";
@@ -6,7 +6,7 @@ import type { Arguments } from "./definitions.ts";
 import { checkAllowed } from "./permission.ts";
 import { type Result, reply, shapeOf } from "./reply.ts";
 import { restartTask } from "./restart.ts";
-import { reportStart } from "./start.ts";
+import { reportStart } from "./start-report.ts";
 
 export async function bashKill(context: ToolContext, call: ToolCall, args: Arguments<"bash_kill">): Promise<Result> {
   const task = taskOf(context, args.id);
@@ -21,8 +21,8 @@ export async function bashKill(context: ToolContext, call: ToolCall, args: Argum
     signal: args.signal,
     abort: call.signal,
   });
-  call.claim(next.id);
-  const started = await reportStart(context, call, next);
-  const data = { ...shapeOf(next), output: started.data.output };
+  call.claim(next);
+  const started = await reportStart(context, call, next, !becomesReady(next.spec));
+  const data = { ...shapeOf(next), output: started.data.output, round: started.data.round };
   return reply({ ...started, headline: `Restarted ${task.id}. ${started.headline}`, data });
 }

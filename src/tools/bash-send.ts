@@ -1,8 +1,9 @@
-import { firstValueFrom } from "rxjs";
+import { concatMap, firstValueFrom } from "rxjs";
 import {
   asksForSecret,
   awaitTask,
   checkSuspended,
+  echoEnd,
   encodeKeys,
   hasEnded,
   hasExited,
@@ -10,14 +11,17 @@ import {
   isDisconnected,
   MAX_INPUT_BYTES,
   outputSettles,
+  questionAsked,
   type Task,
+  textAppears,
   unfinishedLine,
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { waitingWords } from "../wording/prompt.ts";
+import { appeared, notYetAppeared } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { takeAnswer } from "./answer.ts";
-import { checkNotAborted, type ToolCall, type ToolContext, taskOf } from "./call.ts";
+import { checkedPattern, checkNotAborted, type ToolCall, type ToolContext, taskOf } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
 import { checkAllowed } from "./permission.ts";
 import { type Result, reply, shapeOf } from "./reply.ts";
@@ -25,6 +29,7 @@ import { type Result, reply, shapeOf } from "./reply.ts";
 const SIGNALS = ["INT", "TERM", "HUP", "QUIT", "KILL", "USR1", "USR2", "STOP", "CONT", "TSTP", "WINCH", "ALRM", "ABRT"];
 const MAX_BACKLOG_BYTES = 2 * MAX_INPUT_BYTES;
 const MAX_WAIT_MS = 5000;
+const PATTERN_WAIT_MS = 30_000;
 /** How long to wait for an answer to begin: to a line typed at a prompt, to other whole input, and to mere keys. */
 const PATIENCE_MS = { atPrompt: MAX_WAIT_MS, whole: 1500, keys: 400 };
 
@@ -62,8 +67,10 @@ const spelledOut = (input: string): string =>
 
 export async function bashSend(context: ToolContext, call: ToolCall, args: Arguments<"bash_send">): Promise<Result> {
   const { input = "", eof } = args;
-  if (!input && !eof && !args.signal) throw new Error("Nothing to send: give input, eof or signal.");
+  if (!input && !eof && !args.signal)
+    throw new Error("Nothing to send: give input, eof or signal. To only read or wait, use bash_output.");
   const signal = args.signal ? signalNamed(args.signal) : undefined;
+  const pattern = checkedPattern(args);
   const task = taskOf(context, args.id);
   const screen = task.execution?.screen;
   checkRunning(task);
@@ -78,7 +85,7 @@ export async function bashSend(context: ToolContext, call: ToolCall, args: Argum
 
   checkNotAborted(call);
   checkRunning(task);
-  const from = task.log.written();
+  const [from, sentAt] = [task.log.written(), context.engine.clock.now()];
   const stdin = input || eof ? inputOf(task) : undefined;
   if (keys) stdin?.write(keys);
   if (eof) stdin?.end();
@@ -89,14 +96,26 @@ export async function bashSend(context: ToolContext, call: ToolCall, args: Argum
   const isQuestion = wasAtPrompt && lines > 0 && !screen?.isFullScreen;
   const patienceMs = PATIENCE_MS[isQuestion ? "atPrompt" : isWhole ? "whole" : "keys"];
   const settled = outputSettles(task, { from, echoedLines: screen ? lines : 0, patienceMs });
-  await awaitTask(task, [settled], { ms: MAX_WAIT_MS, abort: call.signal });
+  const echo = screen ? keys.split(/\r\n?|\n/).slice(0, lines) : [];
+  const matched =
+    pattern &&
+    echoEnd(task, from, echo).pipe(concatMap((end) => textAppears(task.log.follow(end, task.ended), pattern)));
+  const found = await (matched
+    ? awaitTask(task, [matched, questionAsked(task, context.engine)], {
+        ms: PATTERN_WAIT_MS,
+        abort: call.signal,
+        messages: context.messages,
+      })
+    : awaitTask(task, [settled], { ms: MAX_WAIT_MS, abort: call.signal }));
+  const waited = context.engine.clock.now() - sentAt;
   if (hasExited(task.state)) await awaitTask(task, []);
   await checkSuspended(task);
 
   const { state, output, caption, footer } = await takeAnswer(context, call, task);
   const lineBytes = context.engine.platform.terminalLineBytes;
   const hints = [
-    asksForSecret(output) && waitingWords(task, output),
+    pattern && (found.kind === "matched" ? `${appeared(pattern, waited)}.` : notYetAppeared(pattern, waited)),
+    (asksForSecret(output) || found.kind === "asked") && waitingWords(task, output),
     screen &&
       hasLongLine(keys, lineBytes) &&
       `A terminal in line mode keeps ${lineBytes} bytes of a line; a pipe keeps all.`,

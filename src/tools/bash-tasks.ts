@@ -1,18 +1,52 @@
-import { checkSuspended, findPorts, isAlive, type PoolEntry } from "../streams/task/index.ts";
+import { checkSuspended, findPorts, hasEnded, isAlive, type PoolEntry, type Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { wallSeconds } from "../wording/start.ts";
 import { poolLine, taskLine } from "../wording/task.ts";
-import type { ToolCall, ToolContext } from "./call.ts";
-import { type Result, reply, shapeOf, statusFields } from "./reply.ts";
+import { watchWords } from "../wording/watch.ts";
+import { awaitAnyJob } from "./any-job.ts";
+import { type ToolCall, type ToolContext, waitMs } from "./call.ts";
+import type { Arguments } from "./definitions.ts";
+import { newestRound, type Result, reply, shapeOf, statusFields } from "./reply.ts";
 
 const POOL_LINES = 50;
+const FINISHED_LINES = 5;
 
 function poolShape({ record: { poolId, spec }, status, runtimeMs }: PoolEntry): object {
   const fields = { ...statusFields(status), wall_time_seconds: wallSeconds(runtimeMs), command: oneLine(spec.command) };
   return { task_id: poolId, pool_id: poolId, name: spec.name, ...fields };
 }
 
-export async function bashTasks({ engine }: ToolContext, { ctx }: ToolCall): Promise<Result> {
+/** Running first, then the newest few that have finished. */
+function taskLines({ engine }: ToolContext): string[] {
+  const { all, running } = engine.tasks;
+  const endOf = ({ state }: Task): number => (hasEnded(state) ? state.endedAt : 0);
+  const finished = all.filter((task) => !isAlive(task.state)).sort((a, b) => endOf(a) - endOf(b));
+  const newest = finished.slice(-FINISHED_LINES);
+  const lingering = all.filter(({ state }) => hasEnded(state) && isAlive(state));
+  const watchOf = (task: Task): string => {
+    const { watch = {}, watchSpent } = engine.bookmark(task);
+    return watchWords(watchSpent ? { every: watch.every, mute: watch.mute } : watch);
+  };
+  const older = finished.length - newest.length;
+  return [
+    ...[...running, ...lingering, ...all.filter((task) => newest.includes(task))].map((task) =>
+      taskLine(task, watchOf(task)),
+    ),
+    ...(older > 0 ? [`+${older} finished earlier`] : []),
+    ...(all.length === 0 ? ["No background tasks."] : []),
+  ];
+}
+
+export async function bashTasks(
+  context: ToolContext,
+  call: ToolCall,
+  { wait }: Arguments<"bash_tasks">,
+): Promise<Result> {
+  const { engine } = context;
+  const { ctx } = call;
+  const ms = waitMs(wait ?? 0);
+  await engine.startsSettled();
+  const waited = ms > 0 ? [await awaitAnyJob(context, call, ms), ""] : [];
   const looks = engine.tasks.all
     .filter(({ state }) => isAlive(state))
     .flatMap((task) => [findPorts(task).catch((error) => engine.logError("ports", error)), checkSuspended(task)]);
@@ -20,14 +54,19 @@ export async function bashTasks({ engine }: ToolContext, { ctx }: ToolCall): Pro
   const tasks = engine.tasks.all;
   const pool = entries.filter(({ record }) => record.spec.cwd === ctx.cwd);
   const lines = [
-    ...(tasks.length > 0 ? tasks.map(taskLine) : ["No background tasks."]),
+    ...waited,
+    ...taskLines(context),
     ...(pool.length > 0 ? ["", "Other sessions' detached tasks (bash_watch adopts one):"] : []),
     ...pool.slice(0, POOL_LINES).map(poolLine),
     ...(pool.length > POOL_LINES ? [`+${pool.length - POOL_LINES} more`] : []),
     ...problems.slice(0, POOL_LINES).map((problem) => `Skipped: ${oneLine(problem, 500)}`),
   ];
   const data = {
-    tasks: tasks.map((task) => ({ ...shapeOf(task), command: oneLine(task.spec.command) })),
+    tasks: tasks.map((task) => ({
+      ...shapeOf(task),
+      round: newestRound(engine, task),
+      command: oneLine(task.spec.command),
+    })),
     pool: pool.map(poolShape),
   };
   return reply({ headline: lines.join("\n"), data });

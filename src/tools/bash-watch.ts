@@ -3,21 +3,23 @@ import { hasEnded, matcherFor, type Watch } from "../streams/task/index.ts";
 import { findTask } from "../wording/names.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
-import { checkAtMostOne, checkRange, type ToolCall, type ToolContext } from "./call.ts";
+import { checkAtMostOne, checkCount, checkRange, type ToolCall, type ToolContext } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
 import { type Result, reply, shapeOf } from "./reply.ts";
 
 const MIN_EVERY_SECONDS = 5;
+const MAX_CONTEXT_LINES = 50;
 
 function checkWatch(watch: Watch): void {
   const { text, regex, repeat, killOnMatch, every } = watch;
   checkAtMostOne({ text, regex });
   checkAtMostOne({ repeat, killOnMatch });
   checkRange("every", every, MIN_EVERY_SECONDS, MAX_SECONDS);
+  checkCount("context", watch.context, MAX_CONTEXT_LINES);
   if (text && /[\r\n]/.test(text))
     throw new Error("Invalid text: it is matched within one line, so it takes no newline.");
-  if (!matcherFor(watch) && (repeat || killOnMatch)) {
-    throw new Error(`${repeat ? "repeat" : "killOnMatch"} needs text or regex to match.`);
+  if (!matcherFor(watch) && (repeat || killOnMatch || watch.context)) {
+    throw new Error(`${repeat ? "repeat" : killOnMatch ? "killOnMatch" : "context"} needs text or regex to match.`);
   }
 }
 

@@ -1,10 +1,14 @@
-import { MAX_COMMAND_BYTES, type TaskSpec } from "../streams/task/index.ts";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { becomesReady, MAX_COMMAND_BYTES, parseEndpoint, type TaskSpec } from "../streams/task/index.ts";
+import { oneLine } from "../streams/text/clean.ts";
 import { checkNameIsFree } from "../wording/names.ts";
-import type { ToolCall, ToolContext } from "./call.ts";
+import { checkedPattern, type ToolCall, type ToolContext, taskOf } from "./call.ts";
 import type { Arguments } from "./definitions.ts";
 import { runForeground } from "./foreground.ts";
 import { type Result, reply } from "./reply.ts";
-import { reportStart, startTask } from "./start.ts";
+import { dependencyOn, startTask } from "./start.ts";
+import { reportStart } from "./start-report.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
 
@@ -22,27 +26,52 @@ function checkTimeout(timeout: number | undefined): void {
   if (timeout > MAX_TIMEOUT_SECONDS) throw new Error(`Invalid timeout: maximum is ${MAX_TIMEOUT_SECONDS} seconds`);
 }
 
-export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Result> {
-  const { command, background, waitFor, server, stdin, detach } = args;
-  const { engine, shell } = context;
-  const isTask = Boolean(server || stdin || detach);
+/** Models write `~` as a shell would take it. */
+const folderAt = (given: string, base: string): string => resolve(base, given.replace(/^~(?=$|[/\\])/, homedir));
+
+function specOf(args: Arguments<"bash">, base: string): TaskSpec {
+  const { command, waitFor, waitForRegex, ready, watcher, stdin, detach } = args;
   checkCommand(command);
   checkTimeout(args.timeout);
-  if (background && waitFor && !isTask) {
+  checkedPattern(args);
+  if (detach && (stdin || watcher)) {
     throw new Error(
-      "background and waitFor cannot be combined: waitFor alone leaves the command running once it matches.",
+      `detach and ${stdin ? "stdin" : "watcher"} cannot be combined: a detached task's input cannot be held open.`,
     );
   }
-  if (detach && stdin) throw new Error("detach and stdin cannot be combined: input would have nowhere to come from.");
-  const [name, timeout] = [args.name?.trim() || undefined, args.timeout || undefined];
-  const spec: TaskSpec = { command, cwd: call.ctx.cwd, name, timeout, waitFor, server, stdin, detach };
-
-  if (!background && !isTask) {
-    if (name) checkNameIsFree(engine, name);
-    return runForeground(context, call, spec);
+  if (ready && !parseEndpoint(ready)) {
+    throw new Error(
+      `Invalid ready "${oneLine(ready, 80)}": use a port, or an http(s) URL on localhost, 127.0.0.1 or [::1]. For a line of output, use waitFor.`,
+    );
   }
-  const { task, launched } = startTask(context, spec, () => shell.plan(spec, call.ctx));
-  call.claim(task.id);
+  const asked = {
+    command,
+    waitFor,
+    waitForRegex,
+    ready,
+    watcher,
+    stdin,
+    detach,
+    server: args.server || (ready ? true : undefined),
+  };
+  const cwd = args.cwd ? folderAt(args.cwd, base) : base;
+  return { ...asked, cwd, name: args.name?.trim() || undefined, timeout: args.timeout || undefined, after: args.after };
+}
+
+export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Result> {
+  const { engine, shell } = context;
+  const spec = specOf(args, call.ctx.cwd);
+  const after = (spec.after ?? []).map((name) =>
+    dependencyOn(name, call.startedEarlier(name) ?? taskOf(context, name)),
+  );
+  const returnsAtOnce = Boolean(args.background) && (after.length > 0 || !becomesReady(spec));
+
+  if (!returnsAtOnce && !(spec.server || spec.watcher || spec.stdin || spec.detach)) {
+    if (spec.name) checkNameIsFree(engine, spec.name);
+    return runForeground(context, call, spec, after);
+  }
+  const { task, launched } = startTask(context, spec, () => shell.plan(spec, call.ctx), { after });
+  call.claim(task);
   await launched;
-  return reply(await reportStart(context, call, task));
+  return reply(await reportStart(context, call, task, returnsAtOnce));
 }

@@ -1,10 +1,14 @@
 import type { AgentToolUpdateCallback, ExtensionContext, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
 import type { Settings } from "../settings.ts";
-import { type Engine, isPoolId, type Task } from "../streams/task/index.ts";
+import { awaitedPattern, type Engine, isPoolId, type Pattern, type Task } from "../streams/task/index.ts";
+import { regexMatcher } from "../streams/text/line-matcher.ts";
 import { findTask } from "../wording/names.ts";
 import { startAdvice } from "../wording/start.ts";
+import type { QueuePlace } from "./call-queue.ts";
 import type { Shell } from "./shell.ts";
+
+const MAX_WAIT_SECONDS = 300;
 
 /** What every tool works with. */
 export interface ToolContext {
@@ -19,15 +23,13 @@ export interface ToolContext {
 }
 
 /** One call of a tool. */
-export interface ToolCall {
+export interface ToolCall extends QueuePlace {
   readonly id: string;
   readonly signal: AbortSignal | undefined;
   readonly onUpdate: AgentToolUpdateCallback<unknown> | undefined;
   readonly ctx: ExtensionToolContext;
   /** Made by the model itself. What a codemode script gets back, the model may never see. */
   readonly isDirect: boolean;
-  /** Says which task the call has turned out to be about, so that later calls on that id wait for it. */
-  claim(taskId: string): void;
 }
 
 export const isHeadless = ({ mode }: ExtensionContext): boolean => mode === "print" || mode === "json";
@@ -53,6 +55,26 @@ export function checkRange(name: string, value: number | undefined, least: numbe
   if (value && !(value >= least && value <= most)) {
     throw new Error(`Invalid ${name} ${value}: it must be from ${least} to ${most} seconds.`);
   }
+}
+
+export function checkCount(name: string, value: number | undefined, most = Number.MAX_SAFE_INTEGER): void {
+  if (value && !(Number.isInteger(value) && value >= 1 && value <= most)) {
+    const range = most === Number.MAX_SAFE_INTEGER ? "1 or more" : `from 1 to ${most}`;
+    throw new Error(`Invalid ${name} ${value}: it must be a whole number, ${range}.`);
+  }
+}
+
+/** A longer wait is cut to 300 s. */
+export function waitMs(seconds: number): number {
+  if (!(seconds >= 0)) throw new Error(`Invalid wait ${seconds}: it must be from 0 to ${MAX_WAIT_SECONDS} seconds.`);
+  return Math.min(seconds, MAX_WAIT_SECONDS) * 1000;
+}
+
+/** What a call waits for, if anything. Throws if it is not valid. */
+export function checkedPattern(args: { waitFor?: string; waitForRegex?: string }): Pattern | undefined {
+  checkAtMostOne({ waitFor: args.waitFor, waitForRegex: args.waitForRegex });
+  if (args.waitForRegex) regexMatcher(args.waitForRegex, "waitForRegex");
+  return awaitedPattern(args);
 }
 
 /** Throws if more than one of `given` is set. */

@@ -1,4 +1,4 @@
-import { type Static, type TObject, type TSchema, type TUnsafe, Type } from "typebox";
+import { type Static, type TObject, type TUnsafe, Type } from "typebox";
 
 // Loaded at start-up, so nothing here imports the streams. Every character is sent with every request.
 
@@ -6,8 +6,9 @@ const about = (description?: string): { description?: string } => (description ?
 const text = (description?: string) => Type.Optional(Type.String(about(description)));
 const number = (description?: string) => Type.Optional(Type.Number(about(description)));
 const flag = (description?: string) => Type.Optional(Type.Boolean(about(description)));
-const choice = <const T extends string>(values: T[], description?: string) =>
-  Type.Optional(Type.String({ enum: values, ...about(description) }) as unknown as TUnsafe<T>);
+/** Some models fill in every parameter, so the first choice means that none was made. */
+const choice = <const T extends string>(unset: string, values: T[], description?: string) =>
+  Type.Optional(Type.String({ enum: [unset, ...values], ...about(description) }) as unknown as TUnsafe<T>);
 const id = Type.String();
 
 const taskShape = {
@@ -21,6 +22,13 @@ const taskShape = {
   pool_id: text("For a detached task"),
   ports: Type.Optional(Type.Array(Type.Number())),
   left_processes: flag(),
+  round: Type.Optional(
+    Type.Object({
+      number: Type.Number(),
+      verdict: Type.String({ enum: ["passed", "failed", "unclear"] }),
+      fresh: Type.Boolean({ description: "It began after the last edit or foreground command" }),
+    }),
+  ),
 };
 const listedTask = Type.Object({ ...taskShape, command: Type.String() });
 const taskWithOutput = Type.Object({ ...taskShape, output: Type.String(), remaining_bytes: number() });
@@ -35,16 +43,28 @@ export const TOOLS = {
       "You can inspect PI_* environment variables for current model and session details.",
       "Run slow builds and tests with bash background and keep working. Never poll or sleep: wait with a blocking " +
         "command or waitFor, or end your turn if waiting is all that is left; the notice wakes you.",
+      "To check edits, start tsc --watch, vitest and the like once with bash watcher. Then put bash_output with wait " +
+        "in the same response as each edit.",
     ],
     parameters: Type.Object({
       command: Type.String(),
       timeout: number("Seconds until it is killed"),
       background: flag("Return at once with a task id"),
-      waitFor: text("Return when this text is printed; it keeps running. Not with background"),
+      waitFor: text("Return when this text is printed; it keeps running"),
+      waitForRegex: text(),
       name: text("Usable as the task's id"),
       server: flag("It stays up; return when it listens on a port"),
-      stdin: choice(["pipe", "pty"], "Keep input open for bash_send; pty for REPLs and full-screen programs"),
+      ready: text("A server's port, or a localhost URL that must answer"),
+      watcher: flag("It reruns when files change; return its first verdict. Can go with server"),
+      after: Type.Optional(
+        Type.Array(
+          Type.String(),
+          about("Start once these tasks (ids or names, from this response too) succeed or are ready"),
+        ),
+      ),
+      stdin: choice("none", ["pipe", "pty"], "Keep input open for bash_send; pty for REPLs and full-screen programs"),
       detach: flag("Outlive this session"),
+      cwd: text(),
     }),
     outputSchema: Type.Object({
       output: Type.String({ description: "Combined stdout and stderr, possibly truncated" }),
@@ -56,15 +76,22 @@ export const TOOLS = {
       task_id: text("Present if the command is a background task"),
       pool_id: taskShape.pool_id,
       ports: taskShape.ports,
+      state: Type.Optional(taskShape.state),
+      reason: taskShape.reason,
+      round: taskShape.round,
     }),
   },
   bash_output: {
     description: "Read a task's state and its next page of unread output.",
     parameters: Type.Object({
       id,
-      wait: number("First wait up to this many seconds (max 300) for its end"),
+      wait: number(
+        "First wait up to this many seconds (max 300) for its end, or a watcher's verdict on your last edit",
+      ),
       waitFor: text("Or for this text"),
+      waitForRegex: text(),
       filter: text("Only lines matching this regex"),
+      tail: number("Only the last N lines"),
       latest: flag("Skip to the newest output"),
       digest: flag("Show why it failed"),
       fromLine: number("Re-read from this line"),
@@ -74,13 +101,17 @@ export const TOOLS = {
   },
   bash_tasks: {
     description: "List background tasks.",
-    parameters: Type.Object({}),
+    parameters: Type.Object({ wait: number("First wait up to this many seconds for any job to end") }),
     outputSchema: Type.Object({ tasks: Type.Array(listedTask), pool: Type.Array(listedTask) }),
     annotations: { readOnlyHint: true },
   },
   bash_kill: {
     description: "Stop a task and all it started.",
-    parameters: Type.Object({ id, signal: choice(["TERM", "INT", "KILL"]), restart: flag("Then start it again") }),
+    parameters: Type.Object({
+      id,
+      signal: choice("default", ["TERM", "INT", "KILL"]),
+      restart: flag("Then start it again"),
+    }),
     outputSchema: Type.Object({ ...taskShape, output: text("After a restart") }),
     annotations: { destructiveHint: true },
   },
@@ -90,6 +121,7 @@ export const TOOLS = {
       id,
       text: text(),
       regex: text(),
+      context: number("Lines around a match"),
       repeat: flag("Not just once"),
       killOnMatch: flag(),
       every: number("Report progress every N seconds (min 5)"),
@@ -104,6 +136,8 @@ export const TOOLS = {
       input: text("No Enter is added. Keys: <Enter> <Esc> <Tab> <Up> <F1> <C-c> <A-x> <Down*3>; \\< and \\\\ escape"),
       eof: flag("Close stdin"),
       signal: text("Such as INT or HUP"),
+      waitFor: text("Wait up to 30 s for this text"),
+      waitForRegex: text(),
     }),
     outputSchema: taskWithOutput,
     annotations: { destructiveHint: true },
@@ -113,44 +147,3 @@ export const TOOLS = {
 export type ToolName = keyof typeof TOOLS;
 export type Arguments<Name extends ToolName> = Static<(typeof TOOLS)[Name]["parameters"]>;
 export type TaskShape = Static<TObject<typeof taskShape>>;
-
-const shown = (value: unknown): string => JSON.stringify(value).slice(0, 60);
-
-function checked(name: string, value: unknown, schema: TSchema): unknown {
-  const { type, enum: choices } = schema as { type: string; enum?: string[] };
-  if (choices) {
-    const wanted = String(value).toLowerCase().replace(/^sig/, "");
-    const match = choices.find((option) => option.toLowerCase() === wanted);
-    if (!match) throw new Error(`Invalid ${name} ${shown(value)}: use one of ${choices.join(", ")}.`);
-    return match;
-  }
-  if (typeof value === "object") throw new Error(`Invalid ${name} ${shown(value)}: it must be a ${type}.`);
-  return value;
-}
-
-/**
- * Pi's bash ignores unknown arguments. That is harmless for a `description`, but not for `run_in_background` or
- * `cwd`; and a `pattern` that `bash_watch` ignored would clear the watch.
- */
-function isStray(key: string, names: readonly string[]): boolean {
-  if (names.length === 0 || names.includes(key)) return false;
-  const letters = key.toLowerCase().replace(/[^a-z]/g, "");
-  if (names.includes("id")) return !/^(description|reason|explanation|intent)$/.test(letters);
-  const resembles = names.some((name) => name.length > 4 && letters.includes(name.toLowerCase()));
-  return resembles || /^(cwd|workdir|env)$/.test(letters);
-}
-
-/** Runs before Pi's validation. Some models fill in every optional argument, with `""`, 0 or false for "unset". */
-export function prepareArguments(parameters: TObject, given: unknown): Record<string, unknown> {
-  const names = Object.keys(parameters.properties);
-  const [stray] = Object.entries(given ?? {}).find(([key, value]) => value && isStray(key, names)) ?? [];
-  if (stray) throw new Error(`Unknown argument ${shown(stray)}. The arguments are ${names.join(", ")}.`);
-  const prepared: Record<string, unknown> = {};
-  for (const [name, schema] of Object.entries(parameters.properties)) {
-    const value = (given as Record<string, unknown> | null | undefined)?.[name];
-    const isRequired = (parameters.required as string[] | undefined)?.includes(name);
-    if (isRequired && (value === undefined || value === null)) throw new Error(`${name} is required: give a string.`);
-    if (isRequired || value) prepared[name] = checked(name, value, schema);
-  }
-  return prepared;
-}

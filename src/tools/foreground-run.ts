@@ -20,8 +20,10 @@ import { guarded } from "../streams/guarded.ts";
 import { type Chunk, type Passage, sanitize } from "../streams/index.ts";
 import {
   aborts,
+  awaitedPattern,
   awaitTask,
   commandEnvironment,
+  type Dependency,
   foregroundOutput,
   isAlive,
   killReasonOf,
@@ -57,35 +59,39 @@ export class ForegroundRun {
   readonly #context: ToolContext;
   readonly #call: ToolCall;
   readonly #spec: TaskSpec;
+  readonly #after: readonly Dependency[];
   #last: Passage | undefined;
 
-  constructor(context: ToolContext, call: ToolCall, spec: TaskSpec) {
+  constructor(context: ToolContext, call: ToolCall, spec: TaskSpec, after: readonly Dependency[]) {
+    this.#after = after;
     this.#context = context;
     this.#call = call;
     this.#spec = spec;
   }
 
   /** Pi's tool recognises Esc and a timeout by the errors `aborted` and `timeout:N`. */
-  readonly exec: Exec = async (script, cwd, options) => {
+  readonly exec: Exec = async (script, _cwd, options) => {
     if (options.signal?.aborted) throw new Error("aborted");
     const { engine, shell } = this.#context;
     const plan = shell.planFor(this.#spec, script, options.env ?? process.env, this.#call.ctx);
     let starting: Starting;
     try {
-      starting = engine.run(this.#spec, () => plan);
+      starting = engine.run(this.#spec, () => plan, this.#after);
     } catch (error) {
       engine.dropPlan(plan);
-      if (codeOf(error) !== LOG_FOLDER_ERROR || "route" in plan || this.#spec.waitFor) throw error;
+      if (codeOf(error) !== LOG_FOLDER_ERROR || "route" in plan || awaitedPattern(this.#spec) || this.#after.length > 0)
+        throw error;
       engine.logError("log folder", error);
-      return this.#runWithoutLog(script, cwd, options);
+      return this.#runWithoutLog(script, options);
     }
     const { task, launched } = starting;
+    this.#call.claim(task);
     try {
       [this.promoter] = await Promise.all([this.#wait(task, options), launched]);
     } catch (error) {
-      if (codeOf(error) !== LAUNCHER_ERROR || this.#spec.waitFor) throw error;
+      if (codeOf(error) !== LAUNCHER_ERROR || awaitedPattern(this.#spec)) throw error;
       this.#context.warn(`${messageOf(error)} Commands run through Pi's own bash, and only in the foreground.`);
-      return this.#runWithoutLog(script, cwd, options);
+      return this.#runWithoutLog(script, options);
     }
     this.task = task;
     if (this.#last?.partial) options.onData(Buffer.from(this.#last.text));
@@ -94,7 +100,7 @@ export class ForegroundRun {
     if (!engine.isClosed && isAlive(state)) {
       // The model has the output so far from this call, so `bash_output` goes on after it.
       const promoted = engine.promote(task, { offset: this.#last?.end ?? 0, skip: 0 }, this.promoter);
-      this.#call.claim(task.id);
+      this.#call.claim(task);
       await promoted;
     }
     if (killReasonOf(state) === "timed out") throw new Error(`timeout:${this.#spec.timeout}`);
@@ -121,20 +127,23 @@ export class ForegroundRun {
       share(),
     );
     const found = await awaitTask(task, [output.pipe(ignoreElements()), this.#failedStops(task, options.signal)], {
-      promotions: merge(
-        this.#match(task, output),
-        task.launched.pipe(concatMap(() => promotions(this.#context, this.#call, task))),
-      ),
+      promotions: merge(this.#match(task, output), promotions(this.#context, this.#call, task)),
     });
     return found.kind === "promoted" ? found.by : undefined;
   }
 
   #match(task: Task, output: Observable<Passage>): Observable<Promoter> {
-    if (!this.#spec.waitFor) return EMPTY;
-    return textAppears(output, this.#spec.waitFor).pipe(
+    const pattern = awaitedPattern(this.#spec);
+    if (!pattern) return EMPTY;
+    return textAppears(output, pattern).pipe(
+      catchError((error) => {
+        this.problems.push(messageOf(error));
+        return EMPTY;
+      }),
       delayWhen(() => task.launched),
       tap(() => {
         this.matchedAfterMs = task.runtimeMs;
+        task.dispatch({ type: "ready" });
       }),
       delayWhen(() => task.clock.after(SAME_INSTANT_MS)),
       map(() => "waitFor"),
@@ -143,8 +152,7 @@ export class ForegroundRun {
 
   /** Kills at Esc. Emits if that kill or the deadline's fails, since the output then never ends. */
   #failedStops(task: Task, signal: AbortSignal | undefined): Observable<{ kind: "unstoppable" }> {
-    const atEsc = task.launched.pipe(
-      concatMap(() => aborts(signal)),
+    const atEsc = aborts(signal).pipe(
       concatMap(() => this.#context.engine.stop(task, { reason: "killed by user", signal: "SIGKILL" })),
       ignoreElements(),
       catchError((error) => of(messageOf(error))),
@@ -160,7 +168,7 @@ export class ForegroundRun {
     return sign("unstoppable", failures);
   }
 
-  async #runWithoutLog(script: string, cwd: string, options: ExecOptions): ReturnType<Exec> {
+  async #runWithoutLog(script: string, options: ExecOptions): ReturnType<Exec> {
     const chunks = new Subject<Chunk>();
     const cleaned = chunks.pipe(
       sanitize(),
@@ -173,6 +181,8 @@ export class ForegroundRun {
       offset += bytes.length;
     };
     const env = commandEnvironment(options.env ?? process.env, false);
-    return this.#context.shell.plainExec(script, cwd, { ...options, env, onData }).finally(() => chunks.complete());
+    return this.#context.shell
+      .plainExec(script, this.#spec.cwd, { ...options, env, onData })
+      .finally(() => chunks.complete());
   }
 }

@@ -3,10 +3,17 @@ import type { BashToolDetails } from "@earendil-works/pi-coding-agent";
 import { lastValueFrom } from "rxjs";
 import { messageOf } from "../streams/errors.ts";
 import { guarded } from "../streams/guarded.ts";
-import { digestOf, hasLeftovers, type Task, type TaskSpec } from "../streams/task/index.ts";
+import {
+  awaitedPattern,
+  type Dependency,
+  digestOf,
+  hasLeftovers,
+  type Task,
+  type TaskSpec,
+} from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { encodingWords, logLimitWords } from "../wording/log.ts";
-import { appeared, movedToBackground, neverAppeared } from "../wording/start.ts";
+import { appeared, heldOutputWords, movedToBackground, neverAppeared, waitingFor } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "./call.ts";
 import { ForegroundRun } from "./foreground-run.ts";
@@ -16,10 +23,11 @@ import { type Result, reply } from "./reply.ts";
 const NO_EXIT_CODE = /Command terminated without an exit code$/;
 
 /** What we have to add to Pi's own answer, which for most commands is nothing. */
-function remarksOn(run: ForegroundRun, { waitFor }: TaskSpec, output: string): string {
+function remarksOn(run: ForegroundRun, spec: TaskSpec, output: string): string {
   const { task, matchedAfterMs, problems } = run;
   const encoding = encodingWords(run, output);
   if (!task) return encoding ? `\n\n${encoding}` : "";
+  const waitFor = task.execution && awaitedPattern(spec);
   const listed = hasLeftovers(task.state) ? "The command left processes running. They are listed" : "It is listed";
   const remarks = [
     encoding,
@@ -50,16 +58,32 @@ async function promotedResult(
     output = output.slice(0, at) + task.log.path + output.slice(at + copy.length);
     await rm(copy, { force: true });
   }
-  const { waitFor } = task.spec;
+  const waitFor = task.execution && awaitedPattern(task.spec);
   const matched = waitFor && run.matchedAfterMs !== undefined && appeared(waitFor, run.matchedAfterMs);
   return reply({
-    headline: matched ? `${matched}; it keeps running as task ${label(task)}.` : movedToBackground(task),
-    advice: (waitFor && !matched ? `${neverAppeared(waitFor)} ` : "") + adviceOnStart(context, call, task),
+    headline: matched
+      ? `${matched}; it keeps running as task ${label(task)}.`
+      : task.execution
+        ? movedToBackground(task)
+        : waitingFor(task),
+    advice: [
+      ...run.problems,
+      waitFor && !matched && neverAppeared(waitFor),
+      task.log.written() === 0 && heldOutputWords(task),
+      adviceOnStart(context, call, task),
+    ]
+      .filter(Boolean)
+      .join(" "),
     caption: "Output so far:",
     output,
     footer: encodingWords(run, output),
     details: copy ? { ...details, fullOutputPath: task.log.path } : details,
-    data: { ...data, full_output_path: data.full_output_path && task.log.path, task_id: task.id },
+    data: {
+      ...data,
+      full_output_path: data.full_output_path && task.log.path,
+      task_id: task.id,
+      state: task.status.kind,
+    },
   });
 }
 
@@ -73,8 +97,14 @@ async function cutTrouble({ engine }: ToolContext, task: Task | undefined, resul
 }
 
 /** Pi's own bash tool over our launcher, so that truncation and wording follow Pi's releases. */
-export async function runForeground(context: ToolContext, call: ToolCall, spec: TaskSpec): Promise<Result> {
-  const run = new ForegroundRun(context, call, spec);
+export async function runForeground(
+  context: ToolContext,
+  call: ToolCall,
+  spec: TaskSpec,
+  after: readonly Dependency[],
+): Promise<Result> {
+  const run = new ForegroundRun(context, call, spec, after);
+  context.engine.beginChange(call.id);
   const { onUpdate, updates } = liveView(run.unfinished, call.onUpdate);
   const live = guarded(updates, "live view", context.engine.logError);
   try {
@@ -94,6 +124,7 @@ export async function runForeground(context: ToolContext, call: ToolCall, spec: 
     const message = messageOf(error).replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.state)}`);
     throw new Error(message + remarksOn(run, spec, message));
   } finally {
+    context.engine.endChange(call.id, "command");
     live.unsubscribe();
     if (run.task) context.engine.discard(run.task);
   }

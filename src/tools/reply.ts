@@ -1,6 +1,15 @@
 import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
 import type { PageSize } from "../streams/log/page.ts";
-import { hasLeftovers, type Status, statusOf, type Task, type TaskState } from "../streams/task/index.ts";
+import {
+  type Engine,
+  hasLeftovers,
+  placeOf,
+  type Status,
+  statusOf,
+  type Task,
+  type TaskState,
+  type Verdict,
+} from "../streams/task/index.ts";
 import type { ReplyView } from "../wording/chat-details.ts";
 import { wallSeconds } from "../wording/start.ts";
 import type { TaskShape } from "./definitions.ts";
@@ -55,4 +64,14 @@ export function shapeOf(task: Task, state: TaskState = task.state): TaskShape {
     ports: state.ports.length > 0 ? [...state.ports] : undefined,
     left_processes: hasLeftovers(state) || undefined,
   };
+}
+
+export const roundShape = ({ round, fresh }: Omit<Verdict, "kind">): TaskShape["round"] =>
+  round && { number: round.number, verdict: round.verdict, fresh };
+
+/** A watcher's newest round, for a result that did not wait for one. */
+export function newestRound({ attention }: Engine, task: Task): TaskShape["round"] {
+  const { round } = task.state;
+  const { underWay, last } = attention.state.changes;
+  return roundShape({ round, fresh: underWay.size === 0 && (round?.start ?? 0) >= placeOf(last, task).to });
 }

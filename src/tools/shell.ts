@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import {
   type BashOperations,
   createBashToolDefinition,
@@ -42,7 +43,12 @@ export class Shell {
       terminal,
       context,
     );
-    return route ? { route } : this.#localPlan(script, env);
+    if (route) return { route };
+    if (!statSync(spec.cwd, { throwIfNoEntry: false })?.isDirectory()) {
+      const remedy = "Cannot execute bash commands. Give cwd a folder that exists.";
+      throw new Error(`Working directory does not exist: ${spec.cwd}\n${remedy}`);
+    }
+    return this.#localPlan(script, env);
   }
 
   /** A `!command` runs as under Pi alone: on this machine, and without the variables that describe the session. */

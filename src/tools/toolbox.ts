@@ -1,4 +1,10 @@
-import type { BashOperations, ExtensionContext, UserBashEvent } from "@earendil-works/pi-coding-agent";
+import type {
+  BashOperations,
+  ExtensionContext,
+  ToolExecutionEndEvent,
+  ToolExecutionStartEvent,
+  UserBashEvent,
+} from "@earendil-works/pi-coding-agent";
 import type { Task, TaskSpec } from "../streams/task/index.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { bash, checkCommand } from "./bash.ts";
@@ -8,7 +14,7 @@ import { bashSend } from "./bash-send.ts";
 import { bashTasks } from "./bash-tasks.ts";
 import { bashWatch } from "./bash-watch.ts";
 import { checkNotAborted, type ToolCall, type ToolContext } from "./call.ts";
-import { CallQueue } from "./call-queue.ts";
+import { CallQueue, type QueuePlace } from "./call-queue.ts";
 import type { Arguments, ToolName } from "./definitions.ts";
 import type { Result } from "./reply.ts";
 import { restartTask } from "./restart.ts";
@@ -16,6 +22,8 @@ import { startTask } from "./start.ts";
 import { userBashExec } from "./user-bash.ts";
 
 type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
+
+const EDITING_TOOLS = ["edit", "write"];
 
 const IMPLEMENTATIONS: { [Name in ToolName]: Tool<Name> } = {
   bash,
@@ -38,7 +46,7 @@ export class Toolbox {
   execute<Name extends ToolName>(
     tool: Name,
     args: Arguments<Name>,
-    call: Omit<ToolCall, "claim" | "isDirect">,
+    call: Omit<ToolCall, keyof QueuePlace | "isDirect">,
   ): Promise<Result> {
     const { id, name, restart, signal } = args as Partial<Arguments<"bash_kill"> & Arguments<"bash">>;
     const subject = id ?? name;
@@ -46,11 +54,20 @@ export class Toolbox {
     const keys = [subject, task?.id, task?.name].filter((key) => key !== undefined);
     const twinKey = tool === "bash_kill" && !restart && task ? `${task.id} ${signal}` : undefined;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
-    const work = (claim: ToolCall["claim"]): Promise<Result> => {
+    const work = (place: QueuePlace): Promise<Result> => {
       checkNotAborted(call); // it may have been queued behind the call that Esc ended
-      return IMPLEMENTATIONS[tool](this.#context, { ...call, isDirect, claim }, args);
+      return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
     };
-    return keepingAlive(this.#queue.run(keys, work, twinKey));
+    return keepingAlive(this.#queue.run({ keys, twinKey, starts: tool === "bash" || Boolean(restart) }, work));
+  }
+
+  /** Pi announces every call of a response before it runs any, so a wait in the same response knows of an edit. */
+  onToolStart({ toolName, toolCallId }: ToolExecutionStartEvent): void {
+    if (EDITING_TOOLS.includes(toolName)) this.#context.engine.beginChange(toolCallId);
+  }
+
+  onToolEnd({ toolName, toolCallId, isError }: ToolExecutionEndEvent): void {
+    if (EDITING_TOOLS.includes(toolName)) this.#context.engine.endChange(toolCallId, isError ? "nothing" : "edit");
   }
 
   async runForUser(given: Omit<TaskSpec, "cwd">, ctx: ExtensionContext): Promise<Task> {

@@ -1,5 +1,6 @@
 import type { Engine, Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { FOLLOW_A_FILE } from "./habits.ts";
 import { label } from "./task.ts";
 
 // Ids and names as people and models give them, and what to say when one will not do.
@@ -16,7 +17,8 @@ export function findTask({ tasks }: Engine, id: string): Task {
   const known = tasks.all.slice(-IDS_IN_ERROR).map(({ id, name }) => label({ id, name }));
   const older = tasks.all.length > known.length ? ", and older ones" : "";
   const choices = known.length > 0 ? `Known tasks: ${known.join(", ")}${older}.` : "There are no background tasks.";
-  throw new Error(`Unknown task id "${oneLine(id, 80)}". ${choices}`);
+  const forFile = /[/\\]|\.(log|txt|out)$/.test(id) ? ` ${FOLLOW_A_FILE}` : "";
+  throw new Error(`Unknown task id "${oneLine(id, 80)}". ${choices}${forFile}`);
 }
 
 export function checkNameIsFree({ tasks }: Engine, name: string): void {

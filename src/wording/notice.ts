@@ -3,6 +3,7 @@ import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
+import { roundOutput, roundWords } from "./round.ts";
 import { duration, label, plural, portWords, stateWords } from "./task.ts";
 import { patternWords } from "./watch.ts";
 
@@ -58,8 +59,26 @@ function promptWords(task: Task, { prompt }: Of<"prompted">): Wording {
 function reminderWords(task: Task): Wording {
   const { ports } = task.state;
   const listening = ports.length > 0 ? `, ${portWords(ports)}` : "";
-  const event = isUsersTask(task) ? "was started by the user and is running" : "is still running";
+  const event = isUsersTask(task)
+    ? `was started by the user and is ${task.status.kind}`
+    : `is still ${task.status.kind}`;
   return { tone: "muted", event: `${event} (${duration(task.runtimeMs)})${listening}` };
+}
+
+function verdictWords({ round }: Of<"verdict">): Wording {
+  const tone = ({ passed: "success", failed: "error", unclear: "warning" } as const)[round.verdict];
+  return { tone, event: roundWords(round), output: roundOutput(round) };
+}
+
+/** A watcher's failed round is told too, and has the same output. */
+function outageWords({ state: { round } }: Task, { outage: { port, output } }: Of<"stopped-listening">): Wording {
+  const event = port === undefined ? "shows a failure and is not listening" : `stopped listening on port ${port}`;
+  return {
+    tone: "error",
+    event,
+    output: round?.verdict === "failed" ? "" : output,
+    advice: "Its task is still running.",
+  };
 }
 
 function wordsFor(task: Task, news: News): Wording {
@@ -74,6 +93,12 @@ function wordsFor(task: Task, news: News): Wording {
       return progressWords(task, news);
     case "prompted":
       return promptWords(task, news);
+    case "verdict":
+      return verdictWords(news);
+    case "stopped-listening":
+      return outageWords(task, news);
+    case "listening":
+      return { tone: "success", event: `is listening again on port ${news.port}` };
     case "reminder":
       return reminderWords(task);
   }

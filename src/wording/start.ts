@@ -1,18 +1,53 @@
-import { type Engine, isService, type Task } from "../streams/task/index.ts";
+import { type Engine, isService, type Pattern, type Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { label } from "./task.ts";
+import { duration, label, statusWords } from "./task.ts";
 
 export const wallSeconds = (ms: number): number => Math.round(ms / 100) / 10;
 
-export const appeared = (text: string, ms: number): string => `"${oneLine(text)}" appeared after ${wallSeconds(ms)} s`;
+const awaited = ({ text, regex = "" }: Pattern): string => (text ? `"${oneLine(text)}"` : `/${oneLine(regex)}/`);
 
-export const neverAppeared = (text: string): string => `"${oneLine(text)}" never appeared in the output.`;
+export const appeared = (pattern: Pattern, ms: number): string =>
+  `${awaited(pattern)} appeared after ${wallSeconds(ms)} s`;
+
+export const neverAppeared = (pattern: Pattern): string => `${awaited(pattern)} never appeared in the output.`;
+
+export const notYetAppeared = (pattern: Pattern, ms: number): string =>
+  `${awaited(pattern)} has not appeared after ${duration(ms)}.`;
+
+/** Programs that print nothing until their input ends, and those that print only in blocks when they write to a pipe. */
+const HOLDS_ALL = /(?<!\|)\|&?\s*(tail(?!\s+-n\s*\+)|sort|tac|wc)\b[^|;&]*$/;
+const BUFFERS = /(?<!\|)\|&?\s*(head|[ef]?grep|sed|awk|cut|tr|uniq|jq)\b(?![^|;&]*(?:buffered|\s-u\b|fflush))/;
+
+/** Why a running command may have printed nothing. */
+export function heldOutputWords({ spec: { command }, status }: Task): string | undefined {
+  const holder =
+    status.kind === "running" &&
+    (HOLDS_ALL.exec(command.slice(-2000).trim()) ?? BUFFERS.exec(command.slice(-2000)))?.[1];
+  return holder
+    ? `\`${holder}\` in its pipeline holds output back. Run it without that, and read with tail or filter.`
+    : undefined;
+}
+
+export const waitingFor = (task: Task): string =>
+  `Task ${label(task)} is waiting for ${oneLine(task.spec.after?.join(", ") ?? "")}, and starts after that.`;
+
+/** Why a task that was to come after `name` never ran. */
+export function dependencyWords(name: string, task: Task | undefined): string {
+  if (!task) return `${oneLine(name, 80)} could not be started`;
+  const who = task.isListed ? label(task) : oneLine(name, 80);
+  const { state, status } = task;
+  if (status.kind === "exited" && status.code === 0) return `${who} ended before it was ready`;
+  if (status.kind !== "running") return `${who} ${statusWords(status)}`;
+  return `${who} ${state.readyUnknown ? "has a waitForRegex that ran too long" : state.outage ? "is not listening" : "failed its round"}`;
+}
 
 export const movedToBackground = (task: Task): string =>
   `Command still running after ${Math.round(task.runtimeMs / 1000)} s; moved to the background as task ${label(task)}.`;
 
 function whatFollows(task: Task, headlessWaitSeconds: number | undefined): string {
   const outlives = task.poolId ? `It outlives Pi (pool id ${task.poolId}). ` : "";
+  if (task.spec.watcher && headlessWaitSeconds === undefined)
+    return "After an edit, bash_output with wait gives the new verdict.";
   if (headlessWaitSeconds === undefined) return `${outlives}A notice will report its end.`;
   if (outlives) return `${outlives}This run does not wait for it; resuming the session reports its end.`;
   if (isService(task.spec)) return "It is stopped when this run ends.";

@@ -9,6 +9,7 @@ import {
   statusOf,
   type Task,
   type TaskState,
+  wasKilledOnRequest,
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
@@ -34,7 +35,7 @@ export function stateWords(state: TaskState, runtimeMs?: number): string {
   const remarks = [
     status.kind === "exited" && status.code > 128 && signalName(status.code - 128),
     status.kind === "disconnected" && "may still be running",
-    "detail" in status && status.detail && oneLine(status.detail),
+    "detail" in status && status.detail && oneLine(status.detail, 400),
     isSuspended(state) && "suspended (signal CONT resumes it)",
     leftoversKilledFor && `what it left running was killed (${leftoversKilledFor})`,
     hasLeftovers(state) && "left processes running",
@@ -68,9 +69,19 @@ export const label = ({ id, name, location }: Labelled): string =>
   id + (name ? ` (${name})` : "") + (location ? ` [${oneLine(location, 80)}]` : "");
 
 /** `id | state | runtime | command` */
-export function taskLine(task: Task): string {
-  const { ports } = task.state;
-  const state = [stateWords(task.state), ports.length > 0 && portWords(ports), task.poolId && "detached"];
+export function taskLine(task: Task, watch?: string): string {
+  const { ports, round, chatter, openRound, outage } = task.state;
+  const isRunning = task.status.kind === "running";
+  const since = openRound || (chatter?.number ?? 0) > (round?.number ?? 0) ? " (it has printed more since)" : "";
+  const state = [
+    stateWords(task.state) +
+      (task.status.kind === "waiting" ? ` for ${oneLine(task.spec.after?.join(", ") ?? "")}` : ""),
+    ports.length > 0 && portWords(ports),
+    isRunning && outage && "not listening",
+    isRunning && round && `round ${round.number} ${round.verdict}${since}`,
+    isRunning && watch,
+    task.poolId && "detached",
+  ];
   return [label(task), state.filter(Boolean).join(", "), duration(task.runtimeMs), oneLine(task.spec.command)].join(
     " | ",
   );
@@ -95,5 +106,7 @@ export function killWords(task: Task, result: KillResult): string {
   }
   if (!found) return `${label(task)} already finished: ${state}.`;
   if (!result.wasRunning) return `${label(task)}: ${state}; stopped the processes it left running.${also}`;
-  return `${label(task)} stopped after ${duration(task.runtimeMs)}: ${state}.${also}`;
+  // "Stopped" says it all, unless something else ended the task first.
+  const cause = wasKilledOnRequest(task.state) && !hasLeftovers(task.state) ? "" : `: ${state}`;
+  return `${label(task)} stopped after ${duration(task.runtimeMs)}${cause}.${also}`;
 }

@@ -1,7 +1,7 @@
-import type { Watch } from "../streams/task/index.ts";
+import type { Pattern, Watch } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
-export const patternWords = ({ text, regex = "" }: Watch): string =>
+export const patternWords = ({ text, regex = "" }: Pattern): string =>
   text ? `"${oneLine(text, 80)}"` : `/${oneLine(regex, 80)}/`;
 
 /** Empty for a watch that asks for nothing. */

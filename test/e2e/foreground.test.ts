@@ -120,12 +120,12 @@ test("the shell's own messages differ from Pi's only in showing that the command
 test("an argument that looks like one of ours is refused, and a harmless one is ignored", async () => {
   const pi = await usePi();
   const [near, harmless] = await pi.run([
-    ["bash", { command: "echo ran", run_in_background: true }],
+    ["bash", { command: "echo ran", in_background: true }],
     ["bash", { command: "echo ran", description: "Say so" }],
   ]);
   expect(near).toMatchObject({
     isError: true,
-    text: expect.stringMatching(/"run_in_background".*timeout, background/),
+    text: expect.stringMatching(/"in_background".*timeout, background/),
   });
   expect(harmless.text).toBe("ran\n");
 });

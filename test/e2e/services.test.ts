@@ -208,7 +208,7 @@ test("conflicting and out-of-range arguments are errors that name them", async (
     ["bash_output", { latest: true, digest: true }, /latest and digest/],
     ["bash_output", { fromLine: 2, latest: true }, /latest and fromLine/],
     ["bash_output", { filter: "x", digest: true }, /filter and digest/],
-    ["bash_output", { wait: 301 }, /wait 301.*300/],
+    ["bash_output", { wait: -1 }, /wait -1.*300/],
     ["bash_output", { fromLine: 1.5 }, /fromLine 1.5.*whole/],
     ["bash_watch", { text: "a", regex: "b" }, /text and regex/],
     ["bash_watch", { text: "a", repeat: true, killOnMatch: true }, /repeat and killOnMatch/],
@@ -238,7 +238,7 @@ test("bash_kill's signal is the first step", async () => {
   expect(read.data).toMatchObject({ reason: "killed by agent", output: "interrupted\n" });
 });
 
-test("the tools add at most 4,500 characters to a request, and they never change", async () => {
+test("the tools add at most 4,000 characters to a request, and they never change", async () => {
   const size = ({ body }) => JSON.stringify([body.tools, body.messages[0]]).length;
   const bare = await usePi({ extensions: [] });
   await bare.run([bash("true")]);
@@ -249,7 +249,7 @@ test("the tools add at most 4,500 characters to a request, and they never change
 
   const { requests } = pi.home.model;
   expect(requests[0].body.tools).toHaveLength(bare.home.model.requests[0].body.tools.length + 5);
-  expect(size(requests[0]) - size(bare.home.model.requests[0])).toBeLessThanOrEqual(4500);
+  expect(size(requests[0]) - size(bare.home.model.requests[0])).toBeLessThanOrEqual(4000);
   expect(JSON.stringify(requests[0].body.tools)).not.toContain('"~');
   expect(new Set(requests.map(({ body }) => JSON.stringify([body.tools, body.messages[0]]))).size).toBe(1);
 });

@@ -36,7 +36,11 @@ describe("a wait ends", () => {
     const { task, command } = await start({ stdin: "pipe" });
     const [esc, messages, promotions] = [new AbortController(), new Subject(), new Subject()];
     command.dyingMs = 500;
-    const probes = [textAppears(task.log.follow(0, task.ended), "READY"), portOpens(task), questionAsked(task, engine)];
+    const probes = [
+      textAppears(task.log.follow(0, task.ended), { text: "READY" }),
+      portOpens(task),
+      questionAsked(task, engine),
+    ];
     const wait = awaitTask(task, probes, { ms: 30_000, abort: esc.signal, messages, promotions });
     scheduler.schedule(() => scheduler.schedule(() => act({ engine, task, command, esc, messages, promotions })), 1000);
     expect(await outcome(wait, 31_000)).toMatchObject({ kind, after });
@@ -76,9 +80,9 @@ test.each([
 
 describe("a watch's matches", () => {
   const gather = (text: string, places: number[]) =>
-    collect(from(split(Buffer.from(text), places)).pipe(sanitize(), matchLines(textMatcher("error"), "error"))).reduce(
-      combineMatches,
-    );
+    collect(
+      from(split(Buffer.from(text), places)).pipe(sanitize(), matchLines(textMatcher("error"), { text: "error" })),
+    ).reduce(combineMatches);
 
   test("count a growing line once, and bring the indented lines below it", () => {
     const log = "ok\nerror: first one\n    at here\nok\n  not this\nerror: second\n";

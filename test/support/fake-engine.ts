@@ -173,7 +173,7 @@ export function fakeEngine(settings = {}) {
       const { task, launched } = engine[how](
         { command: "job", cwd: "/", ...spec },
         () => ({ ...PLAN, script: spec.command }),
-        options,
+        how === "run" ? undefined : options,
       );
       await launched;
       return { task, command: world.commandOf(task) };

@@ -66,6 +66,8 @@ export class Screen {
   /** How many rows above `#lastRead` the cursor has been since. */
   #climbed = 0;
   #lastRead: IMarker | undefined;
+  /** What stood below `#lastRead` when it was set. */
+  #readBelow = "";
 
   constructor(TerminalClass: typeof Terminal, listener: ScreenListener) {
     this.changes = this.#changes.asObservable();
@@ -80,7 +82,6 @@ export class Screen {
     });
     this.#terminal.onData((text) => listener.onReply(text));
     this.#observeSequences();
-    this.#lastRead = this.#terminal.registerMarker();
   }
 
   get isFullScreen(): boolean {
@@ -94,7 +95,8 @@ export class Screen {
 
   /** Output since the last read has been cleared away, or has scrolled out of reach. */
   get hasLostRows(): boolean {
-    return !this.isFullScreen && (this.#cleared || this.#lastRead?.isDisposed === true);
+    const isFull = this.#terminal.buffer.normal.length >= SCROLLBACK_ROWS + this.#terminal.rows;
+    return !this.isFullScreen && (this.#cleared || (this.#lastRead ? this.#lastRead.isDisposed : isFull));
   }
 
   get cursor(): { row: number; column: number } {
@@ -152,6 +154,16 @@ export class Screen {
     [this.#cleared, this.#climbed] = [false, 0];
     this.#lastRead?.dispose();
     this.#lastRead = this.#terminal.registerMarker();
+    this.#readBelow = this.#rowsBelowRead();
+  }
+
+  /** The row of the last read is left out: what follows a prompt there is only the echo of what was typed. */
+  #rowsBelowRead(): string {
+    const buffer = this.#terminal.buffer.normal;
+    const top = this.#lastRead ? this.#lastRead.line + 1 : buffer.baseY;
+    return Array.from({ length: buffer.length - top }, (_, y) => buffer.getLine(top + y)?.translateToString(true)).join(
+      "",
+    );
   }
 
   /** The visible rows, with colours and no other sequence. */
@@ -187,7 +199,12 @@ export class Screen {
       });
     }
     parser.registerCsiHandler({ final: "J" }, ([extent]) => {
-      if (Number(extent) >= 2 && !this.isFullScreen) this.#cleared = true;
+      const { baseY, cursorY } = this.#terminal.buffer.normal;
+      const wipes = Number(extent) >= 2 || baseY + cursorY < (this.#lastRead?.line ?? 0);
+      if (!wipes || this.isFullScreen) return false;
+      if (this.#rowsBelowRead() !== this.#readBelow) this.#cleared = true;
+      this.#lastRead?.dispose();
+      [this.#lastRead, this.#readBelow] = [undefined, ""];
       return false;
     });
     // A headless emulator has no colours to report, and some programs wait for them.

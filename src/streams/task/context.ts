@@ -18,6 +18,7 @@ export interface EngineContext {
   readonly clock: Clock;
   readonly platform: Platform;
   readonly attention: Store<Attention, AttentionEvent>;
+  readonly isClosed: boolean;
   readonly debug: Debug;
   readonly logError: LogError;
 }

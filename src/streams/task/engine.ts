@@ -16,7 +16,6 @@ import { guarded } from "../guarded.ts";
 import type { Cursor } from "../log/page.ts";
 import { sessionFolder } from "../log/storage.ts";
 import type { StopReport } from "../process/execution.ts";
-import { releaseControl } from "../process/executions/remote.ts";
 import type { Plan, Platform } from "../process/platform/platform.ts";
 import { Store } from "../store.ts";
 import { keepingAlive } from "../time.ts";
@@ -26,7 +25,8 @@ import { foldAttention } from "./attention/fold.ts";
 import { Calls, type Promoter } from "./calls.ts";
 import { type Debug, debugTask, type EngineContext } from "./context.ts";
 import type { Listing } from "./events.ts";
-import { launch } from "./launch.ts";
+import { dropPlan, launch, launchAfter } from "./launch.ts";
+import type { Dependency } from "./probes/dependencies.ts";
 import { TaskRegistry } from "./registry.ts";
 import { isService, type TaskSettings, type TaskSpec, type Watch } from "./spec.ts";
 import { hasEnded, isAlive } from "./state.ts";
@@ -54,7 +54,7 @@ export interface EngineOptions {
 /** A start under way. The command runs no sooner than the next microtask. */
 export interface Starting {
   readonly task: Task;
-  /** Rejects if the command could not be started. */
+  /** Resolves once the command runs, or waits for its dependencies. Rejects if it could not be started. */
   readonly launched: Promise<void>;
 }
 
@@ -62,6 +62,8 @@ export interface StartOptions {
   readonly startedBy?: Listing["startedBy"];
   /** Covers the task's output from its first byte. */
   readonly watch?: Watch | undefined;
+  /** The command runs once these are met. Until then the task is `waiting`. */
+  readonly after?: readonly Dependency[];
 }
 
 export type Planner = () => Plan | Promise<Plan>;
@@ -116,16 +118,16 @@ export class Engine implements EngineContext {
   }
 
   /** Starts a task, which has its id at once and is listed once its command runs. */
-  start(spec: TaskSpec, plan: Planner, { startedBy = "model", watch }: StartOptions = {}): Starting {
+  start(spec: TaskSpec, plan: Planner, { startedBy = "model", watch, after = [] }: StartOptions = {}): Starting {
     const bookmark = watch ? { ...UNREAD, watch, watchFrom: 0 } : UNREAD;
-    return this.#begin(spec, plan, this.#folder.createNumbered(), (task) =>
+    return this.#begin(spec, plan, this.#folder.createNumbered(), after, (task) =>
       this.#list(task, task.id, bookmark, startedBy),
     );
   }
 
   /** Starts a foreground command: a task that is not listed. Afterwards, `promote` it or `discard` it. */
-  run(spec: TaskSpec, plan: Planner): Starting {
-    return this.#begin(spec, plan, this.#folder.createForeground());
+  run(spec: TaskSpec, plan: Planner, after: readonly Dependency[] = []): Starting {
+    return this.#begin(spec, plan, this.#folder.createForeground(), after);
   }
 
   /** Lists a foreground command, of whose output the model has all up to `cursor`, and of whose end it knows. */
@@ -150,9 +152,8 @@ export class Engine implements EngineContext {
     this.#folder.checkWritable();
   }
 
-  /** Lets go of a plan that will not be run. */
   dropPlan(plan: Plan): void {
-    if ("route" in plan) releaseControl(plan.route.control, this.logError);
+    dropPlan(this, plan);
   }
 
   stop(task: Task, options: StopOptions): Promise<StopReport> {
@@ -167,6 +168,20 @@ export class Engine implements EngineContext {
   async watch(task: Task, watch: Watch | undefined): Promise<void> {
     const extent = await task.log.extent().catch(() => undefined);
     this.attention.dispatch({ type: "watchSet", task, watch, logSize: extent?.size ?? 0 });
+  }
+
+  /** Resolves once every start that is under way has been listed, or has failed. */
+  async startsSettled(): Promise<void> {
+    await Promise.allSettled(this.#launches.keys());
+  }
+
+  /** The model has begun something that may change files. */
+  beginChange(callId: string): void {
+    this.attention.dispatch({ type: "changeBegan", callId, sizes: this.#logSizes() });
+  }
+
+  endChange(callId: string, made: "edit" | "command" | "nothing"): void {
+    this.attention.dispatch({ type: "changeEnded", callId, made, sizes: this.#logSizes(), at: this.clock.now() });
   }
 
   /** The detached tasks that this session does not follow. */
@@ -199,21 +214,29 @@ export class Engine implements EngineContext {
     return this.#closing;
   }
 
-  #begin(spec: TaskSpec, planner: Planner, { id, log, fd }: NewLog, list?: (task: Task) => void): Starting {
-    const task = new Task(id, spec, log, this.clock);
+  #logSizes(): Map<Task, number> {
+    return new Map(this.tasks.all.filter(({ state }) => state.isLogOpen).map((task) => [task, task.log.written()]));
+  }
+
+  #begin(
+    spec: TaskSpec,
+    planner: Planner,
+    newLog: NewLog,
+    after: readonly Dependency[],
+    list?: (task: Task) => void,
+  ): Starting {
+    const task = new Task(newLog.id, spec, newLog.log, this.clock);
     const attempt = async (): Promise<void> => {
+      // Planned now even if it must wait, since planning needs a context of Pi's that `/reload` would end.
       const plan = await planner();
-      if (this.isClosed) {
-        this.dropPlan(plan);
-        throw new Error("The session has ended.");
-      }
-      const at = this.clock.now();
-      task.dispatch({ type: "launched", at, launched: await launch(this, task, { plan, fd, isForeground: !list }) });
+      const options = { plan, fd: newLog.fd, isForeground: !list };
+      if (after.length > 0 && !this.isClosed) guarded(launchAfter(this, task, after, options), "after", this.logError);
+      else await launch(this, task, options);
       list?.(task);
     };
     const launched = attempt()
-      .catch(async (error) => {
-        await this.stop(task, { reason: "start failed", detail: messageOf(error) });
+      .catch((error) => {
+        task.dispatch({ type: "launchFailed", detail: messageOf(error), at: this.clock.now() });
         this.discard(task);
         throw error;
       })
@@ -278,7 +301,7 @@ export class Engine implements EngineContext {
   }
 
   async #close(): Promise<Task[]> {
-    await Promise.allSettled(this.#launches.keys());
+    await this.startsSettled();
     this.platform.dispose();
     this.debug("session-end", { session: this.sessionId, running: this.tasks.running.length });
     const attached = [...this.#supervised].filter(({ poolId }) => !poolId);

@@ -1,4 +1,5 @@
 import type { Execution, ExecutionEvent, KillReason } from "../process/execution.ts";
+import type { RoundEvent } from "../text/rounds/events.ts";
 import type { Matches } from "./matches.ts";
 
 /** How a task appears in its session's list. A foreground command has none until it is promoted. */
@@ -22,14 +23,31 @@ export interface Kill {
   readonly detail?: string | undefined;
 }
 
+/** A server that is running, but not listening. */
+export interface Outage {
+  /** The port that it had. Absent if it never listened. */
+  readonly port?: number | undefined;
+  /** A digest of what it printed since it was healthy. */
+  readonly output: string;
+}
+
 /** `missed`: nothing was there to stop. `failed`: the command could not be reached. */
 export type StopResult = "stopped" | "survived" | "missed" | "failed";
 
 /** All that can happen to a task. `at` is the time. */
 export type TaskEvent =
+  | { readonly type: "launching" }
+  | { readonly type: "launchFailed"; readonly detail: string; readonly at: number }
   | { readonly type: "launched"; readonly launched: Launched; readonly at: number }
   | { readonly type: "listed"; readonly id: string; readonly listing: Listing; readonly limitSeconds?: number }
   | { readonly type: "inspected"; readonly ports?: readonly number[]; readonly isSuspended?: boolean }
+  /** What its start waits for has happened. `port` is the one that a server was found on. */
+  | { readonly type: "ready"; readonly port?: number | undefined }
+  /** Its start's regex ran too long, so nobody can tell when it is ready. */
+  | { readonly type: "unknowable"; readonly cause: string }
+  | { readonly type: "round"; readonly event: RoundEvent; readonly at: number }
+  | { readonly type: "portClosed" }
+  | { readonly type: "outage"; readonly outage: Outage }
   | { readonly type: "matched"; readonly matches: Matches }
   | { readonly type: "stopRequested"; readonly kill: Kill; readonly at: number }
   | {

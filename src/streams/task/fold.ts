@@ -8,10 +8,11 @@ const killed = ({ reason, detail }: Kill): Outcome => ({ kind: "killed", reason,
 
 /** The state in another phase, without the fields of the one that it leaves. */
 function enter(state: TaskState, next: Phase): TaskState {
-  const { launched, isSuspended, stop, exit, ...facts } = state as Facts & Partial<Record<PhaseField, unknown>>;
+  const { isLaunching, launched, isSuspended, stop, exit, ...facts } = state as Facts &
+    Partial<Record<PhaseField, unknown>>;
   return { ...facts, ...next };
 }
-type PhaseField = "launched" | "isSuspended" | "stop" | "exit";
+type PhaseField = "isLaunching" | "launched" | "isSuspended" | "stop" | "exit";
 
 /** The first reason to stop wins. A command that has exited keeps its code, unless its log was cut short. */
 function withKill(state: TaskState, kill: Kill, at: number): TaskState {
@@ -72,12 +73,38 @@ function afterInspection(state: TaskState, { ports = state.ports, isSuspended }:
   return isNews ? { ...next, isSuspended } : next;
 }
 
+function afterRound(state: TaskState, { event, at }: Of<"round">): TaskState {
+  if (event.kind === "began") return { ...state, openRound: { number: event.number, start: event.start } };
+  return {
+    ...state,
+    openRound: undefined,
+    [event.round.chatter ? "chatter" : "round"]: { ...event.round, endedAt: at },
+  };
+}
+
 /** A task's next state. docs/architecture.md draws it. */
 export function fold(state: TaskState, event: TaskEvent): TaskState {
   switch (event.type) {
+    case "launching":
+      return state.phase === "waiting" ? { ...state, isLaunching: true } : state;
+    case "launchFailed":
+      return withKill(state, { reason: "start failed", detail: event.detail }, event.at);
     case "launched":
       if (state.phase !== "waiting") return state;
-      return { ...state, phase: "running", launched: event.launched, isSuspended: false, startedAt: event.at };
+      return {
+        ...enter(state, { phase: "running", launched: event.launched, isSuspended: false }),
+        startedAt: event.at,
+      };
+    case "ready":
+      return { ...state, ready: { port: event.port }, isPortClosed: false, outage: undefined };
+    case "unknowable":
+      return { ...state, readyUnknown: event.cause };
+    case "round":
+      return afterRound(state, event);
+    case "portClosed":
+      return { ...state, isPortClosed: true };
+    case "outage":
+      return { ...state, outage: event.outage, ports: state.ports.filter((port) => port !== event.outage.port) };
     case "listed":
       return { ...state, id: event.id, listing: event.listing, limitSeconds: event.limitSeconds };
     case "inspected":

@@ -15,7 +15,8 @@ export {
   isComposing,
   readyNotices,
 } from "./attention/attention.ts";
-export type { Batch, News, ReadyNotice } from "./attention/news.ts";
+export { placeOf } from "./attention/changes.ts";
+export type { Batch, EndNews, News, ReadyNotice } from "./attention/news.ts";
 export { type Call, LONG_CALL_MS, type Promoter } from "./calls.ts";
 export { Engine, type EngineOptions, type Planner, type Starting, type StartOptions } from "./engine.ts";
 export { foregroundChunks, foregroundOutput } from "./foreground-output.ts";
@@ -23,13 +24,25 @@ export { checkSuspended, findPorts } from "./inspect.ts";
 export { KILL_SIGNALS, type KillResult, type KillSignal, killTask } from "./kill.ts";
 export { matcherFor } from "./matches.ts";
 export { endNews } from "./policies/end-notice.ts";
+export { SERVER_WAIT_MS, STDIN_WAIT_MS } from "./policies/readiness.ts";
 export { aborts, awaitTask, type CommonSign, sign } from "./probes/await-task.ts";
+export type { Dependency } from "./probes/dependencies.ts";
+export { httpStatus, parseEndpoint } from "./probes/endpoint.ts";
 export { portOpens } from "./probes/port.ts";
 export { asksForSecret, asksQuestion, questionAsked, unfinishedLine } from "./probes/question.ts";
 export { outputSettles } from "./probes/settled.ts";
-export { textAppears } from "./probes/text.ts";
+export { echoEnd, isInLog, type Matched, textAppears } from "./probes/text.ts";
+export { firstVerdict, type Verdict, verdictKnown } from "./probes/verdict.ts";
 export { countLogLines, digestOf, linesBetween, offsetOfLine, readNewest, readOldest, readTail } from "./reading.ts";
-export { isService, type TaskSpec, type Watch } from "./spec.ts";
+export {
+  awaitedPattern,
+  becomesReady,
+  isService,
+  type Pattern,
+  resultSize,
+  type TaskSpec,
+  type Watch,
+} from "./spec.ts";
 export {
   goesOn,
   hasEnded,
@@ -44,6 +57,7 @@ export {
   statusOf,
   stopOf,
   type TaskState,
+  wasKilledOnRequest,
 } from "./state.ts";
 export { LOG_FOLDER_ERROR } from "./store/log-folder.ts";
 export type { PoolEntry } from "./store/pool.ts";

@@ -1,10 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
+import { concatMap, defaultIfEmpty, type Observable, takeUntil } from "rxjs";
+import { messageOf } from "../errors.ts";
 import { makePrivateFolder } from "../log/storage.ts";
+import { releaseControl } from "../process/executions/remote.ts";
 import type { LaunchRequest, Plan, ProcessIdentity } from "../process/platform/platform.ts";
 import type { EngineContext } from "./context.ts";
 import type { Launched } from "./events.ts";
+import { type Dependency, firstFailure } from "./probes/dependencies.ts";
 import { isService } from "./spec.ts";
+import { stopTask } from "./stop.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "./store/records.ts";
 import type { Task } from "./task.ts";
 
@@ -19,7 +24,8 @@ async function launchDetached(context: EngineContext, task: Task, request: Launc
   const { root, sessionId, platform, clock } = context;
   const poolId = `pool-${randomBytes(4).toString("hex")}`;
   const folder = poolFolder(root, poolId);
-  const { detach: _detach, stdin: _stdin, ...spec } = task.spec;
+  const { detach: _detach, stdin: _stdin, ...asked } = task.spec;
+  const spec = { ...asked, after: asked.after && [...asked.after] };
   const record = ({ pid, start: processStart }: ProcessIdentity): void => {
     const identity = { poolId, sessionId, taskId: task.id, nonce: task.log.nonce, pid, processStart };
     writeTaskRecord(root, {
@@ -41,8 +47,7 @@ async function launchDetached(context: EngineContext, task: Task, request: Launc
   }
 }
 
-/** Starts a task's command. */
-export async function launch(
+async function execute(
   context: EngineContext,
   task: Task,
   { plan, fd, isForeground }: LaunchOptions,
@@ -52,8 +57,8 @@ export async function launch(
   const request: LaunchRequest = {
     plan,
     cwd: spec.cwd,
-    // A server's stdin stays open, since some quit at the end of input. A detached one has nobody to hold it.
-    input: spec.stdin ?? (spec.server && !spec.detach ? "pipe" : "none"),
+    // A server's or a watcher's stdin stays open, since some quit at the end of input. A detached one has nobody to hold it.
+    input: spec.stdin ?? ((spec.server || spec.watcher) && !spec.detach ? "pipe" : "none"),
     needsInput: spec.stdin !== undefined,
     taskId: isForeground ? undefined : task.id,
     isForeground,
@@ -67,4 +72,41 @@ export async function launch(
     execution: await context.platform.launch(request),
     location: "route" in plan ? plan.route.location : undefined,
   };
+}
+
+/** Lets go of a plan that will not be run. */
+export function dropPlan({ logError }: EngineContext, plan: Plan): void {
+  if ("route" in plan) releaseControl(plan.route.control, logError);
+}
+
+/** Starts a task's command, unless the task has been stopped meanwhile. Rejects if it cannot be started. */
+export async function launch(context: EngineContext, task: Task, options: LaunchOptions): Promise<void> {
+  if (context.isClosed || task.state.phase !== "waiting") {
+    dropPlan(context, options.plan);
+    if (context.isClosed) throw new Error("The session has ended.");
+    return;
+  }
+  const at = context.clock.now();
+  task.dispatch({ type: "launching" });
+  task.dispatch({ type: "launched", at, launched: await execute(context, task, options) });
+}
+
+/** Starts a task's command once its dependencies are met. If one fails, or the start does, the task ends saying so. */
+export function launchAfter(
+  context: EngineContext,
+  task: Task,
+  after: readonly Dependency[],
+  options: LaunchOptions,
+): Observable<unknown> {
+  return firstFailure(after).pipe(
+    takeUntil(task.ended),
+    defaultIfEmpty(undefined),
+    concatMap(async (detail) => {
+      if (detail) await stopTask(context, task, { reason: "dependency failed", detail });
+      // A foreground command may have been promoted while it waited.
+      await launch(context, task, { ...options, isForeground: options.isForeground && !task.isListed }).catch((error) =>
+        task.dispatch({ type: "launchFailed", detail: messageOf(error), at: context.clock.now() }),
+      );
+    }),
+  );
 }

@@ -61,12 +61,15 @@ export function combineMatches(earlier: Found, later: Found): Found {
 }
 
 /** The lines that match, an unfinished one too. A line counts once, however many times it is seen as it grows. */
-export function matchLines(matcher: LineMatcher, text?: string): OperatorFunction<Passage, Found> {
+export function matchLines(matcher: LineMatcher, { text, context = 0 }: Watch): OperatorFunction<Passage, Found> {
   return (passages) =>
     defer(() => {
       let unfinished: { start: number; text: string } | undefined;
       /** How many details the last match has had so far, or `undefined` once they are over. */
       let details: number | undefined;
+      /** The context: the last lines that were not shown, and how many of the next ones will be. */
+      let above: Line[] = [];
+      let below = 0;
 
       function asDetail(line: Line): string | undefined {
         if (details === undefined) return undefined;
@@ -79,26 +82,37 @@ export function matchLines(matcher: LineMatcher, text?: string): OperatorFunctio
         return concludes ? shownText(line) : undefined;
       }
 
+      function shownFor(line: Line, isMatch: boolean): string[] {
+        if (isMatch) {
+          const before = above.map((earlier) => shownText(earlier));
+          [details, above, below] = [0, [], context];
+          return [...before, shownText(line, text)];
+        }
+        const detail = asDetail(line);
+        if (below-- > 0) return [shownText(line)];
+        if (detail === undefined && context > 0) above = [...above, line].slice(-context);
+        return detail === undefined ? [] : [detail];
+      }
+
       function inPassage(passage: Passage): Found | undefined {
         const matched = new Set(matcher(passage).map(({ start }) => start));
         const replaces =
           unfinished?.start === passage.start && matched.has(passage.start) ? unfinished.text : undefined;
-        if (matched.size === 0 && (details === undefined || passage.partial)) return undefined;
+        if (matched.size === 0 && (passage.partial || (details === undefined && context === 0))) return undefined;
         const lines: string[] = [];
         let shown = 0;
         let bytes = 0;
         for (const line of linesOf(passage)) {
           const isMatch = matched.has(line.start);
-          if (isMatch) details = 0;
-          const found = isMatch ? shownText(line, text) : asDetail(line);
-          if (found === undefined || bytes > MAX_BYTES) continue;
-          const shownLine = firstBytes(found, MAX_BYTES / 2);
-          bytes += Buffer.byteLength(shownLine) + 1;
+          const found = shownFor(line, isMatch);
+          if (found.length === 0 || bytes > MAX_BYTES) continue;
+          const clipped = found.map((one) => firstBytes(one, Math.floor(MAX_BYTES / 2 / found.length)));
+          bytes += sizeOf(clipped);
           if (bytes > MAX_BYTES) continue;
-          lines.push(shownLine);
+          lines.push(...clipped);
           if (isMatch) shown++;
         }
-        unfinished = passage.partial ? { start: passage.start, text: lines[0] ?? "" } : undefined;
+        unfinished = passage.partial ? { start: passage.start, text: lines.at(-1) ?? "" } : undefined;
         const again = replaces === undefined ? 0 : 1;
         const [start = passage.start] = matched;
         if (lines.length === 0) return undefined;

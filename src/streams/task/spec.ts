@@ -6,25 +6,50 @@ export interface TaskSpec {
   /** Seconds from the start. */
   readonly timeout?: number | undefined;
   readonly waitFor?: string | undefined;
+  readonly waitForRegex?: string | undefined;
   readonly server?: boolean | undefined;
+  /** For a server: a port, or a URL on loopback. */
+  readonly ready?: string | undefined;
+  /** It reruns when files change. */
+  readonly watcher?: boolean | undefined;
+  /** The ids or names of the tasks that it starts after. */
+  readonly after?: readonly string[] | undefined;
   readonly stdin?: "pipe" | "pty" | undefined;
   readonly detach?: boolean | undefined;
   /** Typed as `!!command`: the model must never hear of it. */
   readonly isPrivate?: boolean | undefined;
 }
 
-/** A service is meant to stay up. Any other task is a job, which is meant to end. */
-export const isService = ({ waitFor, server, stdin, detach }: TaskSpec): boolean =>
-  Boolean(waitFor || server || stdin || detach);
-
-export interface Watch {
+/** Text or a regex to look for in a task's output. */
+export interface Pattern {
   readonly text?: string | undefined;
   readonly regex?: string | undefined;
+}
+
+export const awaitedPattern = (spec: Pick<TaskSpec, "waitFor" | "waitForRegex">): Pattern | undefined =>
+  spec.waitFor || spec.waitForRegex ? { text: spec.waitFor, regex: spec.waitForRegex } : undefined;
+
+/** Whether the task has a moment at which it is ready for use. */
+export const becomesReady = (spec: TaskSpec): boolean =>
+  Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin);
+
+/** A service is meant to stay up. Any other task is a job, which is meant to end. */
+export const isService = (spec: TaskSpec): boolean => becomesReady(spec) || Boolean(spec.detach);
+
+export interface Watch extends Pattern {
+  /** How many lines to show before and after each match. */
+  readonly context?: number | undefined;
   readonly repeat?: boolean | undefined;
   readonly killOnMatch?: boolean | undefined;
   readonly every?: number | undefined;
   readonly mute?: boolean | undefined;
 }
+
+/** The size of a notice's output, for a tool result. `noticeBytes: 0` is about notices alone. */
+export const resultSize = (settings: TaskSettings): TaskSettings => ({
+  ...settings,
+  noticeBytes: settings.noticeBytes || 4096,
+});
 
 /** The settings that tasks obey. */
 export interface TaskSettings {

@@ -1,6 +1,9 @@
 import type { KillReason, Outcome } from "../process/execution.ts";
-import type { Kill, Launched, Listing } from "./events.ts";
+import type { Round } from "../text/rounds.ts";
+import type { Kill, Launched, Listing, Outage } from "./events.ts";
 import type { Matches } from "./matches.ts";
+
+export type EndedRound = Round & { readonly endedAt: number };
 
 /** What holds in every phase. */
 export interface Facts {
@@ -12,6 +15,16 @@ export interface Facts {
   readonly ports: readonly number[];
   /** How many lines its watches have matched, and the newest of them. */
   readonly matched?: { readonly count: number; readonly newest: Matches };
+  /** Set once a service is ready. A server's has the port that it was last found on. */
+  readonly ready?: { readonly port?: number | undefined };
+  readonly readyUnknown?: string;
+  /** A server's port has closed. It is an `outage` only if it stays closed. */
+  readonly isPortClosed?: boolean;
+  readonly outage?: Outage | undefined;
+  /** A watcher's newest round that has ended, the newest that was mere chatter, and the one under way. */
+  readonly round?: EndedRound;
+  readonly chatter?: EndedRound;
+  readonly openRound?: { readonly number: number; readonly start: number } | undefined;
   readonly stopsUnderWay: number;
   /** Something may still write to the log. */
   readonly isLogOpen: boolean;
@@ -26,8 +39,8 @@ export interface Stop {
 }
 
 export type Phase =
-  /** The command has not been started. */
-  | { readonly phase: "waiting" }
+  /** The command has not been started. While `isLaunching`, that can no longer be called off. */
+  | { readonly phase: "waiting"; readonly isLaunching: boolean }
   | { readonly phase: "running"; readonly launched: Launched; readonly isSuspended: boolean }
   | { readonly phase: "stopping"; readonly launched: Launched; readonly stop: Stop }
   /** The shell is over, and its last output is on the way. */

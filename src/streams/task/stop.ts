@@ -3,7 +3,7 @@ import { messageOf } from "../errors.ts";
 import { NOTHING_TO_STOP, STOPPED, type StopReport } from "../process/execution.ts";
 import { debugTask, type EngineContext } from "./context.ts";
 import type { Kill, StopResult } from "./events.ts";
-import { hasExited } from "./state.ts";
+import { hasExited, type TaskState } from "./state.ts";
 import type { Task } from "./task.ts";
 
 const END_AFTER_KILL_MS = 3000;
@@ -22,6 +22,12 @@ export async function stopTask(context: EngineContext, task: Task, options: Stop
   const { reason, detail, signal = "SIGTERM", daemons = false, maxGraceMs = Number.POSITIVE_INFINITY } = options;
   const { clock } = context;
   debugTask(context, task, "kill-request", { reason });
+  const isLaunching = (state: TaskState): boolean => state.phase === "waiting" && state.isLaunching;
+  if (isLaunching(task.state))
+    await firstValueFrom(
+      task.when((state) => !isLaunching(state)),
+      { defaultValue: 0 },
+    );
   // Many programs skip their clean-up at a second SIGTERM, so only SIGKILL overtakes a stop that is under way.
   while (signal !== "SIGKILL" && task.state.stopsUnderWay > 0 && !task.state.isAbandoned) {
     const finished = task.when(({ stopsUnderWay }) => stopsUnderWay === 0);

@@ -18,11 +18,14 @@ import type { EngineContext } from "./context.ts";
 import type { Matches } from "./matches.ts";
 import { deadline } from "./policies/deadline.ts";
 import { endNotice } from "./policies/end-notice.ts";
+import { health } from "./policies/health.ts";
 import { leftovers } from "./policies/leftovers.ts";
 import { logLimit } from "./policies/log-limit.ts";
 import { progress } from "./policies/progress.ts";
 import { prompt } from "./policies/prompt.ts";
+import { readiness } from "./policies/readiness.ts";
 import { truncation } from "./policies/truncation.ts";
+import { rounds, verdicts } from "./policies/verdicts.ts";
 import { watch } from "./policies/watch.ts";
 import { hasEnded, isOver } from "./state.ts";
 import { saveBookmarks } from "./store/following.ts";
@@ -32,7 +35,7 @@ import type { Task } from "./task.ts";
 /** For every command, from its launch until nothing of it is left. */
 const PROCESS_POLICIES = [deadline, logLimit, leftovers];
 /** For a listed task, until the session forgets it. */
-const NOTICE_POLICIES = [watch, progress, prompt, truncation, endNotice];
+const NOTICE_POLICIES = [readiness, health, verdicts, rounds, watch, progress, prompt, truncation, endNotice];
 
 export type EngineEvent =
   | { readonly type: "started" | "ended"; readonly task: Task }

@@ -25,7 +25,7 @@ export class Task {
     this.log = log;
     this.clock = clock;
     const facts = { id, startedAt: clock.now(), limitSeconds: spec.timeout, ports: [], stopsUnderWay: 0 };
-    this.#store = new Store(fold, { ...facts, phase: "waiting", isLogOpen: true });
+    this.#store = new Store(fold, { ...facts, phase: "waiting", isLaunching: false, isLogOpen: true });
     this.states = this.#store.states.pipe(
       distinctUntilChanged(),
       takeWhile((state) => !isOver(state), true),

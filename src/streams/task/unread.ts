@@ -21,9 +21,14 @@ export async function readPosition({ attention }: EngineContext, task: Task): Pr
   return { cursor: bookmark.cursor, wasTruncated: bookmark.wasTruncated ?? false };
 }
 
-/** Records that the model has read up to `cursor`. */
-export async function markRead({ attention }: EngineContext, task: Task, cursor: Cursor): Promise<void> {
+/** Records that the model has read up to `cursor`. `isPartial`: it was not shown all of that. */
+export async function markRead(
+  { attention }: EngineContext,
+  task: Task,
+  cursor: Cursor,
+  isPartial = false,
+): Promise<void> {
   // A log with no writer cannot grow back after a truncation, so its size alone shows one.
   const fingerprint = task.state.isLogOpen && cursor.offset > 0 ? await task.log.fingerprint(cursor.offset) : undefined;
-  attention.dispatch({ type: "read", task, cursor, fingerprint });
+  attention.dispatch({ type: "read", task, cursor, fingerprint, isPartial });
 }

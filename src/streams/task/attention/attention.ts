@@ -1,8 +1,11 @@
 import type { Cursor } from "../../log/page.ts";
 import type { Outcome } from "../../process/execution.ts";
+import type { Round } from "../../text/rounds.ts";
+import type { Outage } from "../events.ts";
 import type { Watch } from "../spec.ts";
 import type { Task } from "../task.ts";
 import type { Bookmark, HasBookmarks } from "./bookmarks.ts";
+import type { ChangeEvent, Changes } from "./changes.ts";
 import type { Batch, EndNews, News, Notice, ReadyNotice } from "./news.ts";
 
 /**
@@ -10,6 +13,7 @@ import type { Batch, EndNews, News, Notice, ReadyNotice } from "./news.ts";
  * what is on its way. A notice is in `due`, then `inFlight`, then `unanswered`, and goes back if its message is lost.
  */
 export interface Attention extends HasBookmarks {
+  readonly changes: Changes;
   readonly due: readonly Notice[];
   /** Handed to Pi, and not yet seen in the conversation. */
   readonly inFlight: readonly Batch[];
@@ -25,7 +29,20 @@ export interface Attention extends HasBookmarks {
 export type TaskAttentionEvent = { readonly task: Task } & (
   | { readonly type: "listed"; readonly bookmark: Bookmark }
   | { readonly type: "forgotten" }
-  | { readonly type: "read"; readonly cursor: Cursor; readonly fingerprint?: string | undefined }
+  /** `isPartial`: the position moved past output that the model was not shown. */
+  | {
+      readonly type: "read";
+      readonly cursor: Cursor;
+      readonly fingerprint?: string | undefined;
+      readonly isPartial?: boolean;
+    }
+  /** A watcher's round has ended. `isOwn`: it is the answer to a change of the model's. */
+  | { readonly type: "roundEnded"; readonly round: Round; readonly isOwn: boolean }
+  /** A tool result has given the model a round's verdict, or that a server is not listening. */
+  | { readonly type: "roundShown"; readonly round: Round }
+  | { readonly type: "outageShown" }
+  | { readonly type: "outageBegan"; readonly outage: Outage; readonly isOwn: boolean }
+  | { readonly type: "outageEnded"; readonly port: number }
   | { readonly type: "truncated"; readonly logSize: number }
   | { readonly type: "watchSet"; readonly watch: Watch | undefined; readonly logSize: number }
   | { readonly type: "watchReading"; readonly change: 1 | -1 }
@@ -52,10 +69,11 @@ export type AgentEvent =
   /** The conversation has moved to another branch, which holds these messages. */
   | { readonly type: "branched"; readonly present: ReadonlySet<unknown> };
 
-export type AttentionEvent = TaskAttentionEvent | AgentEvent;
+export type AttentionEvent = TaskAttentionEvent | AgentEvent | ChangeEvent;
 
 export const NOTHING_HEARD: Attention = {
   bookmarks: new Map(),
+  changes: { underWay: new Map() },
   due: [],
   inFlight: [],
   unanswered: [],

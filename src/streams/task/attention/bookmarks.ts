@@ -1,5 +1,6 @@
 import { distinctUntilChanged, filter, map, type Observable } from "rxjs";
 import type { Cursor } from "../../log/page.ts";
+import type { Round } from "../../text/rounds.ts";
 import type { Watch } from "../spec.ts";
 import type { Task } from "../task.ts";
 
@@ -21,6 +22,12 @@ export interface StoredBookmark {
 export interface Bookmark extends StoredBookmark {
   /** The cursor went back to the start, and the model has yet to hear why. */
   readonly wasTruncated?: boolean;
+  /** How far the model has seen the log with no gaps. */
+  readonly shownTo?: number;
+  /** The newest round whose verdict the model has. */
+  readonly knownRound?: Round;
+  /** The model believes that the server is not listening. */
+  readonly knowsOutage?: boolean;
   /** How many watches are still reading the log. One that was replaced reads on to the point where that happened. */
   readonly watchesReading?: number;
   /** How a detached task stood when a resumed session picked it up again. */

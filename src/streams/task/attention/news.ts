@@ -1,3 +1,5 @@
+import type { Round } from "../../text/rounds.ts";
+import type { Outage } from "../events.ts";
 import type { Matches } from "../matches.ts";
 import type { Watch } from "../spec.ts";
 import type { Task } from "../task.ts";
@@ -15,6 +17,9 @@ export type News =
   | { readonly kind: "watch-failed"; readonly error: string }
   | { readonly kind: "progress"; readonly newBytes: number; readonly output: string; readonly busy?: boolean }
   | { readonly kind: "prompted"; readonly prompt: string; readonly end: number }
+  | { readonly kind: "verdict"; readonly round: Round }
+  | { readonly kind: "stopped-listening"; readonly outage: Outage }
+  | { readonly kind: "listening"; readonly port: number }
   | { readonly kind: "reminder" };
 
 /** News that is due. */
@@ -36,3 +41,13 @@ export interface Batch {
   readonly id: string;
   readonly notices: readonly ReadyNotice[];
 }
+
+/** News that says that the task is running, and so is untrue once it has ended. */
+export const WHILE_RUNNING: readonly News["kind"][] = [
+  "progress",
+  "prompted",
+  "reminder",
+  "verdict",
+  "stopped-listening",
+  "listening",
+];

@@ -11,19 +11,19 @@ import {
 } from "rxjs";
 import { bookmarksOf } from "../attention/bookmarks.ts";
 import type { News } from "../attention/news.ts";
+import { BUSY_CPU_SECONDS, cpuSeconds } from "../inspect.ts";
 import { readNewest } from "../reading.ts";
 import type { Task } from "../task.ts";
 import { type Policy, tell } from "./policy.ts";
 
 const SHOWN = { maxLines: 5, maxBytes: 1024, eager: true, reach: 2 ** 20 };
-const BUSY_CPU_SECONDS = 0.05;
 
 type Progress = Extract<News, { kind: "progress" }>;
 
 function periods(task: Task, seconds: number): Observable<Progress> {
   return task.clock.every(seconds * 1000).pipe(
     startWith(0),
-    concatMap(async () => ({ size: task.log.written(), cpu: (await task.execution?.activity())?.cpuSeconds })),
+    concatMap(async () => ({ size: task.log.written(), cpu: await cpuSeconds(task) })),
     pairwise(),
     concatMap(async ([before, now]): Promise<Progress> => {
       const page = await readNewest(task, { ...SHOWN, from: { offset: before.size, skip: 0 } }).catch(() => undefined);

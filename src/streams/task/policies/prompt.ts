@@ -12,7 +12,7 @@ export const prompt: Policy = (task, context) =>
     concatMap(async ({ text, end }) => {
       const from = bookmarkOf(context.attention.state, task).cursor;
       const page = await readNewest(task, { ...CONTEXT, from }).catch(() => undefined);
-      const shown = page?.text.endsWith(text) ? page.text : text;
+      const shown = page && (page.text.endsWith(text) || text.endsWith(page.text)) ? page.text : text;
       return tell({ type: "noticed", task, news: { kind: "prompted", prompt: shown, end } });
     }),
     takeUntil(task.ended),

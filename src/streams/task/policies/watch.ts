@@ -56,7 +56,7 @@ function follow(
   return task.log
     .follow(watchFrom, merge(isOver, replaced), () => next?.watchFrom)
     .pipe(
-      matchLines(matcher, watch.text),
+      matchLines(matcher, watch),
       bursts(combineMatches, { spacingMs: REPEAT_SPACING_MS, scheduler: task.clock.scheduler }),
       filter(({ count }) => count > 0 && !wasKilledOnRequest(task.state)),
       take(watch.repeat ? Number.POSITIVE_INFINITY : 1),

@@ -1,13 +1,17 @@
 import {
   catchError,
+  concat,
   concatMap,
   debounceTime,
   distinctUntilChanged,
   EMPTY,
   filter,
+  map,
   type Observable,
+  reduce,
   startWith,
   switchMap,
+  take,
   takeLast,
   takeUntil,
 } from "rxjs";
@@ -22,13 +26,28 @@ const PROMPT_BYTES = 4096;
 const SECRET = /(pass(word|phrase|code)|\bpin\b|\b(otp|token|secret)\b|verification code).*[:?>] *$/i;
 const QUESTION = /(\?( *[([][^\n]{0,30}[)\]])?|\by(es)?\/no?[)\]]?) *[:>]? *$/i;
 
+const SPINNER = /^[\s│]*(?:[\u2800-\u28ff◐◓◑◒◴◷◶◵]|[|/\\-]\s*$)/;
+const MENU_LINES = 30;
+const MENU_HEADING = /^\s*[?◆] +\S|^[^│\s].*[?:›] *$/;
+const MENU_CHOICE = /^[\s│]*(?:[●○◉◯◼◻☐☒❯›▸]|\([ *•x]\)) +\S|^└ *$/;
+const MENU_LINE = /^(?:$|[\s│└●○◉◯◼◻☐☒❯›▸↑↓(])/;
+
 /** The end of the unfinished line in which `output` ends. */
 const promptIn = (output: string): string => output.slice(-300).split("\n").at(-1) ?? "";
 
 export const asksForSecret = (output: string): boolean => SECRET.test(promptIn(output));
 
+/** The output ends in a menu or a form: a heading that asks, with choices or a frame's foot just below it. */
+function showsMenu(output: string): boolean {
+  const lines = output.trimEnd().split("\n").slice(-MENU_LINES);
+  const heading = lines.findLastIndex((line) => MENU_HEADING.test(line) && !MENU_CHOICE.test(line));
+  const below = lines.slice(heading + 1);
+  return heading >= 0 && below.some((line) => MENU_CHOICE.test(line)) && below.every((line) => MENU_LINE.test(line));
+}
+
 /** It is plainly a question, unlike `Compiling... `. */
-export const asksQuestion = (output: string): boolean => asksForSecret(output) || QUESTION.test(promptIn(output));
+export const asksQuestion = (output: string): boolean =>
+  asksForSecret(output) || QUESTION.test(promptIn(output)) || showsMenu(output.slice(-PROMPT_BYTES));
 
 /** The log's last line, if it is unfinished and says something. */
 export function unfinishedLine(task: Task, size: number): Observable<Passage> {
@@ -36,6 +55,17 @@ export function unfinishedLine(task: Task, size: number): Observable<Passage> {
     takeLast(1),
     filter(({ partial, text }) => partial && text.trim() !== ""),
     catchError(() => EMPTY), // whoever reads the log next is told why it cannot be read
+  );
+}
+
+/** A menu leaves no unfinished line. Only a terminal has the keys for one. */
+function menuAtEnd(task: Task, size: number): Observable<Passage> {
+  if (!task.execution?.screen) return EMPTY;
+  return task.log.read(Math.max(0, size - PROMPT_BYTES)).pipe(
+    reduce((all, next) => ({ ...next, text: all.text + next.text })),
+    filter(({ text }) => showsMenu(text)),
+    map((all) => ({ ...all, start: all.end, text: all.text.split("\n").slice(-MENU_LINES).join("\n") })),
+    catchError(() => EMPTY),
   );
 }
 
@@ -55,7 +85,8 @@ export function unseenPrompts(task: Task, { attention }: EngineContext): Observa
         filter(() => input.open && !screen?.attached && !screen?.isFullScreen),
       );
     }),
-    switchMap((size) => unfinishedLine(task, size)),
+    switchMap((size) => concat(menuAtEnd(task, size), unfinishedLine(task, size)).pipe(take(1))),
+    filter(({ text }) => !SPINNER.test(text)),
     filter(({ end }) => end > bookmarkOf(attention.state, task).cursor.offset),
     distinctUntilChanged(isSamePrompt),
     takeUntil(task.ended),

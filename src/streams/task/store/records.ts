@@ -29,7 +29,10 @@ const TaskRecord = Type.Object({
     name: Type.Optional(Type.String({ maxLength: 64, pattern: "^[^\\x00-\\x1f\\x7f-\\x9f]*$" })),
     timeout: Type.Optional(Seconds),
     waitFor: Type.Optional(Type.String()),
+    waitForRegex: Type.Optional(Type.String()),
     server: Type.Optional(Type.Boolean()),
+    ready: Type.Optional(Type.String()),
+    after: Type.Optional(Type.Array(Type.String())),
   }),
 });
 export type TaskRecord = Static<typeof TaskRecord>;
@@ -45,6 +48,7 @@ const FollowRecord = Type.Object({
       Type.Object({
         text: Type.Optional(Type.String()),
         regex: Type.Optional(Type.String()),
+        context: Type.Optional(Count),
         repeat: Type.Optional(Type.Boolean()),
         killOnMatch: Type.Optional(Type.Boolean()),
         every: Type.Optional(Type.Number({ minimum: 5 })),

@@ -1,0 +1,41 @@
+import { concatMap, defaultIfEmpty, filter, from, map, mergeMap, type Observable, of, take } from "rxjs";
+import { becomesReady } from "../spec.ts";
+import { hasEnded, type TaskState } from "../state.ts";
+import type { Task } from "../task.ts";
+
+/** A task that another must start after. */
+export interface Dependency {
+  /** It may be one that an earlier call is yet to start, and `undefined` if that call fails. */
+  readonly task: Promise<Task | undefined>;
+  /** Says what went wrong with it. */
+  explain(task: Task | undefined): string;
+}
+
+/** `undefined` while it cannot be told yet. */
+function isMet({ spec }: Task, state: TaskState): boolean | undefined {
+  const isReady = !becomesReady(spec) || state.ready !== undefined;
+  if (hasEnded(state)) return isReady && state.outcome.kind === "exited" && state.outcome.code === 0;
+  if (!becomesReady(spec) || state.phase !== "running") return undefined;
+  if (state.outage || state.readyUnknown) return false;
+  if (spec.server && isReady) return state.isPortClosed ? undefined : true;
+  // A watcher is as good as its newest round.
+  if (state.round?.verdict === "failed") return state.openRound ? undefined : false;
+  return isReady || undefined;
+}
+
+/** Emits what went wrong with the first dependency to fail, or `undefined` once all jobs have succeeded and all services are ready. */
+export function firstFailure(dependencies: readonly Dependency[]): Observable<string | undefined> {
+  const failureOf = ({ task: found, explain }: Dependency): Observable<string> =>
+    from(found).pipe(
+      concatMap((task) =>
+        (task?.states.pipe(map((state) => isMet(task, state))) ?? of(false)).pipe(
+          filter((met) => met !== undefined),
+          take(1),
+          defaultIfEmpty(false),
+          filter((met) => !met),
+          map(() => explain(task)),
+        ),
+      ),
+    );
+  return from(dependencies).pipe(mergeMap(failureOf), take(1), defaultIfEmpty(undefined));
+}

@@ -1,0 +1,72 @@
+import { request as httpRequest } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { connect } from "node:net";
+
+const ANSWER_MS = 5000;
+const LOOPBACK_NAME = /^(?:[\w-]+\.)*localhost$/;
+const LOOPBACK_ADDRESS = /^(?:127(?:\.\d+){3}|\[::1\])$/;
+const BOTH_ADDRESSES = ["127.0.0.1", "::1"];
+
+/** Where a server answers on this machine: a port, and perhaps a URL there. */
+export interface Endpoint {
+  readonly port: number;
+  /** Names are never looked up, so nothing can lead a probe off this machine. */
+  readonly addresses: readonly string[];
+  readonly url?: URL;
+}
+
+export const portEndpoint = (port: number): Endpoint => ({ port, addresses: BOTH_ADDRESSES });
+
+/** `undefined` for anything but a port, or an http(s) URL on loopback. */
+export function parseEndpoint(text: string): Endpoint | undefined {
+  const [, digits] = /^(?:(?:localhost|127\.0\.0\.1)?:)?(\d+)$/i.exec(text.trim()) ?? [];
+  if (digits) return Number(digits) >= 1 && Number(digits) <= 65_535 ? portEndpoint(Number(digits)) : undefined;
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol) || url.port === "0") return undefined;
+  const port = Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  if (LOOPBACK_NAME.test(url.hostname)) return { ...portEndpoint(port), url };
+  return LOOPBACK_ADDRESS.test(url.hostname)
+    ? { port, url, addresses: [url.hostname.replace(/[[\]]/g, "")] }
+    : undefined;
+}
+
+function accepts(host: string, port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect({ host, port, timeout: ANSWER_MS }).unref();
+    // With nobody listening, a port in the range for outgoing connections can connect to itself.
+    socket.on("connect", () => resolve(socket.localPort !== port)).on("close", () => resolve(false));
+    for (const event of ["connect", "timeout", "error"]) socket.on(event, () => socket.destroy());
+  });
+}
+
+/** Redirects are not followed. A dev server's certificate is seldom signed, and nothing is sent that needs one. */
+function statusAt(hostname: string, url: URL): Promise<number | undefined> {
+  const request = url.protocol === "https:" ? httpsRequest : httpRequest;
+  const options = {
+    hostname,
+    headers: { host: url.host },
+    agent: false,
+    timeout: ANSWER_MS,
+    rejectUnauthorized: false,
+  };
+  return new Promise((resolve) => {
+    const sent = request(url, options, ({ statusCode }) => resolve(statusCode));
+    sent.on("socket", (socket) => socket.unref()).on("close", () => resolve(undefined));
+    for (const event of ["response", "timeout", "error"]) sent.on(event, () => sent.destroy());
+    sent.end();
+  });
+}
+
+export async function portAccepts({ port, addresses }: Endpoint): Promise<boolean> {
+  for (const address of addresses) if (await accepts(address, port)) return true;
+  return false;
+}
+
+/** The status with which the URL answers, if it does. */
+export async function httpStatus({ url, addresses }: Endpoint): Promise<number | undefined> {
+  for (const address of addresses) {
+    const status = url && (await statusAt(address, url));
+    if (status) return status;
+  }
+  return undefined;
+}
