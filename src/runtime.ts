@@ -79,6 +79,7 @@ export class Runtime {
   get ui(): UiContext {
     return {
       engine: this.engine,
+      shortcut: this.#options.settings.shortcut,
       closing: this.#unloading.asObservable(),
       run: (spec, ctx) => this.tools.runForUser(spec, ctx),
       restart: (task, ctx) => this.tools.restartForUser(task, ctx),

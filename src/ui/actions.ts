@@ -16,8 +16,11 @@ export async function killForUser(context: UiContext, item: ListItem, signal?: K
   return killWords(task, await killTask(context.engine, task, "killed by user", signal));
 }
 
+export const restartItem = async (context: UiContext, item: ListItem, ctx: ExtensionContext): Promise<Task> =>
+  context.restart(await ownTask(context, item), ctx);
+
 export async function restartForUser(context: UiContext, item: ListItem, ctx: ExtensionContext): Promise<string> {
-  return `Restarted ${item.id} as ${label(await context.restart(await ownTask(context, item), ctx))}.`;
+  return `Restarted ${item.id} as ${label(await restartItem(context, item, ctx))}.`;
 }
 
 export async function adoptForUser(context: UiContext, item: ListItem): Promise<string> {

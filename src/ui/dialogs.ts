@@ -6,6 +6,7 @@ import { killForUser } from "./actions.ts";
 import type { UiContext } from "./context.ts";
 import { killQuestion, type ListItem, poolItem, taskItem, tasksInOrder } from "./list-item.ts";
 import { linesBefore } from "./log/lines.ts";
+import { sourceOf } from "./log/source.ts";
 
 // /bg through Pi's plain dialogs: its pickers, and all of it where there is no terminal to draw on.
 
@@ -46,10 +47,11 @@ export async function pick(
   return choices.find(({ line }) => line === picked)?.item;
 }
 
-export async function showTail(ctx: ExtensionContext, item: ListItem): Promise<void> {
-  const lines = await linesBefore(item.log, (await item.log.extent()).size, TAIL_LINES);
+export async function tailOf(item: ListItem): Promise<string> {
+  const source = sourceOf(item);
+  const lines = await linesBefore(source, await source.size(), TAIL_LINES);
   const output = lines.map(({ text }) => stripControls(text).slice(0, 1000).toWellFormed());
-  tell(ctx, [`${item.title}: ${item.words()}`, ...output].join("\n"));
+  return [`${item.title}: ${item.words()}`, ...output].join("\n");
 }
 
 export async function confirmKill(
@@ -65,5 +67,6 @@ export async function confirmKill(
 /** The list as a select and a confirm. */
 export async function listByDialogs(context: UiContext, ctx: ExtensionContext): Promise<void> {
   const item = await pick(ctx, "Background tasks", await everyChoice(context));
-  if (item) await (item.isAlive() ? confirmKill(context, ctx, item) : showTail(ctx, item));
+  if (item?.isAlive()) await confirmKill(context, ctx, item);
+  else if (item) tell(ctx, await tailOf(item));
 }

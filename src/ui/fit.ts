@@ -1,8 +1,5 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
-import { hasFailed, type Status } from "../streams/task/index.ts";
-import type { Tone } from "../wording/chat-details.ts";
-import { MARKS } from "./chat.ts";
 
 export const RESET = "\x1b[0m";
 
@@ -30,26 +27,6 @@ export function wrapped(text: string, width: number, most: number): string[] {
 export function spread(left: string, right: string, width: number): string {
   const shownRight = fit(right, Math.max(width - visibleWidth(left) - 1, Math.floor(width / 2)));
   return fill(left, width - visibleWidth(shownRight) - 1) + (width > 0 ? " " : "") + shownRight;
-}
-
-export function toneOf(status: Status): Tone {
-  if (hasFailed(status)) return "error";
-  return status.kind === "running" || status.kind === "waiting"
-    ? "accent"
-    : status.kind === "exited"
-      ? "success"
-      : "warning";
-}
-
-export const markOf = (status: Status, theme: Theme): string => theme.fg(toneOf(status), MARKS[toneOf(status)]);
-
-export type Keys = readonly (readonly [key: string, action: string])[];
-
-/** As many of the keys as fit. The last one closes the view, so it always stays. */
-export function keysLine(keys: Keys, theme: Theme, width: number): string {
-  const drawn = keys.map(([key, action]) => `${theme.fg("accent", key)} ${theme.fg("muted", action)}`);
-  while (drawn.length > 1 && visibleWidth(drawn.join("  ")) >= width) drawn.splice(-2, 1);
-  return fit(` ${drawn.join("  ")}`, width);
 }
 
 /** A horizontal rule with a title in it. */

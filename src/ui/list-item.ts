@@ -10,6 +10,7 @@ import {
   type TaskLog,
 } from "../streams/task/index.ts";
 import { duration, label, stateWords, statusWords } from "../wording/task.ts";
+import { type Look, lookOfStatus } from "./look.ts";
 import { factsOf } from "./widget-row.ts";
 
 /** A row of `/bg`: one of this session's tasks, or a detached task of another. */
@@ -22,6 +23,7 @@ export interface ListItem {
   /** Absent for another session's task. */
   readonly task?: Task;
   status(): Status;
+  look(): Look;
   words(): string;
   facts(theme: Theme): string[];
   isAlive(): boolean;
@@ -34,6 +36,7 @@ export const taskItem = (task: Task): ListItem => ({
   log: task.log,
   task,
   status: () => task.status,
+  look: () => lookOfStatus(task.status),
   words: () => stateWords(task.state),
   facts: (theme) => [
     ...factsOf(task, theme),
@@ -49,10 +52,14 @@ export const poolItem = ({ record, log, status, runtimeMs }: PoolEntry): ListIte
   command: record.spec.command,
   log,
   status: () => status,
+  look: () => lookOfStatus(status),
   words: () => statusWords(status),
   facts: (theme) => [theme.fg("muted", duration(runtimeMs))],
   isAlive: () => status.kind === "running",
 });
+
+/** The task in the person's list that has this id or name. */
+export const listedTask = ({ tasks }: Engine, id: string): Task | undefined => tasks.get(id, tasks.forUser);
 
 /** Running first, then newest. */
 export const tasksInOrder = ({ tasks }: Engine): Task[] =>
@@ -63,3 +70,12 @@ export const runningTasks = ({ tasks }: Engine): Task[] => tasks.forUser.filter(
 
 export const killQuestion = (item: ListItem): string =>
   item.task && hasLeftovers(item.task.state) ? `Stop what ${item.id} left running?` : `Kill ${item.id}?`;
+
+/** The task that Tab leads to: the next in the list, around its end. From several tasks it is the first of them. */
+export function nextItem(engine: Engine, shown: readonly ListItem[], step: 1 | -1): ListItem | undefined {
+  if (shown.length > 1) return shown.at(step === 1 ? 0 : -1);
+  const tasks = step === 1 ? tasksInOrder(engine) : tasksInOrder(engine).reverse();
+  const at = tasks.findIndex(({ id }) => id === shown[0]?.id);
+  const next = tasks[(at + 1) % tasks.length];
+  return next && next !== tasks[at] ? taskItem(next) : undefined;
+}

@@ -3,17 +3,20 @@ import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } fr
 import { firstValueFrom, merge, tap } from "rxjs";
 import { messageOf } from "../streams/errors.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { adoptForUser, killForUser, restartForUser } from "./actions.ts";
+import { adoptForUser, killForUser, restartForUser, restartItem } from "./actions.ts";
 import { attach } from "./attach.ts";
 import type { UiContext } from "./context.ts";
 import { fit } from "./fit.ts";
 import { ListView } from "./list/list-view.ts";
-import type { ListItem } from "./list-item.ts";
+import { type ListItem, nextItem, taskItem } from "./list-item.ts";
 import { LogView } from "./log/log-view.ts";
 import type { View, ViewHost } from "./view.ts";
 
 /** Where `/bg` opens. */
-export type FirstView = { readonly view: "list" } | { readonly view: "log" | "attach"; readonly item: ListItem };
+export type FirstView =
+  | { readonly view: "list" }
+  | { readonly view: "log"; readonly items: readonly ListItem[] }
+  | { readonly view: "attach"; readonly item: ListItem };
 
 const WHEEL = /^\x1b\[<6([45]);\d+;\d+M$/;
 const MOUSE = /^\x1b\[<[\d;]+[Mm]$/;
@@ -44,7 +47,7 @@ class Panel implements Component, Focusable {
 
   open(first: FirstView): this {
     if (first.view === "list") this.#showList();
-    else if (first.view === "log") this.#showLog(first.item, () => this.#showList(first.item));
+    else if (first.view === "log") this.#showLog(first.items, (last) => this.#showList(last));
     else this.#attach(first.item, this.#close);
     return this;
   }
@@ -87,7 +90,7 @@ class Panel implements Component, Focusable {
   #showList(selected?: ListItem): void {
     const context = this.#context;
     this.#list ??= new ListView(context.engine, this.#host, {
-      open: (item) => this.#showLog(item),
+      open: (item) => this.#showLog([item], (last) => this.#showList(last)),
       attach: (item) => this.#attach(item),
       kill: (item) => killForUser(context, item),
       restart: (item) => restartForUser(context, item, this.#ctx),
@@ -97,13 +100,33 @@ class Panel implements Component, Focusable {
     if (selected) this.#list.select(selected);
   }
 
-  #showLog(item: ListItem, then = (): void => {}, readOnlyAttach = false): void {
-    const onClose = (): void => {
-      this.#hideLog();
-      then();
-    };
-    this.#log = new LogView(item, this.#host, { readOnlyAttach, onClose });
+  /** `onClose` is given the task that was shown last. */
+  #showLog(items: readonly ListItem[], onClose: (last?: ListItem) => void, readOnlyAttach = false): void {
+    const context = this.#context;
+    const view: LogView = new LogView(items, this.#host, {
+      readOnlyAttach,
+      showNext: (step) => {
+        const next = nextItem(context.engine, items, step);
+        if (next) this.#showLog([next], onClose);
+        return next !== undefined;
+      },
+      restart: async (item) => {
+        const task = await restartItem(context, item, this.#ctx);
+        if (this.#log === view) this.#showLog([taskItem(task)], onClose);
+      },
+      toEditor: (text) => {
+        this.#close();
+        this.#ctx.ui.pasteToEditor(text);
+      },
+      close: () => {
+        this.#hideLog();
+        onClose(items[0]);
+      },
+    });
+    this.#hideLog();
+    this.#log = view;
     this.#reportWheel("h");
+    this.#host.redraw();
   }
 
   #hideLog(): void {
@@ -120,7 +143,7 @@ class Panel implements Component, Focusable {
   #attach(item: ListItem, then = (): void => {}): void {
     const { task } = item;
     const screen = task?.execution?.screen;
-    if (!task || !screen) this.#showLog(item, then, true);
+    if (!task || !screen) this.#showLog([item], then, true);
     else {
       // Not from inside Pi's input handler, which goes on to use the terminal that attaching stops.
       void Promise.resolve()

@@ -1,5 +1,4 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { decodeKittyPrintable, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import type { LogError } from "../streams/errors.ts";
 
 /** One screen of `/bg`. */
@@ -15,15 +14,6 @@ export interface ViewHost {
   readonly theme: Theme;
   readonly logError: LogError;
   redraw(): void;
-}
-
-type Binding = readonly [keys: readonly string[], act: () => void];
-
-/** Runs the first binding that has the key. A single character is matched as typed, so `n` and `N` differ. */
-export function handleKey(data: string, bindings: readonly Binding[]): void {
-  const typed = decodeKittyPrintable(data) ?? data;
-  const isPressed = (key: string): boolean => (key.length === 1 ? typed === key : matchesKey(data, key as KeyId));
-  bindings.find(([keys]) => keys.some(isPressed))?.[1]();
 }
 
 export const padded = (lines: readonly string[], height: number): string[] =>

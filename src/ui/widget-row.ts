@@ -2,7 +2,8 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { duration, plural } from "../wording/task.ts";
-import { fit, markOf } from "./fit.ts";
+import { fit } from "./fit.ts";
+import { lookOfStatus, markOf } from "./look.ts";
 
 const BAR_CELLS = 10;
 const PERCENT = /(?<![\d.,])(\d{1,3}(?:[.,]\d+)?) ?%/g;
@@ -47,7 +48,7 @@ export function widgetRow(task: Task, lastLine: string, theme: Theme, width: num
   const line = oneLine(lastLine, 400);
   const share = progressIn(line);
   const parts = [
-    `${markOf(task.status, theme)} ${theme.bold(task.name ?? task.id)}`,
+    `${markOf(lookOfStatus(task.status), theme)} ${theme.bold(task.name ?? task.id)}`,
     ...factsOf(task, theme),
     ...(share === undefined ? [] : [bar(share, theme)]),
     theme.fg("dim", line || `$ ${oneLine(task.spec.command)}`),

@@ -108,7 +108,7 @@ test("subcommands complete, run, pick and explain themselves", async () => {
   pi.submit("/bg run echo by-$((6*7)); sleep 300");
   await pi.see(/● bg-1 .*by-42/);
   pi.submit("/bg frob");
-  await pi.see(/Known tasks: bg-1\. The verbs are tail, log,\s+kill/);
+  await pi.see(/Known tasks: bg-1\. The verbs are list, log,\s+tail/);
   pi.submit("/bg kill bg-1 FOO");
   await pi.see('Unknown signal "FOO". Use TERM, INT, KILL.');
   pi.press("/bg ki");
@@ -203,4 +203,47 @@ test("leaving a log selects its task, sideways scrolling stops at the text, and 
   await pi.see("›● bg-1");
   pi.press("x");
   await pi.see(/Kill bg-1\?.*#LAST/s);
+});
+
+test("run takes flags, and restart, kill all, clear and help do as they say", async () => {
+  const pi = await useTerminal({ rows: 60 });
+  const steps: [string, string | RegExp][] = [
+    ['run --name "my repl" --pty test -t 0 && echo tty-$((1)); cat', /● my repl .*tty-1/],
+    ["run --detach --name db sleep 300", "Started bg-2 (db): sleep 300"],
+    ["restart my repl", "Restarted bg-1 as bg-3 (my repl)."],
+    ["clear", "Cleared 1 finished task."],
+    ["help", /\/bg restart \[task\].*--detach/s],
+    ["kill all", /bg-2 \(db\) stopped.*\n.*bg-3 \(my repl\) stopped/],
+    ["list", /0 running · 2 finished\n.*bg-3.*\n.*bg-2 .*detached.*\n─/],
+  ];
+  for (const [line, screen] of steps) {
+    pi.submit(`/bg ${line}`);
+    await pi.see(screen);
+  }
+  expect(pi.home.model.requests).toEqual([]);
+});
+
+test("a task that is named like a newer verb is still reached by its name", async () => {
+  const pi = await usePi();
+  const names = ["all", "help", "clear", "restart", "restart all"];
+  await pi.run([names.map((name) => inBackground("sleep 300", { name }))]);
+  const answer = async (line: string) => {
+    await pi.command(`/bg ${line}`);
+    return pi.notifications().at(-1);
+  };
+  for (const name of names) expect(await answer(name)).toContain(`(${name}): running`);
+  expect(await answer("--help")).toContain("/bg kill [task|all]");
+  expect(await answer("restart restart")).toMatch(/^Restarted bg-\d as bg-6 \(restart\)/);
+  expect(await answer("kill all")).toMatch(/^bg-\d \(all\) stopped.*--all stops every task\.$/);
+  expect((await answer("kill --all")).match(/stopped after/g)).toHaveLength(4);
+  expect(await answer("--clear")).toBe("Cleared 6 finished tasks.");
+});
+
+test("a failed task's preview shows why it failed, not its last lines", async () => {
+  const pi = await useTerminal({ columns: 80, rows: 14 });
+  const ok = (from: number) => `seq -f 'ok %g - works' ${from} ${from + 99}`;
+  pi.submit(`/bg run ${ok(1)}; echo 'not ok 101 - adds'; echo "  expected 3, got $((4))"; ${ok(102)}; exit 1`);
+  await pi.see("exited (code 1)");
+  pi.submit("/bg");
+  expect(await pi.see(/101: not ok 101 - adds\n 102: +expected 3, got 4/)).not.toContain("ok 201");
 });

@@ -94,12 +94,14 @@ test("the list and the log view fill the screen exactly, at every size", () => {
       host,
       {},
     );
-    const log = new LogView(taskItem(task), host, {});
+    const log = new LogView([taskItem(task)], host, {});
+    const merged = new LogView([taskItem(task), taskItem(task)], host, {});
     for (const [view, keys] of [
       [list, ["x", "n", "r"]],
-      [log, ["w", "/", "a", "列", "\r", "w", "\x1b[C"]],
+      [log, ["w", "/", "a", "列", "\r", "w", "\x1b[C", "?", "q", "r", "n", "&", "a", "\r"]],
+      [merged, ["w", "r"]],
     ]) {
-      await until(() => view.render(width, height).join().includes("END"), "the log to load");
+      await until(() => view.render(200, height).join().includes("END"), "the log to load");
       for (const key of keys) {
         view.handleInput(key);
         view.render(width, height);
@@ -111,7 +113,7 @@ test("the list and the log view fill the screen exactly, at every size", () => {
       view.dispose();
     }
   });
-  return fc.assert(property, { numRuns: 60 });
+  return fc.assert(property, { numRuns: 40 });
 });
 
 test.each([

@@ -58,25 +58,31 @@ export function regexMatcher(source: string, name: string): LineMatcher {
   } catch (error) {
     throw new Error(`Invalid ${name}: it must be a JavaScript regex. ${messageOf(error)}`);
   }
+  const guard = regexGuard(source, name);
+  return (passage) => guard(passage.everyFrame, () => matching(passage, (frame) => regex.test(frame)));
+}
+
+/** Runs jobs that match the regex `source` against `text`. Throws, naming the argument `name`, if they run too long. */
+export function regexGuard(source: string, name: string): <T>(text: string, job: () => T) => T {
   const tooSlow = (): Error =>
     Object.assign(new Error(`The ${name} ran too long and was stopped. Use a simpler regex.`), { code: SLOW_REGEX });
   const harmless = harmlessLength(source);
   let allowanceMs = BASE_ALLOWANCE_MS;
-  return (passage) => {
+  return <T>(text: string, job: () => T): T => {
     if (allowanceMs < 0) throw tooSlow();
     let spentMs = 0;
-    const job = (): Line[] => {
+    const timedJob = (): T => {
       const startedAt = performance.now();
-      const found = matching(passage, (frame) => regex.test(frame));
+      const found = job();
       spentMs = performance.now() - startedAt;
       return found;
     };
     try {
-      return passage.everyFrame.length < harmless ? job() : withTimeout(job, PASSAGE_TIMEOUT_MS);
+      return text.length < harmless ? timedJob() : withTimeout(timedJob, PASSAGE_TIMEOUT_MS);
     } catch (error) {
       throw codeOf(error) === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? tooSlow() : error;
     } finally {
-      allowanceMs += passage.everyFrame.length * ALLOWANCE_MS_PER_CHARACTER - spentMs;
+      allowanceMs += text.length * ALLOWANCE_MS_PER_CHARACTER - spentMs;
     }
   };
 }

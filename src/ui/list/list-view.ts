@@ -18,15 +18,28 @@ import type { Engine } from "../../streams/task/index.ts";
 import { findPorts } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
-import { fit, type Keys, keysLine, RESET, rule, spread, wrapped } from "../fit.ts";
+import { fit, rule, spread } from "../fit.ts";
+import {
+  BOTTOM,
+  CANCEL,
+  CONFIRM,
+  DOWN,
+  handleKey,
+  hintsLine,
+  type KeyHints,
+  keyName,
+  PAGE_DOWN,
+  PAGE_UP,
+  TOP,
+  UP,
+} from "../keys.ts";
 import { killQuestion, type ListItem, poolItem, runningTasks, taskItem, tasksInOrder } from "../list-item.ts";
-import { Pager } from "../log/pager.ts";
-import { GUTTER, logRows } from "../log/rows.ts";
-import { handleKey, padded, type View, type ViewHost } from "../view.ts";
+import { answerQuestion, type Question, questionLines } from "../question.ts";
+import { padded, type View, type ViewHost } from "../view.ts";
+import { Preview } from "./preview.ts";
 import { listRows } from "./rows.ts";
 
 const CHANGE_MS = 50;
-const QUESTION_ROWS = 4;
 
 /** Each action that takes a while resolves to a line that says how it went. */
 export interface ListActions {
@@ -38,12 +51,6 @@ export interface ListActions {
   close(): void;
 }
 
-interface Question {
-  readonly text: string;
-  readonly item: ListItem;
-  onYes(): void;
-}
-
 /** The live list of tasks, with a preview of the selected one. */
 export class ListView implements View {
   readonly #engine: Engine;
@@ -53,7 +60,7 @@ export class ListView implements View {
   readonly #subscription: Subscription;
   #poolItems: ListItem[] | undefined;
   #selectedId: string | undefined;
-  #preview: Pager | undefined;
+  #preview: Preview | undefined;
   #question: Question | undefined;
   #message = "";
   #problems: readonly string[] = [];
@@ -65,7 +72,7 @@ export class ListView implements View {
     const previews = this.#selections.pipe(
       distinctUntilChanged((a, b) => a?.id === b?.id),
       switchMap((item) => {
-        this.#preview = item && new Pager(item);
+        this.#preview = item && new Preview(item);
         return this.#preview?.changes ?? [];
       }),
     );
@@ -90,7 +97,13 @@ export class ListView implements View {
     const room = height - rows.length - foot.length - 2;
     const title = selected ? `${theme.bold(selected.title)} ${theme.fg("muted", selected.words())}` : "";
     return padded(
-      [head, ...rows, rule(title, theme, width), ...padded(this.#previewRows(selected, width, room), room), ...foot],
+      [
+        head,
+        ...rows,
+        rule(title, theme, width),
+        ...padded(this.#preview?.render(theme, width, room) ?? [], room),
+        ...foot,
+      ],
       height,
     );
   }
@@ -99,27 +112,22 @@ export class ListView implements View {
     const question = this.#question;
     const { items, selected } = this.#listing();
     const withSelected = (act: (item: ListItem) => void) => (): void => selected && act(selected);
-    const answer = (isYes: boolean) => (): void => {
-      this.#question = undefined;
-      if (isYes) question?.onYes();
-    };
     if (question) {
-      handleKey(data, [
-        [["y", "Y", "enter"], answer(true)],
-        [["n", "N", "q", "escape", "ctrl+c"], answer(false)],
-      ]);
+      answerQuestion(question, data, () => {
+        this.#question = undefined;
+      });
       return;
     }
     this.#message = "";
     handleKey(data, [
-      [["q", "escape", "ctrl+c"], () => this.#actions.close()],
-      [["up", "k"], () => this.scroll(-1)],
-      [["down", "j"], () => this.scroll(1)],
-      [["pageUp"], () => this.scroll(-10)],
-      [["pageDown"], () => this.scroll(10)],
-      [["home"], () => this.scroll(-items.length)],
-      [["end"], () => this.scroll(items.length)],
-      [["enter"], withSelected((item) => this.#actions.open(item))],
+      [["q", CANCEL], () => this.#actions.close()],
+      [UP, () => this.scroll(-1)],
+      [DOWN, () => this.scroll(1)],
+      [PAGE_UP, () => this.scroll(-10)],
+      [PAGE_DOWN, () => this.scroll(10)],
+      [TOP, () => this.scroll(-items.length)],
+      [BOTTOM, () => this.scroll(items.length)],
+      [[CONFIRM], withSelected((item) => this.#actions.open(item))],
       [["a"], withSelected((item) => this.#actions.attach(item))],
       [["x"], withSelected((item) => this.#ask(killQuestion(item), item, "kill", "Stopping"))],
       [["r"], withSelected((item) => this.#ask(`Restart ${item.id}?`, item, "restart", "Restarting"))],
@@ -178,47 +186,29 @@ export class ListView implements View {
     );
   }
 
-  #previewRows(item: ListItem | undefined, width: number, height: number): string[] {
-    const screen = item?.task?.execution?.screen;
-    if (screen?.isFullScreen) return screen.colouredRows(width - GUTTER).map((row) => fit(` ${row}`, width) + RESET);
-    this.#preview?.layOut({ width: width - GUTTER, height: Math.max(1, height), wrap: false });
-    return this.#preview ? logRows(this.#preview, this.#host.theme, width) : [];
-  }
-
   #footLines(selected: ListItem | undefined, width: number): string[] {
     const { theme } = this.#host;
-    if (this.#question) {
-      const { text, item } = this.#question;
-      const keys: Keys = [
-        ["y", "yes"],
-        ["n", "no"],
-      ];
-      return [
-        rule(theme.bold(theme.fg("warning", text)), theme, width),
-        ...wrapped(oneLine(item.command, 2000), width, QUESTION_ROWS),
-        keysLine(keys, theme, width),
-      ];
-    }
+    if (this.#question) return questionLines(this.#question, theme, width);
     const [problem] = this.#problems;
     const more = this.#problems.length > 1 ? ` (and ${this.#problems.length - 1} more)` : "";
     const statusText = oneLine(this.#message || (problem ? `Skipped${more}: ${problem}` : ""), 600);
-    const own: Keys = [
+    const own: KeyHints = [
       ["r", "restart"],
       ["a", "attach"],
     ];
-    const forSelected: Keys = [
-      ["enter", "log"],
+    const forSelected: KeyHints = [
+      [keyName(CONFIRM), "log"],
       ["x", "kill"],
       ...(selected?.task ? own : [["o", "adopt"] as const]),
-      ["↑↓", "select"],
+      [keyName(...UP) + keyName(...DOWN), "select"],
     ];
-    const keys: Keys = [...(selected ? forSelected : []), ["q", "close"]];
-    return [rule(statusText && theme.fg("warning", statusText), theme, width), keysLine(keys, theme, width)];
+    const keys: KeyHints = [...(selected ? forSelected : []), ["q", "close"]];
+    return [rule(statusText && theme.fg("warning", statusText), theme, width), hintsLine(keys, theme, width)];
   }
 
   #ask(text: string, item: ListItem, action: "kill" | "restart", doing: string): void {
     if (action === "kill" && !item.isAlive()) this.#message = `${item.id} has already finished.`;
-    else this.#question = { text, item, onYes: () => this.#act(item, action, doing) };
+    else this.#question = { text, command: item.command, onYes: () => this.#act(item, action, doing) };
   }
 
   #act(item: ListItem, action: "kill" | "restart" | "adopt", doing: string): void {

@@ -1,8 +1,9 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { oneLine } from "../../streams/text/clean.ts";
-import { fill, fit, markOf, toneOf } from "../fit.ts";
+import { fill, fit } from "../fit.ts";
 import type { ListItem } from "../list-item.ts";
+import { coloured, markOf } from "../look.ts";
 
 const POOL_HEADING = "Detached tasks of other sessions";
 /** The most of the width that the title, the state and the facts may each take. The command gets the rest. */
@@ -26,7 +27,7 @@ export function listRows(
   const cells = shown.map((item) => {
     if (!item) return [];
     const title = item === selected ? theme.bold(theme.fg("accent", item.title)) : item.title;
-    return [title, theme.fg(toneOf(item.status()), item.words()), item.facts(theme).join(" ")];
+    return [title, coloured(item.look(), item.words(), theme), item.facts(theme).join(" ")];
   });
   const widths = COLUMN_SHARES.map((share, column) =>
     Math.min(
@@ -39,6 +40,6 @@ export function listRows(
     const columns = (cells[index] ?? []).map((cell, column) => fill(cell, widths[column] ?? 0));
     const command = theme.fg(item === selected ? "text" : "muted", oneLine(item.command));
     const pointer = item === selected ? theme.fg("accent", "›") : " ";
-    return fit(`${pointer}${markOf(item.status(), theme)} ${[...columns, command].join("  ")}`, width);
+    return fit(`${pointer}${markOf(item.look(), theme)} ${[...columns, command].join("  ")}`, width);
   });
 }

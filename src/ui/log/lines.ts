@@ -1,14 +1,47 @@
 import { concatMap, filter, lastValueFrom, type Observable, take, takeLast, takeWhile, toArray } from "rxjs";
-import type { Line } from "../../streams/shapes.ts";
-import type { TaskLog } from "../../streams/task/index.ts";
+import type { Line, Passage } from "../../streams/shapes.ts";
 import { linesOf } from "../../streams/text/lines.ts";
+import type { SanitizeOptions } from "../../streams/text/sanitize.ts";
+import type { LogSource } from "./source.ts";
 
 const ONLY_COLOURS = /^(?:\x1b\[[\d;:]*m)*$/;
 const FIRST_SPAN_BYTES = 4000;
 const MAX_SPAN_BYTES = 2 * 2 ** 20;
+/** How far above the screen to look for a colour that is still on. */
+const COLOUR_LOOKBACK = { lines: 40, bytes: 4000 };
+
+/** The lines that a pager moves through: all of a log, or those that a filter picks. Offsets are the log's raw ones. */
+export interface Lines {
+  readonly changes: Observable<unknown>;
+  size(): Promise<number>;
+  from(offset: number, count: number): Promise<Line[]>;
+  before(offset: number, count: number): Promise<Line[]>;
+  /** The lines just above `offset`, in which a colour may have been left on. */
+  aboveForColours(offset: number): Promise<Line[]>;
+}
+
+export const allLines = (log: LogSource): Lines => ({
+  changes: log.changes,
+  size: () => log.size(),
+  from: (offset, count) => linesFrom(log, offset, count),
+  before: (offset, count) => linesBefore(log, offset, count),
+  aboveForColours: (offset) => linesBefore(log, offset, COLOUR_LOOKBACK.lines, COLOUR_LOOKBACK.bytes),
+});
+
+/** The finished passages that start in a range. The last may reach beyond it. */
+export const passagesBetween = (
+  log: LogSource,
+  from: number,
+  to: number,
+  options?: SanitizeOptions,
+): Observable<Passage> =>
+  log.read(from, options).pipe(
+    takeWhile(({ start }) => start < to),
+    filter(({ partial }) => !partial),
+  );
 
 /** Colour codes after the log's last newline do not count as one more line. */
-function colouredLines(log: TaskLog, from: number): Observable<Line> {
+function colouredLines(log: LogSource, from: number): Observable<Line> {
   return log.read(from, { keepColors: true }).pipe(
     filter(({ partial, text }) => !partial && !ONLY_COLOURS.test(text)),
     concatMap(linesOf),
@@ -16,12 +49,12 @@ function colouredLines(log: TaskLog, from: number): Observable<Line> {
 }
 
 /** Up to `count` lines from a raw offset, in their own colours. */
-export const linesFrom = (log: TaskLog, offset: number, count: number): Promise<Line[]> =>
+const linesFrom = (log: LogSource, offset: number, count: number): Promise<Line[]> =>
   lastValueFrom(colouredLines(log, offset).pipe(take(count), toArray()));
 
 /** Up to `count` lines that start before a raw offset. */
 export async function linesBefore(
-  log: TaskLog,
+  log: LogSource,
   offset: number,
   count: number,
   reach = MAX_SPAN_BYTES,

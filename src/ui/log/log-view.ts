@@ -1,246 +1,265 @@
-import { Input, visibleWidth } from "@earendil-works/pi-tui";
-import {
-  catchError,
-  EMPTY,
-  endWith,
-  finalize,
-  merge,
-  type Observable,
-  Subject,
-  type Subscription,
-  switchMap,
-  takeUntil,
-  tap,
-  throttleTime,
-} from "rxjs";
+import { Input } from "@earendil-works/pi-tui";
+import { filter, merge, type Subscription, tap } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
-import { quietScheduler } from "../../streams/quiet-scheduler.ts";
-import type { Line } from "../../streams/shapes.ts";
 import { hasFailed } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every } from "../../streams/time.ts";
-import { fit, type Keys, keysLine, markOf, rule, spread, toneOf, withoutTabs } from "../fit.ts";
+import { fit, rule, spread } from "../fit.ts";
+import {
+  type Binding,
+  BOTTOM,
+  CANCEL,
+  DOWN,
+  handleKey,
+  helpLines,
+  hintsLine,
+  type KeyHints,
+  keyName,
+  PAGE_DOWN,
+  PAGE_UP,
+  TAB,
+  TOP,
+  UP,
+} from "../keys.ts";
 import type { ListItem } from "../list-item.ts";
-import { handleKey, padded, type View, type ViewHost } from "../view.ts";
-import { Pager } from "./pager.ts";
-import { GUTTER, logRows } from "./rows.ts";
-import { type LineTest, patternFor, search, TROUBLE, testFor } from "./search.ts";
-import type { RowPosition } from "./viewport.ts";
-
-const PROGRESS_MS = 100;
-const SIDEWAYS_COLUMNS = 20;
-
-interface SearchRequest {
-  readonly test: LineTest;
-  readonly from: number;
-  readonly direction: 1 | -1;
-  readonly pattern?: RegExp;
-  /** What to say if there is no hit. */
-  readonly miss?: string;
-}
+import { coloured, markOf } from "../look.ts";
+import { answerQuestion, type Question, questionLines } from "../question.ts";
+import { padded, type View, type ViewHost } from "../view.ts";
+import { LogBrowser } from "./browser.ts";
+import { MergedLog } from "./merged.ts";
+import { quote } from "./quote.ts";
+import { sourceOf } from "./source.ts";
 
 export interface LogViewOptions {
   /** Opened by attaching to a task that has no terminal. */
   readonly readOnlyAttach?: boolean;
-  onClose(): void;
+  /** Opens the log of the task that is `step` further down the list. Returns whether there is one. */
+  showNext(step: 1 | -1): boolean;
+  /** Restarts the task, and opens the new one's log. */
+  restart(item: ListItem): Promise<void>;
+  /** Closes `/bg`, and puts the text into Pi's editor. */
+  toEditor(text: string): void;
+  close(): void;
 }
 
-/** A task's whole log, in its own colours. It reads only what is on the screen, and moves no read position. */
+/** What has the keys, in place of the log. */
+type Mode = { readonly prompt: Input } | { readonly question: Question } | { readonly helpTop: number };
+
+/** One task's whole log, or several tasks' output as one. It moves no read position of the model's. */
 export class LogView implements View {
-  readonly #item: ListItem;
+  readonly #items: readonly ListItem[];
+  /** Absent when there are several. */
+  readonly #item: ListItem | undefined;
   readonly #host: ViewHost;
   readonly #options: LogViewOptions;
-  readonly #pager: Pager;
-  readonly #searches = new Subject<SearchRequest | undefined>();
+  readonly #browser: LogBrowser;
   readonly #subscription: Subscription;
-  #size = { width: 80, height: 1 };
-  #wrap = false;
-  #column = 0;
-  #prompt: Input | undefined;
-  #query = "";
-  #found: Line | undefined;
-  /** The bytes searched so far, while a search runs. */
-  #searched: number | undefined;
-  #message = "";
+  #mode: Mode | undefined;
 
-  constructor(item: ListItem, host: ViewHost, options: LogViewOptions) {
+  constructor(items: readonly ListItem[], host: ViewHost, options: LogViewOptions) {
+    const item = items.length === 1 ? items[0] : undefined;
+    this.#items = items;
     this.#item = item;
     this.#host = host;
     this.#options = options;
-    this.#pager = new Pager(item);
-    const clock = item.task ? every(1000).pipe(takeUntil(item.task.ended)) : EMPTY;
-    const searches = this.#searches.pipe(switchMap((request) => (request ? this.#run(request) : EMPTY)));
-    this.#subscription = guarded(
-      merge(this.#pager.changes, searches, clock).pipe(tap(host.redraw)),
-      "log view",
-      host.logError,
-    );
-    if (hasFailed(item.status()) && !options.readOnlyAttach)
-      this.#searches.next({ test: TROUBLE, from: 0, direction: 1 });
+    const merged = item ? undefined : new MergedLog(items, host.theme);
+    this.#browser = new LogBrowser(merged ?? sourceOf(item as ListItem));
+    const clock = every(1000).pipe(filter(() => items.some((shown) => shown.task && shown.isAlive())));
+    // The merged log is subscribed here too, so that it goes on collecting while the browser switches filters.
+    const changes = merge(this.#browser.changes, merged?.changes ?? [], clock);
+    this.#subscription = guarded(changes.pipe(tap(host.redraw)), "log view", host.logError);
+    if (item && hasFailed(item.status()) && !options.readOnlyAttach) this.#browser.goToFirstTrouble();
   }
 
   render(width: number, height: number): string[] {
     const { theme } = this.#host;
-    this.#size = { width: width - GUTTER, height: Math.max(1, height - 3) };
-    this.#pager.layOut({ ...this.#size, wrap: this.#wrap });
-    const item = this.#item;
-    const state = [theme.fg(toneOf(item.status()), item.words()), ...item.facts(theme)].join("  ");
-    const title = `${markOf(item.status(), theme)} ${theme.bold(item.title)}  ${state}  ${theme.fg("muted", oneLine(item.command))}`;
-    const pattern = this.#query ? patternFor(this.#query) : undefined;
-    const rows = logRows(this.#pager, theme, width, { column: this.#column, pattern, found: this.#found?.start });
-    const bottom = this.#prompt?.render(width)[0] ?? keysLine(this.#keys(), theme, width);
-    const head = spread(` ${title}`, theme.fg("muted", `${this.#position()} `), width);
-    return padded(
-      [head, ...padded(rows, this.#size.height), rule(this.#statusText(), theme, width), fit(bottom, width)],
-      height,
-    );
+    const mode = this.#mode;
+    const room = Math.max(1, height - 3);
+    const rows =
+      mode && "helpTop" in mode ? this.#helpRows(mode.helpTop, width, room) : this.#browser.render(theme, width, room);
+    const head = spread(` ${this.#title()}`, theme.fg("muted", `${this.#position()} `), width);
+    const foot = this.#footLines(width);
+    return padded([head, ...padded(rows, height - 1 - foot.length), ...foot], height);
   }
 
   handleInput(data: string): void {
-    if (this.#prompt) {
-      this.#prompt.handleInput(data);
-      return;
+    const mode = this.#mode;
+    const leaveMode = (): void => this.#enter(undefined);
+    if (!mode) {
+      const wasSearching = this.#browser.isSearching;
+      this.#browser.cancelSearch();
+      this.#say("");
+      const cancel: Binding = [wasSearching ? [CANCEL] : [], () => this.#say("Search cancelled")];
+      handleKey(data, [cancel, ...this.#bindings()]);
+    } else if ("prompt" in mode) mode.prompt.handleInput(data);
+    else if ("question" in mode) answerQuestion(mode.question, data, leaveMode);
+    else {
+      handleKey(data, [
+        [[CANCEL, "q", "?"], leaveMode],
+        [UP, () => this.scroll(-1)],
+        [DOWN, () => this.scroll(1)],
+      ]);
     }
-    const page = Math.max(1, this.#size.height - 1);
-    const wasSearching = this.#searched !== undefined;
-    this.#searches.next(undefined);
-    this.#message = "";
-    handleKey(data, [
-      [["escape"], () => (wasSearching ? this.#say("Search cancelled") : this.#options.onClose())],
-      [["q", "ctrl+c", "ctrl+]"], () => this.#options.onClose()],
-      [["up", "k"], () => this.scroll(-1)],
-      [["down", "j"], () => this.scroll(1)],
-      [["pageUp", "b"], () => this.scroll(-page)],
-      [["pageDown", "space"], () => this.scroll(page)],
-      [["home", "g"], () => this.#goTo({ offset: 0, row: 0 })],
-      [["end", "G"], () => this.#goTo("end")],
-      [["left"], () => this.#shift(-SIDEWAYS_COLUMNS)],
-      [["right"], () => this.#shift(SIDEWAYS_COLUMNS)],
-      [["w"], () => this.#toggleWrap()],
-      [["/"], () => this.#ask()],
-      [["n"], () => this.#findText(1)],
-      [["N"], () => this.#findText(-1)],
-      [["e"], () => this.#startSearch({ test: TROUBLE, direction: 1, miss: "No trouble lines" })],
-      [["E"], () => this.#startSearch({ test: TROUBLE, direction: -1, miss: "No trouble lines" })],
-    ]);
   }
 
   scroll(rows: number): void {
-    this.#pager.scroll(rows);
+    const mode = this.#mode;
+    if (mode && "helpTop" in mode) this.#enter({ helpTop: Math.max(0, mode.helpTop + rows) });
+    else this.#browser.pager.scroll(rows);
   }
 
   dispose(): void {
     this.#subscription.unsubscribe();
   }
 
-  #keys(): Keys {
-    if (this.#searched !== undefined) return [["esc", "cancel"]];
-    const wrap = ["w", this.#wrap ? "unwrap" : "wrap"] as const;
-    const leave = this.#options.readOnlyAttach ? (["ctrl+]", "leave"] as const) : (["esc", "back"] as const);
+  #bindings(): Binding[] {
+    const browser = this.#browser;
     return [
-      ["/", "search"],
-      ["n/N", "step"],
-      ["e", "trouble"],
-      wrap,
-      ["↑↓←→", "scroll"],
-      ["end", "follow"],
-      ["home", "top"],
-      leave,
+      [[CANCEL, "q"], () => this.#options.close(), "Back to the list, or cancel a running search"],
+      [["ctrl+]"], () => this.#options.close()],
+      [
+        ["/"],
+        () => this.#ask("/", (text) => browser.searchFor(text)),
+        "Search for a regex or text; a capital makes case count",
+      ],
+      [["n"], () => browser.findMatch(1), "Next match"],
+      [["N"], () => browser.findMatch(-1), "Previous match"],
+      [
+        ["&"],
+        () => this.#ask("&", (text) => browser.filterBy(text)),
+        "Show only matching lines; &!text hides them; empty clears",
+      ],
+      [["e"], () => browser.findTrouble(1), "Next trouble line"],
+      [["E"], () => browser.findTrouble(-1), "Previous trouble line"],
+      [["p"], () => this.#toEditor(), "Put the lines on screen into Pi's editor"],
+      [["r"], () => this.#askToRestart(), "Restart the task"],
+      [[TAB], () => this.#showNext(1), "Next task"],
+      [["shift+tab"], () => this.#showNext(-1), "Previous task"],
+      [["w"], () => browser.toggleWrap(), "Wrap long lines"],
+      [UP, () => this.scroll(-1), "Up a line"],
+      [DOWN, () => this.scroll(1), "Down a line"],
+      [[...PAGE_UP, "b"], () => browser.scrollPages(-1), "Up a page"],
+      [[...PAGE_DOWN, "space"], () => browser.scrollPages(1), "Down a page"],
+      [["tui.altScreen.halfPageUp"], () => browser.scrollPages(-0.5)],
+      [["tui.altScreen.halfPageDown"], () => browser.scrollPages(0.5)],
+      [["left"], () => browser.scrollSideways(-1), "Scroll left"],
+      [["right"], () => browser.scrollSideways(1), "Scroll right"],
+      [TOP, () => browser.goTo({ offset: 0, row: 0 }), "The top"],
+      [BOTTOM, () => browser.goTo("end"), "The bottom, and follow new output"],
+      [["?"], () => this.#enter({ helpTop: 0 })],
     ];
+  }
+
+  #helpRows(top: number, width: number, height: number): string[] {
+    const lines = helpLines(this.#bindings(), this.#host.theme, width);
+    const helpTop = Math.max(0, Math.min(top, lines.length - height));
+    this.#enter({ helpTop });
+    return lines.slice(helpTop);
+  }
+
+  #title(): string {
+    const { theme } = this.#host;
+    const named = (item: ListItem): string => `${markOf(item.look(), theme)} ${theme.bold(item.title)}`;
+    const item = this.#item;
+    if (!item) return this.#items.map(named).join("  ");
+    return [
+      named(item),
+      coloured(item.look(), item.words(), theme),
+      ...item.facts(theme),
+      theme.fg("muted", oneLine(item.command)),
+    ].join("  ");
   }
 
   #position(): string {
-    const { viewport, isFollowing } = this.#pager;
-    const share = viewport?.size ? Math.floor((100 * (viewport.rows.at(-1)?.end ?? 0)) / viewport.size) : 0;
-    return isFollowing && this.#item.isAlive() ? "following" : viewport?.atBottom ? "end" : `${share}%`;
+    const { viewport, isFollowing } = this.#browser.pager;
+    const share = viewport?.size ? Math.floor((100 * (viewport.rows.at(-1)?.line.end ?? 0)) / viewport.size) : 0;
+    return isFollowing && this.#items.some((item) => item.isAlive())
+      ? "following"
+      : viewport?.atBottom
+        ? "end"
+        : `${share}%`;
   }
 
-  #statusText(): string {
-    const share = Math.min(99, Math.floor((100 * (this.#searched ?? 0)) / (this.#pager.viewport?.size || 1)));
-    const text = this.#searched === undefined ? this.#message : `Searching… ${share}%`;
-    const facts = [
-      this.#options.readOnlyAttach && "attached read-only",
-      this.#column && `from column ${this.#column + 1}`,
+  #footLines(width: number): string[] {
+    const { theme } = this.#host;
+    const mode = this.#mode;
+    if (mode && "question" in mode) return questionLines(mode.question, theme, width);
+    const { activity, remarks } = this.#browser;
+    const facts = [...(this.#options.readOnlyAttach ? ["attached read-only"] : []), ...remarks];
+    const status = [
+      ...(activity ? [theme.fg("warning", activity)] : []),
+      ...facts.map((fact) => theme.fg("muted", fact)),
     ];
-    const fallback = facts.filter(Boolean).join(" · ");
-    return text ? this.#host.theme.fg("warning", text) : fallback && this.#host.theme.fg("muted", fallback);
+    const prompt = mode && "prompt" in mode && fit(mode.prompt.render(width)[0] ?? "", width);
+    return [rule(status.join(" · "), theme, width), prompt || hintsLine(this.#hints(), theme, width)];
+  }
+
+  #hints(): KeyHints {
+    const arrows = keyName(...UP) + keyName(...DOWN);
+    const cancel = keyName(CANCEL, "q");
+    if (this.#mode)
+      return [
+        [arrows, "scroll"],
+        [cancel, "close help"],
+      ];
+    if (this.#browser.isSearching) return [[cancel, "cancel"]];
+    return [
+      ["?", "help"],
+      ["/", "search"],
+      ["&", "filter"],
+      ["e", "trouble"],
+      ["p", "to editor"],
+      ["w", this.#browser.wrap ? "unwrap" : "wrap"],
+      [keyName(TAB), "next task"],
+      ...(this.#item ? [["r", "restart"] as const] : []),
+      ["n/N", "step"],
+      [`${arrows}←→`, "scroll"],
+      ["end", "follow"],
+      this.#options.readOnlyAttach ? ["ctrl+]", "leave"] : [cancel, "back"],
+    ];
+  }
+
+  #enter(mode: Mode | undefined): void {
+    this.#mode = mode;
   }
 
   #say(message: string): void {
-    this.#message = message;
+    this.#browser.message = message;
   }
 
-  #shift(columns: number): void {
-    const widest = Math.max(0, ...(this.#pager.viewport?.rows ?? []).map(({ text }) => visibleWidth(text)));
-    if (columns < 0 || this.#column + this.#size.width < widest) this.#column = Math.max(0, this.#column + columns);
-  }
-
-  #goTo(place: RowPosition | "end"): void {
-    this.#column = 0;
-    this.#pager.jump(place);
-  }
-
-  #toggleWrap(): void {
-    this.#wrap = !this.#wrap;
-    this.#column = 0;
-  }
-
-  #ask(): void {
-    const prompt = new Input({ prompt: " /" });
+  #ask(sign: string, onText: (text: string) => void): void {
+    const prompt = new Input({ prompt: ` ${sign}` });
     prompt.focused = true;
-    prompt.onEscape = () => {
-      this.#prompt = undefined;
+    prompt.onEscape = () => this.#enter(undefined);
+    prompt.onSubmit = (text) => {
+      this.#enter(undefined);
+      onText(text);
     };
-    prompt.onSubmit = (query) => {
-      this.#prompt = undefined;
-      if (query) [this.#query, this.#found] = [query, undefined];
-      this.#findText(1);
+    this.#enter({ prompt });
+  }
+
+  #showNext(step: 1 | -1): void {
+    if (!this.#options.showNext(step)) this.#say("There is no other task");
+  }
+
+  #toEditor(): void {
+    const rows = this.#browser.pager.viewport?.rows ?? [];
+    if (rows.length === 0) this.#say("There are no lines on screen");
+    else this.#options.toEditor(quote(this.#items, rows));
+  }
+
+  #askToRestart(): void {
+    const item = this.#item;
+    const onYes = (): void => {
+      if (!item) return;
+      this.#say(`Restarting ${item.id}…`);
+      void this.#options.restart(item).catch((error) => {
+        this.#say(oneLine(messageOf(error), 600));
+        this.#host.redraw();
+      });
     };
-    this.#prompt = prompt;
-  }
-
-  #findText(direction: 1 | -1): void {
-    const pattern = patternFor(this.#query);
-    if (!this.#query) this.#say("Press / to search");
-    else this.#startSearch({ test: testFor(pattern), pattern, direction, miss: `Not found: ${oneLine(this.#query)}` });
-  }
-
-  /** Goes on from the last hit while that is on the screen, and otherwise from the screen's top. */
-  #startSearch(request: Omit<SearchRequest, "from">): void {
-    const rows = this.#pager.viewport?.rows ?? [];
-    const hit =
-      this.#pager.isMoving || rows.some(({ offset }) => offset === this.#found?.start) ? this.#found : undefined;
-    this.#searches.next({
-      ...request,
-      from: (request.direction === 1 ? hit?.end : hit?.start) ?? rows[0]?.offset ?? 0,
-    });
-  }
-
-  #run(request: SearchRequest): Observable<unknown> {
-    this.#searched = 0;
-    this.#message = request.miss ?? "";
-    return search(this.#item.log, request.test, request.from, request.direction).pipe(
-      tap(({ bytes, hit }) => {
-        this.#searched = (this.#searched ?? 0) + bytes;
-        if (hit) this.#show(hit, request);
-      }),
-      throttleTime(PROGRESS_MS, quietScheduler),
-      catchError((error) => [this.#say(`log unavailable: ${oneLine(messageOf(error))}`)]),
-      finalize(() => {
-        this.#searched = undefined;
-      }),
-      endWith(0),
-    );
-  }
-
-  #show(hit: Line, { pattern, direction, from }: SearchRequest): void {
-    const { width, height } = this.#size;
-    const column = visibleWidth(withoutTabs(hit.text.slice(0, pattern?.exec(hit.text)?.index ?? 0)));
-    const wentAround = direction === 1 ? hit.start < from : hit.start >= from;
-    this.#found = hit;
-    this.#message = wentAround ? `Went on from the ${direction === 1 ? "top" : "end"}` : "";
-    this.#column = this.#wrap || column + this.#query.length < width ? 0 : Math.max(0, column - Math.floor(width / 3));
-    this.#pager.jump({ offset: hit.start, row: this.#wrap ? Math.floor(column / width) : 0 }, Math.floor(height / 3));
+    if (item) this.#enter({ question: { text: `Restart ${item.id}?`, command: item.command, onYes } });
+    else this.#say(`To restart one of these, go to its own log with ${keyName(TAB)}`);
   }
 }

@@ -1,34 +1,49 @@
-import { distinctUntilChanged, map, merge, NEVER, type Observable, Subject, takeUntil } from "rxjs";
+import { BehaviorSubject, catchError, merge, type Observable, Subject, switchMap } from "rxjs";
 import { coalesce } from "../../streams/coalesce.ts";
-import { messageOf } from "../../streams/errors.ts";
-import { every } from "../../streams/time.ts";
-import type { ListItem } from "../list-item.ts";
+import type { Lines } from "./lines.ts";
+import { problemWords } from "./searcher.ts";
 import { type Layout, type RowPosition, type Viewport, viewportAt } from "./viewport.ts";
-
-/** A flood redraws no faster than this. */
-const GROWTH_MS = 100;
 
 /** A position in a log, and the rows there. Moves that come faster than they can be read are merged. */
 export class Pager {
   viewport: Viewport | undefined;
-  problem: string | undefined;
   /** Emits when the rows have changed. */
   readonly changes: Observable<unknown>;
-  readonly #item: ListItem;
+  readonly #lines: BehaviorSubject<Lines>;
   readonly #moves = new Subject<void>();
   #layout: Layout | undefined;
   #top: RowPosition | "end" = "end";
+  /** Why the lines are no longer followed. */
+  #failure: string | undefined;
+  #readProblem: string | undefined;
   #delta = 0;
   #followsAtBottom = true;
 
-  constructor(item: ListItem) {
-    this.#item = item;
-    const growth = every(GROWTH_MS).pipe(
-      takeUntil(item.task?.logClosed ?? NEVER),
-      map(() => item.log.written()),
-      distinctUntilChanged(),
+  constructor(lines: Lines) {
+    this.#lines = new BehaviorSubject(lines);
+    const growth = this.#lines.pipe(
+      switchMap(({ changes }) =>
+        changes.pipe(
+          catchError((error) => {
+            this.#failure = problemWords(error);
+            return [0];
+          }),
+        ),
+      ),
     );
-    this.changes = merge(this.#moves, growth, item.task?.states ?? NEVER).pipe(coalesce(() => this.#load()));
+    this.changes = merge(this.#moves, growth).pipe(coalesce(() => this.#load()));
+  }
+
+  /** Why there are no rows to show. */
+  get problem(): string | undefined {
+    return this.#failure ?? this.#readProblem;
+  }
+
+  /** Moves through other lines of the same log from now on. */
+  show(lines: Lines): void {
+    this.#failure = undefined;
+    this.#lines.next(lines);
+    this.#moves.next();
   }
 
   get isFollowing(): boolean {
@@ -64,15 +79,15 @@ export class Pager {
 
   async #load(): Promise<void> {
     const [layout, from, delta] = [this.#layout, this.#top, this.#delta];
-    if (!layout) return;
+    if (!layout || this.#failure) return;
     this.#delta = 0;
     try {
-      const viewport = await viewportAt(this.#item.log, from, delta, layout);
-      [this.viewport, this.problem] = [viewport, undefined];
+      const viewport = await viewportAt(this.#lines.value, from, delta, layout);
+      [this.viewport, this.#readProblem] = [viewport, undefined];
       if (this.#top !== from) return; // a jump came meanwhile
       this.#top = viewport.atBottom && this.#followsAtBottom ? "end" : (viewport.rows[0] ?? "end");
     } catch (error) {
-      this.problem = `log unavailable: ${messageOf(error)}`;
+      this.#readProblem = problemWords(error);
     }
   }
 }

@@ -1,8 +1,7 @@
 import { wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { Line } from "../../streams/shapes.ts";
-import type { TaskLog } from "../../streams/task/index.ts";
 import { withoutTabs } from "../fit.ts";
-import { carryColours, linesBefore, linesFrom } from "./lines.ts";
+import { carryColours, type Lines } from "./lines.ts";
 
 export interface Layout {
   readonly width: number;
@@ -18,8 +17,7 @@ export interface RowPosition {
 
 export interface ScreenRow extends RowPosition {
   readonly text: string;
-  /** The raw offset just past its line. */
-  readonly end: number;
+  readonly line: Line;
 }
 
 export interface Viewport {
@@ -28,8 +26,6 @@ export interface Viewport {
   readonly size: number;
 }
 
-/** How far above the screen to look for a colour that is still on. */
-const COLOUR_LOOKBACK = { lines: 40, bytes: 4000 };
 /** A huge line is wrapped a piece at a time, and only as far as the screen needs. */
 const WRAP_PIECE = /(?:\x1b\[[\d;:]*m|[^\x1b]){1,4096}/gu;
 
@@ -38,13 +34,13 @@ function* wrappedRows(line: Line, width: number): Generator<ScreenRow> {
   let row = 0;
   for (const piece of carryColours(pieces)) {
     for (const text of wrapTextWithAnsi(piece.text, Math.max(2, width))) {
-      yield { offset: line.start, row: row++, text, end: line.end };
+      yield { offset: line.start, row: row++, text, line };
     }
   }
 }
 
 const rowsOf = (line: Line, { width, wrap }: Layout): Iterable<ScreenRow> =>
-  wrap ? wrappedRows(line, width) : [{ offset: line.start, row: 0, text: withoutTabs(line.text), end: line.end }];
+  wrap ? wrappedRows(line, width) : [{ offset: line.start, row: 0, text: withoutTabs(line.text), line }];
 
 /** Up to `count` rows from `top` on. */
 function rowsDown(lines: readonly Line[], top: RowPosition, count: number, layout: Layout): ScreenRow[] {
@@ -59,9 +55,9 @@ function rowsDown(lines: readonly Line[], top: RowPosition, count: number, layou
 }
 
 /** The place `count` rows above `from`, or the log's start. */
-async function placeAbove(log: TaskLog, from: RowPosition, count: number, layout: Layout): Promise<RowPosition> {
+async function placeAbove(log: Lines, from: RowPosition, count: number, layout: Layout): Promise<RowPosition> {
   let place = { offset: from.offset, row: from.row - count };
-  const lines = place.row < 0 ? await linesBefore(log, from.offset, -place.row) : [];
+  const lines = place.row < 0 ? await log.before(from.offset, -place.row) : [];
   for (const line of lines.toReversed()) {
     if (place.row >= 0) break;
     place = { offset: line.start, row: place.row + [...rowsOf(line, layout)].length };
@@ -69,21 +65,21 @@ async function placeAbove(log: TaskLog, from: RowPosition, count: number, layout
   return { ...place, row: Math.max(0, place.row) };
 }
 
-async function rowsAt(log: TaskLog, top: RowPosition, count: number, layout: Layout): Promise<ScreenRow[]> {
-  const above = await linesBefore(log, top.offset, COLOUR_LOOKBACK.lines, COLOUR_LOOKBACK.bytes);
-  const lines = carryColours([...above, ...(await linesFrom(log, top.offset, count + 1))]).slice(above.length);
+async function rowsAt(log: Lines, top: RowPosition, count: number, layout: Layout): Promise<ScreenRow[]> {
+  const above = await log.aboveForColours(top.offset);
+  const lines = carryColours([...above, ...(await log.from(top.offset, count + 1))]).slice(above.length);
   return rowsDown(lines, top, count, layout);
 }
 
 /** What the screen shows when its top is `delta` rows below `from`. Nothing but that much of the log is read. */
 export async function viewportAt(
-  log: TaskLog,
+  log: Lines,
   from: RowPosition | "end",
   delta: number,
   layout: Layout,
 ): Promise<Viewport> {
   const { height } = layout;
-  const { size } = await log.extent();
+  const size = await log.size();
   if (from !== "end" && from.offset < size) {
     const top = delta < 0 ? await placeAbove(log, from, -delta, layout) : from;
     const skip = Math.max(0, delta);

@@ -1,0 +1,72 @@
+import type { Line, Passage } from "../../streams/shapes.ts";
+import { isTrouble, mayHoldTrouble } from "../../streams/text/digest/trouble.ts";
+import { regexGuard } from "../../streams/text/line-matcher.ts";
+import { linesOf } from "../../streams/text/lines.ts";
+
+/** Picks lines out of a passage that has no colours. */
+export type LinePicker = (passage: Passage) => Line[];
+
+/** What the person typed after `/` or `&`. Its functions throw if the regex runs too long. */
+export interface Query {
+  readonly text: string;
+  /** It is not a valid regex, so it is looked for as it stands. */
+  readonly isPlainText: boolean;
+  readonly matching: LinePicker;
+  readonly notMatching: LinePicker;
+  /** Where the first match in a line starts, and its length. */
+  find(line: string): { index: number; length: number } | undefined;
+  /** The line with each match passed through `mark`. */
+  marked(line: string, mark: (match: string) => string): string;
+}
+
+export const troubleLines: LinePicker = (passage) =>
+  mayHoldTrouble(passage.text) ? linesOf(passage).filter(({ text }) => isTrouble(text)) : [];
+
+/** The lines that both pick. */
+export const both =
+  (first: LinePicker, second: LinePicker): LinePicker =>
+  (passage) => {
+    const lines = first(passage);
+    const starts = new Set(lines.length > 0 ? second(passage).map(({ start }) => start) : []);
+    return lines.filter(({ start }) => starts.has(start));
+  };
+
+function isValidRegex(source: string): boolean {
+  try {
+    return Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}
+
+/** A regex that also matches its own text, so that a pasted `sum(a, b)` is found. It ignores case unless it has a capital. */
+export function parseQuery(text: string): Query {
+  const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const isPlainText = !isValidRegex(text);
+  const source = isPlainText || literal === text ? literal : `${literal}|${text}`;
+  const letters = isPlainText ? text : text.replace(/\\./g, ""); // the S of `\S` is not a capital
+  const flags = letters === letters.toLowerCase() ? "i" : "";
+  const [regex, everyMatch] = [new RegExp(source, flags), new RegExp(source, `${flags}g`)];
+  const guard = regexGuard(source, "search");
+  const picker =
+    (wanted: boolean): LinePicker =>
+    (passage) => {
+      // Plain text is looked for in the whole passage first, which is much faster than line by line.
+      if (wanted && source === literal && !regex.test(passage.text)) return [];
+      const picked = guard(passage.text, () => passage.text.split("\n").map((line) => regex.test(line) === wanted));
+      return picked.slice(0, passage.text.endsWith("\n") ? -1 : undefined).includes(true)
+        ? linesOf(passage).filter((_, index) => picked[index])
+        : [];
+    };
+  return {
+    text,
+    isPlainText,
+    matching: picker(true),
+    notMatching: picker(false),
+    find(line) {
+      const match = guard(line, () => regex.exec(line));
+      return match ? { index: match.index, length: match[0].length } : undefined;
+    },
+    marked: (line, mark) => guard(line, () => line.replace(everyMatch, (match) => match && mark(match))),
+  };
+}

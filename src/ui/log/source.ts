@@ -1,0 +1,29 @@
+import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil } from "rxjs";
+import type { TaskLog } from "../../streams/task/index.ts";
+import { every } from "../../streams/time.ts";
+import type { ListItem } from "../list-item.ts";
+
+/** A flood redraws no faster than this. */
+export const GROWTH_MS = 100;
+
+/** What the log view reads: one task's log, or several as one. */
+export interface LogSource {
+  read: TaskLog["read"];
+  /** The raw offset of the end. */
+  size(): Promise<number>;
+  /** Emits when there may be more to read. */
+  readonly changes: Observable<unknown>;
+}
+
+export function sourceOf({ log, task }: Pick<ListItem, "log" | "task">): LogSource {
+  const growth = every(GROWTH_MS).pipe(
+    takeUntil(task?.logClosed ?? NEVER),
+    map(() => log.written()),
+    distinctUntilChanged(),
+  );
+  return {
+    read: (from, options) => log.read(from, options),
+    size: async () => (await log.extent()).size,
+    changes: merge(growth, task?.states ?? NEVER),
+  };
+}
