@@ -65,8 +65,7 @@ export class FileCursor {
     for (let reads = 0; reads === 0 || this.#position < size; reads++) {
       const length = Math.min(FIRST_READ_BYTES * 4 ** reads, MAX_READ_BYTES, size - this.#position);
       const read = await this.file.read(this.#position - this.#overlap.length, this.#overlap.length + length);
-      // A NUL may since have been filled in, and a read may come up short. Neither is a truncation.
-      if (!this.#overlap.every((byte, index) => byte === 0 || byte === (read[index] ?? byte))) {
+      if (!this.#continues(read)) {
         yield this.#restart();
         continue;
       }
@@ -80,6 +79,13 @@ export class FileCursor {
       this.#overlap = Buffer.from(read.subarray(0, known + bytes.length).subarray(-OVERLAP_BYTES));
       yield chunk;
     }
+  }
+
+  /** Whether `read` starts with the overlap. A NUL that has been filled in, or a short read, is no truncation. */
+  #continues(read: Buffer): boolean {
+    const overlap = this.#overlap;
+    if (overlap.equals(read.subarray(0, overlap.length))) return true;
+    return overlap.every((byte, index) => byte === 0 || byte === (read[index] ?? byte));
   }
 
   /** How much of `read` was passed on before. Steps back if that ended in one NUL which has become a real byte. */
