@@ -21,8 +21,9 @@ import { findLine } from "../../src/streams/log/find-line.ts";
 import { LogReader } from "../../src/streams/log/log-reader.ts";
 import { LogRoller } from "../../src/streams/log/log-roller.ts";
 import { firstPage } from "../../src/streams/log/page.ts";
-import { rolledFolder, rolledParts } from "../../src/streams/log/rolled.ts";
+import { MIN_ROLL_SECONDS, rolledFolder, rolledParts } from "../../src/streams/log/rolled.ts";
 import { rollingRelay } from "../../src/streams/process/platform/posix/rolling-relay.ts";
+import { JobLog } from "../../src/streams/process/platform/windows/supervisor/job-log.ts";
 import { TaskLog } from "../../src/streams/task/store/task-log.ts";
 import { follow, useLog } from "../support/following.ts";
 import { PROJECT } from "../support/home.ts";
@@ -121,6 +122,25 @@ test("a foreground command's log rolls only once it has been renamed", async () 
   for (const { write } of [unpromoted, promoted]) write(bytesOf(1, 3500));
   expect([await unpromoted.end(), await promoted.end()]).toEqual([FULL, 0]);
   await expectWhole(path, 3500);
+});
+
+test("the Windows supervisor rolls a promoted service's log, and stops a flood", async () => {
+  const reports = [];
+  const job = { logPath: useLog(""), logLimitBytes: LIMIT, isService: true, isForeground: true, exitMarker: "exit" };
+  const log = new JobLog(job, (report) => reports.push(report));
+  onTestFinished(() => log.close());
+  const path = join(dirname(job.logPath), "bg-1.log");
+  renameSync(job.logPath, path);
+  const startedAt = Date.now();
+  log.write(bytesOf(1, 900));
+  await until(() => Date.now() - startedAt > MIN_ROLL_SECONDS * 1000, "the log to be old enough");
+  log.write(bytesOf(901, 1200));
+  log.markExit(0);
+  expect(reports).toEqual([]);
+  expect(rolledParts(path)).toHaveLength(1);
+  expect((await linesOf(path)).map(({ text }) => text)).toEqual([...range(1, 1200), "exit:0"]);
+  log.write(bytesOf(1, 1000));
+  expect(reports).toEqual([{ type: "limit", reason: "log limit passed" }]);
 });
 
 test("a prompt reaches a rolling log at once", async () => {

@@ -13,10 +13,11 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { lastValueFrom, Subject, toArray } from "rxjs";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { lines, sanitize, tailFile } from "../../src/streams/index.ts";
 import { LogReader } from "../../src/streams/log/log-reader.ts";
 import { follow, textsOf, useLog } from "../support/following.ts";
+import { needs } from "../support/needs.ts";
 import { until } from "../support/until.ts";
 
 function useWriter(path: string, flags = "a") {
@@ -34,7 +35,9 @@ function logrotate(path: string, ...directives: string[]) {
   execFileSync("logrotate", ["--force", "--state", state, config], { env });
 }
 
-describe.runIf(hasLogrotate)("with real logrotate (needs the logrotate package)", () => {
+describe("with real logrotate", () => {
+  beforeEach((context) => needs(context, hasLogrotate, "logrotate"));
+
   test("a writer that does not append leaves a hole after copytruncate, which is no output", async () => {
     const path = useLog("");
     const write = useWriter(path, "w");

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { unlessMissing } from "../errors.ts";
-import { DROPPED_NAME, MIN_ROLL_SECONDS, partName, rolledFolder, rollingSize } from "./rolled.ts";
+import { DROPPED_SUFFIX, MIN_ROLL_SECONDS, partName, rolledFolder, rollingSize } from "./rolled.ts";
 
 const NEWLINE = 0x0a;
 
@@ -58,11 +58,12 @@ export class LogRoller {
     this.close();
     [this.#fd, this.#rolledPath] = [fd, rolledPath];
     this.#part = { start: start + size, linesBefore: linesBefore + lines, size: 0, lines: 0, since: Date.now() };
-    if (older) drop(older, join(folder, DROPPED_NAME));
+    if (older) drop(older);
   }
 }
 
-function drop(path: string, dropped: string): void {
+function drop(path: string): void {
+  const dropped = path + DROPPED_SUFFIX;
   unlessMissing(() => {
     renameSync(path, dropped);
     truncateSync(dropped);

@@ -9,10 +9,10 @@ import { OpenFile } from "./open-file.ts";
 
 export const ROLLED_SUFFIX = ".rolled";
 /**
- * The oldest part gets this name, so that no reader finds it, and is then emptied and removed. Emptying frees its
+ * The oldest part gets this suffix, so that no reader finds it, and is then emptied and removed. Emptying frees its
  * space even while some process holds it open.
  */
-export const DROPPED_NAME = "dropped";
+export const DROPPED_SUFFIX = ".dropped";
 /** A log that fills faster than this is a runaway, and does not roll. */
 export const MIN_ROLL_SECONDS = 10;
 const PART_NAME = /^v1-(\d+)-(\d+)-(\d+)(?:\.gz)?$/;

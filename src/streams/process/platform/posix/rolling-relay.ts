@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { DROPPED_NAME, MIN_ROLL_SECONDS, partName, ROLLED_SUFFIX, rollingSize } from "../../../log/rolled.ts";
+import { DROPPED_SUFFIX, MIN_ROLL_SECONDS, partName, ROLLED_SUFFIX, rollingSize } from "../../../log/rolled.ts";
 import type { Launch } from "../system.ts";
 import { quote } from "./shell.ts";
 
@@ -41,8 +41,8 @@ export function rollingRelay(launch: Launch, fullCode: number, minSeconds = MIN_
     folder=\${log}${ROLLED_SUFFIX}; part=$folder/${partName("$start", "$((start + size))", "$lines")}
     mkdir -p "$folder" && mv -f "$log" "$part" || exit
     exec >>"$log" 3>&1
-    [ -e "$older" ] && mv -f "$older" "$folder/${DROPPED_NAME}" && : >"$folder/${DROPPED_NAME}"
-    rm -f "$folder/${DROPPED_NAME}"
+    dropped=\${older}${DROPPED_SUFFIX}
+    [ -e "$older" ] && mv -f "$older" "$dropped" && : >"$dropped" && rm -f "$dropped"
     start=$((start + size)) lines=$((lines + $(wc -l <"$part"))) size=0 older=$part since=$now
   done`;
 }

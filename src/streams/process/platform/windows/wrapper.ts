@@ -29,9 +29,20 @@ async function sharedSupervisor(): Promise<Supervisor> {
   return shared.supervisor;
 }
 
-function jobOf({ argv, env, firstInput, cwd, input, isForeground, log, logLimitBytes, detach }: Launch): Job {
+function jobOf({
+  argv,
+  env,
+  firstInput,
+  cwd,
+  input,
+  isForeground,
+  isService,
+  log,
+  logLimitBytes,
+  detach,
+}: Launch): Job {
   return {
-    ...{ argv, env, firstInput, cwd, isForeground, logLimitBytes },
+    ...{ argv, env, firstInput, cwd, isForeground, isService, logLimitBytes },
     hasInput: input === "pipe" && !detach,
     announcesSession: argv.some((argument) => argument.startsWith(ANNOUNCE_SESSION)),
     logPath: log.path,

@@ -11,6 +11,7 @@ export interface Job extends Program {
   /** The shell is a Git Bash that will name its session on stderr. */
   readonly announcesSession: boolean;
   readonly isForeground: boolean;
+  readonly isService: boolean;
   readonly logPath: string;
   readonly logLimitBytes: number;
   /** Written to the log with the exit code. */
