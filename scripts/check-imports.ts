@@ -10,11 +10,12 @@ const RULES: { from: RegExp; never: RegExp; why: string }[] = [
   { from: /^streams\/(log|text|process)\//, never: /^\.\/streams\/task\//, why: "only tasks know about tasks" },
   {
     from: /^streams\/(log\/|text\/|index)/,
-    never: /^(\.\/streams\/(process|task)\/|typebox)/,
+    never: /^\.\/streams\/(process|task)\//,
     why: "the library stands alone",
   },
   { from: /^(tools|wording|cli)\//, never: /^\.\/ui\//, why: "only the wiring imports ui" },
   { from: /^(ui|wording|cli)\//, never: /^\.\/tools\//, why: "only the wiring imports tools" },
+  { from: /^(streams|wording|cli)\//, never: /^typebox/, why: "typebox comes with Pi, and pi-bg runs without it" },
   { from: /^(wording|cli)\//, never: PI, why: "the command line runs without Pi" },
   {
     from: /^(tools|ui|wording|cli)\//,

@@ -6,7 +6,14 @@ import type { Settings } from "./settings.ts";
 import { guarded } from "./streams/guarded.ts";
 import { stateRoot } from "./streams/log/storage.ts";
 import { quietScheduler } from "./streams/quiet-scheduler.ts";
-import { currentPlatform, Engine, isAlive, type Providers } from "./streams/task/index.ts";
+import {
+  currentPlatform,
+  Engine,
+  isAlive,
+  keepJournal,
+  obeyKillRequests,
+  type Providers,
+} from "./streams/task/index.ts";
 import type { TaskAnnouncement } from "./streams/task-announcement.ts";
 import { oneLine } from "./streams/text/clean.ts";
 import { keepingAlive } from "./streams/time.ts";
@@ -28,17 +35,20 @@ export interface RuntimeOptions {
   warn(message: string): void;
 }
 
-function openSession(sessionId: string, settings: Settings): LiveSession {
+function openSession(sessionId: string, project: string, settings: Settings): LiveSession {
   const platform = currentPlatform(logError);
   const engine = new Engine({
     sessionId,
     root: stateRoot(),
+    project,
     settings,
     scheduler: quietScheduler,
     platform,
     debug,
     logError,
   });
+  guarded(keepJournal(engine), "journal", logError);
+  guarded(obeyKillRequests(engine), "kill request", logError);
   return { engine, announcements: announcements(engine) };
 }
 
@@ -60,7 +70,7 @@ export class Runtime {
     const id = ctx.sessionManager.getSessionId();
     this.#options = options;
     this.#isNew = !liveSessions.has(id);
-    this.#session = liveSessions.get(id) ?? openSession(id, settings);
+    this.#session = liveSessions.get(id) ?? openSession(id, ctx.cwd, settings);
     liveSessions.set(id, this.#session);
     const { engine } = this.#session;
     engine.settings = settings;

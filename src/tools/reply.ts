@@ -1,18 +1,10 @@
 import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
 import type { PageSize } from "../streams/log/page.ts";
-import {
-  type Engine,
-  hasLeftovers,
-  placeOf,
-  type Status,
-  statusOf,
-  type Task,
-  type TaskState,
-  type Verdict,
-} from "../streams/task/index.ts";
+import { type Engine, placeOf, type Task, type Verdict } from "../streams/task/index.ts";
 import type { ReplyView } from "../wording/chat-details.ts";
-import { wallSeconds } from "../wording/start.ts";
 import type { TaskShape } from "./definitions.ts";
+
+export { shapeOf, statusFields } from "../wording/shape.ts";
 
 export type Result = AgentToolResult<unknown>;
 
@@ -44,25 +36,6 @@ export function reply({ headline, advice, caption, output = "", footer, data, is
     details: { ...details, view },
     structuredContent: JSON.parse(JSON.stringify(data)), // without the fields that are undefined
     ...(isError && { isError }),
-  };
-}
-
-export const statusFields = (status: Status): Pick<TaskShape, "state" | "exit_code" | "reason"> => ({
-  state: status.kind,
-  exit_code: status.kind === "exited" ? status.code : undefined,
-  reason: status.kind === "killed" ? status.reason : undefined,
-});
-
-export function shapeOf(task: Task, state: TaskState = task.state): TaskShape {
-  return {
-    task_id: task.id,
-    name: task.name,
-    ...statusFields(statusOf(state)),
-    wall_time_seconds: wallSeconds(task.runtimeMs),
-    location: task.location,
-    pool_id: task.poolId,
-    ports: state.ports.length > 0 ? [...state.ports] : undefined,
-    left_processes: hasLeftovers(state) || undefined,
   };
 }
 

@@ -291,7 +291,7 @@ test("tasks outlive their working folder, and the next start names it", async ()
       text: expect.stringContaining(`Working directory does not exist: ${cwd}`),
     });
   }
-  expect(readdirSync(await logFolder(pi)).sort()).toEqual(["bg-1.log", "bg-2.log", "owner.pid"]);
+  expect(readdirSync(await logFolder(pi)).sort()).toEqual(["bg-1.log", "bg-2.log", "journal.jsonl", "owner.pid"]);
   open(pi.home, "../go");
   await pi.notice(/bg-1 exited \(code 0\)/);
   const [read, kill, list] = await pi.run([

@@ -1,14 +1,15 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, globSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { body, finish, startCli } from "../support/core-helpers.ts";
+import { bash, body, finish, gate, open, startCli } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { type Home, PROJECT } from "../support/home.ts";
+import { piBgIn } from "../support/pi-bg.ts";
 
 const SLOW = { timeout: 300_000 };
 const run = async (cwd: string, file: string, ...args: string[]) =>
@@ -57,6 +58,32 @@ test("a packed tarball installs and works, with its settings schema and library"
   expect(JSON.stringify(JSON.parse(schema))).toContain('"promoteAfterSeconds"');
 });
 
+test("pi-bg works from a global install of the tarball, where Pi's packages are absent", SLOW, async () => {
+  const { home, source } = await homeWithSource();
+  symlinkSync(join(PROJECT, "node_modules"), join(source, "node_modules"));
+  const tarball = (await run(source, "npm", "pack", "--silent")).split("\n").at(-1);
+  const prefix = join(home.root, "global");
+  await run(home.root, "npm", "install", "--global", "--prefer-offline", "--prefix", prefix, join(source, tarball));
+  const installed = readdirSync(join(prefix, "lib/node_modules/pi-bg-streams/node_modules"));
+  expect(installed).toContain("rxjs");
+  expect(installed).toEqual(expect.not.arrayContaining(["typebox", "@earendil-works", "typescript"]));
+  const piBg = piBgIn(home, { bin: [join(prefix, "bin/pi-bg")] });
+
+  const pi = await usePi({ home });
+  await pi.run([
+    bash("echo ready; sleep 600", { name: "web", waitFor: "ready" }),
+    bash(`${gate()}; echo 'error: no disk'; exit 7`, { name: "soak", detach: true }),
+  ]);
+  expect(JSON.parse((await piBg("ls", "--json")).stdout).map(({ name }) => name)).toEqual(["web", "soak"]);
+  expect(await piBg("logs", "web")).toEqual({ code: 0, stdout: "ready\n", stderr: "" });
+  expect((await piBg("kill", "web")).code).toBe(0);
+  await pi.notice(/bg-1 \(web\) killed \(killed by user\)/);
+  await pi.stop();
+  open(home);
+  expect((await piBg("wait", "soak")).code).toBe(7);
+  expect((await piBg("digest", "soak")).stdout).toBe("error: no disk\n");
+});
+
 test("a git URL installs and works with no build step", SLOW, async () => {
   const { home, source } = await homeWithSource();
   const git = (...args: string[]) =>
@@ -86,4 +113,7 @@ test("a git URL installs and works with no build step", SLOW, async () => {
   onTestFinished(() => void server.close());
   await once(server.listen(0, "127.0.0.1"), "listening");
   await installAndUse(home, `http://127.0.0.1:${(server.address() as AddressInfo).port}/owner/repo.git`);
+
+  const [bin] = globSync(join(home.agent, "git/**/repo/src/cli/pi-bg.mjs"));
+  expect((await piBgIn(home, { bin: [process.execPath, bin] })("logs", "bg-1")).stdout).toBe("one\ntwo\n");
 });

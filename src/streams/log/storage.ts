@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { basename, isAbsolute, join } from "node:path";
 import { codeOf, isGone } from "../errors.ts";
 
 export const OWNER_FILE = "owner.pid";
@@ -17,6 +17,8 @@ export function stateRoot(): string {
 /** A session's id can be chosen by the user, so it is made safe as a file name. */
 export const sessionFolder = (root: string, sessionId: string): string =>
   join(root, encodeURIComponent(sessionId).replace(/^[._]/, "%$&"));
+
+export const sessionIdOf = (folder: string): string => decodeURIComponent(basename(folder).replace(/^%([._])/, "$1"));
 
 export const makePrivateFolder = (path: string): void => void mkdirSync(path, { recursive: true, mode: 0o700 });
 

@@ -14,6 +14,8 @@ export interface EngineContext {
   readonly sessionId: string;
   /** The folder that holds every session's files. */
   readonly root: string;
+  /** The folder that the session works in. */
+  readonly project: string;
   readonly settings: TaskSettings;
   readonly clock: Clock;
   readonly platform: Platform;

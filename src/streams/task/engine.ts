@@ -42,6 +42,8 @@ import { markRead } from "./unread.ts";
 export interface EngineOptions {
   readonly sessionId: string;
   readonly root: string;
+  /** The folder that the session works in. Default: the current one. */
+  readonly project?: string;
   readonly settings: TaskSettings;
   readonly scheduler: SchedulerLike;
   readonly platform: Platform;
@@ -77,6 +79,7 @@ const CATCH_UP_MS = 1500;
 export class Engine implements EngineContext {
   readonly sessionId: string;
   readonly root: string;
+  readonly project: string;
   readonly clock: Clock;
   readonly platform: Platform;
   readonly debug: Debug;
@@ -96,9 +99,10 @@ export class Engine implements EngineContext {
   readonly #closed = new Subject<void>();
   #closing: Promise<Task[]> | undefined;
 
-  constructor({ sessionId, root, settings, scheduler, platform, logError, debug, folder }: EngineOptions) {
+  constructor({ sessionId, root, project, settings, scheduler, platform, logError, debug, folder }: EngineOptions) {
     this.sessionId = sessionId;
     this.root = root;
+    this.project = project ?? process.cwd();
     this.settings = settings;
     this.clock = clockOf(scheduler);
     this.platform = platform;

@@ -57,6 +57,8 @@ export type TaskEvent =
       readonly failure?: string;
       readonly at: number;
     }
+  /** Another program is stopping it, or has done so. */
+  | { readonly type: "stoppedFromOutside"; readonly kill: Kill; readonly at: number }
   /** The last output is in the log, and leftover processes have been looked for. */
   | { readonly type: "drained"; readonly hasLeftovers: boolean }
   | { readonly type: "leftoversGone" }

@@ -119,6 +119,9 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       return { ...afterStop(state, event), stopsUnderWay: state.stopsUnderWay - 1 };
     case "exit":
       return afterExit(state, event);
+    case "stoppedFromOutside":
+      if (state.phase !== "draining") return withKill(state, event.kill, event.at);
+      return { ...state, stop: state.stop ?? { kill: event.kill } };
     case "drained":
       return afterDraining(state, event.hasLeftovers);
     case "leftoversGone":

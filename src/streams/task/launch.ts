@@ -31,6 +31,7 @@ async function launchDetached(context: EngineContext, task: Task, request: Launc
     writeTaskRecord(root, {
       version: FORMAT_VERSION,
       ...identity,
+      project: context.project,
       startedAt: clock.now(),
       graceMs: request.graceMs,
       logLimitBytes: request.logLimitBytes,

@@ -1,7 +1,7 @@
 import { hasEnded, isAlive } from "./state.ts";
 import type { Task } from "./task.ts";
 
-const FINISHED_KEPT = 200;
+export const FINISHED_KEPT = 200;
 
 const endOf = ({ state }: Task): number => (hasEnded(state) ? state.endedAt : 0);
 

@@ -26,7 +26,7 @@ async function read(store: ValueStore, folder: string, sessionId: string): Promi
   }
   const [reason, killer = sessionId] = kill.value.split(BY_SESSION);
   const outcome: Outcome =
-    killer === sessionId
+    killer === sessionId || sessionId === ""
       ? { kind: "killed", reason: reason as KillReason }
       : { kind: "killed", reason: "killed by another session", detail: kill.value.replace(/^killed /, "") };
   return { outcome, at: kill.at };
@@ -42,7 +42,8 @@ export function endRecordsIn(store: ValueStore): EndRecords {
     writeCode: (folder, code) => write(join(folder, "code"), String(code)),
     async writeKill(folder, reason, sessionId) {
       if (await store.read(join(folder, "code"))) return;
-      await write(join(folder, "reason"), reason.startsWith("killed") ? reason + BY_SESSION + sessionId : reason);
+      const isBySession = reason.startsWith("killed") && sessionId !== "";
+      await write(join(folder, "reason"), isBySession ? reason + BY_SESSION + sessionId : reason);
     },
   };
 }

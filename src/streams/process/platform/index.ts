@@ -20,6 +20,7 @@ export function currentPlatform(logError: LogError): Platform {
   return {
     launch: (request) => launch(system, request, logError),
     followDetached: (handle) => followDetached(system, handle, logError),
+    identify: system.identify,
     isAlive: (identity) => isAlive(system, identity),
     readEndRecord: system.endRecords.read,
     terminalLineBytes: system.terminalLineBytes,

@@ -73,6 +73,8 @@ export interface Platform {
   /** If it rejects, no process is left and a provider's control has been released. */
   launch(request: LaunchRequest): Promise<Execution>;
   followDetached(handle: DetachedHandle): Execution;
+  /** `undefined` if no such process lives, or this system cannot tell it from a later one with its pid. */
+  identify(pid: number): Promise<ProcessIdentity | undefined>;
   /** Whether that very process lives: a reused pid does not count. */
   isAlive(process: ProcessIdentity): Promise<boolean>;
   readEndRecord(folder: string, sessionId: string): Promise<EndRecord | undefined>;

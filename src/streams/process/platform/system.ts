@@ -61,7 +61,7 @@ export interface Guarded {
 
 /** Where a detached task's end is kept. The first writer wins. */
 export interface EndRecords {
-  /** The end as `sessionId` should hear it. */
+  /** The end as `sessionId` should hear it. Outside every session, as in `pi-bg`, the id is empty. */
   read(folder: string, sessionId: string): Promise<EndRecord | undefined>;
   writeCode(folder: string, code: number | "unknown"): Promise<void>;
   writeKill(folder: string, reason: KillReason, sessionId: string): Promise<void>;

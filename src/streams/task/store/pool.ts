@@ -22,7 +22,9 @@ export interface Pool {
   readonly problems: readonly string[];
 }
 
-export async function poolEntry(context: EngineContext, record: TaskRecord): Promise<PoolEntry> {
+type PoolReader = Pick<EngineContext, "root" | "sessionId" | "platform" | "clock">;
+
+export async function poolEntry(context: PoolReader, record: TaskRecord): Promise<PoolEntry> {
   const { root, sessionId, platform, clock } = context;
   // Liveness first: a wrapper that ends in between has left its end record.
   const alive = await platform.isAlive({ pid: record.pid, start: record.processStart });
@@ -38,7 +40,7 @@ export async function poolEntry(context: EngineContext, record: TaskRecord): Pro
 }
 
 /** Every detached task of this user's, but for those in `followed`. */
-export async function listPool(context: EngineContext, followed: ReadonlySet<unknown>): Promise<Pool> {
+export async function listPool(context: PoolReader, followed: ReadonlySet<unknown>): Promise<Pool> {
   const entries: PoolEntry[] = [];
   const problems: string[] = [];
   const complain = (error: unknown): never[] => {

@@ -1,74 +1,112 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Static, type TSchema, Type } from "typebox";
-import { Value } from "typebox/value";
+import {
+  array,
+  boolean,
+  enums,
+  type Infer,
+  integer,
+  literal,
+  min,
+  nonempty,
+  number,
+  optional,
+  pattern,
+  type Struct,
+  string,
+  type,
+  validate,
+} from "superstruct";
 import { messageOf, unlessGone } from "../../errors.ts";
 import { FOLLOW_SUFFIX, POOL_FOLDER, writeAtomically } from "../../log/storage.ts";
+import type { TaskSpec } from "../spec.ts";
+
+// Not typebox: that comes with Pi, and `pi-bg` reads these files without Pi.
 
 export const FORMAT_VERSION = 1;
-const POOL_ID = "^pool-[0-9a-f]{8}$";
-const TASK_ID = "^bg-[0-9]+$";
-const Count = Type.Integer({ minimum: 0 });
-const Seconds = Type.Number({ exclusiveMinimum: 0 });
+const POOL_ID = /^pool-[0-9a-f]{8}$/;
+const TASK_ID = /^bg-[0-9]+$/;
+export const PoolId = pattern(string(), POOL_ID);
+export const TaskId = pattern(string(), TASK_ID);
+export const Nonce = pattern(string(), /^[0-9a-f]{16}$/);
+export const Pid = min(integer(), 1);
+export const Count = min(integer(), 0);
+
+/** How a task was asked to run. */
+export const StoredSpec = type({
+  command: string(),
+  cwd: string(),
+  name: optional(pattern(string(), /^\P{Cc}{0,64}$/u)),
+  timeout: optional(min(number(), 0, { exclusive: true })),
+  waitFor: optional(string()),
+  waitForRegex: optional(string()),
+  server: optional(boolean()),
+  ready: optional(string()),
+  watcher: optional(boolean()),
+  after: optional(array(string())),
+  stdin: optional(enums(["pipe", "pty"])),
+  detach: optional(boolean()),
+});
+
+/** Without the options that are empty, which some models fill in. */
+export const storedSpec = (spec: TaskSpec): Infer<typeof StoredSpec> => ({
+  ...Object.fromEntries(Object.entries(spec).filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value))),
+  command: spec.command,
+  cwd: spec.cwd,
+});
 
 /** What any Pi needs in order to follow a detached task. Written once, and never with the environment. */
-const TaskRecord = Type.Object({
-  version: Type.Literal(FORMAT_VERSION),
-  poolId: Type.String({ pattern: POOL_ID }),
-  sessionId: Type.String({ minLength: 1 }),
-  taskId: Type.String({ pattern: TASK_ID }),
-  nonce: Type.String({ pattern: "^[0-9a-f]{16}$" }),
-  pid: Type.Integer({ minimum: 2 }),
-  processStart: Type.String(),
+const TaskRecord = type({
+  version: literal(FORMAT_VERSION),
+  poolId: PoolId,
+  sessionId: nonempty(string()),
+  project: optional(string()),
+  taskId: TaskId,
+  nonce: Nonce,
+  pid: min(Pid, 2),
+  processStart: string(),
   startedAt: Count,
-  graceMs: Type.Number({ minimum: 0 }),
-  logLimitBytes: Type.Optional(Count),
-  spec: Type.Object({
-    command: Type.String(),
-    cwd: Type.String(),
-    name: Type.Optional(Type.String({ maxLength: 64, pattern: "^[^\\x00-\\x1f\\x7f-\\x9f]*$" })),
-    timeout: Type.Optional(Seconds),
-    waitFor: Type.Optional(Type.String()),
-    waitForRegex: Type.Optional(Type.String()),
-    server: Type.Optional(Type.Boolean()),
-    ready: Type.Optional(Type.String()),
-    after: Type.Optional(Type.Array(Type.String())),
-  }),
+  graceMs: min(number(), 0),
+  logLimitBytes: optional(Count),
+  spec: StoredSpec,
 });
-export type TaskRecord = Static<typeof TaskRecord>;
+export type TaskRecord = Infer<typeof TaskRecord>;
+
+/** The folder of the session that started the task. Release 0.1.0 ran every command there, and did not record it. */
+export const projectOf = ({ project, spec }: TaskRecord): string => project ?? spec.cwd;
 
 /** One session's bookmark in a detached task. Only that session writes it, so Pis never race for a file. */
-const FollowRecord = Type.Object({
-  version: Type.Literal(FORMAT_VERSION),
-  poolId: Type.String({ pattern: POOL_ID }),
-  bookmark: Type.Object({
-    cursor: Type.Object({ offset: Count, skip: Count }),
-    fingerprint: Type.Optional(Type.String()),
-    watch: Type.Optional(
-      Type.Object({
-        text: Type.Optional(Type.String()),
-        regex: Type.Optional(Type.String()),
-        context: Type.Optional(Count),
-        repeat: Type.Optional(Type.Boolean()),
-        killOnMatch: Type.Optional(Type.Boolean()),
-        every: Type.Optional(Type.Number({ minimum: 5 })),
-        mute: Type.Optional(Type.Boolean()),
+const FollowRecord = type({
+  version: literal(FORMAT_VERSION),
+  poolId: PoolId,
+  bookmark: type({
+    cursor: type({ offset: Count, skip: Count }),
+    fingerprint: optional(string()),
+    watch: optional(
+      type({
+        text: optional(string()),
+        regex: optional(string()),
+        context: optional(Count),
+        repeat: optional(boolean()),
+        killOnMatch: optional(boolean()),
+        every: optional(min(number(), 5)),
+        mute: optional(boolean()),
       }),
     ),
-    watchFrom: Type.Optional(Count),
-    watchSpent: Type.Optional(Type.Boolean()),
-    toldAt: Type.Optional(Count),
-    startedBy: Type.Optional(Type.Literal("user")),
+    watchFrom: optional(Count),
+    watchSpent: optional(boolean()),
+    toldAt: optional(Count),
+    startedBy: optional(literal("user")),
   }),
 });
-export type FollowRecord = Static<typeof FollowRecord>;
+export type FollowRecord = Infer<typeof FollowRecord>;
 
-export const isPoolId = (id: string): boolean => new RegExp(POOL_ID).test(id);
+export const isPoolId = (id: string): boolean => POOL_ID.test(id);
 export const poolFolder = (root: string, poolId: string): string => join(root, POOL_FOLDER, poolId);
 export const recordPath = (root: string, poolId: string): string => join(poolFolder(root, poolId), "record.json");
 
 /** `undefined` if there is no such file. Throws, naming the file, if it is damaged or from a newer release. */
-async function readRecord<T extends TSchema>(path: string, schema: T): Promise<Static<T> | undefined> {
+async function readRecord<T>(path: string, schema: Struct<T>): Promise<T | undefined> {
   let record: { version?: unknown } | null;
   try {
     const bytes = await readFile(path).catch(unlessGone);
@@ -80,9 +118,9 @@ async function readRecord<T extends TSchema>(path: string, schema: T): Promise<S
   if (typeof record?.version === "number" && record.version > FORMAT_VERSION) {
     throw new Error(`${path} is from a newer pi-bg-streams (format ${record.version})`);
   }
-  if (Value.Check(schema, record)) return record;
-  const [fault] = Value.Errors(schema, record);
-  throw new Error(`${path} is damaged (${fault?.instancePath || "it"} ${fault?.message})`);
+  const [fault, valid] = validate(record, schema);
+  if (fault) throw new Error(`${path} is damaged (${fault.message})`);
+  return valid;
 }
 
 export async function readTaskRecord(root: string, poolId: string): Promise<TaskRecord | undefined> {
@@ -102,6 +140,12 @@ export const writeFollowRecord = (folder: string, taskId: string, record: Follow
 
 const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(unlessGone)) ?? [];
 
+/** Every session's folder. The others start with `_`, as no session's does. */
+export const sessionFolders = async (root: string): Promise<string[]> =>
+  ((await readdir(root, { withFileTypes: true }).catch(unlessGone)) ?? [])
+    .filter((entry) => entry.isDirectory() && !entry.name.startsWith("_"))
+    .map(({ name }) => join(root, name));
+
 export const poolIds = async (root: string): Promise<string[]> =>
   (await namesIn(join(root, POOL_FOLDER))).filter(isPoolId);
 
@@ -109,6 +153,6 @@ export const poolIds = async (root: string): Promise<string[]> =>
 export async function followedIds(folder: string): Promise<string[]> {
   return (await namesIn(folder))
     .flatMap((name) => (name.endsWith(FOLLOW_SUFFIX) ? name.slice(0, -FOLLOW_SUFFIX.length) : []))
-    .filter((id) => new RegExp(TASK_ID).test(id))
+    .filter((id) => TASK_ID.test(id))
     .sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 }

@@ -2,13 +2,24 @@ import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isGone, type LogError, unlessGone } from "../../errors.ts";
 import { rolledFolder } from "../../log/rolled.ts";
-import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf, POOL_FOLDER, sessionFolder } from "../../log/storage.ts";
-import { followedIds, poolFolder, poolIds, readFollowRecord, readTaskRecord, recordPath } from "./records.ts";
+import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf, sessionFolder } from "../../log/storage.ts";
+import { JOURNAL_FILE, KILLS_FOLDER, REMEMBERED_MS, SERVICES_FOLDER } from "../journal/format.ts";
+import {
+  followedIds,
+  poolFolder,
+  poolIds,
+  readFollowRecord,
+  readTaskRecord,
+  recordPath,
+  sessionFolders,
+} from "./records.ts";
 
 const KEEP_MS = 7 * 24 * 3600 * 1000;
 const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.gz|\.gz\.\d+\.tmp)?$/;
+const SERVICES_FILE = /^[\da-f]{32}\.v1\.jsonl(\.\d+\.tmp)?$/;
+const KILL_REQUEST = /^[\da-f]{16}$/;
 
-const isOld = (time: number | undefined): boolean => time !== undefined && Date.now() - time > KEEP_MS;
+const isOld = (time: number | undefined, keepMs = KEEP_MS): boolean => time !== undefined && Date.now() - time > keepMs;
 const modifiedAt = async (path: string): Promise<number | undefined> => (await lstat(path).catch(unlessGone))?.mtimeMs;
 
 const hasLiveOwner = (folder: string): boolean => ownersOf(folder).length > 0;
@@ -36,16 +47,15 @@ class Sweep {
   }
 
   async run(): Promise<void> {
-    const entries = (await readdir(this.#root, { withFileTypes: true }).catch(unlessGone)) ?? [];
-    const folders = entries
-      .filter((entry) => entry.isDirectory() && entry.name !== POOL_FOLDER)
-      .map(({ name }) => join(this.#root, name));
+    const folders = await sessionFolders(this.#root);
     // Taken first, since removing a file makes its folder look new.
     const old = new Set<string>();
     await this.#each(folders, async (folder) => void (isOld(await modifiedAt(folder)) && old.add(folder)));
     await this.#each(folders, (folder) => this.#readFollowers(folder));
     await this.#each(await poolIds(this.#root), (poolId) => this.#sweepDetached(poolId));
     await this.#each(folders, (folder) => this.#sweepFolder(folder, old.has(folder)));
+    await this.#sweepShared(SERVICES_FOLDER, SERVICES_FILE, REMEMBERED_MS);
+    await this.#sweepShared(KILLS_FOLDER, KILL_REQUEST, KEEP_MS);
   }
 
   /** Once aborted it does nothing, so no later step acts on an earlier one's incomplete findings. */
@@ -89,12 +99,21 @@ class Sweep {
     await rmdir(folder);
   }
 
+  async #sweepShared(name: string, ours: RegExp, keepMs: number): Promise<void> {
+    const folder = join(this.#root, name);
+    const files = ((await readdir(folder).catch(unlessGone)) ?? []).filter((file) => ours.test(file));
+    await this.#each(files, async (file) => {
+      if (isOld(await modifiedAt(join(folder, file)), keepMs)) await rm(join(folder, file), { force: true });
+    });
+  }
+
   async #sweepFolder(folder: string, wasOld: boolean): Promise<void> {
     if (hasLiveOwner(folder)) return;
     let emptied = wasOld;
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
-      if (!entry.isFile() || !OUR_FILE.test(entry.name) || this.#kept.has(path.replace(/\.gz$/, ""))) continue;
+      const isOurs = OUR_FILE.test(entry.name) || entry.name === JOURNAL_FILE;
+      if (!entry.isFile() || !isOurs || this.#kept.has(path.replace(/\.gz$/, ""))) continue;
       if (!isOld(await modifiedAt(path))) continue;
       if (/\.log(\.gz)?$/.test(path)) await rm(rolledFolder(path), { recursive: true, force: true });
       await rm(path, { force: true });

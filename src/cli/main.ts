@@ -1,0 +1,90 @@
+import { parseArgs } from "node:util";
+import { lastValueFrom } from "rxjs";
+import { codeOf, messageOf } from "../streams/errors.ts";
+import { stateRoot } from "../streams/log/storage.ts";
+import { quietScheduler } from "../streams/quiet-scheduler.ts";
+import { currentPlatform, hasEnded, Observer, type Status } from "../streams/task/index.ts";
+import { stripControls } from "../streams/text/clean.ts";
+import { keepingAlive } from "../streams/time.ts";
+import { killWords, label, stateWords } from "../wording/task.ts";
+import { findSighting } from "./find.ts";
+import { list } from "./list.ts";
+import { printDigest, printLog } from "./output.ts";
+
+const USAGE = `Usage: pi-bg COMMAND
+
+  ls [--all] [--json]     List running tasks, this folder's first. --all adds finished ones
+  logs [-f] [-n N] TASK   Print a task's output: -n only the last N lines, -f until it ends
+  kill TASK               Stop a task and all that it started
+  wait TASK               Wait for a task to end, and exit with its code
+  digest TASK|FILE|-      Print the lines that say why it failed
+
+TASK is a name, an id such as bg-1, or what ls shows in its first column.`;
+
+const OWN_ERROR = 2;
+
+/** A task with no code of its own gets the one that `timeout`, or a shell after SIGTERM, would give. */
+function exitCodeOf(status: Status): number {
+  if (status.kind === "exited") return status.code;
+  if (status.kind === "killed") return status.reason === "timed out" ? 124 : 143;
+  return 125;
+}
+
+function onlyOperand(verb: string, operands: readonly string[]): string {
+  const [operand] = operands;
+  if (!operand || operands.length > 1) throw new Error(`${verb} takes one task. See pi-bg --help.`);
+  return operand;
+}
+
+const operandIn = (verb: string, args: string[]): string =>
+  onlyOperand(verb, parseArgs({ args, allowPositionals: true }).positionals);
+
+const VERBS: Record<string, (observer: Observer, args: string[]) => Promise<number>> = {
+  async ls(observer, args) {
+    const options = { all: { type: "boolean", short: "a" }, json: { type: "boolean" } } as const;
+    await list(observer, parseArgs({ args, options }).values);
+    return 0;
+  },
+  async logs(observer, args) {
+    const options = { follow: { type: "boolean", short: "f" }, lines: { type: "string", short: "n" } } as const;
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    if (!/^\d+$/.test(values.lines ?? "0")) throw new Error(`-n takes a whole number, not "${values.lines}".`);
+    const sighting = await findSighting(observer, onlyOperand("logs", positionals));
+    await printLog(observer, sighting, values.follow ?? false, values.lines ? Number(values.lines) : undefined);
+    return 0;
+  },
+  async kill(observer, args) {
+    const { task, result } = await observer.kill(await findSighting(observer, operandIn("kill", args)));
+    (result.isGone ? console.log : console.error)(killWords(task, result));
+    return result.isGone ? 0 : 1;
+  },
+  async wait(observer, args) {
+    const sighting = await findSighting(observer, operandIn("wait", args));
+    const task = await lastValueFrom(observer.follow(sighting, ({ state }) => hasEnded(state)));
+    if (task.status.kind !== "exited") console.error(`${label(task)}: ${stateWords(task.state)}`);
+    return exitCodeOf(task.status);
+  },
+  async digest(observer, args) {
+    await printDigest(observer, operandIn("digest", args));
+    return 0;
+  },
+};
+
+/** Runs `pi-bg`, and gives its exit code. */
+export async function main([verb = "ls", ...args]: string[]): Promise<number> {
+  // A reader such as `head` has had enough.
+  process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : OWN_ERROR));
+  if (verb === "help" || [verb, args[0]].some((word) => word === "--help" || word === "-h")) {
+    console.log(USAGE);
+    return 0;
+  }
+  try {
+    const run = Object.hasOwn(VERBS, verb) && VERBS[verb];
+    if (!run) throw new Error(`Unknown command "${verb}".\n\n${USAGE}`);
+    const platform = currentPlatform(() => {});
+    return await keepingAlive(run(new Observer(stateRoot(), platform, quietScheduler), args));
+  } catch (error) {
+    console.error(`pi-bg: ${messageOf(error).split("\n").map(stripControls).join("\n")}`);
+    return OWN_ERROR;
+  }
+}

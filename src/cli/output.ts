@@ -1,0 +1,72 @@
+import { once } from "node:events";
+import { createReadStream, statSync } from "node:fs";
+import { filter, from, lastValueFrom, map, mergeAll, type Observable, scan, takeLast, tap, toArray } from "rxjs";
+import { digest, type Passage, sanitize, tailFile } from "../streams/index.ts";
+import type { Chunk } from "../streams/shapes.ts";
+import { digestOf, isAlive, type Observer, type Sighting, type TaskLog } from "../streams/task/index.ts";
+import { linesOf } from "../streams/text/lines.ts";
+import { findSighting } from "./find.ts";
+
+const FIRST_SPAN_BYTES = 64 * 1024;
+
+/** Where the last `count` lines of a log start. It reads from the end, and further back only as far as it must. */
+async function startOfLast(log: TaskLog, count: number): Promise<number> {
+  const { size } = await log.extent();
+  if (count === 0) return size;
+  for (let span = FIRST_SPAN_BYTES; ; span *= 4) {
+    const offset = Math.max(0, size - span);
+    const starts = log.read(offset).pipe(
+      filter(({ partial, text }) => !partial && text !== ""),
+      map((passage) => linesOf(passage).map(({ start }) => start)),
+      mergeAll(),
+      takeLast(count + 1), // one more, since the first may be the end of a longer line
+      toArray(),
+    );
+    const found = await lastValueFrom(starts);
+    if (found.length > count) return found[1] ?? 0;
+    if (offset === 0) return 0;
+  }
+}
+
+function print({ text, gap }: Passage): void {
+  if (gap) console.error(`pi-bg: ${gap.bytes} bytes of older output were dropped. This is line ${gap.nextLine}.`);
+  process.stdout.write(text);
+}
+
+/** Holds the log's reader back while a pager is not reading. */
+const drained = (): Promise<unknown> | undefined =>
+  process.stdout.writableNeedDrain ? once(process.stdout, "drain") : undefined;
+
+export async function printLog(observer: Observer, sighting: Sighting, follow: boolean, count?: number): Promise<void> {
+  const { log, state } = sighting.task;
+  await log.extent(); // which says so if the log is gone
+  const start = count === undefined ? 0 : await startOfLast(log, count);
+  const until = observer.follow(sighting, (task) => !isAlive(task.state)).pipe(takeLast(1));
+  const printed = log.chunks({ from: start, follow: follow && isAlive(state), until, ready: drained }).pipe(
+    sanitize(),
+    filter(({ partial }) => !partial),
+    tap(print),
+  );
+  await lastValueFrom(printed, { defaultValue: undefined });
+}
+
+function chunksOf(stream: AsyncIterable<Uint8Array>): Observable<Chunk> {
+  const next = (last: Chunk, bytes: Uint8Array): Chunk => ({ ...last, bytes, offset: last.offset + last.bytes.length });
+  return from(stream).pipe(scan(next, { bytes: new Uint8Array(), offset: 0, reset: false }));
+}
+
+/** `undefined` if `subject` is neither `-` nor a file. A pipe, as from `<(make)`, can only be read in order. */
+function inputOf(subject: string): Observable<Chunk> | undefined {
+  if (subject === "-") return chunksOf(process.stdin);
+  const found = statSync(subject, { throwIfNoEntry: false });
+  if (!found || found.isDirectory()) return undefined;
+  return found.isFile() ? tailFile(subject, { follow: false }) : chunksOf(createReadStream(subject));
+}
+
+export async function printDigest(observer: Observer, subject: string): Promise<void> {
+  const input = inputOf(subject)?.pipe(sanitize(), digest());
+  const { text } = await lastValueFrom(
+    input ?? digestOf((await findSighting(observer, subject, "file or task")).task, {}),
+  );
+  process.stdout.write(text === "" || text.endsWith("\n") ? text : `${text}\n`);
+}

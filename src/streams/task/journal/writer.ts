@@ -1,0 +1,127 @@
+import { appendFileSync, existsSync } from "node:fs";
+import { join, relative, sep } from "node:path";
+import {
+  catchError,
+  concatMap,
+  defer,
+  distinctUntilChanged,
+  EMPTY,
+  filter,
+  map,
+  merge,
+  mergeMap,
+  type Observable,
+  of,
+  shareReplay,
+  takeUntil,
+  tap,
+} from "rxjs";
+import { sessionFolder } from "../../log/storage.ts";
+import type { ProcessIdentity } from "../../process/platform/platform.ts";
+import { SIZE_MS } from "../../time.ts";
+import type { Engine } from "../engine.ts";
+import { hasEnded, hasExited } from "../state.ts";
+import { storedSpec } from "../store/records.ts";
+import { toldOfEnd } from "../supervision.ts";
+import type { Task } from "../task.ts";
+import { type Entry, JOURNAL_FILE, JOURNAL_VERSION, type StartEntry } from "./format.ts";
+import { rememberService } from "./services.ts";
+
+/** An entry as it is known at once. Finding out who this process is may take a moment. */
+type Draft = Exclude<Entry, StartEntry> | Omit<StartEntry, "owner">;
+
+const version = JOURNAL_VERSION;
+
+function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
+  const { root, project, settings, clock } = engine;
+  // Tomorrow the ids will be others, and the names the same.
+  const after = task.spec.after?.map((other) => engine.tasks.get(other)?.name ?? other);
+  const entry = (): Draft => ({
+    version,
+    type: "start",
+    id,
+    at: clock.now(),
+    startedAt: task.state.startedAt,
+    project,
+    nonce: task.log.nonce,
+    log: relative(root, task.log.path).replaceAll(sep, "/"),
+    spec: storedSpec({ ...task.spec, name: task.name, after }),
+    startedBy: task.state.listing?.startedBy ?? "model",
+    graceMs: settings.killGraceSeconds * 1000,
+    isWaiting: task.state.phase === "waiting" || undefined,
+    location: task.location,
+    poolId: task.poolId,
+  });
+  return merge(of(0), task.state.phase === "waiting" ? task.launched : EMPTY).pipe(map(entry));
+}
+
+/** Which process the command is, so that `pi-bg` can reach it while Pi is suspended. A short command is spared the look. */
+function processes({ clock, platform }: Engine, task: Task, id: string): Observable<Draft> {
+  return task.launched.pipe(
+    concatMap(({ pid }) =>
+      pid === undefined || task.location || task.poolId
+        ? EMPTY
+        : clock.after(SIZE_MS).pipe(concatMap(() => platform.identify(pid))),
+    ),
+    takeUntil(task.when(hasExited)),
+    filter((found) => found !== undefined),
+    map(({ pid, start }): Draft => ({ version, type: "process", id, at: clock.now(), process: { pid, start } })),
+  );
+}
+
+function ends({ clock }: Engine, task: Task, id: string): Observable<Draft> {
+  const ended = task.states.pipe(
+    filter(hasEnded),
+    distinctUntilChanged((a, b) => a.outcome === b.outcome && a.hasLeftovers === b.hasLeftovers),
+    map(({ outcome, endedAt, hasLeftovers }) => ({ at: endedAt, outcome, hasLeftovers: hasLeftovers || undefined })),
+  );
+  const unstopped = task
+    .when((state) => state.isAbandoned === true && !hasEnded(state) && !task.poolId)
+    .pipe(map(() => ({ at: clock.now(), outcome: { kind: "unknown", detail: "may still be running" } as const })));
+  return merge(ended, unstopped).pipe(
+    map((end): Draft => ({ version, type: "end", id, ...end, at: Math.round(end.at) })),
+  );
+}
+
+function draftsOf(engine: Engine, task: Task): Observable<Draft> {
+  // A task that is kept through a session switch may get another id there, and its end still belongs here.
+  const { id } = task;
+  const { atResume, toldAt } = engine.bookmark(task);
+  if (atResume && toldAt !== undefined) return EMPTY;
+  const told = toldOfEnd(engine, task).pipe(map((): Draft => ({ version, type: "told", id, at: engine.clock.now() })));
+  if (atResume) return task.poolId ? ends(engine, task, id) : told;
+  return merge(starts(engine, task, id), processes(engine, task, id), ends(engine, task, id), told);
+}
+
+/** Appends what happens to the engine's listed tasks to its session's journal, while subscribed. */
+export function keepJournal(engine: Engine): Observable<unknown> {
+  const { root, sessionId, platform, logError } = engine;
+  const path = join(sessionFolder(root, sessionId), JOURNAL_FILE);
+  const self = defer(() => platform.identify(process.pid).catch(() => undefined)).pipe(
+    map((found): ProcessIdentity => ({ pid: process.pid, start: found?.start ?? "" })),
+    shareReplay(1),
+  );
+  /** Until a write of ours has succeeded, the file may end in a torn line. */
+  let endsWhole = false;
+  const append = (entry: Entry): void => {
+    const separator = endsWhole || !existsSync(path) ? "" : "\n";
+    endsWhole = false;
+    appendFileSync(path, `${separator}${JSON.stringify(entry)}\n`, { mode: 0o600 });
+    endsWhole = true;
+    if (entry.type === "start") rememberService(root, entry);
+  };
+  const skip = (error: unknown): Observable<never> => {
+    logError("journal", error);
+    return EMPTY;
+  };
+  const started = engine.events.pipe(filter(({ type }) => type === "started"));
+  return started.pipe(
+    mergeMap(({ task }) => draftsOf(engine, task).pipe(catchError(skip))),
+    concatMap((draft) =>
+      self.pipe(
+        tap((owner) => append(draft.type === "start" ? { ...draft, owner } : draft)),
+        catchError(skip),
+      ),
+    ),
+  );
+}
