@@ -11,10 +11,11 @@ export interface LastPageOptions extends PageOptions {
 }
 
 export interface LastPage extends Omit<Page, "more"> {
-  /** Bytes between `from` and the page that it leaves out. */
+  /** How many bytes between `from` and the page are left out. */
   readonly skipped: number;
 }
 
+/** What was read from some offset to the end of the log. */
 interface Window {
   readonly lines: Line[];
   readonly end: number;
@@ -41,7 +42,10 @@ async function readWindow(passages: Observable<Passage>, start: number, options:
   return prompt ? { lines: [...lines, prompt], end: prompt.end } : { lines, end, unfinished };
 }
 
-/** With `isAll`, `lines` go back to the position, so whatever precedes the first of them is not text. */
+/**
+ * Makes a page of the newest `lines` that fit. `isAll` says that they were read from `options.from` itself, so any
+ * bytes before the first of them are markers, and do not count as skipped.
+ */
 function fit(lines: Line[], { end, unfinished }: Window, options: PageOptions, isAll = false): LastPage {
   const { from, filter, maxLines, maxBytes } = options;
   let text = "";

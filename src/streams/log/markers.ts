@@ -3,7 +3,7 @@ import type { Chunk } from "../shapes.ts";
 import { after } from "../time.ts";
 
 const PREFIX = "__PI_BG_";
-/** Output may well end in an underscore or two, as a marker begins. They are let go after this long. */
+/** Underscores at the end of the output could be the start of a marker. After this long they are passed on. */
 const UNDERSCORE_HOLD_MS = 500;
 const LONGEST_CODE = ":255\r\n".length;
 
@@ -47,7 +47,7 @@ class MarkerFilter {
     return [...kept, ...slice(from, hold)];
   }
 
-  /** What was held back, unless it has our nonce: that is a marker cut short. */
+  /** Gives up what was held back. If it has our nonce it is a marker that was cut short, and is dropped. */
   flush(): Chunk[] {
     const held = this.#held;
     this.#held = undefined;

@@ -2,7 +2,7 @@ import { close, constants, fstatSync, openSync, read, readSync, type Stats } fro
 import { promisify } from "node:util";
 
 const readAt = promisify(read);
-/** For so little, the trip through the thread pool takes far longer than the read. */
+/** A read of up to this size is synchronous, since a trip through the thread pool would take far longer. */
 const SMALL_READ_BYTES = 4096;
 
 export const identityOf = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
@@ -38,7 +38,7 @@ export class OpenFile {
     return buffer.subarray(0, bytesRead);
   }
 
-  /** How the file ended when it was opened, if asked at once. */
+  /** The file's last bytes. Call it straight after opening, before the file can change. */
   lastBytes(most: number): Buffer {
     const buffer = Buffer.alloc(Math.min(most, this.opened.size));
     readSync(this.#fd as number, buffer, 0, buffer.length, this.opened.size - buffer.length);

@@ -16,7 +16,7 @@ export interface PageSize {
 }
 
 export interface PageOptions extends PageSize {
-  /** Where the source starts. */
+  /** The position from which the passages were read. */
   readonly from: Cursor;
   readonly filter?: LineMatcher | undefined;
   /** Whether an unfinished last line is shown. */
@@ -58,7 +58,7 @@ class PageBuilder {
 
   add(passage: Passage): this {
     if (passage.gap && passage.start > this.#next.offset) {
-      // A gap can only come first, so the next page tells of this one.
+      // A page tells only of a gap at its start, so a later gap ends the page.
       this.more = this.#next !== this.#options.from;
       if (this.more) return this;
       this.#gap = passage.gap;

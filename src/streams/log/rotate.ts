@@ -21,7 +21,7 @@ async function takeLock(lock: string): Promise<boolean> {
   }
 }
 
-/** Moves a log past 5 MiB to `path.1.gz`, and the older ones up to `path.5.gz`. Of several Pis, only one does. */
+/** Moves a log past 5 MiB to `path.1.gz`, and the older ones up to `path.5.gz`. A lock keeps out other Pis. */
 export async function rotate(path: string): Promise<boolean> {
   const lock = `${path}.lock`;
   if (!(await isLarge(path)) || !(await takeLock(lock))) return false;

@@ -47,7 +47,7 @@ export interface TailOptions {
   readonly reopen?: boolean;
 }
 
-/** Watching starts at the first tick, so a quick answer gets one look of its own before that. */
+/** File events begin only at the first tick. One extra read before that finds a quick answer sooner. */
 const EARLY_LOOK_MS = 10;
 const LONG_MS = 2 ** 30;
 
@@ -107,8 +107,9 @@ async function* newChunks(path: string | URL, reader: LogReader, isLastRead: boo
 
 /**
  * Follows a log as `tail -F` does, and emits its bytes in chunks of at most 256 KiB. The file need not exist yet.
- * After truncation or rotation comes a chunk marked `reset`; a renamed file is read until it goes quiet. A path ending in
- * `.gz` is inflated, and completes at its end. Unsubscribing releases the descriptor, the watcher and the timer.
+ * After truncation or rotation comes a chunk marked `reset`; a renamed file is read until it goes quiet. A path
+ * ending in `.gz` is inflated, and completes at its end. Unsubscribing releases the descriptor, the watcher and the
+ * timer.
  *
  * A folder, a device or an unreadable path is an error on the stream that names the path and the cause.
  *

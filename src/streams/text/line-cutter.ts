@@ -42,7 +42,7 @@ export class LineCutter {
   #firstOffset = 0;
   /** A short text that stands for the bytes of the unfinished line that were let go. */
   #summary = "";
-  /** The same for previews alone, which need not be independent of the reads: it also stands for `length` bytes. */
+  /** A newer summary that also covers the first `length` buffered bytes. Only previews use it, as it depends on the reads. */
   #previewed: { readonly summary: string; readonly length: number } | undefined;
   /** What was missed before the unfinished line. */
   #gap: Gap | undefined;

@@ -10,7 +10,7 @@ export interface LinesOptions {
   readonly partialAfterMs?: number;
 }
 
-/** Plain JavaScript has no types to say that an operator was given raw chunks. */
+/** Explains the mistake of leaving out `sanitize()`, which in plain JavaScript no compiler catches. */
 export function checkCleaned(operator: string, piece: object): void {
   if (!("text" in piece)) throw new TypeError(`${operator}: it takes text, so put sanitize() before it`);
 }
