@@ -13,20 +13,21 @@ cpSync(join(import.meta.dirname, "demo-project"), home.cwd, { recursive: true })
 home.model.respond = ({ news }) => {
   if (news.some((message) => isNotice(textOf(message))))
     return { text: "The discount test fails: it is off by a cent." };
-  if (home.model.requests.length > 1) return { text: "All three are running." };
+  if (home.model.requests.length > 1) return { text: "The type check finds one error. The rest are running." };
   const calls = [
     { command: "node server.mjs", name: "web", server: true },
     { command: "node build.mjs 600", name: "build", background: true, timeout: 600 },
+    { command: "node check.mjs", name: "types", watcher: true },
     { command: "node test.mjs", name: "tests", background: true },
   ];
   return { calls: calls.map((args) => ["bash", args]) };
 };
 
 try {
-  const pi = await startInTerminal(home, { columns: Number(columns), rows: 30 });
+  const pi = await startInTerminal(home, { columns: Number(columns), rows: 40 });
   const save = (name: string) =>
     writeFileSync(join(folder, `${name}.svg`), screenPicture(pi.emulator, theme as "dark"));
-  pi.submit("Start the server, the build and the tests.");
+  pi.submit("Start the server, the build, the type check and the tests.");
   await pi.see("off by a cent");
   await pi.see("████");
   save("chat");

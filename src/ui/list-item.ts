@@ -11,6 +11,7 @@ import {
 } from "../streams/task/index.ts";
 import { duration, label, stateWords, statusWords } from "../wording/task.ts";
 import { type Look, lookOfStatus } from "./look.ts";
+import { troubleOf } from "./trouble.ts";
 import { factsOf } from "./widget-row.ts";
 
 /** A row of `/bg`: one of this session's tasks, or a detached task of another. */
@@ -36,8 +37,8 @@ export const taskItem = (task: Task): ListItem => ({
   log: task.log,
   task,
   status: () => task.status,
-  look: () => lookOfStatus(task.status),
-  words: () => stateWords(task.state),
+  look: () => troubleOf(task) ?? lookOfStatus(task.status),
+  words: () => [stateWords(task.state), troubleOf(task)?.words].filter(Boolean).join(", "),
   facts: (theme) => [
     ...factsOf(task, theme),
     ...(task.poolId ? [theme.fg("muted", "detached")] : []),
@@ -61,9 +62,13 @@ export const poolItem = ({ record, log, status, runtimeMs }: PoolEntry): ListIte
 /** The task in the person's list that has this id or name. */
 export const listedTask = ({ tasks }: Engine, id: string): Task | undefined => tasks.get(id, tasks.forUser);
 
-/** Running first, then newest. */
+/** Running first, those in trouble before the others, and then the newest. */
 export const tasksInOrder = ({ tasks }: Engine): Task[] =>
-  tasks.forUser.toReversed().sort((a, b) => Number(hasEnded(a.state)) - Number(hasEnded(b.state)));
+  tasks.forUser
+    .toReversed()
+    .sort(
+      (a, b) => Number(hasEnded(a.state)) - Number(hasEnded(b.state)) || Number(!troubleOf(a)) - Number(!troubleOf(b)),
+    );
 
 /** Oldest first, with the private ones. */
 export const runningTasks = ({ tasks }: Engine): Task[] => tasks.forUser.filter(({ state }) => !hasEnded(state));

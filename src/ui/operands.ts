@@ -12,6 +12,7 @@ const FLAG_VALUE = /^=?(?:"([^"]*)"|'([^']*)'|(?!--)([^\s"'=]\S*))(?:\s+|$)/;
 const SWITCHES: Record<string, Partial<TaskSpec>> = {
   "--pty": { stdin: "pty" },
   "--server": { server: true },
+  "--watcher": { watcher: true },
   "--detach": { detach: true },
 };
 /** No name has more words than this. */
@@ -35,8 +36,10 @@ export function parseRun(line: string): Omit<TaskSpec, "cwd"> {
     else options = { ...options, ...SWITCHES[flag] };
   }
   if (!command) throw new Error(`Usage: /bg run [flags] <command>. The flags are ${FLAGS}.`);
-  if (options.detach && options.stdin)
-    throw new Error("--detach and --pty cannot be combined: a terminal ends with Pi.");
+  if (options.detach && (options.stdin || options.watcher)) {
+    const other = options.stdin ? "--pty" : "--watcher";
+    throw new Error(`--detach and ${other} cannot be combined: a detached task's input cannot be held open.`);
+  }
   return { ...options, command };
 }
 

@@ -16,6 +16,7 @@ export const RUN_FLAGS = {
   "--name": "Name the task: --name api",
   "--pty": "Give it a terminal, to attach to",
   "--server": "It is a server: show its ports",
+  "--watcher": "It reruns on changes: show each verdict",
   "--detach": "Let it outlive Pi",
 } as const;
 

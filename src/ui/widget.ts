@@ -2,11 +2,12 @@ import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { defer, exhaustMap, finalize, merge, type Observable, startWith, tap, throttleTime } from "rxjs";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import type { Engine, Task } from "../streams/task/index.ts";
-import { findPorts, readTail } from "../streams/task/index.ts";
+import { asksQuestion, findPorts, readTail } from "../streams/task/index.ts";
 import { every } from "../streams/time.ts";
 import { fit } from "./fit.ts";
 import { runningTasks } from "./list-item.ts";
-import { widgetRow } from "./widget-row.ts";
+import { ASKS, troubleOf } from "./trouble.ts";
+import { type RowContent, widgetRow } from "./widget-row.ts";
 
 const KEY = "bg-tasks";
 const TICK_MS = 1000;
@@ -15,25 +16,56 @@ const TAIL_BYTES = 4096;
 /** Ticks between looks at a server's ports, before and after it has one. */
 const PORT_TICKS = { searching: 2, known: 10 };
 
-async function lastLineOf(task: Task): Promise<string> {
-  const screen = task.execution?.screen;
-  const size = { maxLines: 10, maxBytes: TAIL_BYTES };
-  const text = screen?.isFullScreen ? screen.text() : (await readTail(task, size, TAIL_BYTES)).text;
-  return text.split("\n").findLast((line) => line.trim() !== "") ?? "";
+/** How a task's output ended when its log had this size. */
+interface Tail {
+  readonly size: number;
+  readonly line: string;
+  readonly endsInQuestion: boolean;
+  /** It has printed nothing for a tick. */
+  readonly isQuiet: boolean;
 }
 
-/** Shows a row for each running task while subscribed. */
+async function tailOf(task: Task, earlier: Tail | undefined): Promise<Tail | undefined> {
+  const size = task.log.written();
+  if (size === (earlier?.size ?? 0)) return earlier && { ...earlier, isQuiet: true };
+  const screen = task.execution?.screen;
+  const page = { maxLines: 30, maxBytes: TAIL_BYTES };
+  const text = screen?.isFullScreen ? screen.text() : (await readTail(task, page, TAIL_BYTES)).text;
+  const line = text.split("\n").findLast((one) => one.trim() !== "") ?? "";
+  return { size, line, endsInQuestion: !screen?.isFullScreen && asksQuestion(text), isQuiet: false };
+}
+
+const takesInput = (task: Task): boolean => task.execution?.input?.open ?? false;
+
+/** Shows a row for each running task while subscribed: first those in trouble, then the oldest. */
 export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext): Observable<unknown> {
   return defer(() => {
-    const seen = new WeakMap<Task, { size: number; line: string }>();
-    const shown = (): Task[] => runningTasks(engine).slice(0, ui.getToolsExpanded() ? undefined : maxRows);
+    const tails = new WeakMap<Task, Tail | undefined>();
     let redraw = (): void => {};
 
-    async function refresh(task: Task, tick: number): Promise<void> {
-      const size = task.log.written();
-      if (size !== (seen.get(task)?.size ?? 0)) seen.set(task, { size, line: await lastLineOf(task) });
-      const portTicks = PORT_TICKS[task.state.ports.length > 0 ? "known" : "searching"];
-      if ((task.spec.server || task.spec.waitFor) && tick % portTicks === 0) await findPorts(task);
+    function contentOf(task: Task): RowContent {
+      const tail = tails.get(task);
+      const asks = tail?.endsInQuestion && tail.isQuiet && takesInput(task);
+      return { lastLine: tail?.line ?? "", trouble: asks ? ASKS : troubleOf(task) };
+    }
+
+    function rows(): Record<"shown" | "hidden", { task: Task; content: RowContent }[]> {
+      const all = runningTasks(engine).map((task) => ({ task, content: contentOf(task) }));
+      all.sort((a, b) => Number(!a.content.trouble) - Number(!b.content.trouble));
+      const count = ui.getToolsExpanded() ? all.length : maxRows;
+      return { shown: all.slice(0, count), hidden: all.slice(count) };
+    }
+
+    /** A task that has no row is read only if it could be asking a question, which would earn it one. */
+    function refresh(tick: number): Promise<unknown> {
+      const { shown, hidden } = rows();
+      const toRead = [...shown, ...hidden.filter(({ task }) => takesInput(task))];
+      const isPortDue = ({ spec, state }: Task): boolean =>
+        Boolean(spec.server || spec.waitFor) && tick % PORT_TICKS[state.ports.length > 0 ? "known" : "searching"] === 0;
+      return Promise.allSettled([
+        ...toRead.map(async ({ task }) => tails.set(task, await tailOf(task, tails.get(task)))),
+        ...shown.map(({ task }) => isPortDue(task) && findPorts(task)),
+      ]);
     }
 
     ui.setWidget(KEY, (tui) => {
@@ -41,16 +73,18 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
       return {
         invalidate() {},
         render(width) {
-          const rows = shown().map((task) => widgetRow(task, seen.get(task)?.line ?? "", ui.theme, width));
-          const more = runningTasks(engine).length - rows.length;
-          return more > 0 ? [...rows, fit(ui.theme.fg("muted", `   +${more} more`), width)] : rows;
+          const { theme } = ui;
+          const { shown, hidden } = rows();
+          const lines = shown.map(({ task, content }) => widgetRow(task, content, theme, width));
+          const troubled = hidden.filter(({ content }) => content.trouble).length;
+          const more =
+            theme.fg("muted", `   +${hidden.length} more`) +
+            (troubled ? theme.fg("error", `, ${troubled} in trouble`) : "");
+          return hidden.length > 0 ? [...lines, fit(more, width)] : lines;
         },
       };
     });
-    const refreshed = every(TICK_MS).pipe(
-      startWith(0),
-      exhaustMap((tick) => Promise.allSettled(shown().map((task) => refresh(task, tick)))),
-    );
+    const refreshed = every(TICK_MS).pipe(startWith(0), exhaustMap(refresh));
     return merge(refreshed, engine.events).pipe(
       throttleTime(CHANGE_MS, quietScheduler, { leading: true, trailing: true }),
       tap(() => redraw()),

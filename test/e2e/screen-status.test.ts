@@ -97,3 +97,40 @@ test.each(["fullscreen", "regular"])(
     expect(pi.emulator.modes.mouseTrackingMode === "none").toBe(tuiMode === "regular");
   },
 );
+
+test("the widget puts a red watcher, a server that stopped listening and a question first, and marks them", async () => {
+  const pi = await useTerminal({ settings: { backgroundBash: { widgetRows: 2 } }, columns: 160, rows: 20 });
+  const round = (...lines: string[]) => `printf '%s\\n' ${lines.map((line) => `'${line}'`).join(" ")}`;
+  const red = round(
+    "Starting compilation in watch mode...",
+    "a.ts(1,7): error TS2322: no good",
+    "Found 1 error. Watching for file changes.",
+  );
+  const green = round(
+    "File change detected. Starting incremental compilation...",
+    "Found 0 errors. Watching for file changes.",
+  );
+  const server = `${SERVER} & ${waitAt("crash")}; echo 'TypeError: boom'; kill $!; sleep 300`;
+  for (const [index, line] of [
+    "--name idle sleep 300",
+    `--name api --server ${server}`,
+    `--name types --watcher ${red}; ${waitAt("fix")}; ${green}; sleep 300`,
+    `--name setup --pty ${waitAt("ask")}; read -p 'Overwrite? [y/N] '`,
+  ].entries()) {
+    pi.submit(`/bg run ${line}`);
+    await pi.see(`Started bg-${index + 1}`);
+  }
+  await pi.see(/ ✗ types +round 1 failed .*Found 1 error.*TS2322.*\n ● idle .*\n +\+2 more\n/);
+  pi.submit("/bg");
+  await pi.see(/›✗ bg-3 \(types\) +running, round 1 failed.*\(api\) +running .* :\d+/s);
+  pi.press("q");
+  pi.open("crash");
+  await pi.see(/ ✗ api +not listening .*TypeError: boom\n ✗ types/);
+  pi.open("ask");
+  await pi.see("+2 more, 1 in trouble");
+  pi.open("fix");
+  await pi.see(/ ✗ api .*\n \? setup +waiting for input .*Overwrite\? \[y\/N\]\n +\+2 more\n/);
+  pi.press(KEYS.expand);
+  await pi.see(/● types .* passed/);
+  expect(pi.home.model.requests).toEqual([]);
+});

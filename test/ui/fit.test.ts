@@ -15,6 +15,7 @@ import { ListView } from "../../src/ui/list/list-view.ts";
 import { taskItem } from "../../src/ui/list-item.ts";
 import { LogView } from "../../src/ui/log/log-view.ts";
 import { hintShows } from "../../src/ui/status.ts";
+import { ASKS } from "../../src/ui/trouble.ts";
 import { progressIn, widgetRow } from "../../src/ui/widget-row.ts";
 import { marbles, useFolder } from "../support/streams.ts";
 import { until } from "../support/until.ts";
@@ -77,7 +78,14 @@ test("the widget and the chat fit every width", () =>
         renderCall({ id: name, input: output }, theme, { expanded }),
         renderResult(reply({ headline: command, output, data: {} }), { expanded }, theme, {}),
       ];
-      expectFit([widgetRow(task, output, theme, width), ...components.flatMap((part) => part.render(width))], width);
+      expectFit(
+        [
+          widgetRow(task, { lastLine: output }, theme, width),
+          widgetRow(task, { trouble: { ...ASKS, output, summary: command }, lastLine: "" }, theme, width),
+          ...components.flatMap((part) => part.render(width)),
+        ],
+        width,
+      );
     }),
     { numRuns: 150 },
   ));

@@ -15,6 +15,7 @@ test.each([
   ["--name= top", "--name needs a name"],
   ["--pty=no top", "--pty takes no value"],
   ["--nmae api top", 'Unknown flag "--nmae"'],
+  ["--watcher --detach tsc", "--detach and --watcher"],
   ["--detach --pty top", "cannot be combined"],
 ])("/bg run %j is refused", (line, cause) => expect(() => parseRun(line)).toThrow(cause));
 
