@@ -52,7 +52,7 @@ function relay(launch: Launch, atLimit: string, onFailure: string): string {
   const copy = isService && logLimitBytes > 0 ? rollingRelay(launch, fullCode) : `exec ${RELAY}`;
   const blocks = (bytes: number): number => Math.ceil(logLimitBytes / bytes);
   // Outside its POSIX mode every bash counts 1,024 bytes; inside, 3.2 and later ones differ. Other shells count 512.
-  const limit = `if shopt -uo posix; then ulimit -f ${blocks(1024)}; else ulimit -f ${blocks(512)}; fi 2>/dev/null`;
+  const limit = `if [ "$BASH_VERSION" ] && shopt -uo posix; then ulimit -f ${blocks(1024)}; else ulimit -f ${blocks(512)}; fi 2>/dev/null`;
   // With no limit of ours in force, SIGXFSZ comes from the user's own, and is a write that failed.
   return `(ulimit -c 0; ${logLimitBytes > 0 ? limit : "false"} || trap '' XFSZ; ${copy})
   case $? in
