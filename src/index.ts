@@ -10,10 +10,12 @@ import { messageOf } from "./streams/errors.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
 import { Providers } from "./streams/process/providers.ts";
 import { prepareArguments } from "./tools/arguments.ts";
+import { BashOwner } from "./tools/bash-owner.ts";
 import { type Arguments, TOOLS, type ToolName } from "./tools/definitions.ts";
+import { Delegates } from "./tools/delegates.ts";
 import { renderersFor, renderNotice, renderOwnEnd } from "./ui/chat.ts";
 import { onUnclaimedUserBash } from "./ui/unclaimed-user-bash.ts";
-import { conflicts, Warnings } from "./ui/warnings.ts";
+import { commandConflict, Warnings } from "./ui/warnings.ts";
 import { NOTICE_TYPE, OWN_END_TYPE } from "./wording/chat-details.ts";
 
 // Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
@@ -52,19 +54,28 @@ async function scheduleChores(root: string, ending: AbortSignal): Promise<void> 
 export default function backgroundBash(pi: ExtensionAPI): void {
   const warnings = new Warnings();
   const providers = new Providers();
+  const delegates = new Delegates();
   const ending = new AbortController();
   let started: { ctx: ExtensionContext; settings: Settings; sessionId: string; chores: Promise<void> } | undefined;
   // An earlier extension's slow `session_start` can let a command or a request reach us before our own.
   const start = Promise.withResolvers<void>();
   let runtime: Promise<Runtime> | undefined;
   let loadedRuntime: Runtime | undefined;
+  let bashOwner: BashOwner | undefined;
   let isReady = false;
 
   async function createRuntime(): Promise<Runtime> {
     runtimeModule ??= import("./runtime.ts");
     const [{ Runtime }] = await Promise.all([runtimeModule, start.promise]);
     if (!started || ending.signal.aborted) throw new Error("The session has ended.");
-    loadedRuntime = await new Runtime({ pi, providers, ...started, warn: (text) => warnings.add(text) }).resume();
+    loadedRuntime = await new Runtime({
+      pi,
+      providers,
+      delegates,
+      checkOwnsBash,
+      ...started,
+      warn: (text) => warnings.add(text),
+    }).resume();
     if (isReady) loadedRuntime.onReady();
     return loadedRuntime;
   }
@@ -83,10 +94,10 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     return [await commandModule, loaded];
   }
 
-  function register({ shortcut }: Settings): void {
+  function register({ shortcut, replaceBashOf }: Settings): void {
     const hasBash = pi.getActiveTools().includes("bash");
-    for (const name of Object.keys(TOOLS) as ToolName[]) {
-      const definition: ToolDefinition = {
+    const tools = (Object.keys(TOOLS) as ToolName[]).map(
+      (name): ToolDefinition => ({
         ...TOOLS[name],
         ...renderersFor(name),
         name,
@@ -96,17 +107,24 @@ export default function backgroundBash(pi: ExtensionAPI): void {
         prepareArguments: (given) => prepareArguments(name, given),
         execute: async (id, args, signal, onUpdate, ctx) =>
           (await load()).tools.execute(name, args as Arguments<ToolName>, { id, signal, onUpdate, ctx }),
-      };
-      pi.registerTool(definition);
-    }
+      }),
+    );
+    bashOwner = new BashOwner(pi, tools, replaceBashOf, (path) => delegates.includes(path));
+    bashOwner.register();
     pi.registerShortcut(shortcut as KeyId, {
       description: "Move the running command to the background",
       handler: () => ifLoaded(({ engine }) => void engine.calls.promoteAll()),
     });
   }
   const warnOfConflicts = (): void => {
-    for (const conflict of conflicts(pi, TOOLS.bash.description)) warnings.add(conflict);
+    for (const conflict of [bashOwner?.refusal(), commandConflict(pi)]) if (conflict) warnings.add(conflict);
   };
+  function checkOwnsBash(): void {
+    const refusal = bashOwner?.refusal();
+    if (!refusal) return;
+    warnings.add(refusal);
+    throw new Error(`Refused: ${refusal}`);
+  }
 
   pi.registerMessageRenderer(NOTICE_TYPE, renderNotice);
   pi.registerEntryRenderer(OWN_END_TYPE, renderOwnEnd);
@@ -119,19 +137,21 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   });
 
   onUnclaimedUserBash(pi, async (event, { mode }) => {
-    const ownsBash = pi.getAllTools().some(({ description }) => description === TOOLS.bash.description);
+    const ownsBash = bashOwner !== undefined && !bashOwner.refusal() && !delegates.operations();
     return mode === "tui" && ownsBash ? { operations: (await load()).tools.userBash(event) } : undefined;
   });
 
   // Providers may register before our session starts.
   pi.events.on("bg:unregister", (data) => providers.unregister(data));
-  pi.events.on("bg:register", (data) => {
-    try {
-      providers.register(data);
-    } catch (error) {
-      warnings.add(messageOf(error));
-    }
-  });
+  for (const [channel, registry] of [["bg:register", providers] as const, ["bash:delegate", delegates] as const]) {
+    pi.events.on(channel, (data) => {
+      try {
+        registry.register(data);
+      } catch (error) {
+        warnings.add(messageOf(error));
+      }
+    });
+  }
 
   pi.events.on("bg:list", async (data) => {
     if (!started) await start.promise;
@@ -170,19 +190,26 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     releaseFolder(sessionFolder(stateRoot(), started.sessionId));
   });
 
-  pi.on("input", ({ streamingBehavior }) =>
+  pi.on("input", ({ streamingBehavior, source }) =>
     ifLoaded((loaded) => {
-      if (streamingBehavior) loaded.onMessageDuringRun(streamingBehavior === "steer");
-      else loaded.delivery.onPrompt();
+      if (!streamingBehavior) loaded.delivery.onPrompt();
+      else if (source !== "extension") loaded.onMessageDuringRun(streamingBehavior === "steer");
     }),
   );
-  pi.on("before_agent_start", () => ifLoaded(({ delivery }) => delivery.onBeforeAgentStart()));
-  pi.on("agent_start", async () => {
+  pi.on("before_agent_start", () => {
     warnOfConflicts();
+    return ifLoaded(({ delivery }) => delivery.onBeforeAgentStart());
+  });
+  pi.on("agent_start", async () => {
     if (started) (await load()).delivery.onAgentStart();
   });
   pi.on("tool_execution_start", (event) => ifLoaded(({ tools }) => tools.onToolStart(event)));
-  pi.on("tool_execution_end", (event) => ifLoaded(({ tools }) => tools.onToolEnd(event)));
+  pi.on("tool_execution_end", (event) =>
+    ifLoaded(({ tools, delivery }) => {
+      tools.onToolEnd(event);
+      delivery.onToolEnd(event);
+    }),
+  );
   pi.on("message_end", (event) => ifLoaded(({ delivery }) => delivery.onMessageEnd(event)));
   // On a quit, Pi 1.0.3 ends the turn after the session, when the context is stale.
   pi.on("turn_end", (event, ctx) =>

@@ -1,5 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { Subject, Subscription, tap } from "rxjs";
+import { concatMap, first, type Observable, Subject, Subscription, tap } from "rxjs";
 import { debug, logError } from "./debug.ts";
 import { type LiveSession, liveSessions } from "./live-sessions.ts";
 import type { Settings } from "./settings.ts";
@@ -16,9 +16,10 @@ import {
 } from "./streams/task/index.ts";
 import type { TaskAnnouncement } from "./streams/task-announcement.ts";
 import { oneLine } from "./streams/text/clean.ts";
-import { keepingAlive } from "./streams/time.ts";
+import { every, keepingAlive } from "./streams/time.ts";
 import { announcements, currentAnnouncements } from "./tools/announcements.ts";
 import { isHeadless } from "./tools/call.ts";
+import type { Delegates } from "./tools/delegates.ts";
 import { Delivery } from "./tools/notices/delivery.ts";
 import { Shell } from "./tools/shell.ts";
 import { Toolbox } from "./tools/toolbox.ts";
@@ -32,6 +33,9 @@ export interface RuntimeOptions {
   readonly ctx: ExtensionContext;
   readonly settings: Settings;
   readonly providers: Providers;
+  readonly delegates: Delegates;
+  /** Throws if another extension provides `bash`. */
+  checkOwnsBash(): void;
   warn(message: string): void;
 }
 
@@ -52,6 +56,20 @@ function openSession(sessionId: string, project: string, settings: Settings): Li
   return { engine, announcements: announcements(engine) };
 }
 
+const DISPOSED_CHECK_MS = 500;
+
+/** An SDK host's `session.dispose()` raises no event. All it does for us is make the context throw. */
+function disposed(ctx: ExtensionContext): Observable<unknown> {
+  const isStale = (): boolean => {
+    try {
+      return ctx.hasUI === undefined;
+    } catch {
+      return true;
+    }
+  };
+  return every(DISPOSED_CHECK_MS).pipe(first(isStale));
+}
+
 /** One load of the extension, subscribed to its session's tasks. `/reload` replaces this, and keeps the engine. */
 export class Runtime {
   readonly engine: Engine;
@@ -60,15 +78,17 @@ export class Runtime {
   readonly #options: RuntimeOptions;
   readonly #session: LiveSession;
   readonly #isNew: boolean;
+  readonly #isHeadless: boolean;
   readonly #messages = new Subject<void>();
   readonly #unloading = new Subject<void>();
   readonly #subscriptions = new Subscription();
   #announcing: Subscription | undefined;
 
   constructor(options: RuntimeOptions) {
-    const { pi, ctx, settings, providers, warn } = options;
+    const { pi, ctx, settings, providers, delegates, checkOwnsBash, warn } = options;
     const id = ctx.sessionManager.getSessionId();
     this.#options = options;
+    this.#isHeadless = isHeadless(ctx);
     this.#isNew = !liveSessions.has(id);
     this.#session = liveSessions.get(id) ?? openSession(id, ctx.cwd, settings);
     liveSessions.set(id, this.#session);
@@ -78,11 +98,20 @@ export class Runtime {
 
     const canReadTasks = (): boolean => pi.getActiveTools().includes("bash_output");
     const messages = this.#messages.asObservable();
-    this.tools = new Toolbox({ engine, settings, shell: new Shell(pi, providers), messages, canReadTasks, warn });
+    this.tools = new Toolbox({
+      engine,
+      settings,
+      shell: new Shell(pi, providers, delegates),
+      messages,
+      canReadTasks,
+      checkOwnsBash,
+      warn,
+    });
     this.delivery = new Delivery(pi, ctx, engine, settings);
     this.#subscriptions.add(guarded(this.delivery.wakeUps(), "wake", logError));
     if (ctx.hasUI) this.#subscriptions.add(showStatus(engine, settings, ctx));
     this.#subscriptions.add(guarded(showOwnEnds(pi, ctx, engine, settings), "own ends", logError));
+    this.#subscriptions.add(guarded(disposed(ctx).pipe(concatMap(() => this.shutDown(false))), "dispose", logError));
   }
 
   /** What `/bg` works with. */
@@ -130,7 +159,7 @@ export class Runtime {
       for (const task of await this.engine.close()) {
         const command = oneLine(task.spec.command);
         if (isAlive(task.state)) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
-        else if (isHeadless(this.#options.ctx)) this.#options.warn(`Stopped ${label(task)} at exit: ${command}`);
+        else if (this.#isHeadless) this.#options.warn(`Stopped ${label(task)} at exit: ${command}`);
       }
     }
     this.#announcing?.unsubscribe();

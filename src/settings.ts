@@ -18,7 +18,7 @@ export const SettingsSchema = Type.Object({
   defaultTimeoutSeconds: seconds(0, "The deadline of a job that was given no timeout. 0 is none."),
   maxTasks: count(64, 1, 100_000, "How many tasks may run at once."),
   noticeLines: count(20, 0, 2000, "The most last lines in a notice."),
-  noticeBytes: count(4096, 0, 15_000, "The most output bytes in a notice."),
+  noticeBytes: count(4096, 0, 15_000, "The most output bytes in a notice. 0 keeps all output out of notices."),
   headlessWaitSeconds: seconds(600, "How long print and JSON modes wait for a job."),
   shortcut: Type.String({
     pattern: `^(?:(?:(?:ctrl|shift|alt|super)\\+)+${KEY}|f[1-9]|f1[0-2])$`,
@@ -28,6 +28,10 @@ export const SettingsSchema = Type.Object({
   promoteOnMessage: Type.Boolean({ default: true, description: "A steering message promotes a long command." }),
   widgetRows: count(3, 0, 100, "Rows in the task widget. 0 is off."),
   bell: Type.Boolean({ default: true, description: "The terminal rings when a task that you started ends." }),
+  replaceBashOf: Type.Array(Type.String({ minLength: 1 }), {
+    default: [],
+    description: "The extensions whose bash tool may be replaced, by package name, file name or path.",
+  }),
   allowInput: Type.Union([Type.Boolean(), Type.Literal("ask")], {
     default: true,
     description: 'Whether the model may type into tasks and restart them. "ask" has you confirm each time.',
@@ -58,6 +62,7 @@ const normalised = (value: unknown): unknown =>
 function allowed(key: Key): string {
   const { type, minimum, maximum } = described(key);
   if (minimum !== undefined) return `a ${type === "integer" ? "whole " : ""}number from ${minimum} to ${maximum}`;
+  if (type === "array") return "a list of extensions' names";
   if (type === "string") return 'a key such as "ctrl+shift+b"';
   return type === "boolean" ? "true or false" : 'true, false or "ask"';
 }

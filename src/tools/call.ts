@@ -18,6 +18,8 @@ export interface ToolContext {
   /** Emits when the person sends a message during a run. */
   readonly messages: Observable<unknown>;
   canReadTasks(): boolean;
+  /** Throws if another extension provides `bash`, which may be a sandbox that we must not go round. */
+  checkOwnsBash(): void;
   /** Tells the person, once. */
   warn(message: string): void;
 }

@@ -73,14 +73,16 @@ export class ForegroundRun {
   readonly exec: Exec = async (script, _cwd, options) => {
     if (options.signal?.aborted) throw new Error("aborted");
     const { engine, shell } = this.#context;
+    const isPlain = !awaitedPattern(this.#spec) && this.#after.length === 0;
+    const delegate = isPlain && (await shell.delegateFor(engine, this.#spec, this.#call.ctx, options.signal));
+    if (delegate) return this.#runWithoutLog(script, options, delegate.exec);
     const plan = shell.planFor(this.#spec, script, options.env ?? process.env, this.#call.ctx);
     let starting: Starting;
     try {
       starting = engine.run(this.#spec, () => plan, this.#after);
     } catch (error) {
       engine.dropPlan(plan);
-      if (codeOf(error) !== LOG_FOLDER_ERROR || "route" in plan || awaitedPattern(this.#spec) || this.#after.length > 0)
-        throw error;
+      if (codeOf(error) !== LOG_FOLDER_ERROR || "route" in plan || !isPlain) throw error;
       engine.logError("log folder", error);
       return this.#runWithoutLog(script, options);
     }
@@ -89,7 +91,7 @@ export class ForegroundRun {
     try {
       [this.promoter] = await Promise.all([this.#wait(task, options), launched]);
     } catch (error) {
-      if (codeOf(error) !== LAUNCHER_ERROR || awaitedPattern(this.#spec)) throw error;
+      if (codeOf(error) !== LAUNCHER_ERROR || !isPlain) throw error;
       this.#context.warn(`${messageOf(error)} Commands run through Pi's own bash, and only in the foreground.`);
       return this.#runWithoutLog(script, options);
     }
@@ -168,7 +170,7 @@ export class ForegroundRun {
     return sign("unstoppable", failures);
   }
 
-  async #runWithoutLog(script: string, options: ExecOptions): ReturnType<Exec> {
+  async #runWithoutLog(script: string, options: ExecOptions, exec = this.#context.shell.plainExec): ReturnType<Exec> {
     const chunks = new Subject<Chunk>();
     const cleaned = chunks.pipe(
       sanitize(),
@@ -181,8 +183,6 @@ export class ForegroundRun {
       offset += bytes.length;
     };
     const env = commandEnvironment(options.env ?? process.env, false);
-    return this.#context.shell
-      .plainExec(script, this.#spec.cwd, { ...options, env, onData })
-      .finally(() => chunks.complete());
+    return exec(script, this.#spec.cwd, { ...options, env, onData }).finally(() => chunks.complete());
   }
 }

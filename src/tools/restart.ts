@@ -23,6 +23,7 @@ export async function restartTask(
   { ctx, by, signal, abort }: RestartOptions,
 ): Promise<Task> {
   const { engine, shell } = context;
+  context.checkOwnsBash();
   const spec = { ...old.spec, name: old.name };
   const leftAlone = (why: string): Error => new Error(`${label(old)} ${why}. It was left as it is.`);
   if (old.name && engine.tasks.holderOf(old.name) !== old) checkNameIsFree(engine, old.name);

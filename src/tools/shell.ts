@@ -9,15 +9,21 @@ import {
   getShellConfig,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { type Plan, type Providers, type TaskSpec, withPrelude } from "../streams/task/index.ts";
+import { type Engine, type Plan, type Providers, type TaskSpec, withPrelude } from "../streams/task/index.ts";
+import type { Delegates } from "./delegates.ts";
+import { providerWorks } from "./provider-check.ts";
 
 /** How Pi would run a command: its shell, prefix and environment, or the provider that takes the command over. */
 export class Shell {
   readonly #path: string | undefined;
   readonly #prefix: string | undefined;
   readonly #providers: Providers;
+  readonly #delegates: Delegates;
+  /** By location, whether the provider can run commands there. */
+  readonly #works = new Map<string, Promise<boolean>>();
 
-  constructor(pi: ExtensionAPI, providers: Providers) {
+  constructor(pi: ExtensionAPI, providers: Providers, delegates: Delegates) {
+    this.#delegates = delegates;
     const settings = SettingsManager.inMemory(pi.getSettings()); // which expands `~`
     this.#path = settings.getShellPath();
     this.#prefix = settings.getShellCommandPrefix();
@@ -34,6 +40,36 @@ export class Shell {
     return createLocalBashOperations({ shellPath: this.#path }).exec;
   }
 
+  /**
+   * The delegate that has to run a foreground command, if one has. A provider that works is preferred, since its
+   * commands can be promoted.
+   */
+  async delegateFor(
+    engine: Engine,
+    { cwd }: TaskSpec,
+    ctx: ExtensionContext,
+    abort?: AbortSignal,
+  ): Promise<BashOperations | undefined> {
+    const operations = this.#delegates.operations();
+    if (!operations) return undefined;
+    let plan: Plan;
+    try {
+      plan = this.planFor({ command: "true", cwd }, "true", process.env, ctx);
+    } catch {
+      return operations; // which fails by itself if the link is down
+    }
+    const location = "route" in plan ? plan.route.location : "";
+    if (this.#works.has(location)) engine.dropPlan(plan);
+    else this.#works.set(location, providerWorks(engine, plan, cwd, abort));
+    if (await this.#works.get(location)) return undefined;
+    // If the delegate fails too, it was the link that failed, and the provider deserves another try.
+    const forget = (error: unknown): never => {
+      this.#works.delete(location);
+      throw error;
+    };
+    return { exec: (...given) => operations.exec(...given).catch(forget) };
+  }
+
   /** `script` and `env` are what Pi's tool hands to its `exec`. */
   planFor(spec: TaskSpec, script: string, env: NodeJS.ProcessEnv, ctx: ExtensionContext): Plan {
     const terminal = spec.stdin === "pty";
@@ -44,6 +80,9 @@ export class Shell {
       context,
     );
     if (route) return { route };
+    if (this.#delegates.operations()) {
+      throw new Error("Another extension runs commands elsewhere, and only plain foreground ones. Nothing was run.");
+    }
     if (!statSync(spec.cwd, { throwIfNoEntry: false })?.isDirectory()) {
       const remedy = "Cannot execute bash commands. Give cwd a folder that exists.";
       throw new Error(`Working directory does not exist: ${spec.cwd}\n${remedy}`);

@@ -10,11 +10,12 @@ export const dependencyOn = (name: string, task: Task | Promise<Task | undefined
 
 /** Starts a task, unless its name is taken or there are too many. */
 export function startTask(
-  { engine, settings }: ToolContext,
+  { engine, settings, checkOwnsBash }: ToolContext,
   spec: TaskSpec,
   plan: Planner,
   options?: StartOptions,
 ): Starting {
+  checkOwnsBash();
   if (spec.name) checkNameIsFree(engine, spec.name);
   if (engine.activeCount >= settings.maxTasks) {
     throw new Error(`Too many running tasks: the limit (maxTasks) is ${settings.maxTasks}. Wait for one, or kill one.`);

@@ -56,6 +56,7 @@ export class Toolbox {
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
     const work = (place: QueuePlace): Promise<Result> => {
       checkNotAborted(call); // it may have been queued behind the call that Esc ended
+      this.#context.checkOwnsBash();
       return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
     };
     return keepingAlive(this.#queue.run({ keys, twinKey, starts: tool === "bash" || Boolean(restart) }, work));

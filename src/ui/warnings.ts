@@ -21,18 +21,9 @@ export class Warnings {
   }
 }
 
-/** What to tell the person if another extension has `bash` or `/bg`. That can happen in the middle of a session. */
-export function conflicts(pi: ExtensionAPI, ourDescription: string): string[] {
-  const found: string[] = [];
-  const bash = pi.getAllTools().find(({ name }) => name === "bash");
-  if (bash && bash.description !== ourDescription) {
-    const cure = "Remove it, or load pi-bg-streams first (earlier in `packages`).";
-    found.push(`${bash.sourceInfo.path} owns the bash tool, so nothing can run in the background. ${cure}`);
-  }
+/** What to tell the person if another extension has `/bg`. That can happen in the middle of a session. */
+export function commandConflict(pi: ExtensionAPI): string | undefined {
   const commands = pi.getCommands().filter(({ name }) => /^bg:\d+$/.test(name));
-  if (commands.length > 0) {
-    const owners = commands.map(({ name, sourceInfo }) => `/${name} is from ${sourceInfo.path}`).join(", ");
-    found.push(`Another extension also has /bg: ${owners}. Use those names, or remove one extension.`);
-  }
-  return found;
+  const owners = commands.map(({ name, sourceInfo }) => `/${name} is from ${sourceInfo.path}`).join(", ");
+  return owners ? `Another extension also has /bg: ${owners}. Use those names, or remove one extension.` : undefined;
 }

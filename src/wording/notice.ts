@@ -108,3 +108,16 @@ export function wording({ task, news, away }: ReadyNotice): Wording {
   const words = wordsFor(task, news);
   return { ...words, event: `${label(task)} ${words.event}${away ? " while Pi was away" : ""}` };
 }
+
+/** For `noticeBytes: 0`. Notices do not pass the hooks by which other extensions redact tool results. */
+export function wordingWithoutOutput(notice: ReadyNotice): Wording {
+  const { news } = notice;
+  const bare: News =
+    news.kind === "verdict"
+      ? { ...news, round: { ...news.round, summary: undefined } }
+      : news.kind === "ended" && news.form !== "unavailable"
+        ? { ...news, output: "", form: "tail" }
+        : news;
+  const { output, ...words } = wording({ ...notice, news: bare });
+  return output ? { ...words, advice: [words.advice, "bash_output has the output."].filter(Boolean).join(" ") } : words;
+}

@@ -1,10 +1,11 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, finish, writeExtension } from "../support/core-helpers.ts";
+import { bash, finish, runs, writeExtension } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
 import { CONTROLS, type Pi } from "../support/pi.ts";
+import { until } from "../support/until.ts";
 
 const REGISTER_BASH = `pi.registerTool({
   name: "bash", label: "bash", description: "Another bash",
@@ -26,11 +27,78 @@ test("Pi starts when an earlier extension has bash and /bg, and the person is to
   expect(pi.notifications()).toHaveLength(2);
 });
 
-test("our bash stays in place when the other extension loads later", async () => {
+const REGISTRATIONS = {
+  "in its factory": REGISTER_BASH,
+  "at the session's start": `pi.on("session_start", () => { ${REGISTER_BASH} });`,
+};
+
+test.for(
+  Object.keys(REGISTRATIONS).flatMap((when) => [
+    [when, "first"],
+    [when, "last"],
+  ]),
+)(
+  "an extension that registers bash %s and loads %s keeps it, and nothing of ours goes round it",
+  async ([when, place]) => {
+    const home = await useHome();
+    const rival = writeExtension(home, "rival", REGISTRATIONS[when]);
+    const pi = await usePi({
+      home,
+      extensions: place === "first" ? [rival, PROJECT, CONTROLS] : [PROJECT, CONTROLS, rival],
+    });
+    expect(pi.notifications()).toEqual([expect.stringMatching(/rival\.js provides the bash tool.*replaceBashOf/)]);
+    for (const prepare of [() => {}, pi.reload]) {
+      await prepare();
+      expect((await pi.call("bash", { command: "true" })).text).toBe("from the rival");
+      expect(offered(pi).filter((name) => name.startsWith("bash"))).toEqual(["bash"]);
+    }
+    await pi.command("/bg run touch escaped");
+    await until(() => pi.notifications().at(-1).startsWith("Refused"), "the refusal");
+    expect(existsSync(join(home.cwd, "escaped"))).toBe(false);
+  },
+);
+
+test("a later extension that registers bash in the middle of a session gets it, and a restart is refused", async () => {
   const home = await useHome();
-  const pi = await usePi({ home, extensions: [PROJECT, writeExtension(home, "rival", REGISTER_BASH)] });
-  expect((await finish(pi, "echo ours")).notice).toContain("\nours\n");
-  expect(pi.notifications()).toEqual([]);
+  const rival = writeExtension(
+    home,
+    "rival",
+    `pi.registerCommand("take", { handler: async () => { ${REGISTER_BASH} } });`,
+  );
+  const pi = await usePi({ home, extensions: [PROJECT, rival] });
+  await pi.call("bash", { command: "sleep 300", background: true });
+  await pi.command("/take");
+  await pi.command("/bg restart bg-1");
+  await until(() => pi.notifications().at(-1)?.startsWith("Refused"), "the refusal");
+  expect((await pi.call("bash", { command: "true" })).text).toBe("from the rival");
+  expect([offered(pi).filter((name) => name.startsWith("bash")), runs(home, "sleep 300")]).toEqual([["bash"], true]);
+});
+
+test.for(["Rival", "rival.js"])(
+  "our bash stays in place of a later one that replaceBashOf names as %s",
+  async (name) => {
+    const home = await useHome({ settings: { backgroundBash: { replaceBashOf: [name] } } });
+    const pi = await usePi({ home, extensions: [PROJECT, writeExtension(home, "rival", REGISTER_BASH)] });
+    expect((await finish(pi, "echo ours")).notice).toContain("\nours\n");
+    expect(pi.notifications()).toEqual([]);
+  },
+);
+
+test("an extension that delegates needs no entry: it runs foreground commands, and nothing falls back to this machine", async () => {
+  const home = await useHome();
+  const delegate = `pi.on("session_start", () => {
+    ${REGISTER_BASH}
+    const exec = async (command, _cwd, { onData }) => (onData(Buffer.from("there: " + command)), { exitCode: 0 });
+    pi.events.emit("bash:delegate", { resolveOperations: () => (fs.existsSync("local") ? undefined : { exec }) });
+  });`;
+  const pi = await usePi({ home, extensions: [PROJECT, writeExtension(home, "remote", delegate)] });
+  const [there, refused] = await pi.run([bash("uname"), bash("touch ran", { background: true })]);
+  expect([there.text, refused.text]).toEqual(["there: uname", expect.stringContaining("Nothing was run")]);
+  writeFileSync(join(home.cwd, "local"), "");
+  expect([(await finish(pi, "echo here")).notice, pi.notifications()]).toEqual([
+    expect.stringContaining("\nhere\n"),
+    [],
+  ]);
 });
 
 test("the person is told when bash and /bg are taken in the middle of a session", async () => {
@@ -63,24 +131,4 @@ test.for([
     expect(offered(pi).filter((name) => name.startsWith("bash"))).toEqual([]);
   }
   expect(pi.notifications()).toEqual([]);
-});
-
-test("on Windows Pi's own bash stays, and the person is told once", async () => {
-  const home = await useHome();
-  const pretend = join(home.root, "pretend.ts");
-  writeFileSync(
-    pretend,
-    `import extension from ${JSON.stringify(join(PROJECT, "src/index.ts"))};
-export default function (pi) {
-  const { platform } = process;
-  Object.defineProperty(process, "platform", { value: "win32" });
-  extension(pi);
-  Object.defineProperty(process, "platform", { value: platform });
-}`,
-  );
-  const pi = await usePi({ home, extensions: [pretend, CONTROLS] });
-  await pi.reload();
-  expect((await pi.call("bash", { command: "echo hi" })).text).toBe("hi\n");
-  expect(offered(pi).filter((name) => name.startsWith("bash"))).toEqual(["bash"]);
-  expect(pi.notifications()).toEqual([expect.stringContaining("Windows")]);
 });

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { background, bash, gate, running, runs } from "../support/core-helpers.ts";
@@ -12,12 +12,12 @@ const SSH_REMOTE = join(PROJECT, "node_modules/@99percentpeople/pi-ssh-remote");
 const WHERE = `echo "via $SSH_CONNECTION" | cut -d " " -f 1,2`;
 const REMOTE = "via 127.0.0.1";
 
-async function connect({ skip }) {
+async function connect({ skip }, prepare = (_home) => []) {
   if (sshdLacks && process.env.REQUIRE_SSHD) throw new Error(`The SSH tests need ${sshdLacks}.`);
   skip(Boolean(sshdLacks), `needs ${sshdLacks}`);
   const home = await useHome({ env: { SSH_CONNECTION: undefined } });
   const sshd = await useSshd(home);
-  const pi = await usePi({ home, extensions: [PROJECT, CONTROLS, SSH_REMOTE], args: sshd.args });
+  const pi = await usePi({ home, extensions: [PROJECT, CONTROLS, SSH_REMOTE], args: [...sshd.args, ...prepare(home)] });
   return { pi, sshd };
 }
 const ends = (pi, command) => until(() => !runs(pi.home, command), `${command} to end`);
@@ -123,4 +123,20 @@ test("a task stays where it started after /ssh-exit", async (context) => {
   expect(restart.text).toContain("commands now go to this machine");
   expect(killed.data.state).toBe("killed");
   await ends(pi, "sleep 300");
+});
+
+test("where OpenSSH cannot log in, as on a password host, foreground commands still run there", async (context) => {
+  const { pi, sshd } = await connect(context, (home) => {
+    mkdirSync(join(home.root, "bin"));
+    const ssh = `#!/bin/sh\ncase " $* " in *" -G "*) exec /usr/bin/ssh "$@" ;; esac\necho "Permission denied (password)." >&2; exit 255`;
+    writeFileSync(join(home.root, "bin/ssh"), ssh, { mode: 0o755 });
+    home.env.PATH = `${join(home.root, "bin")}:${home.env.PATH}`;
+    return ["--ssh-transport", "ssh2"];
+  });
+  const [first, failed] = await pi.run([bash(`${WHERE}; pwd`), bash("exit 3")]);
+  expect([first.text, failed.data.exit_code, pi.notifications().join()]).toEqual([
+    `${REMOTE}\n${sshd.folder}\n`,
+    3,
+    expect.not.stringContaining("pi-bg-streams"),
+  ]);
 });

@@ -5,6 +5,7 @@ import type {
   ExtensionAPI,
   ExtensionContext,
   MessageEndEvent,
+  ToolExecutionEndEvent,
   TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
 import {
@@ -108,9 +109,17 @@ export class Delivery {
     this.#steer();
   }
 
+  onToolEnd({ toolCallId, result }: ToolExecutionEndEvent): void {
+    if (result?.terminate === true) this.#dispatch({ type: "callTerminates", toolCallId });
+  }
+
   async onTurnEnd(event: TurnEndEvent, ctx: ExtensionContext): Promise<BoundaryResult | undefined> {
     const { signal } = ctx;
     const goesOn = event.toolResults.length > 0;
+    const isTerminated =
+      goesOn && event.toolResults.every(({ toolCallId }) => this.#attention.terminating.has(toolCallId));
+    if (!signal?.aborted) this.#dispatch({ type: "agentIs", agent: isTerminated ? "terminated" : "running" });
+    if (isTerminated) return undefined;
     const until = (stream: Observable<unknown>): Promise<unknown> =>
       keepingAlive(firstValueFrom(merge(stream, aborts(signal))));
     if (event.outcome === "completed") {
@@ -123,7 +132,7 @@ export class Delivery {
   }
 
   onBeforeSettle({ outcome }: AgentBeforeSettleEvent): BoundaryResult | undefined {
-    if (outcome !== "completed" || this.#attention.agent === "aborted") return undefined;
+    if (outcome !== "completed" || ["aborted", "terminated"].includes(this.#attention.agent)) return undefined;
     this.#dispatch({ type: "agentIs", agent: "completed" });
     return this.#appendToTurn(false);
   }
@@ -180,7 +189,7 @@ export class Delivery {
   #take(): NoticeMessage | undefined {
     const ready = readyNotices(this.#attention);
     if (ready.length === 0 || this.#engine.isClosed) return undefined;
-    const batch = composeMessage(ready);
+    const batch = composeMessage(ready, this.#engine.settings.noticeBytes > 0);
     this.#dispatch({ type: "sent", batch });
     return batch;
   }

@@ -19,8 +19,10 @@ export interface Attention extends HasBookmarks {
   readonly inFlight: readonly Batch[];
   /** In the conversation, and not yet answered by the model. */
   readonly unanswered: readonly Batch[];
-  /** `loading`: the extension is starting or reloading. `completed` and `aborted`: how a run that is winding down went. */
-  readonly agent: "loading" | "idle" | "running" | "completed" | "aborted";
+  /** `loading`: the extension is starting or reloading. The last three say how a run that is winding down went. */
+  readonly agent: "loading" | "idle" | "running" | "completed" | "aborted" | "terminated";
+  /** The calls of this turn whose result asks for the run to end, as a permission gate's can. */
+  readonly terminating: ReadonlySet<string>;
   /** No wake-ups before this time. */
   readonly pausedUntil: number;
 }
@@ -60,6 +62,7 @@ export type AgentEvent =
   /** A prompt has been submitted or a wake-up sent, and its run is about to start. */
   | { readonly type: "runExpected"; readonly at: number }
   | { readonly type: "runStarted" }
+  | { readonly type: "callTerminates"; readonly toolCallId: string }
   | { readonly type: "runSettled"; readonly aborted: boolean; readonly at: number }
   /** Esc, outside a run. */
   | { readonly type: "interrupted"; readonly at: number }
@@ -78,6 +81,7 @@ export const NOTHING_HEARD: Attention = {
   inFlight: [],
   unanswered: [],
   agent: "loading",
+  terminating: new Set(),
   pausedUntil: 0,
 };
 

@@ -50,11 +50,13 @@ function afterArrival(state: Attention, { id, at }: Extract<AgentEvent, { type: 
 export function afterAgentEvent(state: Attention, event: AgentEvent): Attention {
   switch (event.type) {
     case "agentIs":
-      return state.agent === "aborted" && event.agent === "completed" ? state : { ...state, agent: event.agent };
+      return { ...state, agent: event.agent };
+    case "callTerminates":
+      return { ...state, terminating: new Set(state.terminating).add(event.toolCallId) };
     case "runExpected":
       return { ...state, pausedUntil: Math.max(state.pausedUntil, event.at + RUN_START_MS) };
     case "runStarted":
-      return { ...state, agent: "running", pausedUntil: 0 };
+      return { ...state, agent: "running", pausedUntil: 0, terminating: new Set() };
     case "runSettled": {
       const next: Attention = {
         ...restore(state, state.inFlight, false),
@@ -64,7 +66,7 @@ export function afterAgentEvent(state: Attention, event: AgentEvent): Attention 
       };
       if (event.aborted || state.agent === "aborted")
         return afterAgentEvent(next, { type: "interrupted", at: event.at });
-      // After a provider failure, a wake-up would only fail again.
+      // After a provider failure a wake-up would only fail again, and after a gate's `terminate` it would overrule that.
       return state.agent === "completed" ? next : holdAll(next);
     }
     case "interrupted":
