@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { makeHome, PROJECT, piCommand } from "../test/support/home.ts";
-import { type Response, textOf } from "../test/support/model.ts";
+import { type Call, type Response, textOf } from "../test/support/model.ts";
 import { startPi } from "../test/support/pi.ts";
 import { until } from "../test/support/until.ts";
 
@@ -12,6 +12,11 @@ const INTRO = "The model in this demo is a fixed script, not an AI. It runs offl
 const PROMPT = "Build the project, start the server and run the tests.";
 const OUTRO =
   'That was the script. Try /bg, /bg run <command>, or a prompt such as [["bash",{"command":"seq 9; sleep 60"}]].';
+
+const changeDecimals = (from: number, to: number): Call[] => [
+  ["edit", { path: "price.mjs", edits: [{ oldText: `toFixed(${from})`, newText: `toFixed(${to})` }] }],
+  ["bash_output", { id: "watch", wait: 60 }],
+];
 
 /** Each step is played once the model has been sent `after`. */
 const STEPS: (Response & { after: RegExp; proves: string })[] = [
@@ -45,7 +50,25 @@ const STEPS: (Response & { after: RegExp; proves: string })[] = [
     text: "The notice's digest says why: expected 1749 to be 1750, for 1944 cents. I'll stop the server.",
     calls: [["bash_kill", { id: "web" }]],
   },
-  { after: /killed \(killed by agent\)/, proves: "the server is killed", text: OUTRO },
+  {
+    after: /\(web\) stopped after/,
+    proves: "the server is killed",
+    text: "Now the edit loop. I start a watcher once.",
+    calls: [["bash", { command: "node --watch --test-reporter=spec price.test.mjs", name: "watch", watcher: true }]],
+  },
+  {
+    after: /round 1 passed/,
+    proves: "a watcher starts green",
+    text: "I'll simplify the price format, and ask for the verdict in the same response.",
+    calls: changeDecimals(2, 1),
+  },
+  {
+    after: /round \d+ failed.*\$19\.5/s,
+    proves: "the edit turns it red",
+    text: "That broke a test: prices need two decimals. I'll put it back.",
+    calls: changeDecimals(1, 2),
+  },
+  { after: /\(watch\): round \d+ passed/, proves: "the fix turns it green", text: OUTRO },
 ];
 
 const isTerminal = process.stdin.isTTY && process.stdout.isTTY;

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { schema } from "../scripts/write-schema.ts";
@@ -31,9 +31,33 @@ test("the import check catches an import that points the wrong way", () => {
   expect(status).toBe(1);
 });
 
+test("every link in the manual leads to a page and a heading that exist", () => {
+  const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(PROJECT, "docs")).map((name) => `docs/${name}`)];
+  const read = (page) => readFileSync(join(PROJECT, page), "utf8");
+  const anchorsOf = (page) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = pages
+    .filter((page) => page.endsWith(".md"))
+    .flatMap((page) =>
+      [...read(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
+        const target = path ? join(page, "..", path) : page;
+        return existsSync(join(PROJECT, target)) && (!anchor || anchorsOf(target).includes(anchor))
+          ? []
+          : [`${page} ${link}`];
+      }),
+    );
+  expect(broken).toEqual([]);
+});
+
 test("the demo plays every step", () => {
   const { status, stdout, stderr } = script("demo.ts");
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
   expect(stdout).toContain("a fixed script, not an AI");
   expect(stdout).toContain("ok  the server is killed");
+  expect(stdout).toContain("ok  the fix turns it green");
 });

@@ -1,4 +1,4 @@
-import { awaitTask, type Engine, type Plan } from "../streams/task/index.ts";
+import { awaitTask, type Engine, hasEnded, type Plan } from "../streams/task/index.ts";
 
 const CHECK_MS = 10_000;
 
@@ -15,6 +15,8 @@ export async function providerWorks(
   const { task, launched } = engine.run({ command: "true", cwd }, () => plan);
   await launched.then(() => awaitTask(task, [], { ms: CHECK_MS, abort })).catch(() => {});
   const { status } = task;
+  if (!hasEnded(task.state)) await engine.stop(task, { reason: "timed out", signal: "SIGKILL" }).catch(() => {});
+  // A lost link would otherwise keep it in the engine's care.
   task.dispatch({ type: "abandoned" });
   engine.discard(task);
   return status.kind === "exited" && status.code === 0;

@@ -6,7 +6,6 @@ import { bash } from "../support/core-helpers.ts";
 import { examplesIn } from "../support/docs.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
-import { until } from "../support/until.ts";
 
 const recipes = examplesIn("docs/tools.md", "json").map(({ code }) => JSON.parse(code));
 
@@ -21,7 +20,7 @@ async function cook(name: string, files: Record<string, string> = {}) {
 }
 
 test("every recipe has a test", () => {
-  expect(recipes.map(([[, { name }]]) => name)).toEqual(["tests", "build", "web", "types", "py"]);
+  expect(recipes.map(([[, { name }]]) => name)).toEqual(["types", undefined, "db", "tests", "build", "web", "py"]);
 });
 
 test("recipe: build while working", async () => {
@@ -42,13 +41,16 @@ test("recipe: start a server and restart it", async () => {
   ]);
 });
 
-test("recipe: hear of a failed rebuild", async () => {
+test("recipe: check an edit", async () => {
   const files = { "tsconfig.json": '{ "compilerOptions": { "noEmit": true, "types": [] } }', "a.ts": "export {};" };
   const { pi } = await cook("types", files);
-  const log = async () => (await pi.call("bash_output", { id: "types", fromLine: 1 })).text;
-  await until(async () => (await log()).includes("Watching for file changes"), "the first build");
-  writeFileSync(join(pi.home.cwd, "a.ts"), "export const a: string = 1;");
-  await pi.notice(/error TS2322/);
+  const [, verdict] = await pi.run([recipes[1]]);
+  expect(verdict.text).toMatch(/round \d+ failed.*error TS2322/s);
+});
+
+test("recipe: bring up a stack", async () => {
+  const { results } = await cook("db");
+  expect(results[2].data).toMatchObject({ ports: [expect.any(Number)], round: { verdict: "passed" } });
 });
 
 test("recipe: drive a REPL", async () => {

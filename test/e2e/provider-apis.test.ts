@@ -62,6 +62,7 @@ test("every provider API sends schemas that a model can fill in without setting 
     api,
     baseUrl: `http://127.0.0.1:${server.address().port}/${api}`,
     apiKey: KEY,
+    authHeader: true,
     models: [{ id: "mock" }],
   });
   const providers = {

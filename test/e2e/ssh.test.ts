@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -12,12 +13,16 @@ const SSH_REMOTE = join(PROJECT, "node_modules/@99percentpeople/pi-ssh-remote");
 const WHERE = `echo "via $SSH_CONNECTION" | cut -d " " -f 1,2`;
 const REMOTE = "via 127.0.0.1";
 
-async function connect({ skip }, prepare = (_home) => []) {
+async function connect({ skip }, prepare = (_home, _sshd) => []) {
   if (sshdLacks && process.env.REQUIRE_SSHD) throw new Error(`The SSH tests need ${sshdLacks}.`);
   skip(Boolean(sshdLacks), `needs ${sshdLacks}`);
   const home = await useHome({ env: { SSH_CONNECTION: undefined } });
   const sshd = await useSshd(home);
-  const pi = await usePi({ home, extensions: [PROJECT, CONTROLS, SSH_REMOTE], args: [...sshd.args, ...prepare(home)] });
+  const pi = await usePi({
+    home,
+    extensions: [PROJECT, CONTROLS, SSH_REMOTE],
+    args: [...sshd.args, ...prepare(home, sshd)],
+  });
   return { pi, sshd };
 }
 const ends = (pi, command) => until(() => !runs(pi.home, command), `${command} to end`);
@@ -126,7 +131,8 @@ test("a task stays where it started after /ssh-exit", async (context) => {
 });
 
 test("where OpenSSH cannot log in, as on a password host, foreground commands still run there", async (context) => {
-  const { pi, sshd } = await connect(context, (home) => {
+  const { pi, sshd } = await connect(context, (home, { args }) => {
+    execFileSync("ssh", ["-F", args.at(-1), "testbox", "true"]); // which records the host's key
     mkdirSync(join(home.root, "bin"));
     const ssh = `#!/bin/sh\ncase " $* " in *" -G "*) exec /usr/bin/ssh "$@" ;; esac\necho "Permission denied (password)." >&2; exit 255`;
     writeFileSync(join(home.root, "bin/ssh"), ssh, { mode: 0o755 });
