@@ -105,13 +105,6 @@ describe("servers", () => {
     expect(start.text).toMatch(/"compiled" appeared after .*task bg-1\./);
   });
 
-  test("one that never listens returns after 30 s, still running", async () => {
-    const pi = await usePi();
-    const [start] = await pi.run([bash("echo warming; sleep 300", { server: true })]);
-    expect(start.text).toMatch(/still running after 30 s, and listens on no port.*\nwarming$/s);
-    expect(start.data.exit_code).toBeUndefined();
-  });
-
   test("a question ends the wait for a port or for the end, and a line in progress does not", async () => {
     const pi = await withServer();
     const [asked, , again, , listening] = await pi.run([

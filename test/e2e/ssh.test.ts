@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { background, bash, gate, running, runs } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
+import { needs } from "../support/needs.ts";
 import { CONTROLS } from "../support/pi.ts";
 import { sshdLacks, useSshd } from "../support/sshd.ts";
 import { until } from "../support/until.ts";
@@ -13,9 +14,8 @@ const SSH_REMOTE = join(PROJECT, "node_modules/@99percentpeople/pi-ssh-remote");
 const WHERE = `echo "via $SSH_CONNECTION" | cut -d " " -f 1,2`;
 const REMOTE = "via 127.0.0.1";
 
-async function connect({ skip }, prepare = (_home, _sshd) => []) {
-  if (sshdLacks && process.env.REQUIRE_SSHD) throw new Error(`The SSH tests need ${sshdLacks}.`);
-  skip(Boolean(sshdLacks), `needs ${sshdLacks}`);
+async function connect(context, prepare = (_home, _sshd) => []) {
+  needs(context, !sshdLacks, sshdLacks);
   const home = await useHome({ env: { SSH_CONNECTION: undefined } });
   const sshd = await useSshd(home);
   const pi = await usePi({

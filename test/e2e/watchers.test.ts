@@ -2,7 +2,8 @@
 import { describe, expect, test } from "vitest";
 import { bash } from "../support/core-helpers.ts";
 import { usePi } from "../support/fixtures.ts";
-import { needs, useProject } from "../support/programs.ts";
+import { needs, which } from "../support/needs.ts";
+import { useProject } from "../support/programs.ts";
 
 const WATCHERS = [
   {
@@ -63,7 +64,7 @@ describe.each(["none", "pty"])("with stdin %s", (stdin) => {
     "$command",
     { timeout: 240_000 },
     async ({ command, programs = [], files, path, good, bad, reason }, context) => {
-      needs(context, ...programs);
+      needs(context, programs.every(which), programs.join(" and "));
       const pi = await usePi({ home: await useProject({ ...files, [path]: good }) });
       const wait = ["bash_output", { id: "w", wait: 60 }];
       const change = (content) => [["write", { path, content }], wait];

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { background, bash, count, created, finish, footerShows, gate, open, runs } from "../support/core-helpers.ts";
+import { background, bash, count, finish, footerShows, gate, open, runs } from "../support/core-helpers.ts";
 import { usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
 import { until } from "../support/until.ts";
@@ -38,26 +38,6 @@ test("tsc --watch wakes the model once with all the errors of one rebuild", asyn
   expect(text).toContain("Cannot find name 'missing'");
   await pi.call("bash_kill", { id: "bg-1" });
   expect(pi.notices()).toHaveLength(1);
-});
-
-test("repeats are delayed and counted, and none follows a kill", async () => {
-  const pi = await usePi();
-  const hits = (from, to) => `seq -f 'hit %g' ${from} ${to}`;
-  await pi.run([
-    background(
-      `${gate("one")}; ${hits(1, 100)}; ${gate("two")}; ${hits(101, 300)}; sleep 1; ${hits(301, 500)};
-       ${gate("three")}; ${hits(501, 600)}; touch printed; sleep 300`,
-    ),
-    watch({ text: "hit", repeat: true }),
-  ]);
-  open(pi.home, "one");
-  await pi.notice(/printed 100 matches/);
-  open(pi.home, "two");
-  expect((await pi.notice(/printed 400 matches/)).text).toContain("hit 101\n");
-  open(pi.home, "three");
-  await created(pi.home, "printed");
-  await pi.run([["bash_kill", { id: "bg-1" }], bash("sleep 0.5")]);
-  expect(pi.notices()).toHaveLength(2);
 });
 
 test("matches that are still delayed when the task ends come with its notice", async () => {

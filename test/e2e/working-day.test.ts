@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { background, bash } from "../support/core-helpers.ts";
 import { usePi } from "../support/fixtures.ts";
-import { needs, useProject } from "../support/programs.ts";
+import { needs, which } from "../support/needs.ts";
+import { useProject } from "../support/programs.ts";
 import { until } from "../support/until.ts";
 
 async function freePorts(count) {
@@ -25,7 +26,7 @@ async function freePorts(count) {
 test("a working day: the stack comes up, types break, the API crashes, and a fix is confirmed", {
   timeout: 300_000,
 }, async (context) => {
-  needs(context, "redis-server", "redis-cli");
+  needs(context, which("redis-server") && which("redis-cli"), "Redis");
   const [db, api, web] = await freePorts(3);
   const server = `import { execSync } from "node:child_process";
 import { createServer } from "node:http";

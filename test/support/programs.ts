@@ -1,15 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { useHome } from "./fixtures.ts";
 import { type HomeOptions, PROJECT } from "./home.ts";
-
-/** Skips a test, saying why, if one of `programs` is missing. CI installs them, and so may skip none. */
-export function needs({ skip }, ...programs: string[]) {
-  const missing = programs.filter((name) => spawnSync("sh", ["-c", `command -v ${name}`]).status !== 0);
-  if (missing.length > 0 && process.env.REQUIRE_SSHD) throw new Error(`${missing} should have been installed`);
-  skip(missing.length > 0, `needs ${missing.join(" and ")}`);
-}
 
 /** A home whose working folder holds `files`, with this project's tools on the path and outside CI's manners. */
 export async function useProject(files: Record<string, string>, options: HomeOptions = {}) {
