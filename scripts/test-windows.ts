@@ -4,7 +4,13 @@ import { spawnSync } from "node:child_process";
 import { isWindows } from "../test/support/windows-home.ts";
 
 // Vitest needs native packages of its own system, which a checkout on Linux lacks, so these tests use Node's runner.
-const OPTIONS = ["--test", "--test-reporter=spec", "--test-concurrency=2", "--test-timeout=600000"];
+const OPTIONS = [
+  "--test",
+  "--test-reporter=spec",
+  "--test-concurrency=2",
+  "--test-timeout=600000",
+  "--test-force-exit",
+];
 const given = process.argv.slice(2);
 const files = given.some((word) => word.endsWith(".ts")) ? [] : ["test/windows/*.win.ts"];
 const [program, ...start] = isWindows ? [process.execPath] : ["bash", "scripts/wine.sh"];

@@ -9,6 +9,14 @@ export const codeOf = (error: unknown): string | undefined => (error as NodeJS.E
 /** The file or process does not exist, which is seldom news. */
 export const isGone = (error: unknown): boolean => ["ENOENT", "ENOTDIR", "ESRCH"].includes(codeOf(error) ?? "");
 
+/** Windows refuses to rename, replace or delete a file that another process has open, unless that one allows it. */
+export const isHeld = (error: unknown): boolean => ["EBUSY", "EPERM"].includes(codeOf(error) ?? "");
+
+/** For `promise.catch`: leaves a file that another process holds open for a later sweep. */
+export function unlessHeld(error: unknown): undefined {
+  if (!isHeld(error)) throw error;
+}
+
 /** For `promise.catch`: gives `undefined` for what does not exist, and rethrows the rest. */
 export function unlessGone(error: unknown): undefined {
   if (!isGone(error)) throw error;

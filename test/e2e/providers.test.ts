@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { background, bash, finish, writeExtension } from "../support/core-helpers.ts";
@@ -111,4 +111,26 @@ test("the person is told of a remote task that the session's end could not stop"
   expect((await pi.call("bash_send", { id: "bg-1", signal: "INT" })).text).toContain("is disconnected");
   await pi.send({ type: "new_session" });
   expect(pi.notifications().join()).toContain("Could not stop bg-1 [far], which may still run: exit 255");
+});
+
+test("a provider whose shell is not POSIX gets the bare command, with our settings in its environment", async () => {
+  const home = await useHome({ settings: { shellCommandPrefix: "shopt -s expand_aliases" } });
+  const pwsh = join(home.root, "pwsh.exe");
+  writeFileSync(pwsh, '#!/bin/sh\nfor last; do :; done; echo "[$last] $PAGER"\n', { mode: 0o755 });
+  const source = `const launches = {
+  direct: (command) => ({ file: ${JSON.stringify(pwsh)}, args: ["-Command", command] }),
+  indirect: (command) => ({ file: "env", args: [${JSON.stringify(pwsh)}, "-NoLogo", command] }),
+  posix: (command) => ({ file: "bash", args: ["-c", command] }),
+};
+pi.registerCommand("use", {
+  handler: (name) => pi.events.emit("bg:register", { id: "shell", resolveShell: launches[name] }),
+});`;
+  const pi = await usePi({ home, extensions: [PROJECT, writeExtension(home, "shells", source)] });
+  for (const name of ["direct", "indirect"]) {
+    await pi.command(`/use ${name}`);
+    expect((await pi.call("bash", { command: "Get-Date" })).data.output).toBe("[Get-Date] cat\n");
+  }
+  await pi.command("/use posix");
+  const command = ": pwsh -Command; shopt -q expand_aliases && echo $PAGER";
+  expect((await pi.call("bash", { command })).data.output).toBe("cat\n");
 });

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { rolledParts } from "../../src/streams/log/rolled.ts";
 import { isLive } from "../../src/streams/log/storage.ts";
 import { background, bash, open, preload, writeExtension } from "../support/core-helpers.ts";
 import { PROJECT } from "../support/home.ts";
@@ -12,12 +13,16 @@ test("when Pi dies its tasks go, and detached ones keep their code and their lim
   const { home, start } = await useHome(t, { settings: { backgroundBash: { logLimitBytes: 100_000 } } });
   const first = await start();
   const detached = (command: string, name: string, more = {}) => bash(command, { detach: true, name, ...more });
+  // A log rolls only if it took 10 s to fill.
+  const chatter = `await sleep(10_500); await gate("go");
+for (let n = 1; n <= 1500; n++) console.log("line " + n + " " + ".".repeat(90));
+stay()`;
   const started = await first.run([
     [
       background(family(home, "attached")),
       detached(node(home, "job", 'await gate("go"); console.log("job done"); process.exitCode = 5'), "job"),
-      detached(node(home, "flood", 'await gate("go"); console.log("x".repeat(200_000)); stay()'), "flood"),
-      detached(family(home, "service"), "service"),
+      detached(node(home, "flood", 'await gate("go"); console.log("x".repeat(1_000_000)); stay()'), "flood"),
+      detached(family(home, "service", chatter), "service"),
     ],
   ]);
   await Promise.all([counted(home, "attached", 2), counted(home, "service", 2)]);
@@ -32,15 +37,19 @@ test("when Pi dies its tasks go, and detached ones keep their code and their lim
   await until(() => [job, flood, late].every((task) => !isLive(recordOf(task).pid)), "the supervisors to end", 60_000);
   assert.equal(readFileSync(fileOf(job, "code"), "utf8"), "5\n");
   assert.equal(readFileSync(fileOf(late, "reason"), "utf8"), "timed out\n");
-  const { sessionId, taskId } = recordOf(flood);
-  assert.equal(statSync(join(home.state, "pi-bg", sessionId, `${taskId}.log`)).size, 100_000);
+  const { sessionId } = recordOf(service);
+  assert.equal(readFileSync(fileOf(flood, "reason"), "utf8"), "log limit passed\n");
   await Promise.all([counted(home, "flood", 0), counted(home, "late", 0)]);
+  const serviceLog = join(home.state, "pi-bg", sessionId, `${recordOf(service).taskId}.log`);
+  await until(() => rolledParts(serviceLog).length === 1, "the service's log to roll");
+  await until(() => readFileSync(serviceLog, "utf8").includes("line 1500 "), "the service's last line");
   assert.equal(scripts(home, "service").length, 2);
 
   const second = await start({ args: ["--continue"] });
-  const [list, output, kill] = await second.run([
+  const [list, output, rolled, kill] = await second.run([
     ["bash_tasks", {}],
     ["bash_output", { id: "job", fromLine: 1 }],
+    ["bash_output", { id: "service", filter: "^line (1|1500) " }],
     ["bash_kill", { id: "service" }],
   ]);
   assert.deepEqual(
@@ -57,6 +66,7 @@ test("when Pi dies its tasks go, and detached ones keep their code and their lim
     },
   );
   assert.match(output.text, /^job done$/m);
+  assert.match(rolled.text, /line 1 .*line 1500 /s);
   assert.deepEqual([kill.isError, kill.data.reason], [false, "killed by agent"]);
   await counted(home, "service", 0);
   await until(() => !isLive(recordOf(service).pid), "the service's supervisor to end");

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { sessionPids } from "../../src/streams/process/platform/windows/bash-session.ts";
 import { background, bash, logFolder, open, timesTold } from "../support/core-helpers.ts";
 import { until } from "../support/until.ts";
 import { counted, family, isWine, node, plain, scripts, sharedPi } from "./support/windows.ts";
@@ -136,6 +137,22 @@ test("a task ends at its shell's exit, though a descendant keeps the pipe open",
   assert.match((await pi.call("bash_kill", { id })).text, /survived.*holds its output open/);
   for (const { pid } of [...scripts(home, "front"), ...scripts(home, "back")]) process.kill(pid);
   await until(async () => !(await pi.call("bash_output", { id })).data.left_processes, "the leftover to be missed");
+});
+
+test("Git Bash tells which processes are in a command's session", async () => {
+  const { pi } = shared;
+  const shell = process.env.ProgramFiles + (isWine ? "/MSYS2/Library/usr/bin/bash.exe" : "/Git/bin/bash.exe");
+  const report = 'read -r winpid </proc/$$/winpid; echo "ids $$ $winpid."';
+  const { text } = await pi.call("bash", {
+    command: `${report}; read -r`,
+    stdin: "pipe",
+    waitFor: "ids ",
+    name: "ids",
+  });
+  const [id, winpid] = /^ids (\d+) (\d+)/m.exec(text).slice(1).map(Number);
+  assert.deepEqual(await sessionPids({ shell: shell, id }, false), [winpid]);
+  await pi.call("bash_kill", { id: "ids" });
+  assert.deepEqual(await sessionPids({ shell: shell, id }, true), []);
 });
 
 test("a failure to get a terminal fails only that start", { skip: !isWine && "Windows has terminals" }, async () => {

@@ -1,7 +1,7 @@
 import { open, rename, rm } from "node:fs/promises";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { unlessGone } from "../errors.ts";
+import { unlessGone, unlessHeld } from "../errors.ts";
 import { encodeIndex, MAX_MEMBERS } from "./gzip-index.ts";
 import { rolledParts } from "./rolled.ts";
 
@@ -42,7 +42,7 @@ async function compressFile(path: string, signal: AbortSignal | undefined): Prom
       await target.close();
     }
     await rename(draft, `${path}.gz`);
-    await rm(path, { force: true });
+    await rm(path, { force: true }).catch(unlessHeld);
   } catch (error) {
     await rm(draft, { force: true });
     throw error;

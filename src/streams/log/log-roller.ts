@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../errors.ts";
+import { isHeld, unlessMissing } from "../errors.ts";
 import { DROPPED_SUFFIX, MIN_ROLL_SECONDS, partName, rolledFolder, rollingSize } from "./rolled.ts";
 
 const NEWLINE = 0x0a;
@@ -8,24 +8,30 @@ const NEWLINE = 0x0a;
 /** Writes a log that rolls. The shell wrappers do the same in `process/platform/posix/rolling-relay.ts`. */
 export class LogRoller {
   readonly #pathOf: () => string | undefined;
+  readonly #limitBytes: number;
   readonly #rollingSize: number;
   readonly #minMs: number;
   #fd: number;
   /** The file that is being written: its place in the log, what it holds, and when it was begun. */
   #part = { start: 0, linesBefore: 0, size: 0, lines: 0, since: Date.now() };
   #rolledPath: string | undefined;
+  /** The last roll was refused, because another process holds the file open. */
+  #isHeld = false;
+  /** Parts that are due to be dropped. One that is held open waits for the next roll. */
+  #older: string[] = [];
 
   /** `fd` stays the caller's to close. `pathOf` gives `undefined` for as long as the log may not roll. */
   constructor(fd: number, limitBytes: number, pathOf: () => string | undefined, minSeconds = MIN_ROLL_SECONDS) {
     this.#minMs = minSeconds * 1000;
     this.#fd = fd;
+    this.#limitBytes = limitBytes;
     this.#rollingSize = rollingSize(limitBytes);
     this.#pathOf = pathOf;
   }
 
-  /** The size of the log's own file. It passes the limit only if the log could not roll. */
-  get size(): number {
-    return this.#part.size;
+  /** The log could not roll, and is past its limit. One that is held open may grow to twice that. */
+  get isFull(): boolean {
+    return this.#part.size > this.#limitBytes * (this.#isHeld ? 2 : 1);
   }
 
   write(bytes: Buffer): void {
@@ -53,12 +59,24 @@ export class LogRoller {
     const [folder, older] = [rolledFolder(path), this.#rolledPath];
     const rolledPath = join(folder, partName(start, start + size, linesBefore));
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    renameSync(path, rolledPath);
+    this.#isHeld = isRefused(() => renameSync(path, rolledPath));
+    if (this.#isHeld) return;
     const fd = openSync(path, "a", 0o600);
     this.close();
     [this.#fd, this.#rolledPath] = [fd, rolledPath];
     this.#part = { start: start + size, linesBefore: linesBefore + lines, size: 0, lines: 0, since: Date.now() };
-    if (older) drop(older);
+    if (older) this.#older.push(older);
+    this.#older = this.#older.filter((part) => isRefused(() => drop(part)));
+  }
+}
+
+function isRefused(change: () => void): boolean {
+  try {
+    change();
+    return false;
+  } catch (error) {
+    if (isHeld(error)) return true;
+    throw error;
   }
 }
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, isAbsolute, join } from "node:path";
-import { codeOf, isGone } from "../errors.ts";
+import { codeOf, isGone, isHeld } from "../errors.ts";
 
 export const OWNER_FILE = "owner.pid";
 export const POOL_FOLDER = "_pool";
@@ -22,11 +22,17 @@ export const sessionIdOf = (folder: string): string => decodeURIComponent(basena
 
 export const makePrivateFolder = (path: string): void => void mkdirSync(path, { recursive: true, mode: 0o700 });
 
-/** A reader sees the old content or the new, never half of either. */
+/** A reader sees the old content or the new, never half of either, unless it holds the file open on Windows. */
 export function writeAtomically(path: string, content: string): void {
   const draft = `${path}.${process.pid}.tmp`;
   writeFileSync(draft, content, { mode: 0o600 });
-  renameSync(draft, path);
+  try {
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    if (!isHeld(error)) throw error;
+    writeFileSync(path, content, { mode: 0o600 });
+  }
 }
 
 export function isLive(pid: number): boolean {

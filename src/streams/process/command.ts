@@ -1,5 +1,12 @@
 export const MAX_COMMAND_BYTES = 4 * 2 ** 20;
 
+export interface Program {
+  readonly argv: readonly [string, ...string[]];
+  readonly env: NodeJS.ProcessEnv;
+  /** Written to its stdin before anything else. */
+  readonly firstInput?: string | undefined;
+}
+
 /** With no terminal there is nobody to answer an editor, a pager or a password prompt. */
 export const UNATTENDED: Readonly<Record<string, string>> = {
   GIT_TERMINAL_PROMPT: "0",

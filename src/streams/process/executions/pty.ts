@@ -15,14 +15,16 @@ import { superviseChild, superviseStandIn } from "./supervision.ts";
 /** A program that floods queries and never reads gets no more answers past this. */
 const MAX_REPLY_BACKLOG = 64 * 1024;
 
-async function ptyLibrary(standIn: PtySpawn | undefined): Promise<OpenPty> {
+async function ptyLibrary(system: System, standIn: PtySpawn | undefined): Promise<OpenPty> {
   if (standIn) return ptyOver(standIn, { hasDescriptor: false });
-  return process.versions.bun ? openBunPty : loadNodePty();
+  if (process.versions.bun) return openBunPty;
+  const spawn = await loadNodePty();
+  return system.ptyOver?.(spawn) ?? ptyOver(spawn, { hasDescriptor: true });
 }
 
 /** Runs a command in a pseudo-terminal. A provider's `standIn` for node-pty's `spawn` runs it with no wrapper. */
 export async function runInTerminal(system: System, launch: Launch, standIn?: PtySpawn): Promise<Execution> {
-  const open = await ptyLibrary(standIn);
+  const open = await ptyLibrary(system, standIn);
   const { Terminal } = (await import("@xterm/headless")).default;
   const { COLUMNS: _columns, LINES: _lines, ...inherited } = launch.env;
   // Unlike the nonce, it is not in the command's environment, so no output can pass for the exit report.
@@ -54,7 +56,7 @@ export async function runInTerminal(system: System, launch: Launch, standIn?: Pt
   );
 
   // The program starts last, so that nothing above can fail and leave it running.
-  const pty = open(program, launch.cwd, {
+  const pty = await open(program, launch.cwd, {
     onData(bytes) {
       log.write(bytes);
       feed.write(bytes);

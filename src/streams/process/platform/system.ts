@@ -2,15 +2,13 @@
 import type { Writable } from "node:stream";
 import type { Observable } from "rxjs";
 import type { LogError } from "../../errors.ts";
+import type { Program } from "../command.ts";
 import type { Activity, ExecutionEvent, KillReason, Listener, StopReport } from "../execution.ts";
+import type { PtySpawn } from "../providers.ts";
+import type { OpenPty } from "../terminals/pty.ts";
 import type { EndRecord, LaunchRequest, LocalPlan, ProcessIdentity } from "./platform.ts";
 
-export interface Program {
-  readonly argv: readonly [string, ...string[]];
-  readonly env: NodeJS.ProcessEnv;
-  /** Written to its stdin before anything else. */
-  readonly firstInput?: string | undefined;
-}
+export type { Program };
 
 /** A request whose plan has become a program to start. */
 export interface Launch extends Omit<LaunchRequest, "plan">, Program {
@@ -89,6 +87,8 @@ export interface System {
   startWrapper(launch: Launch): Promise<Wrapper>;
   /** A provider's program gets a wrapper too, where only that can kill its children when Pi dies. */
   readonly wrapsProviders?: boolean;
+  /** How to get terminals from node-pty's `spawn`, where they are not Unix's. */
+  ptyOver?(spawn: PtySpawn): OpenPty;
   /** The program to put in a terminal. It may report the exit itself, under `EXIT_OSC`, as `token;…:code`. */
   terminalProgram(launch: Launch, token: string): Program;
   /** The program, kept from inheriting what Pi has open for other tasks. */

@@ -46,9 +46,9 @@ export const ptyOver =
     };
   };
 
-export async function loadNodePty(): Promise<OpenPty> {
+export async function loadNodePty(): Promise<PtySpawn> {
   try {
-    return ptyOver((await import("@lydell/node-pty")).default.spawn, { hasDescriptor: true });
+    return (await import("@lydell/node-pty")).default.spawn;
   } catch (error) {
     const cause = messageOf(error).split("\n")[0];
     throw new Error(`stdin "pty" needs @lydell/node-pty, which did not load: ${cause}. stdin "pipe" works without it.`);

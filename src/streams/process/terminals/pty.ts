@@ -1,4 +1,4 @@
-import type { Program } from "../platform/system.ts";
+import type { Program } from "../command.ts";
 
 /** A program in a pseudo-terminal, whichever library provides it. */
 export interface Pty {
@@ -20,6 +20,6 @@ export interface PtyListener {
   onExit(code: number | null, signal: NodeJS.Signals | null): void;
 }
 
-export type OpenPty = (program: Program, cwd: string, listener: PtyListener) => Pty;
+export type OpenPty = (program: Program, cwd: string, listener: PtyListener) => Pty | Promise<Pty>;
 
 export const TERMINAL_NAME = "xterm-256color";

@@ -1,4 +1,5 @@
 import { concatMap, EMPTY, filter, map, merge, take } from "rxjs";
+import { isService } from "../spec.ts";
 import { type Policy, stop } from "./policy.ts";
 
 /** A flood that ignores SIGTERM could write gigabytes in the full grace. */
@@ -6,14 +7,14 @@ const FLOOD_GRACE_MS = 500;
 
 /**
  * Stops a command whose log is too large or cannot be written, and completes a stop that its wrapper began. Whatever
- * writes a service's log rolls it, so only what has come since the last roll counts.
+ * writes a service's log rolls it, and so only that can tell when it is full.
  */
 export const logLimit: Policy = (task, { settings }) =>
   task.launched.pipe(
     concatMap(({ events }) => {
       const limit = settings.logLimitBytes;
       const tooLarge = task.sizes.pipe(
-        filter((size) => size > limit && size - task.log.rolledBytes() > limit),
+        filter((size) => size > limit),
         map(() => stop({ reason: "log limit passed", maxGraceMs: FLOOD_GRACE_MS })),
       );
       const metByWrapper = events.pipe(
@@ -25,7 +26,7 @@ export const logLimit: Policy = (task, { settings }) =>
         filter(({ type }) => type === "unlogged" && task.isListed),
         map(() => stop({ reason: "log write failed" })),
       );
-      return merge(limit > 0 && !task.poolId ? tooLarge : EMPTY, metByWrapper, unlogged);
+      return merge(limit > 0 && !isService(task.spec) ? tooLarge : EMPTY, metByWrapper, unlogged);
     }),
     take(1),
   );

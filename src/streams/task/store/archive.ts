@@ -1,4 +1,4 @@
-import { isGone, type LogError } from "../../errors.ts";
+import { isGone, isHeld, type LogError } from "../../errors.ts";
 import { compress } from "../../log/compress.ts";
 import type { TaskLog } from "./task-log.ts";
 
@@ -19,7 +19,7 @@ export class Archive {
     const { signal } = this.#closing;
     this.#queue = this.#queue
       .then(() => (signal.aborted ? undefined : compress(log.path, signal)))
-      .catch((error) => void (signal.aborted || isGone(error) || this.#logError("gzip", error)));
+      .catch((error) => void (signal.aborted || isGone(error) || isHeld(error) || this.#logError("gzip", error)));
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,6 @@
 import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { isGone, type LogError, unlessGone } from "../../errors.ts";
+import { isGone, type LogError, unlessGone, unlessHeld } from "../../errors.ts";
 import { rolledFolder } from "../../log/rolled.ts";
 import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf, sessionFolder } from "../../log/storage.ts";
 import { JOURNAL_FILE, KILLS_FOLDER, REMEMBERED_MS, SERVICES_FOLDER } from "../journal/format.ts";
@@ -21,6 +21,11 @@ const KILL_REQUEST = /^[\da-f]{16}$/;
 
 const isOld = (time: number | undefined, keepMs = KEEP_MS): boolean => time !== undefined && Date.now() - time > keepMs;
 const modifiedAt = async (path: string): Promise<number | undefined> => (await lstat(path).catch(unlessGone))?.mtimeMs;
+
+async function removeLog(path: string): Promise<void> {
+  if (/\.log(\.gz)?$/.test(path)) await rm(rolledFolder(path), { recursive: true, force: true });
+  await rm(path, { force: true });
+}
 
 const hasLiveOwner = (folder: string): boolean => ownersOf(folder).length > 0;
 
@@ -115,8 +120,7 @@ class Sweep {
       const isOurs = OUR_FILE.test(entry.name) || entry.name === JOURNAL_FILE;
       if (!entry.isFile() || !isOurs || this.#kept.has(path.replace(/\.gz$/, ""))) continue;
       if (!isOld(await modifiedAt(path))) continue;
-      if (/\.log(\.gz)?$/.test(path)) await rm(rolledFolder(path), { recursive: true, force: true });
-      await rm(path, { force: true });
+      await removeLog(path).catch(unlessHeld);
       emptied = true;
     }
     if (!emptied || (await readdir(folder)).some((name) => name !== OWNER_FILE) || hasLiveOwner(folder)) return;

@@ -1,6 +1,7 @@
 import { NEVER } from "rxjs";
 import { every, LIVENESS_MS } from "../../../time.ts";
 import type { ProcessTree, System, TreeRoot } from "../system.ts";
+import { conPtyOver } from "./conpty.ts";
 import { endRecords } from "./end-record.ts";
 import { WindowsProcessTree } from "./process-tree.ts";
 import { COMMAND_VARIABLE, shellProgram } from "./shell-program.ts";
@@ -34,6 +35,7 @@ export function windows(): System {
       return wrapper;
     },
     wrapsProviders: true,
+    ptyOver: conPtyOver,
     terminalProgram: (launch) => launch,
     isolated: (argv) => argv,
     async identify(pid) {

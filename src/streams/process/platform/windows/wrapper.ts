@@ -29,18 +29,8 @@ async function sharedSupervisor(): Promise<Supervisor> {
   return shared.supervisor;
 }
 
-function jobOf({
-  argv,
-  env,
-  firstInput,
-  cwd,
-  input,
-  isForeground,
-  isService,
-  log,
-  logLimitBytes,
-  detach,
-}: Launch): Job {
+function jobOf(launch: Launch): Job {
+  const { argv, env, firstInput, cwd, input, isForeground, isService, log, logLimitBytes, detach } = launch;
   return {
     ...{ argv, env, firstInput, cwd, isForeground, isService, logLimitBytes },
     hasInput: input === "pipe" && !detach,

@@ -2,14 +2,17 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { LimitReason } from "../../../execution.ts";
+import type { LogWriter } from "../../../executions/log-writer.ts";
 import { takeAnnouncement } from "../bash-session.ts";
 import { type CommandState, killCommand } from "../command-state.ts";
 import { endRecords } from "../end-record.ts";
-import { JobLog } from "./job-log.ts";
+import { openLog } from "./job-log.ts";
 import type { Job, Report } from "./protocol.ts";
 
 /** How long an exit waits for output that is still in the pipes, when a descendant keeps them open. */
 const LAST_OUTPUT_MS = 50;
+/** The marker has room for three digits, and Windows has longer codes. */
+const HIGHEST_MARKED_CODE = 255;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const ignore = (): void => {};
@@ -19,7 +22,7 @@ export class Command {
   state: CommandState;
   readonly #job: Job;
   readonly #child: ChildProcess;
-  readonly #log: JobLog;
+  readonly #log: LogWriter;
   readonly #report: (report: Report) => void;
   /** The recording of a limit that it met, which must come before that of the exit. */
   #limitRecorded: Promise<unknown> | undefined;
@@ -27,7 +30,7 @@ export class Command {
   static async start(job: Job, report: (report: Report) => void): Promise<Command> {
     const { argv, cwd, env, hasInput, firstInput } = job;
     let command: Command | undefined;
-    const log = new JobLog(job, (event) => {
+    const log = openLog(job, (event) => {
       report(event);
       if (event.type === "limit" && command) void command.#stop(event.reason);
     });
@@ -44,7 +47,7 @@ export class Command {
     }
   }
 
-  private constructor(job: Job, child: ChildProcess, log: JobLog, report: (report: Report) => void) {
+  private constructor(job: Job, child: ChildProcess, log: LogWriter, report: (report: Report) => void) {
     this.#job = job;
     this.#child = child;
     this.#log = log;
@@ -95,7 +98,7 @@ export class Command {
     this.#update({ hasExited: true });
     // After a stall the timer fires before the pipes are read, so they get one more turn.
     await Promise.race([closed, sleep(LAST_OUTPUT_MS).then(() => nextTurn())]);
-    this.#log.markExit(code);
+    this.#log.mark(`${this.#job.exitMarker}:${Math.min(code, HIGHEST_MARKED_CODE)}\n`);
     await this.#limitRecorded;
     if (this.#job.detach) await endRecords.writeCode(this.#job.detach.folder, code).catch(ignore);
     this.#report({ type: "exit", outcome: { kind: "exited", code } });
