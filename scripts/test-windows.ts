@@ -4,10 +4,11 @@ import { spawnSync } from "node:child_process";
 import { isWindows } from "../test/support/windows-home.ts";
 
 // Vitest needs native packages of its own system, which a checkout on Linux lacks, so these tests use Node's runner.
+// One file at a time: Wine's taskkill takes an orphan for the child of whoever has its dead parent's pid now.
 const OPTIONS = [
   "--test",
   "--test-reporter=spec",
-  "--test-concurrency=2",
+  "--test-concurrency=1",
   "--test-timeout=600000",
   "--test-force-exit",
 ];

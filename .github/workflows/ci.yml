@@ -25,3 +25,18 @@ jobs:
           node-version: 24
           cache: npm
       - run: bash .ci/run
+
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: cmd
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+          cache: npm
+      - run: npm run test:windows
+      - run: npm test

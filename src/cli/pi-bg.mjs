@@ -1,19 +1,5 @@
 #!/usr/bin/env node
-// Node will not run TypeScript from under node_modules, and an install from git has no build step. So this file is
-// JavaScript, and strips the types of the rest as it loads. Bun needs no help.
-import { readFileSync } from "node:fs";
-import module from "node:module";
+import "../streams/strip-types.mjs";
 
-if (!process.versions.bun) {
-  process.removeAllListeners("warning"); // Node calls the stripping experimental
-  module.enableCompileCache();
-  module.registerHooks({
-    load(url, context, next) {
-      if (!url.endsWith(".ts")) return next(url, context);
-      const source = module.stripTypeScriptTypes(readFileSync(new URL(url), "utf8"));
-      return { format: "module", source, shortCircuit: true };
-    },
-  });
-}
 const { main } = await import("./main.ts");
 process.exitCode = await main(process.argv.slice(2));

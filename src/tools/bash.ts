@@ -60,7 +60,7 @@ function specOf(args: Arguments<"bash">, base: string): TaskSpec {
 
 export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Result> {
   const { engine, shell } = context;
-  const spec = specOf(args, call.ctx.cwd);
+  const spec = specOf({ ...args, cwd: args.cwd && engine.platform.nativePath(args.cwd) }, call.ctx.cwd);
   const after = (spec.after ?? []).map((name) =>
     dependencyOn(name, call.startedEarlier(name) ?? taskOf(context, name)),
   );

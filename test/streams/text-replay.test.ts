@@ -7,6 +7,7 @@ import { lines, sanitize, waitFor } from "../../src/streams/index.ts";
 import { withoutColours } from "../../src/streams/text/clean.ts";
 import { CountClamp } from "../../src/streams/text/counts.ts";
 import { awkwardBytes, chunk, collect, cuts, linesIn, split, textsIn } from "../support/streams.ts";
+import { isWindows } from "../support/windows-home.ts";
 
 describe("edits within a line", () => {
   test.each([
@@ -122,7 +123,7 @@ describe("a carriage return", () => {
     ["error: disk full\rdone", "error: disk full ␍ done"],
   ])("is text in %j", (raw, expected) => expect(textsIn(`${raw}\n`)).toEqual([expected]));
 
-  test("in bash's own error about a CRLF script hides neither the place nor the cause", () => {
+  test.skipIf(isWindows)("in bash's own error about a CRLF script hides neither the place nor the cause", () => {
     const { stderr } = spawnSync("bash", ["-c", "set -e\r\n", "run.sh"], { env: { ...process.env, LC_ALL: "C" } });
     expect(textsIn(stderr)[0]).toMatch(/^run\.sh: line \d: set: -␍: invalid option$/);
   });

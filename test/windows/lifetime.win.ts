@@ -46,6 +46,7 @@ stay()`;
   assert.equal(scripts(home, "service").length, 2);
 
   const second = await start({ args: ["--continue"] });
+  assert.ok(isLive(recordOf(service).pid), "the service's supervisor lives");
   const [list, output, rolled, kill] = await second.run([
     ["bash_tasks", {}],
     ["bash_output", { id: "job", fromLine: 1 }],

@@ -102,6 +102,8 @@ export interface Execution {
   readonly screen?: Screen | undefined;
   /** In port order, one a port. Empty for a remote command. */
   listeners(): Promise<Listener[]>;
+  /** Its system has no signal that suspends, so there is no need to look. */
+  readonly isNeverSuspended?: boolean | undefined;
   /** `undefined` where processes cannot be seen. */
   activity(): Promise<Activity | undefined>;
   /** Whether processes outlive the command's shell. With `daemons`, also those that detached themselves on purpose. */

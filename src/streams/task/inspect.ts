@@ -26,7 +26,7 @@ export const findPorts = (task: Task): Promise<readonly number[]> => findListene
 
 /** Looks up whether a task's processes are suspended, and records that. Nothing tells us when they are. */
 export async function checkSuspended(task: Task): Promise<void> {
-  if (task.state.phase !== "running") return;
+  if (task.state.phase !== "running" || task.execution?.isNeverSuspended) return;
   const activity = await task.execution?.activity().catch(() => undefined);
   task.dispatch({ type: "inspected", isSuspended: activity?.isSuspended ?? false });
 }

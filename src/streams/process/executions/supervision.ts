@@ -19,6 +19,7 @@ export const UNSEEN: Pick<Execution, "listeners" | "activity" | "hasLeftovers" |
 export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
   pid,
   listeners: () => tree.listeners(),
+  isNeverSuspended: tree.isNeverSuspended,
   activity: () => tree.activity(),
   hasLeftovers: (options) => tree.hasLeftovers(options),
   enforceDeadline() {},

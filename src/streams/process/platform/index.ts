@@ -23,6 +23,7 @@ export function currentPlatform(logError: LogError): Platform {
     identify: system.identify,
     isAlive: (identity) => isAlive(system, identity),
     readEndRecord: system.endRecords.read,
+    nativePath: (path) => system.nativePath?.(path) ?? path,
     terminalLineBytes: system.terminalLineBytes,
     dispose: () => system.dispose(),
   };

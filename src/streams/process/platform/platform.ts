@@ -78,6 +78,8 @@ export interface Platform {
   /** Whether that very process lives: a reused pid does not count. */
   isAlive(process: ProcessIdentity): Promise<boolean>;
   readEndRecord(folder: string, sessionId: string): Promise<EndRecord | undefined>;
+  /** A path as the system spells it, from one as its shell may. */
+  nativePath(path: string): string;
   /** The most bytes of one line that a terminal in line mode takes. */
   readonly terminalLineBytes: number;
   /** Lets go of what it keeps ready (the standby shell). One Platform is made for each session. */

@@ -38,6 +38,7 @@ export interface TreeRoot {
 export interface ProcessTree {
   isAlive(): Promise<boolean>;
   hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
+  readonly isNeverSuspended?: boolean;
   activity(): Promise<Activity | undefined>;
   listeners(): Promise<Listener[]>;
   /** Throws for a signal that the system lacks. */
@@ -101,6 +102,7 @@ export interface System {
   tree(root: TreeRoot): ProcessTree;
   guard(pid: number, launch: Launch): Guarded;
   readonly endRecords: EndRecords;
+  nativePath?(path: string): string;
   readonly terminalLineBytes: number;
   dispose(): void;
 }

@@ -1,15 +1,18 @@
 import { NEVER } from "rxjs";
+import { processWide } from "../../../process-wide.ts";
 import { every, LIVENESS_MS } from "../../../time.ts";
 import type { ProcessTree, System, TreeRoot } from "../system.ts";
 import { conPtyOver } from "./conpty.ts";
 import { endRecords } from "./end-record.ts";
 import { WindowsProcessTree } from "./process-tree.ts";
 import { COMMAND_VARIABLE, shellProgram } from "./shell-program.ts";
-import { askStatus } from "./supervisor/status-pipe.ts";
+import { askStatus, serveStatus } from "./status-pipe.ts";
 import { type AttachedWrapper, startAttached, startDetached } from "./wrapper.ts";
 
 /** A `&` that is no part of `&&`, `|&` or a redirection. */
 const JOB = /(?<![&|<>])&(?![&>])/;
+/** `C:/` as Git Bash, Cygwin and WSL spell it. */
+const SHELL_DRIVE = /^\/(?:cygdrive\/|mnt\/)?([a-z])(?:\/|$)/i;
 
 /** Windows, where a supervisor process does the work of the `sh` wrappers and of the guard. */
 export function windows(): System {
@@ -21,7 +24,7 @@ export function windows(): System {
     return new WindowsProcessTree(async () => {
       const status = await askStatus(pid);
       if (!isSame(status?.start ?? "")) return undefined;
-      // What is still the same process and no supervisor is a shell in a terminal.
+      // What is still the same process, and is no supervisor, runs in a terminal.
       return status ? status.command : { pid, hasExited: false, isOutputOpen: true };
     });
   }
@@ -39,6 +42,9 @@ export function windows(): System {
     terminalProgram: (launch) => launch,
     isolated: (argv) => argv,
     async identify(pid) {
+      // Pi begins to answer when it first records who it is.
+      if (pid === process.pid)
+        return { pid, start: await processWide("windows-start/1", () => serveStatus(() => undefined)) };
       const status = await askStatus(pid);
       return status && { pid, start: status.start };
     },
@@ -56,6 +62,7 @@ export function windows(): System {
       },
     }),
     endRecords,
+    nativePath: (path) => path.replace(SHELL_DRIVE, "$1:/"),
     terminalLineBytes: Number.POSITIVE_INFINITY,
     dispose() {},
   };

@@ -1,7 +1,7 @@
 import type { Listener } from "../../execution.ts";
 import { listenersOf } from "../posix/listeners.ts";
 import { openCheck, type Socket } from "../slow-sockets.ts";
-import { outputOf, systemProgram } from "./programs.ts";
+import { listingOf } from "./programs.ts";
 import type { ProcessRow } from "./table.ts";
 
 /** The state is named in the system's language, so a listening socket is known by having no peer. */
@@ -10,10 +10,7 @@ export function parseSockets(text: string): Socket[] {
   return [...rows].map(([, port, pid]) => ({ pid: Number(pid), port: Number(port) }));
 }
 
-const readSockets = (): Promise<Socket[]> =>
-  outputOf(systemProgram("netstat.exe"), ["-ano"])
-    .then(parseSockets)
-    .catch(() => []);
+const readSockets = listingOf("netstat.exe", ["-ano"], parseSockets);
 
 const isOpen = openCheck(readSockets);
 

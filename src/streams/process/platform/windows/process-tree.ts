@@ -20,6 +20,7 @@ const isActive = (state: CommandState | undefined): boolean =>
 
 /** The processes of one command. */
 export class WindowsProcessTree implements ProcessTree {
+  readonly isNeverSuspended = true;
   readonly checkSignal = checkSignal;
   readonly listeners: () => Promise<Listener[]> = listenerFinder(() => this.#processes());
   readonly #state: () => Promise<CommandState | undefined>;

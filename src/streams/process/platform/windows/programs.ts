@@ -19,3 +19,18 @@ export function outputOf(file: string, args: readonly string[], env?: NodeJS.Pro
     child.stdin?.end(); // PowerShell waits for the end of its input
   });
 }
+
+/** Reads what one of Windows's slow programs lists. Callers share a run that is under way, and a failure lists nothing. */
+export function listingOf<Row>(
+  name: string,
+  args: readonly string[],
+  parse: (text: string) => Row[],
+): () => Promise<Row[]> {
+  let running: Promise<Row[]> | undefined;
+  return () =>
+    (running ??= outputOf(systemProgram(name), args)
+      .then(parse, () => [])
+      .finally(() => {
+        running = undefined;
+      }));
+}

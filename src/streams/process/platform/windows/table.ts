@@ -1,4 +1,4 @@
-import { outputOf, systemProgram } from "./programs.ts";
+import { listingOf } from "./programs.ts";
 
 export interface ProcessRow {
   readonly pid: number;
@@ -43,7 +43,8 @@ export function withDescendants(table: readonly ProcessRow[], roots: readonly nu
 }
 
 /** Every process, or none where PowerShell cannot run. It takes most of a second, so no kill depends on it. */
-export const readTable = (): Promise<ProcessRow[]> =>
-  outputOf(systemProgram("WindowsPowerShell/v1.0/powershell.exe"), ["-NoProfile", "-NonInteractive", "-Command", QUERY])
-    .then(parseTable)
-    .catch(() => []);
+export const readTable = listingOf(
+  "WindowsPowerShell/v1.0/powershell.exe",
+  ["-NoProfile", "-NonInteractive", "-Command", QUERY],
+  parseTable,
+);

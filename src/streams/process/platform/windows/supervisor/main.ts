@@ -5,9 +5,9 @@
 // Each Pi has one. A detached task has one of its own, which stays until the command's output closes.
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../../errors.ts";
+import { serveStatus } from "../status-pipe.ts";
 import { Command } from "./command.ts";
 import { type Line, type Order, READY, type Report } from "./protocol.ts";
-import { serveStatus } from "./status-pipe.ts";
 
 const isDetached = process.argv[2] === "pi-bg-detached";
 const commands = new Map<string, Command>();

@@ -1,40 +1,42 @@
-// A detached task's supervisor answers on a named pipe. Windows removes the pipe when the process ends, so an answer
-// proves that this very supervisor lives, and a reused pid is never taken for it.
+// Pi and each detached task's supervisor answer on a named pipe. Windows removes the pipe when the process ends, so an
+// answer proves that this very process lives, and a reused pid is never taken for it.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { createInterface } from "node:readline";
-import { unlessGone } from "../../../../errors.ts";
-import type { CommandState } from "../command-state.ts";
+import { unlessGone } from "../../../errors.ts";
+import type { CommandState } from "./command-state.ts";
 
 const PATIENCE_MS = 10_000;
 
 export interface Status {
   readonly start: string;
-  /** Absent until the command has started. */
+  /** A supervisor's, once it has started. */
   readonly command?: CommandState | undefined;
 }
 
-const pipeOf = (pid: number): string => `\\\\.\\pipe\\pi-bg-supervisor-v1-${pid}`;
+const pipeOf = (pid: number): string => `\\\\.\\pipe\\pi-bg-status-v1-${pid}`;
 
-/** It reads nothing, so nobody can give orders through it. */
-export async function serveStatus(command: () => CommandState | undefined): Promise<void> {
+/** Resolves to the `start` that it will answer with. It takes no orders. */
+export async function serveStatus(command: () => CommandState | undefined): Promise<string> {
   const start = randomUUID();
   const server = createServer((socket) => {
     const status: Status = { start, command: command() };
     socket.on("error", () => {}).unref();
     socket.resume().write(`${JSON.stringify(status)}\n`);
   });
+  server.on("error", () => {}); // a connection that could not be accepted
   await once(server.listen(pipeOf(process.pid)).unref(), "listening");
+  return start;
 }
 
-/** `undefined` if no supervisor has that pid. */
+/** `undefined` if neither has that pid. */
 export function askStatus(pid: number): Promise<Status | undefined> {
   const socket = connect(pipeOf(pid)).setTimeout(PATIENCE_MS);
   const answer = new Promise<string | undefined>((resolve, reject) => {
-    socket.on("timeout", () => reject(new Error(`The supervisor with pid ${pid} does not answer.`)));
+    socket.on("timeout", () => reject(new Error(`The process with pid ${pid} does not answer.`)));
     socket.on("close", () => resolve(undefined));
-    // An error after connecting is a supervisor that has just exited.
+    // An error after connecting is a process that has just exited.
     const fail = (error: NodeJS.ErrnoException): void => void (error.syscall === "connect" && reject(error));
     createInterface({ input: socket.on("error", fail) })
       .on("line", resolve)
