@@ -91,7 +91,7 @@ function oncePerTurn<T>(): MonoTypeOperatorFunction<T> {
   );
 }
 
-/** The system reports changes by folder. One watcher serves all who follow files there, and wakes only those concerned. */
+/** The system reports changes by folder. One watcher serves its followers, and wakes only those concerned. */
 class FolderWatcher {
   readonly #state = new BehaviorSubject<FileEvent>("not watching");
   readonly #followers = new Map<string, Subject<FileEvent>>();

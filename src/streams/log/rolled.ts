@@ -51,7 +51,7 @@ export function rolledParts(logPath: string): RolledPart[] {
 /** The log's offset at the first byte of its own file: 0 unless it has rolled. */
 export const rolledBytes = (logPath: string): number => rolledParts(logPath).at(-1)?.end ?? 0;
 
-/** Runs `look` on the log's own file, given the log's offset at its first byte. Runs it again if the log rolled meanwhile. */
+/** Runs `look`, given the offset at which the log's own file starts, and again if the log rolled meanwhile. */
 export function betweenRolls<T>(logPath: string, look: (start: number) => T): T {
   for (;;) {
     const start = rolledBytes(logPath);

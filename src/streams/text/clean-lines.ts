@@ -14,7 +14,8 @@ export function cleanLines(raw: string, keepColors: boolean): Cleaned {
   const uncoloured = keepColors ? raw : withoutColours(raw);
   // A terminal turns a program's own CRLF into two returns and a newline.
   const lines = uncoloured.includes("\r") ? uncoloured.replace(/\r\r?\n/g, "\n") : uncoloured;
-  if (!lines.includes("\r") && !hasControls(lines)) return { text: lines, everyFrame: lines, summary: lines };
+  if (!lines.includes("\r") && !hasControls(lines))
+    return { text: lines, everyFrame: lines, summary: lines, isPlain: true };
   if (!NEEDS_REPLAY.test(lines)) return stripped(lines, keepColors);
   if (!lines.includes("\n")) return new LineReplay(lines, keepColors);
   const texts: string[] = [];

@@ -32,12 +32,12 @@ export class Encoding {
     return lines.join("\n");
   }
 
-  /** The index just past each newline. */
-  lineEnds(bytes: Buffer): number[] {
+  /** The index just past each newline, plus `shift`. */
+  lineEnds(bytes: Buffer, shift = 0): number[] {
     const newline = this.#encode("\n");
     const ends: number[] = [];
     for (let at = bytes.indexOf(newline); at >= 0; at = bytes.indexOf(newline, at + 1)) {
-      if (at % this.width === 0) ends.push(at + this.width);
+      if (this.width === 1 || at % 2 === 0) ends.push(shift + at + this.width);
     }
     return ends;
   }

@@ -42,7 +42,7 @@ export class LineCutter {
   #firstOffset = 0;
   /** A short text that stands for the bytes of the unfinished line that were let go. */
   #summary = "";
-  /** A newer summary that also covers the first `length` buffered bytes. Only previews use it, as it depends on the reads. */
+  /** A summary that also covers `length` buffered bytes. Only previews use it, since it depends on the reads. */
   #previewed: { readonly summary: string; readonly length: number } | undefined;
   /** What was missed before the unfinished line. */
   #gap: Gap | undefined;
@@ -135,15 +135,15 @@ export class LineCutter {
   }
 
   /** The passage that ends after `length` bytes. */
-  #passage(length: number, raw: string, { text, everyFrame }: Cleaned, partial: boolean): Passage {
+  #passage(length: number, raw: string, { text, everyFrame, isPlain }: Cleaned, partial: boolean): Passage {
     const bytes = this.#bytes.subarray(0, length);
     const runs = this.#runs;
     const end = offsetPast(runs, length);
     const start = this.#lineStart ?? end;
     const lineEnds = (): number[] => {
-      const ends = this.#encoding.lineEnds(bytes);
+      const ends = this.#encoding.lineEnds(bytes, runs.length === 1 ? end - length : 0);
       if (ends.length === 0) return [end];
-      return ends.map((index) => (runs.length === 1 ? end - length + index : offsetPast(runs, index)));
+      return runs.length === 1 ? ends : ends.map((index) => offsetPast(runs, index));
     };
     const mayStartInside = start > 0 && start === this.#firstOffset;
     const notUtf8 = this.#encoding.isUtf8 && raw.includes("\ufffd") && !isValidUtf8(bytes, mayStartInside);
@@ -156,7 +156,7 @@ export class LineCutter {
       end,
       partial,
       lineEnds,
-      ...clearsIn(raw),
+      ...(!isPlain && clearsIn(raw)),
       ...(notUtf8 && { notUtf8 }),
       ...(this.#gap && { gap: this.#gap }),
     };

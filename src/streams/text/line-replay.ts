@@ -16,6 +16,8 @@ export interface Cleaned {
   readonly text: string;
   /** The same, with the frames that were drawn over before each line's text, separated by `\r`. */
   readonly everyFrame: string;
+  /** The raw text had no escape sequence, except for colours that were removed. */
+  readonly isPlain?: boolean;
   /** For one line: raw text that plays to the same state, without the old frames. Not if it holds more than a row. */
   readonly summary?: string | undefined;
 }
@@ -46,7 +48,7 @@ export class LineReplay implements Cleaned {
     this.#keepColors = keepColors;
     this.#frameRoom = FRAME_ALLOWANCE * raw.length;
     const pieces = raw.split("\r");
-    // Each frame of some programs has a `\r` at both ends. An empty line in a file has too, but among single ones.
+    // Some programs put a `\r` at both ends of a frame. A file with CR line ends would have single ones as well.
     const isDoubled = pieces.length === 3 && pieces[1] === "";
     for (const [index, piece] of pieces.entries()) {
       if (piece === "") continue;

@@ -17,19 +17,18 @@ export function checkCleaned(operator: string, piece: object): void {
 
 /** The lines of one passage. */
 export function linesOf(passage: Passage): Line[] {
-  const { text, everyFrame, partial, gap } = passage;
+  const { text, everyFrame, partial, gap, clears } = passage;
   const texts = text.split("\n");
   const redraws = everyFrame === text ? undefined : everyFrame.split("\n");
   const unterminated = !partial && texts.length === 1;
   return passage.lineEnds().map((end, index, ends) => {
     const start = index === 0 ? passage.start : (ends[index - 1] as number);
-    const plain: Line = { text: texts[index] as string, start, end, partial };
-    const clears = passage.clears?.[index];
-    const line = clears ? { ...plain, clears } : plain;
-    if (!redraws && !unterminated && !gap) return line;
+    const line: Line = { text: texts[index] as string, start, end, partial };
+    if (!redraws && !unterminated && !gap && !clears) return line;
     const frames = redraws?.[index]?.split("\r").filter(Boolean) ?? [];
     return {
       ...line,
+      ...(clears?.[index] ? { clears: clears[index] } : {}),
       ...(unterminated && { unterminated }),
       ...(frames.some((frame) => frame !== line.text) && { frames }),
       ...(gap && index === 0 && { gap }),
