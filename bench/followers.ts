@@ -61,16 +61,21 @@ export async function printWatchedTasks() {
   const command =
     "until [ -e stop ]; do echo 'GET /health 200 3 ms'; read -t 0.05 <>idle; done; echo FATAL; read <>idle";
   const rows = [];
-  for (const watch of [{ text: "FATAL" }, { regex: "^(FATAL|ERROR)\\b" }]) {
+  for (const watch of [undefined, { text: "FATAL" }, { regex: "^(FATAL|ERROR)\\b" }]) {
     const row = await withPi(
       OURS,
       async (pi) => {
         await pi.call("bash", { command: "mkfifo idle" });
         await pi.run([Array.from({ length: TASKS }, (): Call => ["bash", { command, background: true }])]);
-        await pi.run([Array.from({ length: TASKS }, (_, i): Call => ["bash_watch", { id: `bg-${i + 1}`, ...watch }])]);
+        if (watch)
+          await pi.run([
+            Array.from({ length: TASKS }, (_, i): Call => ["bash_watch", { id: `bg-${i + 1}`, ...watch }]),
+          ]);
         const before = cpuMs(pi.pid);
         const [ms, stallMs] = await strain(pi, () => sleep(SECONDS * 1000));
         const share = (100 * (cpuMs(pi.pid) - before)) / ms;
+        // This row shows how much of a stall is the machine's own doing.
+        if (!watch) return ["Not watched", stallMs, share, "-"];
         writeFileSync(join(pi.home.cwd, "stop"), "");
         for (let id = 1; id <= TASKS; id++) await pi.notice(new RegExp(`bg-${id}\\b.*match`));
         return [`Watched for a ${Object.keys(watch)[0]}`, stallMs, share, "under 100"];

@@ -1,11 +1,8 @@
 import { realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import {
-  audit,
   auditTime,
   BehaviorSubject,
-  buffer,
   catchError,
   connect,
   defer,
@@ -15,7 +12,6 @@ import {
   ignoreElements,
   type MonoTypeOperatorFunction,
   merge,
-  mergeMap,
   Observable,
   of,
   repeat,
@@ -78,19 +74,6 @@ export function restDuringFloods<T>(): MonoTypeOperatorFunction<T> {
     }).pipe(repeat({ delay: () => after(FLOOD_REST_MS) }));
 }
 
-/**
- * Passes each distinct value on at the end of the event loop's turn. Node reads file events until none is left, so
- * reading files from within an event could keep it there for as long as their writers go on.
- */
-function oncePerTurn<T>(): MonoTypeOperatorFunction<T> {
-  return connect((values) =>
-    values.pipe(
-      buffer(values.pipe(audit(() => setImmediate()))),
-      mergeMap((batch) => new Set(batch)),
-    ),
-  );
-}
-
 /** The system reports changes by folder. One watcher serves its followers, and wakes only those concerned. */
 class FolderWatcher {
   readonly #state = new BehaviorSubject<FileEvent>("not watching");
@@ -102,8 +85,6 @@ class FolderWatcher {
     this.#watching = names.pipe(
       finalize(() => this.#state.next("not watching")),
       restDuringFloods(),
-      filter((name) => this.#followers.has(name)),
-      oncePerTurn(),
       tap((name) => this.#followers.get(name)?.next("changed")),
       catchError(() => EMPTY),
       ignoreElements(),

@@ -29,6 +29,7 @@ import { after } from "../time.ts";
 import { fileChanges } from "./file-changes.ts";
 import { LogReader } from "./log-reader.ts";
 import { Polling } from "./polling.ts";
+import { waitForTurn } from "./turns.ts";
 
 export interface TailOptions {
   /** Where to begin: `"start"` (the default), `"end"` as it is when you subscribe, or a byte offset. */
@@ -123,6 +124,7 @@ export function tailFile(path: string | URL, options: TailOptions = {}): Observa
     const polling = new Polling();
     let isLastRead = false;
     async function* look(): AsyncGenerator<Chunk> {
+      if (!isLastRead) await waitForTurn();
       const looked = polling.looking();
       let grew = false;
       for await (const chunk of newChunks(path, reader, isLastRead)) {
