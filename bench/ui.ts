@@ -45,6 +45,9 @@ async function browse(pi: TerminalPi, form: string) {
     await pi.see("Not found");
   });
   await step("look for trouble in it all", () => after("e", "No trouble"));
+  await step("search it all for a regex", () => after(`/^\\d+ (lost|gone)${KEYS.enter}`, "Not found"));
+  await step("filter it all", () => after(`&needle${KEYS.enter}`, /\n needle\n\n.*─ filter: needle/s));
+  await after(`&${KEYS.enter}`, /─{100}/);
   await after("n", /Searching… [1-9]/);
   await step("cancel a search", () => after(KEYS.escape, "Search cancelled"));
   await after("q", "q close");

@@ -20,6 +20,15 @@ async function* bytesOf(file: OpenFile): AsyncGenerator<Buffer> {
   }
 }
 
+/**
+ * A finished zlib stream keeps its output alive until the next full garbage collection, so tens of megabytes of them
+ * pile up. This moves the memory, without copying it, to a buffer that zlib does not know. A shared one is left alone.
+ */
+function takenFromZlib(bytes: Buffer<ArrayBuffer>, chunkSize: number): Buffer {
+  const { buffer, byteOffset, length } = bytes;
+  return buffer.byteLength === chunkSize ? Buffer.from(buffer.transfer(), byteOffset, length) : bytes;
+}
+
 /** Our own logs from a member on. The first steps are small, since many readers want only one page. */
 async function* inflateMembers(file: OpenFile, index: GzipIndex, first: number): AsyncGenerator<Buffer> {
   const { size, blockBytes } = index;
@@ -30,7 +39,8 @@ async function* inflateMembers(file: OpenFile, index: GzipIndex, first: number):
     const expected = Math.min(count * blockBytes, size - member * blockBytes);
     const compressed = await file.read(start, Math.max(0, Math.min(end, file.opened.size) - start));
     // With room to spare, zlib needs one buffer and one trip through the thread pool.
-    const bytes = await inflateWhole(compressed, { chunkSize: expected + 64 });
+    const chunkSize = expected + 64;
+    const bytes = takenFromZlib(await inflateWhole(compressed, { chunkSize }), chunkSize);
     if (bytes.length !== expected) throw new Error("unexpected end of file");
     for (let at = 0; at < expected; at += MAX_CHUNK_BYTES) yield bytes.subarray(at, at + MAX_CHUNK_BYTES);
     member += count;

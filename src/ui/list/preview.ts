@@ -20,11 +20,12 @@ export class Preview {
 
   constructor(item: ListItem) {
     this.#item = item;
-    this.#pager = new Pager(allLines(sourceOf(item)));
+    const source = sourceOf(item);
+    this.#pager = new Pager(allLines(source));
     const ended: Observable<unknown> = item.task?.ended ?? of(0);
     const failure = ended.pipe(
       concatMap(() =>
-        hasFailed(item.status()) ? item.log.read(0).pipe(digest({ beforeLine: Number.MAX_SAFE_INTEGER })) : EMPTY,
+        hasFailed(item.status()) ? source.read(0).pipe(digest({ beforeLine: Number.MAX_SAFE_INTEGER })) : EMPTY,
       ),
       tap(({ text }) => {
         this.#failure = text;

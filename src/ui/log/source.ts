@@ -1,7 +1,8 @@
-import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil } from "rxjs";
+import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil, tap } from "rxjs";
 import type { TaskLog } from "../../streams/task/index.ts";
 import { every } from "../../streams/time.ts";
 import type { ListItem } from "../list-item.ts";
+import { countGarbage } from "./garbage.ts";
 
 /** A flood redraws no faster than this. */
 export const GROWTH_MS = 100;
@@ -22,7 +23,8 @@ export function sourceOf({ log, task }: Pick<ListItem, "log" | "task">): LogSour
     distinctUntilChanged(),
   );
   return {
-    read: (from, options) => log.read(from, options),
+    read: (from, options) =>
+      log.read(from, options).pipe(tap(({ start, end, partial }) => partial || countGarbage(end - start))),
     size: async () => (await log.extent()).size,
     changes: merge(growth, task?.states ?? NEVER),
   };
