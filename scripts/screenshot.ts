@@ -24,20 +24,20 @@ home.model.respond = ({ news }) => {
 };
 
 try {
-  const pi = await startInTerminal(home, { columns: Number(columns), rows: 40 });
+  const pi = await startInTerminal(home, { columns: Number(columns), rows: 34 });
   const save = (name: string) =>
     writeFileSync(join(folder, `${name}.svg`), screenPicture(pi.emulator, theme as "dark"));
   pi.submit("Start the server, the build, the type check and the tests.");
   await pi.see("off by a cent");
-  await pi.see("████");
+  await pi.see(/✗ types.*████.*bg: 3/s);
   save("chat");
   pi.submit("/bg");
   await pi.see("Background tasks");
   pi.press(KEYS.end);
-  await pi.see("1 failed");
+  await pi.see(/›✗ bg-4.*AssertionError.*q close/s);
   save("list");
   pi.press(KEYS.enter);
-  await pi.see(/▌.*FAIL/);
+  await pi.see(/▌FAIL.*esc back/s);
   save("log");
   await pi.stop();
 } finally {

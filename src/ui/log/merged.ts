@@ -7,6 +7,7 @@ import {
   defer,
   EMPTY,
   from,
+  lastValueFrom,
   map,
   merge,
   NEVER,
@@ -19,6 +20,7 @@ import {
 import { messageOf } from "../../streams/errors.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Chunk, Passage } from "../../streams/shapes.ts";
+import { hasEnded } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { type SanitizeOptions, sanitize } from "../../streams/text/sanitize.ts";
 import { fill, RESET } from "../fit.ts";
@@ -122,7 +124,11 @@ export class MergedLog implements LogSource {
         }),
       );
       const end = item.task?.ended.pipe(tap(() => remark(item.words()))) ?? EMPTY;
-      return concat(output, end).pipe(catchError(unavailable));
+      const rest = concat(output, end).pipe(catchError(unavailable));
+      if (!item.task || !hasEnded(item.task.state)) return rest;
+      // A task that is over has its end right below its lines.
+      await lastValueFrom(rest);
+      return EMPTY;
     } catch (error) {
       return unavailable(error);
     }
