@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { KeyId } from "@earendil-works/pi-tui";
 import { logError } from "./debug.ts";
-import { closeEarlierSession, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
+import { closeEarlierSession, handovers, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
 import type { Runtime } from "./runtime.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { messageOf } from "./streams/errors.ts";
@@ -173,19 +173,22 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     warnings.showOn(ctx);
     for (const complaint of complaints) warnings.add(complaint);
     register(settings);
-    if (followsDetached || liveSessions.has(sessionId)) await load();
+    const inherits = handovers.has(ctx.sessionManager.getSessionFile() ?? "");
+    if (followsDetached || inherits || liveSessions.has(sessionId)) await load();
   });
   pi.on("resources_discover", async () => {
     isReady = true;
     warnOfConflicts();
     await ifLoaded((loaded) => loaded.onReady());
   });
-  pi.on("session_shutdown", async ({ reason }) => {
+  pi.on("session_before_switch", (_event, ctx) => ifLoaded((loaded) => loaded.onBeforeSwitch(ctx)));
+  pi.on("session_before_fork", (_event, ctx) => ifLoaded((loaded) => loaded.onBeforeSwitch(ctx)));
+  pi.on("session_shutdown", async (event) => {
     ending.abort();
     start.resolve();
-    await ifLoaded((loaded) => loaded.shutDown(reason === "reload"));
+    await ifLoaded((loaded) => loaded.shutDown(event));
     await started?.chores;
-    if (!started || reason === "reload") return;
+    if (!started || event.reason === "reload") return;
     await closeEarlierSession(started.sessionId).catch((error) => logError("upgrade", error));
     releaseFolder(sessionFolder(stateRoot(), started.sessionId));
   });
@@ -196,9 +199,9 @@ export default function backgroundBash(pi: ExtensionAPI): void {
       else if (source !== "extension") loaded.onMessageDuringRun(streamingBehavior === "steer");
     }),
   );
-  pi.on("before_agent_start", () => {
+  pi.on("before_agent_start", async () => {
     warnOfConflicts();
-    return ifLoaded(({ delivery }) => delivery.onBeforeAgentStart());
+    return started && (await load()).delivery.onBeforeAgentStart();
   });
   pi.on("agent_start", async () => {
     if (started) (await load()).delivery.onAgentStart();

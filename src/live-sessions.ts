@@ -1,6 +1,6 @@
 import type { Observable } from "rxjs";
 import { processWide } from "./streams/process-wide.ts";
-import type { Engine } from "./streams/task/index.ts";
+import type { Engine, Handover } from "./streams/task/index.ts";
 import type { TaskAnnouncement } from "./streams/task-announcement.ts";
 
 /** What a session keeps through `/reload`. */
@@ -11,6 +11,9 @@ export interface LiveSession {
 
 /** The sessions that have loaded the engine, by Pi's session id. */
 export const liveSessions = processWide("sessions/2", () => new Map<string, LiveSession>());
+
+/** What waits for the session that is about to start, by its file. One that has no file is under "". */
+export const handovers = processWide("handovers/1", () => new Map<string, Handover>());
 
 /** As much as we need of a session that release 0.1.0 started in this process, before an upgrade and a `/reload`. */
 interface EarlierSession {

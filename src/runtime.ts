@@ -1,7 +1,7 @@
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
 import { concatMap, first, type Observable, Subject, Subscription, tap } from "rxjs";
 import { debug, logError } from "./debug.ts";
-import { type LiveSession, liveSessions } from "./live-sessions.ts";
+import { handovers, type LiveSession, liveSessions } from "./live-sessions.ts";
 import type { Settings } from "./settings.ts";
 import { guarded } from "./streams/guarded.ts";
 import { stateRoot } from "./streams/log/storage.ts";
@@ -25,6 +25,7 @@ import { Shell } from "./tools/shell.ts";
 import { Toolbox } from "./tools/toolbox.ts";
 import type { UiContext } from "./ui/context.ts";
 import { showOwnEnds } from "./ui/own-ends.ts";
+import { askToKeep } from "./ui/session-switch.ts";
 import { showStatus } from "./ui/status.ts";
 import { label } from "./wording/task.ts";
 
@@ -82,6 +83,7 @@ export class Runtime {
   readonly #messages = new Subject<void>();
   readonly #unloading = new Subject<void>();
   readonly #subscriptions = new Subscription();
+  #switchAnswer: "keep" | "stop" | "cancel" | undefined;
   #announcing: Subscription | undefined;
 
   constructor(options: RuntimeOptions) {
@@ -111,7 +113,9 @@ export class Runtime {
     this.#subscriptions.add(guarded(this.delivery.wakeUps(), "wake", logError));
     if (ctx.hasUI) this.#subscriptions.add(showStatus(engine, settings, ctx));
     this.#subscriptions.add(guarded(showOwnEnds(pi, ctx, engine, settings), "own ends", logError));
-    this.#subscriptions.add(guarded(disposed(ctx).pipe(concatMap(() => this.shutDown(false))), "dispose", logError));
+    this.#subscriptions.add(
+      guarded(disposed(ctx).pipe(concatMap(() => this.shutDown({ reason: "quit" }))), "dispose", logError),
+    );
   }
 
   /** What `/bg` works with. */
@@ -121,6 +125,7 @@ export class Runtime {
       shortcut: this.#options.settings.shortcut,
       closing: this.#unloading.asObservable(),
       run: (spec, ctx) => this.tools.runForUser(spec, ctx),
+      startService: (service, needs, ctx) => this.tools.startService(service, needs, ctx),
       restart: (task, ctx) => this.tools.restartForUser(task, ctx),
     };
   }
@@ -134,6 +139,10 @@ export class Runtime {
       this.#isNew && (await keepingAlive(this.engine.resume()).catch((error) => logError("resume", error)));
     for (const { id, problem } of skipped || [])
       this.#options.warn(oneLine(`Detached task ${id} was skipped: ${problem}`, 500));
+    const file = this.#options.ctx.sessionManager.getSessionFile() ?? "";
+    const handover = handovers.get(file);
+    handovers.delete(file);
+    if (handover) this.engine.takeOver(handover);
     return this;
   }
 
@@ -151,12 +160,24 @@ export class Runtime {
       this.engine.calls.yieldToMessage(this.engine.clock.now());
   }
 
-  async shutDown(isReload: boolean): Promise<void> {
+  /** Another session is about to replace this one. */
+  async onBeforeSwitch(ctx: ExtensionContext): Promise<{ cancel: true } | undefined> {
+    if (this.#options.settings.onSessionSwitch !== "ask") return undefined;
+    this.#switchAnswer = await askToKeep(this.engine, ctx);
+    return this.#switchAnswer === "cancel" ? { cancel: true } : undefined;
+  }
+
+  async shutDown({ reason, targetSessionFile = "" }: Omit<SessionShutdownEvent, "type">): Promise<void> {
     this.#unloading.next();
     this.#subscriptions.unsubscribe();
-    if (!isReload) {
+    if (reason !== "reload") {
       liveSessions.delete(this.engine.sessionId);
-      for (const task of await this.engine.close()) {
+      const keeps = reason !== "quit" && (this.#switchAnswer ?? this.#options.settings.onSessionSwitch) === "keep";
+      const kept = keeps ? this.engine.release() : [];
+      const closed = await this.engine.close();
+      const stopped = reason === "fork" ? closed.filter(({ state }) => !isAlive(state)) : [];
+      if (kept.length + stopped.length > 0) handovers.set(targetSessionFile, { kept, stopped });
+      for (const task of closed) {
         const command = oneLine(task.spec.command);
         if (isAlive(task.state)) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
         else if (this.#isHeadless) this.#options.warn(`Stopped ${label(task)} at exit: ${command}`);

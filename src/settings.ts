@@ -32,6 +32,10 @@ export const SettingsSchema = Type.Object({
     default: [],
     description: "The extensions whose bash tool may be replaced, by package name, file name or path.",
   }),
+  onSessionSwitch: Type.Union([Type.Literal("ask"), Type.Literal("keep"), Type.Literal("stop")], {
+    default: "ask",
+    description: 'What /new, /resume and /fork do with running services. Outside the terminal UI, "ask" stops them.',
+  }),
   allowInput: Type.Union([Type.Boolean(), Type.Literal("ask")], {
     default: true,
     description: 'Whether the model may type into tasks and restart them. "ask" has you confirm each time.',
@@ -63,6 +67,7 @@ function allowed(key: Key): string {
   const { type, minimum, maximum } = described(key);
   if (minimum !== undefined) return `a ${type === "integer" ? "whole " : ""}number from ${minimum} to ${maximum}`;
   if (type === "array") return "a list of extensions' names";
+  if (key === "onSessionSwitch") return '"ask", "keep" or "stop"';
   if (type === "string") return 'a key such as "ctrl+shift+b"';
   return type === "boolean" ? "true or false" : 'true, false or "ask"';
 }

@@ -1,5 +1,15 @@
-import { checkSuspended, findPorts, hasEnded, isAlive, type PoolEntry, type Task } from "../streams/task/index.ts";
+import {
+  checkSuspended,
+  findPorts,
+  hasEnded,
+  isAlive,
+  isOfProject,
+  type PoolEntry,
+  servicesHere,
+  type Task,
+} from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { argumentsOf, serviceLines } from "../wording/services.ts";
 import { wallSeconds } from "../wording/start.ts";
 import { poolLine, taskLine } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
@@ -43,7 +53,6 @@ export async function bashTasks(
   { wait }: Arguments<"bash_tasks">,
 ): Promise<Result> {
   const { engine } = context;
-  const { ctx } = call;
   const ms = waitMs(wait ?? 0);
   await engine.startsSettled();
   const waited = ms > 0 ? [await awaitAnyJob(context, call, ms), ""] : [];
@@ -51,14 +60,19 @@ export async function bashTasks(
     .filter(({ state }) => isAlive(state))
     .flatMap((task) => [findPorts(task).catch((error) => engine.logError("ports", error)), checkSuspended(task)]);
   const [{ entries, problems }] = await Promise.all([engine.pool(), ...looks]);
+  const pool = entries.filter((entry) => isOfProject(engine, entry));
+  const { stopped } = await servicesHere(engine, pool).catch((error) => {
+    engine.logError("services", error);
+    return { stopped: [] };
+  });
   const tasks = engine.tasks.all;
-  const pool = entries.filter(({ record }) => record.spec.cwd === ctx.cwd);
   const lines = [
     ...waited,
     ...taskLines(context),
     ...(pool.length > 0 ? ["", "Other sessions' detached tasks (bash_watch adopts one):"] : []),
     ...pool.slice(0, POOL_LINES).map(poolLine),
     ...(pool.length > POOL_LINES ? [`+${pool.length - POOL_LINES} more`] : []),
+    ...serviceLines(stopped, engine.project),
     ...problems.slice(0, POOL_LINES).map((problem) => `Skipped: ${oneLine(problem, 500)}`),
   ];
   const data = {
@@ -68,6 +82,7 @@ export async function bashTasks(
       command: oneLine(task.spec.command),
     })),
     pool: pool.map(poolShape),
+    services: stopped.map((service) => ({ ...argumentsOf(service, engine.project), location: service.location })),
   };
   return reply({ headline: lines.join("\n"), data });
 }

@@ -1,6 +1,6 @@
 import { MAX_SECONDS } from "../settings.ts";
 import { hasEnded, matcherFor, type Watch } from "../streams/task/index.ts";
-import { findTask } from "../wording/names.ts";
+import { adoptByName, findTask, mayBeElsewhere } from "../wording/names.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
 import { checkAtMostOne, checkCount, checkRange, type ToolCall, type ToolContext } from "./call.ts";
@@ -31,7 +31,9 @@ export async function bashWatch(
   const { id, ...given } = args;
   const watch: Watch = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
   checkWatch(watch);
-  const adopted = engine.tasks.get(id) ? undefined : await engine.adopt(id);
+  const adopted = mayBeElsewhere(engine, id)
+    ? ((await adoptByName(engine, id)) ?? (await engine.adopt(id)))
+    : undefined;
   const task = adopted ?? findTask(engine, id);
   const { state } = task;
   const subject = adopted ? `Adopted ${adopted.poolId} as ${label(task)}` : label(task);

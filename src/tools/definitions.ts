@@ -102,7 +102,13 @@ export const TOOLS = {
   bash_tasks: {
     description: "List background tasks.",
     parameters: Type.Object({ wait: number("First wait up to this many seconds for any job to end") }),
-    outputSchema: Type.Object({ tasks: Type.Array(listedTask), pool: Type.Array(listedTask) }),
+    outputSchema: Type.Object({
+      tasks: Type.Array(listedTask),
+      pool: Type.Array(listedTask),
+      services: Type.Array(Type.Object({ name: Type.String(), command: Type.String() }), {
+        description: "Remembered, as arguments of bash",
+      }),
+    }),
     annotations: { readOnlyHint: true },
   },
   bash_kill: {

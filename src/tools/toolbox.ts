@@ -5,8 +5,9 @@ import type {
   ToolExecutionStartEvent,
   UserBashEvent,
 } from "@earendil-works/pi-coding-agent";
-import type { Task, TaskSpec } from "../streams/task/index.ts";
+import type { Service, Task, TaskSpec } from "../streams/task/index.ts";
 import { keepingAlive } from "../streams/time.ts";
+import { adoptByName, mayBeElsewhere } from "../wording/names.ts";
 import { bash, checkCommand } from "./bash.ts";
 import { bashKill } from "./bash-kill.ts";
 import { bashOutput } from "./bash-output.ts";
@@ -16,6 +17,7 @@ import { bashWatch } from "./bash-watch.ts";
 import { checkNotAborted, type ToolCall, type ToolContext } from "./call.ts";
 import { CallQueue, type QueuePlace } from "./call-queue.ts";
 import type { Arguments, ToolName } from "./definitions.ts";
+import { startService } from "./remembered.ts";
 import type { Result } from "./reply.ts";
 import { restartTask } from "./restart.ts";
 import { startTask } from "./start.ts";
@@ -48,13 +50,20 @@ export class Toolbox {
     args: Arguments<Name>,
     call: Omit<ToolCall, keyof QueuePlace | "isDirect">,
   ): Promise<Result> {
-    const { id, name, restart, signal } = args as Partial<Arguments<"bash_kill"> & Arguments<"bash">>;
+    const { id, name, restart, signal, after = [] } = args as Partial<Arguments<"bash_kill"> & Arguments<"bash">>;
     const subject = id ?? name;
     const task = subject === undefined ? undefined : this.#context.engine.tasks.get(subject);
     const keys = [subject, task?.id, task?.name].filter((key) => key !== undefined);
     const twinKey = tool === "bash_kill" && !restart && task ? `${task.id} ${signal}` : undefined;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
-    const work = (place: QueuePlace): Promise<Result> => {
+    const work = async (place: QueuePlace): Promise<Result> => {
+      // `bash_watch` adopts by itself, and says so.
+      const named = [
+        ...(id && tool !== "bash_watch" ? [id] : []),
+        ...after.filter((key) => !place.startedEarlier(key)),
+      ];
+      for (const key of named)
+        if (mayBeElsewhere(this.#context.engine, key)) await adoptByName(this.#context.engine, key);
       checkNotAborted(call); // it may have been queued behind the call that Esc ended
       this.#context.checkOwnsBash();
       return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
@@ -84,6 +93,10 @@ export class Toolbox {
   /** How Pi is to run a `!command`. */
   userBash({ command, cwd, excludeFromContext }: UserBashEvent): BashOperations {
     return { exec: userBashExec(this.#context, { command, cwd, isPrivate: excludeFromContext }) };
+  }
+
+  startService(service: Service, needs: readonly Task[], ctx: ExtensionContext): Promise<Task> {
+    return startService(this.#context, service, needs, ctx);
   }
 
   restartForUser(task: Task, ctx: ExtensionContext): Promise<Task> {

@@ -3,14 +3,15 @@ import { messageOf } from "../streams/errors.ts";
 import { isAlive, isPoolId, type KillSignal } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { keepingAlive } from "../streams/time.ts";
-import { findTask, RESERVED_VERBS } from "../wording/names.ts";
+import { detachedNamed, findTask, RESERVED_VERBS } from "../wording/names.ts";
 import { label, plural } from "../wording/task.ts";
 import { killForUser, restartForUser } from "./actions.ts";
 import type { UiContext } from "./context.ts";
 import { confirmKill, everyChoice, listByDialogs, pick, tailOf, tell } from "./dialogs.ts";
-import { type ListItem, listedTask, taskItem } from "./list-item.ts";
+import { type ListItem, listedTask, poolItem, taskItem } from "./list-item.ts";
 import { parseRun, splitSignal, splitTasks } from "./operands.ts";
 import { openPanel } from "./panel.ts";
+import { up } from "./up.ts";
 import { helpText, VERBS } from "./verbs.ts";
 
 export { complete } from "./completion.ts";
@@ -26,7 +27,9 @@ async function find(context: UiContext, id: string): Promise<ListItem> {
   const { engine } = context;
   const poolId = id.toLowerCase();
   const other = isPoolId(poolId) && (await everyChoice(context)).find(({ item }) => item.id === poolId);
-  return other ? other.item : taskItem(listedTask(engine, id) ?? findTask(engine, id));
+  if (other) return other.item;
+  const named = await detachedNamed(engine, id);
+  return named ? poolItem(named) : taskItem(listedTask(engine, id) ?? findTask(engine, id));
 }
 
 const findOrPick = async (
@@ -108,6 +111,7 @@ const SUBCOMMANDS: Record<keyof typeof VERBS, Subcommand> = {
   restart,
   attach,
   run,
+  up,
   now,
   clear,
   help,

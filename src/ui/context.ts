@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
-import type { Engine, Task, TaskSpec } from "../streams/task/index.ts";
+import type { Engine, Service, Task, TaskSpec } from "../streams/task/index.ts";
 
 /** What the person's views work with. Starting a command takes Pi's shell, which the tools own. */
 export interface UiContext {
@@ -10,5 +10,6 @@ export interface UiContext {
   /** Emits when this load of the extension ends, after which Pi's context is stale. */
   readonly closing: Observable<unknown>;
   run(spec: Omit<TaskSpec, "cwd">, ctx: ExtensionContext): Promise<Task>;
+  startService(service: Service, needs: readonly Task[], ctx: ExtensionContext): Promise<Task>;
   restart(task: Task, ctx: ExtensionContext): Promise<Task>;
 }

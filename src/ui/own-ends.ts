@@ -22,8 +22,8 @@ export function showOwnEnds(
   // It outlives `/reload`, so that an end which falls inside one is shown afterwards, and no other is shown again.
   const shown = processWide("own ends shown 1", () => new WeakSet<Task>());
   const isNews = (task: Task): boolean => {
-    const { atResume, toldAt } = engine.bookmark(task);
-    const wasToldBeforeResume = atResume !== undefined && toldAt !== undefined;
+    const { atResume, isRecalled, toldAt } = engine.bookmark(task);
+    const wasToldBeforeResume = isRecalled || (atResume !== undefined && toldAt !== undefined);
     return isUsersTask(task) && hasEnded(task.state) && !shown.has(task) && !wasToldBeforeResume;
   };
   const entryFor = (task: Task): Observable<OwnEnd> =>

@@ -7,6 +7,7 @@ export const VERBS = {
   restart: ["[task]", "Start a task again"],
   attach: ["[task]", "Take over a task's terminal"],
   run: ["[flags] <command>", "Start a command in the background"],
+  up: ["[name…]", "Start the services that are remembered for this folder"],
   now: ["", "Move the running command to the background"],
   clear: ["", "Take the finished tasks off the list"],
   help: ["", "Show the verbs and the flags"],

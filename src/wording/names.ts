@@ -1,4 +1,4 @@
-import type { Engine, Task } from "../streams/task/index.ts";
+import { detachedHere, type Engine, isNamed, type PoolEntry, type Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { FOLLOW_A_FILE } from "./habits.ts";
 import { label } from "./task.ts";
@@ -19,6 +19,27 @@ export function findTask({ tasks }: Engine, id: string): Task {
   const choices = known.length > 0 ? `Known tasks: ${known.join(", ")}${older}.` : "There are no background tasks.";
   const forFile = /[/\\]|\.(log|txt|out)$/.test(id) ? ` ${FOLLOW_A_FILE}` : "";
   throw new Error(`Unknown task id "${oneLine(id, 80)}". ${choices}${forFile}`);
+}
+
+/** Whether `id` may mean another session's task: this one has none by that name, or only one from an earlier run. */
+export function mayBeElsewhere(engine: Engine, id: string): boolean {
+  const own = engine.tasks.get(id);
+  return !own || (engine.bookmark(own).isRecalled === true && own.name?.toLowerCase() === id.trim().toLowerCase());
+}
+
+/** Another session's detached task in this folder. A finished one counts only if nothing else has the name. */
+export async function detachedNamed(engine: Engine, name: string, mustRun = false): Promise<PoolEntry | undefined> {
+  if (!mustRun && !mayBeElsewhere(engine, name)) return undefined;
+  const named = (await detachedHere(engine)).filter((entry) => isNamed(entry, name));
+  const running = named.filter(({ status }) => status.kind === "running");
+  if (running.length <= 1) return running[0] ?? (mustRun || engine.tasks.get(name) ? undefined : named[0]);
+  const ids = running.map(({ record }) => record.poolId).join(", ");
+  throw new Error(`Several detached tasks are named "${oneLine(name, 80)}": ${ids}. Adopt one by its id.`);
+}
+
+export async function adoptByName(engine: Engine, name: string, mustRun = false): Promise<Task | undefined> {
+  const entry = await detachedNamed(engine, name, mustRun);
+  return entry && engine.adopt(entry.record.poolId);
 }
 
 export function checkNameIsFree({ tasks }: Engine, name: string): void {

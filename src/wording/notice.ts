@@ -1,9 +1,18 @@
-import { hasEnded, hasFailed, isUsersTask, type News, type ReadyNotice, type Task } from "../streams/task/index.ts";
+import {
+  hasEnded,
+  hasFailed,
+  isSummaryKind,
+  isUsersTask,
+  type News,
+  type ReadyNotice,
+  type Task,
+} from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
 import { roundOutput, roundWords } from "./round.ts";
+import { summaryWords } from "./summary.ts";
 import { duration, label, plural, portWords, stateWords } from "./task.ts";
 import { patternWords } from "./watch.ts";
 
@@ -101,12 +110,16 @@ function wordsFor(task: Task, news: News): Wording {
       return { tone: "success", event: `is listening again on port ${news.port}` };
     case "reminder":
       return reminderWords(task);
+    default:
+      return summaryWords(news.kind, [task]);
   }
 }
 
 export function wording({ task, news, away }: ReadyNotice): Wording {
   const words = wordsFor(task, news);
-  return { ...words, event: `${label(task)} ${words.event}${away ? " while Pi was away" : ""}` };
+  return isSummaryKind(news.kind)
+    ? words
+    : { ...words, event: `${label(task)} ${words.event}${away ? " while Pi was away" : ""}` };
 }
 
 /** For `noticeBytes: 0`. Notices do not pass the hooks by which other extensions redact tool results. */

@@ -3,6 +3,7 @@ import type { LogError } from "../errors.ts";
 import type { Platform } from "../process/platform/platform.ts";
 import type { Store } from "../store.ts";
 import type { Attention, AttentionEvent } from "./attention/attention.ts";
+import type { SummaryKind } from "./attention/news.ts";
 import type { TaskSettings } from "./spec.ts";
 import type { Task } from "./task.ts";
 
@@ -33,4 +34,9 @@ export function debugTask(context: EngineContext, task: Task, event: string, fie
     command: task.spec.command.slice(0, 2000),
     ...fields,
   });
+}
+
+/** The model hears of the task with its next request. */
+export function mention({ attention }: EngineContext, task: Task, kind: SummaryKind | "reminder"): void {
+  attention.dispatch({ type: "noticed", task, news: { kind }, held: true });
 }

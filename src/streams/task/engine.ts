@@ -23,8 +23,10 @@ import { type Attention, type AttentionEvent, NOTHING_HEARD } from "./attention/
 import { type Bookmark, bookmarkOf, UNREAD } from "./attention/bookmarks.ts";
 import { foldAttention } from "./attention/fold.ts";
 import { Calls, type Promoter } from "./calls.ts";
-import { type Debug, debugTask, type EngineContext } from "./context.ts";
+import { type Debug, debugTask, type EngineContext, mention } from "./context.ts";
 import type { Listing } from "./events.ts";
+import { type Handover, isKeepable, keptBookmark } from "./handover.ts";
+import { recallEarlier } from "./journal/earlier.ts";
 import { dropPlan, launch, launchAfter } from "./launch.ts";
 import type { Dependency } from "./probes/dependencies.ts";
 import { TaskRegistry } from "./registry.ts";
@@ -95,6 +97,7 @@ export class Engine implements EngineContext {
   /** Every command of which something is left, listed or not. */
   readonly #supervised = new Set<Task>();
   readonly #launches = new Map<Promise<void>, "task" | "foreground">();
+  readonly #settledPool = new Map<string, PoolEntry>();
   readonly #dropped = new Subject<Task>();
   readonly #closed = new Subject<void>();
   #closing: Promise<Task[]> | undefined;
@@ -190,7 +193,7 @@ export class Engine implements EngineContext {
 
   /** The detached tasks that this session does not follow. */
   pool(): Promise<Pool> {
-    return listPool(this, new Set(this.tasks.known.map(({ poolId }) => poolId)));
+    return listPool(this, new Set(this.tasks.known.map(({ poolId }) => poolId)), this.#settledPool);
   }
 
   /** Makes another session's detached task one of this session's too. `undefined` if `id` names none. */
@@ -204,12 +207,32 @@ export class Engine implements EngineContext {
     return this.#follow(this.#folder.nextId(), entry, UNREAD);
   }
 
-  /** Picks up the detached tasks that this session followed before. Returns those that it had to skip. */
+  /** Lists the tasks of the session's earlier runs, and follows the detached ones. Returns those that it had to skip. */
   async resume(): Promise<{ id: string; problem: string }[]> {
     const followed = await readFollowed(this, this.#folder.path);
     if (this.isClosed) return [];
     await Promise.all(followed.map((one) => "entry" in one && this.#follow(one.id, one.entry, one.bookmark)));
+    for (const task of await recallEarlier(this, this.tasks, this.#folder))
+      this.#events.next({ type: "changed", task });
     return followed.filter((one) => "problem" in one);
+  }
+
+  /** Gives up the running services, so that `close` spares them and another session can take them over. */
+  release(): Handover["kept"] {
+    const kept = this.tasks.running.filter(isKeepable);
+    for (const task of kept) this.#supervised.delete(task);
+    this.tasks.remove(kept);
+    return kept.map((task) => ({ task, bookmark: keptBookmark(this.bookmark(task)) }));
+  }
+
+  takeOver({ kept, stopped }: Handover): void {
+    for (const task of stopped) mention(this, task, "ended-earlier");
+    for (const { task, bookmark } of kept) {
+      this.#supervised.add(task);
+      guarded(task.states.pipe(finalize(() => this.#supervised.delete(task))), "task", this.logError);
+      this.#list(task, this.#folder.takeOver(task), bookmark, task.state.listing?.startedBy);
+      if (!hasEnded(task.state)) mention(this, task, "kept");
+    }
   }
 
   /** Stops everything but detached tasks, with no notices. Resolves to the listed tasks that it had to stop. */
@@ -266,14 +289,13 @@ export class Engine implements EngineContext {
 
   #list(task: Task, id: string, bookmark: Bookmark, startedBy: Listing["startedBy"] = "model"): void {
     const { name } = task.spec;
+    const isKept = task.isListed;
     const listing = { name: name && !this.tasks.holderOf(name) ? name : undefined, startedBy };
     task.dispatch({ type: "listed", id, listing, limitSeconds: this.#limitOf(task) });
     this.attention.dispatch({ type: "listed", task, bookmark });
     this.tasks.add(task);
     debugTask(this, task, "task-start");
-    // The model hears, with its next request, of a task that it did not start.
-    if (startedBy === "user")
-      this.attention.dispatch({ type: "noticed", task, news: { kind: "reminder" }, held: true });
+    if (startedBy === "user" && !isKept) mention(this, task, "reminder");
 
     const forgotten = this.#dropped.pipe(
       filter((dropped) => dropped === task),

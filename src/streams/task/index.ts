@@ -16,13 +16,25 @@ export {
   readyNotices,
 } from "./attention/attention.ts";
 export { placeOf } from "./attention/changes.ts";
-export type { Batch, EndNews, News, ReadyNotice } from "./attention/news.ts";
+export {
+  type Batch,
+  type EndNews,
+  isSummaryKind,
+  type News,
+  type ReadyNotice,
+  type SummaryKind,
+} from "./attention/news.ts";
 export { type Call, LONG_CALL_MS, type Promoter } from "./calls.ts";
+export { mention } from "./context.ts";
 export { Engine, type EngineOptions, type Planner, type Starting, type StartOptions } from "./engine.ts";
 export { foregroundChunks, foregroundOutput } from "./foreground-output.ts";
+export { type Handover, isKeepable } from "./handover.ts";
 export { checkSuspended, findPorts } from "./inspect.ts";
+export { detachedHere, isNamed, isOfProject, servicesHere } from "./journal/folder.ts";
 export { obeyKillRequests } from "./journal/kill-requests.ts";
 export { Observer, type Sighting } from "./journal/observer.ts";
+export { taskFromEntry } from "./journal/recall.ts";
+export { inStartOrder, type Service, serviceNamed } from "./journal/services.ts";
 export { keepJournal } from "./journal/writer.ts";
 export { KILL_SIGNALS, type KillResult, type KillSignal, killTask } from "./kill.ts";
 export { matcherFor } from "./matches.ts";

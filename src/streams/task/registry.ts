@@ -1,4 +1,5 @@
 import { hasEnded, isAlive } from "./state.ts";
+import { numberOf } from "./store/records.ts";
 import type { Task } from "./task.ts";
 
 export const FINISHED_KEPT = 200;
@@ -34,6 +35,15 @@ export class TaskRegistry {
     this.#tasks = [...this.#tasks, task];
   }
 
+  remove(tasks: readonly Task[]): void {
+    this.#tasks = this.#tasks.filter((task) => !tasks.includes(task));
+  }
+
+  /** Adds tasks of an earlier run, each in the place that its id gives it. */
+  recall(tasks: readonly Task[]): void {
+    this.#tasks = [...this.#tasks, ...tasks].sort((a, b) => numberOf(a.id) - numberOf(b.id));
+  }
+
   /** Takes the finished tasks off the lists, and returns them. Their ids still work, since a notice may name one. */
   clear(): Task[] {
     const finished = this.forUser.filter(({ state }) => !isAlive(state));
@@ -46,7 +56,7 @@ export class TaskRegistry {
     const finished = this.#tasks.filter(({ state }) => !isAlive(state));
     if (finished.length <= FINISHED_KEPT) return [];
     const dropped = finished.sort((a, b) => endOf(a) - endOf(b)).slice(0, -FINISHED_KEPT);
-    this.#tasks = this.#tasks.filter((task) => !dropped.includes(task));
+    this.remove(dropped);
     return dropped;
   }
 

@@ -29,11 +29,13 @@ import {
   type Engine,
   hasWakingNotice,
   isComposing,
+  mention,
   readyNotices,
 } from "../../streams/task/index.ts";
 import { FOLLOW_MS, keepingAlive } from "../../streams/time.ts";
 import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
 import { isHeadless } from "../call.ts";
+import { noticeDetachedHere } from "./detached-here.ts";
 import { composeMessage, type NoticeMessage } from "./message.ts";
 import { batchComplete, composed, HeadlessWait } from "./waiting.ts";
 
@@ -49,6 +51,7 @@ export class Delivery {
   readonly #ctx: ExtensionContext;
   readonly #engine: Engine;
   readonly #headless: HeadlessWait | undefined;
+  #lookedAround: Promise<void> | undefined;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, engine: Engine, settings: Settings) {
     this.#pi = pi;
@@ -99,7 +102,11 @@ export class Delivery {
     this.#dispatch({ type: "runExpected", at: this.#now });
   }
 
-  onBeforeAgentStart(): Pick<NoticeMessage, "message"> | undefined {
+  async onBeforeAgentStart(): Promise<Pick<NoticeMessage, "message"> | undefined> {
+    this.#lookedAround ??= noticeDetachedHere(this.#engine, this.#ctx).catch((error) =>
+      this.#engine.logError("pool", error),
+    );
+    await this.#lookedAround;
     const taken = this.#attention.inFlight.length === 0 && this.#take();
     return taken ? { message: taken.message } : undefined;
   }
@@ -151,9 +158,7 @@ export class Delivery {
 
   /** The summary may have dropped the tasks, so the model is reminded of them. */
   onCompacted(ctx: ExtensionContext): void {
-    for (const task of this.#engine.tasks.running) {
-      this.#dispatch({ type: "noticed", task, news: { kind: "reminder" }, held: true });
-    }
+    this.#remind();
     if (ctx.signal && !ctx.signal.aborted) this.#steer();
   }
 
@@ -165,6 +170,11 @@ export class Delivery {
   onTreeChanged({ sessionManager }: ExtensionContext): void {
     const ids = sessionManager.getBranch().map((entry) => entry.type === "custom_message" && noticeId(entry));
     this.#dispatch({ type: "branched", present: new Set(ids) });
+    this.#remind(); // the new branch may know nothing of them
+  }
+
+  #remind(): void {
+    for (const task of this.#engine.tasks.running) mention(this.#engine, task, "reminder");
   }
 
   #dispatch(event: AttentionEvent): void {

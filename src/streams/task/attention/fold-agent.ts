@@ -37,7 +37,7 @@ function afterArrival(state: Attention, { id, at }: Extract<AgentEvent, { type: 
   };
   return batch.notices.reduce<Attention>(
     (next, { task, news }) => {
-      if (news.kind === "ended") return withBookmark(next, task, { toldAt: at });
+      if (news.kind === "ended" || news.kind === "ended-earlier") return withBookmark(next, task, { toldAt: at });
       if (news.kind === "verdict") return afterRoundShown(next, task, news.round);
       if (news.kind.endsWith("listening")) return withBookmark(next, task, { knowsOutage: news.kind !== "listening" });
       if (news.kind !== "matched" || news.watch !== bookmarkOf(next, task).watch) return next;

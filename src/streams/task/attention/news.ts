@@ -10,6 +10,15 @@ export interface EndNews {
   readonly form: "whole" | "tail" | "digest" | "unavailable";
 }
 
+/**
+ * News of which all tasks share one line: a task that ended before the session was resumed or forked, one that was kept
+ * from the previous session, and another session's detached task in this folder.
+ */
+const SUMMARY_KINDS = ["ended-earlier", "kept", "detached-here"] as const;
+export type SummaryKind = (typeof SUMMARY_KINDS)[number];
+
+export const isSummaryKind = (kind: string): kind is SummaryKind => SUMMARY_KINDS.some((known) => known === kind);
+
 /** Something about a task that the model should hear. */
 export type News =
   | EndNews
@@ -20,7 +29,8 @@ export type News =
   | { readonly kind: "verdict"; readonly round: Round }
   | { readonly kind: "stopped-listening"; readonly outage: Outage }
   | { readonly kind: "listening"; readonly port: number }
-  | { readonly kind: "reminder" };
+  | { readonly kind: "reminder" }
+  | { readonly kind: SummaryKind };
 
 /** News that is due. */
 export interface Notice {
@@ -47,6 +57,7 @@ export const WHILE_RUNNING: readonly News["kind"][] = [
   "progress",
   "prompted",
   "reminder",
+  "kept",
   "verdict",
   "stopped-listening",
   "listening",

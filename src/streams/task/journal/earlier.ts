@@ -1,29 +1,34 @@
-import { type Bookmark, UNREAD } from "../attention/bookmarks.ts";
-import { FINISHED_KEPT } from "../registry.ts";
+import { UNREAD } from "../attention/bookmarks.ts";
+import { type EngineContext, mention } from "../context.ts";
+import { FINISHED_KEPT, type TaskRegistry } from "../registry.ts";
 import { isAlive } from "../state.ts";
+import type { LogFolder } from "../store/log-folder.ts";
 import type { Task } from "../task.ts";
 import { readJournal } from "./format.ts";
-import { type Reader, snapshotOf, taskFrom } from "./recall.ts";
+import { snapshotOf, taskFrom } from "./recall.ts";
 
-export interface Earlier {
-  /** Every id that the session has used. */
-  readonly ids: readonly string[];
-  readonly tasks: readonly { task: Task; bookmark: Bookmark }[];
-}
-
-/** The newest finished tasks of a resumed session. Detached ones have records of their own, and are left out. */
-export async function readEarlier(reader: Reader, folder: string): Promise<Earlier> {
-  const journal = await readJournal(folder);
+/** Lists the newest finished tasks of a resumed session. Detached ones have records of their own, and are left out. */
+export async function recallEarlier(context: EngineContext, tasks: TaskRegistry, folder: LogFolder): Promise<Task[]> {
+  const journal = await readJournal(folder.path).catch((error) => {
+    context.logError("journal", error);
+    return [];
+  });
+  for (const { start } of journal) folder.reserve(start.id);
   const newest = journal
     .filter(({ start }) => !start.poolId)
     .sort((a, b) => (a.end?.at ?? Number.MAX_VALUE) - (b.end?.at ?? Number.MAX_VALUE))
     .slice(-FINISHED_KEPT);
-  const tasks = await Promise.all(
-    newest.map(async (recorded) => ({
-      task: taskFrom(reader, await snapshotOf(reader, recorded)),
-      bookmark: { ...UNREAD, toldAt: recorded.told?.at, atResume: { hadEnded: true, logSize: 0 } },
-    })),
+  const found = await Promise.all(
+    newest.map(async (recorded) => taskFrom(context, await snapshotOf(context, recorded))),
   );
   // One that is alive belongs to another Pi that has this session open, or was kept by the session that came next.
-  return { ids: journal.map(({ start }) => start.id), tasks: tasks.filter(({ task }) => !isAlive(task.state)) };
+  const ended = found.filter(({ state }) => !isAlive(state));
+  tasks.recall(ended);
+  const toldAt = new Map(newest.map(({ start, told }) => [start.id, told?.at]));
+  for (const task of tasks.known.filter((task) => ended.includes(task))) {
+    const bookmark = { ...UNREAD, toldAt: toldAt.get(task.id), isRecalled: true } as const;
+    context.attention.dispatch({ type: "listed", task, bookmark });
+    if (bookmark.toldAt === undefined) mention(context, task, "ended-earlier");
+  }
+  return ended;
 }

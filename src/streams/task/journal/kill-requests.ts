@@ -1,7 +1,7 @@
 // `pi-bg kill` leaves a file, named by the task's nonce. The Pi that owns the task takes the file, and kills.
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { distinctUntilChanged, EMPTY, filter, map, merge, mergeMap, type Observable, switchMap } from "rxjs";
+import { distinctUntilChanged, EMPTY, filter, map, merge, mergeMap, type Observable, switchMap, takeWhile } from "rxjs";
 import { makePrivateFolder } from "../../log/storage.ts";
 import type { Engine } from "../engine.ts";
 import { killTask } from "../kill.ts";
@@ -30,7 +30,8 @@ export function obeyKillRequests(engine: Engine): Observable<unknown> {
     map(() => killable().length > 0),
     distinctUntilChanged(),
     switchMap((hasAny) => (hasAny ? clock.sizeTicks : EMPTY)),
-    filter(() => !engine.isClosed && existsSync(join(root, KILLS_FOLDER))),
+    takeWhile(() => !engine.isClosed),
+    filter(() => existsSync(join(root, KILLS_FOLDER))),
     mergeMap(killable),
   );
   // If Pi was suspended, `pi-bg` has stopped the command itself, and the exit is the first that Pi hears of it.

@@ -28,14 +28,13 @@ import type { Platform } from "../../process/platform/platform.ts";
 import { FOLLOW_MS, SIZE_MS } from "../../time.ts";
 import type { KillResult } from "../kill.ts";
 import { hasEnded, isAlive } from "../state.ts";
-import { listPool, type PoolEntry, poolEntry } from "../store/pool.ts";
+import { listPool, type PoolEntry, poolEntry, READS_AT_ONCE } from "../store/pool.ts";
 import { poolFolder, projectOf, sessionFolders } from "../store/records.ts";
 import type { Task } from "../task.ts";
 import { JOURNAL_FILE, type Recorded, readJournal } from "./format.ts";
 import { isKillRequested, requestKill } from "./kill-requests.ts";
-import { ownerLives, snapshotOf, taskFrom } from "./recall.ts";
+import { ownerLives, snapshotOf, taskFrom, taskFromEntry } from "./recall.ts";
 
-const READS_AT_ONCE = 16;
 /** A Pi that has not taken a kill request after this long is suspended or stuck. */
 const PICK_UP_MS = 2000;
 /** Beyond the grace. A remote host has 15 s to answer. */
@@ -153,13 +152,9 @@ export class Observer {
 
   /** `follower` is the same task in an open session, whose id it then goes by. */
   #inPool(entry: PoolEntry, follower?: Sighting): Sighting {
-    const { record, log, status, runtimeMs } = entry;
-    const { poolId, spec, startedAt } = record;
-    const isOver = status.kind !== "running" && status.kind !== "waiting";
-    const end = isOver ? { outcome: status, at: startedAt + runtimeMs } : undefined;
-    const id = follower?.task.id ?? poolId;
+    const { record } = entry;
     return {
-      task: taskFrom(this, { id, name: spec.name, startedBy: "model", spec, log, startedAt, poolId, end }),
+      task: taskFromEntry(this, entry, follower?.task.id),
       sessionId: follower?.sessionId ?? record.sessionId,
       project: projectOf(record),
       isCurrent: true,

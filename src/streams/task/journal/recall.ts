@@ -7,6 +7,7 @@ import { UNSEEN } from "../../process/executions/supervision.ts";
 import type { EngineContext } from "../context.ts";
 import type { Listing } from "../events.ts";
 import type { TaskSpec } from "../spec.ts";
+import type { PoolEntry } from "../store/pool.ts";
 import { TaskLog } from "../store/task-log.ts";
 import { Task } from "../task.ts";
 import type { Recorded } from "./format.ts";
@@ -77,4 +78,13 @@ export async function snapshotOf(reader: Reader, recorded: Recorded): Promise<Sn
   if (!isOpen || (await ownerLives(reader, recorded))) return { ...facts, end };
   const isFinal = end && end.outcome.kind !== "disconnected";
   return { ...facts, end: isFinal ? { ...end, hasLeftovers: false } : await endWithPi(reader, recorded, log) };
+}
+
+/** A detached task as it stands now, without following it. */
+export function taskFromEntry(reader: Reader, entry: PoolEntry, id = entry.record.poolId): Task {
+  const { record, log, status, runtimeMs } = entry;
+  const { poolId, spec, startedAt } = record;
+  const isOver = status.kind !== "running" && status.kind !== "waiting";
+  const end = isOver ? { outcome: status, at: startedAt + runtimeMs } : undefined;
+  return taskFrom(reader, { id, name: spec.name, startedBy: "model", spec, log, startedAt, poolId, end });
 }

@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync } from "node:fs";
-import { join, relative, sep } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import {
   catchError,
   concatMap,
@@ -86,17 +86,19 @@ function ends({ clock }: Engine, task: Task, id: string): Observable<Draft> {
 function draftsOf(engine: Engine, task: Task): Observable<Draft> {
   // A task that is kept through a session switch may get another id there, and its end still belongs here.
   const { id } = task;
-  const { atResume, toldAt } = engine.bookmark(task);
-  if (atResume && toldAt !== undefined) return EMPTY;
+  const { atResume, isRecalled, toldAt } = engine.bookmark(task);
+  if ((atResume || isRecalled) && toldAt !== undefined) return EMPTY;
   const told = toldOfEnd(engine, task).pipe(map((): Draft => ({ version, type: "told", id, at: engine.clock.now() })));
-  if (atResume) return task.poolId ? ends(engine, task, id) : told;
+  if (isRecalled) return told;
+  if (atResume) return ends(engine, task, id);
   return merge(starts(engine, task, id), processes(engine, task, id), ends(engine, task, id), told);
 }
 
 /** Appends what happens to the engine's listed tasks to its session's journal, while subscribed. */
 export function keepJournal(engine: Engine): Observable<unknown> {
   const { root, sessionId, platform, logError } = engine;
-  const path = join(sessionFolder(root, sessionId), JOURNAL_FILE);
+  const folder = sessionFolder(root, sessionId);
+  const path = join(folder, JOURNAL_FILE);
   const self = defer(() => platform.identify(process.pid).catch(() => undefined)).pipe(
     map((found): ProcessIdentity => ({ pid: process.pid, start: found?.start ?? "" })),
     shareReplay(1),
@@ -108,14 +110,16 @@ export function keepJournal(engine: Engine): Observable<unknown> {
     endsWhole = false;
     appendFileSync(path, `${separator}${JSON.stringify(entry)}\n`, { mode: 0o600 });
     endsWhole = true;
-    if (entry.type === "start") rememberService(root, entry);
+    // A task that was kept or adopted is remembered already, and perhaps for another folder.
+    if (entry.type === "start" && dirname(join(root, entry.log)) === folder) rememberService(root, entry);
   };
   const skip = (error: unknown): Observable<never> => {
     logError("journal", error);
     return EMPTY;
   };
-  const started = engine.events.pipe(filter(({ type }) => type === "started"));
-  return started.pipe(
+  return engine.events.pipe(
+    // A recalled task has one event, when it is listed.
+    filter(({ type, task }) => type === "started" || engine.bookmark(task).isRecalled === true),
     mergeMap(({ task }) => draftsOf(engine, task).pipe(catchError(skip))),
     concatMap((draft) =>
       self.pipe(

@@ -3,7 +3,7 @@ import { messageOf } from "../../errors.ts";
 import { type Bookmark, bookmarksOf, type StoredBookmark } from "../attention/bookmarks.ts";
 import type { EngineContext } from "../context.ts";
 import { isUsersTask, type Task } from "../task.ts";
-import { type PoolEntry, poolEntry } from "./pool.ts";
+import { type PoolEntry, poolEntry, READS_AT_ONCE } from "./pool.ts";
 import {
   FORMAT_VERSION,
   followedIds,
@@ -14,8 +14,6 @@ import {
 } from "./records.ts";
 
 // A session follows a detached task by keeping a bookmark for it on disk, under the task's id in that session.
-
-const READS_AT_ONCE = 16;
 
 export type Followed =
   | { readonly id: string; readonly entry: PoolEntry; readonly bookmark: Bookmark }

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { closeSync, existsSync, openSync, renameSync, statfsSync, unlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { codeOf, isGone, type LogError, messageOf } from "../../errors.ts";
 import { ROLLED_SUFFIX } from "../../log/rolled.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder } from "../../log/storage.ts";
 import { Archive } from "./archive.ts";
+import { numberOf } from "./records.ts";
 import { TaskLog } from "./task-log.ts";
 
 export const LOG_FOLDER_ERROR = "ERR_LOG_FOLDER";
@@ -25,6 +26,8 @@ export interface NewLog {
 export class LogFolder {
   readonly path: string;
   readonly #archive: Archive;
+  /** Other sessions' folders that hold a log of this one's. */
+  readonly #borrowed = new Set<string>();
   #lastNumber = 0;
   #claimed = false;
 
@@ -80,13 +83,25 @@ export class LogFolder {
   nextId(): string {
     for (;;) {
       const id = `bg-${++this.#lastNumber}`;
-      if (
-        ![".log", ".log.gz", `.log${ROLLED_SUFFIX}`, FOLLOW_SUFFIX].some((suffix) =>
-          existsSync(join(this.path, id + suffix)),
-        )
-      )
-        return id;
+      if (!this.#hasFiles(id)) return id;
     }
+  }
+
+  /** Keeps an id from being handed out again, also once its log is gone. */
+  reserve(id: string): void {
+    this.#lastNumber = Math.max(this.#lastNumber, numberOf(id));
+  }
+
+  /** The id for a task from another session: its own, if that is free. Its log stays where it is, safe from sweeps. */
+  takeOver({ id, log }: Pick<NewLog, "id" | "log">): string {
+    const folder = dirname(log.path);
+    this.claim();
+    if (folder === this.path) return basename(log.path, ".log");
+    claimFolder(folder);
+    this.#borrowed.add(folder);
+    if (numberOf(id) <= this.#lastNumber || this.#hasFiles(id)) return this.nextId();
+    this.reserve(id);
+    return id;
   }
 
   checkWritable(): void {
@@ -105,7 +120,13 @@ export class LogFolder {
 
   async close(): Promise<void> {
     await this.#archive.close();
-    releaseFolder(this.path);
+    for (const folder of [this.path, ...this.#borrowed]) releaseFolder(folder);
+  }
+
+  #hasFiles(id: string): boolean {
+    return [".log", ".log.gz", `.log${ROLLED_SUFFIX}`, FOLLOW_SUFFIX].some((suffix) =>
+      existsSync(join(this.path, id + suffix)),
+    );
   }
 
   #takeId(): { id: string; path: string; fd: number } {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { from, lastValueFrom, mergeMap, toArray } from "rxjs";
 import { messageOf } from "../../errors.ts";
 import { sessionFolder } from "../../log/storage.ts";
 import type { EngineContext } from "../context.ts";
@@ -6,6 +7,10 @@ import type { Status } from "../state.ts";
 import { Task } from "../task.ts";
 import { poolFolder, poolIds, readTaskRecord, type TaskRecord } from "./records.ts";
 import { TaskLog } from "./task-log.ts";
+
+export const READS_AT_ONCE = 16;
+/** For this long after an exit, a kill's reason may still be recorded, and outrank it. */
+const SETTLED_MS = 5000;
 
 /** A detached task as seen from outside, by a session that does not follow it. */
 export interface PoolEntry {
@@ -39,20 +44,32 @@ export async function poolEntry(context: PoolReader, record: TaskRecord): Promis
   };
 }
 
-/** Every detached task of this user's, but for those in `followed`. */
-export async function listPool(context: PoolReader, followed: ReadonlySet<unknown>): Promise<Pool> {
-  const entries: PoolEntry[] = [];
+/** Every detached task of this user's, but for those in `followed`. Those that are long over are kept in `settled`. */
+export async function listPool(
+  context: PoolReader,
+  followed: ReadonlySet<unknown>,
+  settled = new Map<string, PoolEntry>(),
+): Promise<Pool> {
   const problems: string[] = [];
   const complain = (error: unknown): never[] => {
     problems.push(messageOf(error));
     return [];
   };
-  for (const poolId of await poolIds(context.root).catch(complain)) {
-    if (followed.has(poolId)) continue;
-    await readTaskRecord(context.root, poolId)
-      .then(async (record) => record && entries.push(await poolEntry(context, record)))
-      .catch(complain);
+  async function read(poolId: string): Promise<PoolEntry[]> {
+    const record = await readTaskRecord(context.root, poolId);
+    if (!record) return [];
+    const entry = await poolEntry(context, record);
+    if (context.clock.now() - record.startedAt - entry.runtimeMs > SETTLED_MS) settled.set(poolId, entry);
+    return [entry];
   }
+  const ids = (await poolIds(context.root).catch(complain)).filter((poolId) => !followed.has(poolId));
+  const known = ids.flatMap((poolId) => settled.get(poolId) ?? []);
+  const unknown = from(ids.filter((poolId) => !settled.has(poolId)));
+  const found = unknown.pipe(
+    mergeMap((poolId) => read(poolId).catch(complain), READS_AT_ONCE),
+    toArray(),
+  );
+  const entries = [...known, ...(await lastValueFrom(found)).flat()];
   const rank = ({ status }: PoolEntry): number => (status.kind === "running" ? 0 : 1);
   return { entries: entries.sort((a, b) => rank(a) - rank(b) || b.record.startedAt - a.record.startedAt), problems };
 }

@@ -102,6 +102,7 @@ const FollowRecord = type({
 export type FollowRecord = Infer<typeof FollowRecord>;
 
 export const isPoolId = (id: string): boolean => POOL_ID.test(id);
+export const numberOf = (taskId: string): number => Number(taskId.slice("bg-".length));
 export const poolFolder = (root: string, poolId: string): string => join(root, POOL_FOLDER, poolId);
 export const recordPath = (root: string, poolId: string): string => join(poolFolder(root, poolId), "record.json");
 
