@@ -14,7 +14,6 @@ test("/new asks whether to keep services: Esc stays, Yes moves them, No stops th
   await running(home, "sleep 601", "sleep 602");
   pi.submit("/new");
   const screen = await pi.see("Keep 1 service running in the next session?");
-  if (process.env.SHOW) console.log(screen);
   expect(screen).toMatch(/bg-1 \(db\): echo up; sleep 601\n.*1 other task will be stopped/);
   pi.press(KEYS.escape);
   await pi.gone("Keep 1 service");
@@ -29,8 +28,7 @@ test("/new asks whether to keep services: Esc stays, Yes moves them, No stops th
   expect([runs(home, "sleep 601"), runs(home, "sleep 602")]).toEqual([true, false]);
   await pi.play([]);
   expect(noticesIn(home.model.requests.at(-1))).toEqual([expect.stringMatching(/Kept running.*bg-1 \(db\)/)]);
-  const told = await pi.see("Kept running from the previous session");
-  if (process.env.SHOW) console.log(told);
+  await pi.see("Kept running from the previous session");
 
   pi.submit("/new");
   await pi.see("Keep 1 service");
@@ -60,8 +58,7 @@ test("/bg up asks, and starts the remembered services in order; with a name, onl
   const requests = home.model.requests.length;
 
   pi.submit("/bg up");
-  const screen = await pi.see("Start 3 services?");
-  if (process.env.SHOW) console.log(screen);
+  expect(await pi.see("Start 3 services?")).toContain("(waitFor ready · after db)");
   pi.press(KEYS.escape);
   await pi.gone("Start 3 services?");
   pi.submit("/bg up web");
@@ -70,8 +67,7 @@ test("/bg up asks, and starts the remembered services in order; with a name, onl
   pi.submit("/bg up api");
   await pi.see("Start 2 services?");
   pi.press(KEYS.enter);
-  const started = await pi.see("Started bg-2 (api), to run after bg-1 (db).");
-  if (process.env.SHOW) console.log(started);
+  await pi.see("Started bg-2 (api), to run after bg-1 (db).");
   expect(existsSync(order)).toBe(false);
   pi.open("disk");
   await until(() => existsSync(order) && readFileSync(order, "utf8") === "db\napi\n", "db, and then api");

@@ -1,7 +1,8 @@
 // `pi-bg kill` leaves a file, named by the task's nonce. The Pi that owns the task takes the file, and kills.
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { distinctUntilChanged, EMPTY, filter, map, merge, mergeMap, type Observable, switchMap, takeWhile } from "rxjs";
+import { unlessMissing } from "../../errors.ts";
 import { makePrivateFolder } from "../../log/storage.ts";
 import type { Engine } from "../engine.ts";
 import { killTask } from "../kill.ts";
@@ -21,6 +22,11 @@ export function requestKill(root: string, task: Task, isUnderWay = false): void 
 
 export const isKillRequested = (root: string, task: Task): boolean => existsSync(requestPath(root, task));
 
+function hasRequests(root: string): boolean {
+  const folder = join(root, KILLS_FOLDER);
+  return existsSync(folder) && Boolean(unlessMissing(() => readdirSync(folder))?.length);
+}
+
 /** Carries out `pi-bg kill` for the engine's tasks while subscribed. */
 export function obeyKillRequests(engine: Engine): Observable<unknown> {
   const { root, clock, events, tasks } = engine;
@@ -31,7 +37,7 @@ export function obeyKillRequests(engine: Engine): Observable<unknown> {
     distinctUntilChanged(),
     switchMap((hasAny) => (hasAny ? clock.sizeTicks : EMPTY)),
     takeWhile(() => !engine.isClosed),
-    filter(() => existsSync(join(root, KILLS_FOLDER))),
+    filter(() => hasRequests(root)),
     mergeMap(killable),
   );
   // If Pi was suspended, `pi-bg` has stopped the command itself, and the exit is the first that Pi hears of it.

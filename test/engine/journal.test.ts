@@ -1,0 +1,109 @@
+// The journal's stored format, its sweep, and the order of remembered services.
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { asyncScheduler } from "rxjs";
+import { expect, test } from "vitest";
+import { currentPlatform, Engine, readTail } from "../../src/streams/task/index.ts";
+import { entriesIn } from "../../src/streams/task/journal/format.ts";
+import { inStartOrder, readServices, rememberService } from "../../src/streams/task/journal/services.ts";
+import { sweep } from "../../src/streams/task/store/sweep.ts";
+import { stateWords } from "../../src/wording/task.ts";
+import { PROJECT } from "../support/home.ts";
+import { useFolder } from "../support/streams.ts";
+
+const FIXTURE = join(PROJECT, "test/fixtures/records/journal-1/pi-bg");
+const JOURNAL = readFileSync(join(FIXTURE, "fixture/journal.jsonl"));
+const DAY_MS = 86_400_000;
+const fail = (_where, error) => expect.fail(error.message);
+
+function copyOfFixture() {
+  const root = useFolder();
+  cpSync(FIXTURE, root, { recursive: true });
+  return root;
+}
+
+test("a version 1 journal opens, with its logs, what the model was told, and its services", async () => {
+  const root = copyOfFixture();
+  const platform = currentPlatform(fail);
+  const engine = new Engine({
+    sessionId: "fixture",
+    root,
+    settings: {},
+    scheduler: asyncScheduler,
+    platform,
+    logError: fail,
+  });
+  await engine.resume();
+  const read = async (task) => (await readTail(task, { maxLines: 9, maxBytes: 99 })).text;
+  const found = engine.tasks.all.map(async (task) => [task.id, task.name, stateWords(task.state), await read(task)]);
+  expect(await Promise.all(found)).toEqual([
+    ["bg-1", undefined, "exited (code 3)", "error: no disk\n"],
+    ["bg-2", "db", "killed (session ended)", "up\n"],
+    ["bg-3", "api", "killed (session ended)", "serving\n"],
+  ]);
+  expect(engine.attention.state.due.map(({ task, held }) => [task.id, held])).toEqual([
+    ["bg-2", true],
+    ["bg-3", true],
+  ]);
+  expect(await readServices(root, "/project", entriesIn(JOURNAL)[0].at)).toMatchObject([
+    { name: "db", spec: { command: "echo up; sleep 600", waitFor: "up" } },
+    { name: "api", spec: { after: ["db"] } },
+  ]);
+});
+
+test("a journal that is cut anywhere, or saved by an editor, gives all its whole lines", () => {
+  const all = entriesIn(JOURNAL);
+  for (let length = 0; length < JOURNAL.length; length += 7) {
+    const whole =
+      JOURNAL.subarray(0, length + 1)
+        .toString()
+        .split("\n").length - 1;
+    expect(entriesIn(JOURNAL.subarray(0, length))).toEqual(all.slice(0, whole));
+  }
+  expect(entriesIn(Buffer.from(`\ufeff${JOURNAL.toString().replaceAll("\n", "\r\n")}`))).toEqual(all);
+  expect(entriesIn(Buffer.from(JOURNAL.toString().replaceAll('"version":1', '"version":2')))).toEqual([]);
+});
+
+test("a folder remembers its newest 100 names", async () => {
+  const root = useFolder();
+  const start = entriesIn(JOURNAL).find((entry) => entry.spec?.name === "db");
+  for (let number = 1; number <= 102; number++)
+    rememberService(root, { ...start, spec: { ...start.spec, name: `s${number}` } });
+  const names = (await readServices(root, "/project", start.at)).map(({ name }) => name);
+  expect([names.length, names[0], names.at(-1)]).toEqual([100, "s3", "s102"]);
+});
+
+test("the sweep takes journals and kill requests after 7 days, and remembered services after 30", async () => {
+  const root = copyOfFixture();
+  mkdirSync(join(root, "_kills"));
+  writeFileSync(join(root, "_kills/0123456789abcdef"), "");
+  async function leftAfter(days: number) {
+    const then = new Date(Date.now() - days * DAY_MS);
+    for (const name of readdirSync(root, { recursive: true })) utimesSync(join(root, name), then, then);
+    await sweep(root, fail);
+    return [
+      existsSync(join(root, "fixture")),
+      ...["_kills", "_services"].map((name) => readdirSync(join(root, name)).length > 0),
+    ];
+  }
+  expect(await leftAfter(6)).toEqual([true, true, true]);
+  expect(await leftAfter(8)).toEqual([false, false, true]);
+  expect(await leftAfter(31)).toEqual([false, false, false]);
+});
+
+test("each service is started once, behind those that it needs, and a cycle ends", () => {
+  const graphs = fc.array(fc.array(fc.nat(7), { maxLength: 3 }), { minLength: 1, maxLength: 8 });
+  const property = fc.property(graphs, fc.boolean(), (needs, hasCycles) => {
+    const services = needs.map((others, index) => ({
+      name: `s${index}`,
+      spec: { after: others.filter((other) => hasCycles || other > index).map((other) => `S${other}`) },
+    }));
+    const order = inStartOrder(services, services).map(({ name }) => name.toUpperCase());
+    expect(order.toSorted()).toEqual(services.map(({ name }) => name.toUpperCase()));
+    for (const { name, spec } of hasCycles ? [] : services) {
+      for (const other of spec.after) expect(order.indexOf(other)).toBeLessThan(order.indexOf(name.toUpperCase()));
+    }
+  });
+  fc.assert(property);
+});
