@@ -23,7 +23,7 @@ import { LogRoller } from "../../src/streams/log/log-roller.ts";
 import { firstPage } from "../../src/streams/log/page.ts";
 import { MIN_ROLL_SECONDS, rolledFolder, rolledParts } from "../../src/streams/log/rolled.ts";
 import { rollingRelay } from "../../src/streams/process/platform/posix/rolling-relay.ts";
-import { JobLog } from "../../src/streams/process/platform/windows/supervisor/job-log.ts";
+import { openLog } from "../../src/streams/process/platform/windows/supervisor/job-log.ts";
 import { TaskLog } from "../../src/streams/task/store/task-log.ts";
 import { follow, useLog } from "../support/following.ts";
 import { PROJECT } from "../support/home.ts";
@@ -126,8 +126,8 @@ test("a foreground command's log rolls only once it has been renamed", async () 
 
 test("the Windows supervisor rolls a promoted service's log, and stops a flood", async () => {
   const reports = [];
-  const job = { logPath: useLog(""), logLimitBytes: LIMIT, isService: true, isForeground: true, exitMarker: "exit" };
-  const log = new JobLog(job, (report) => reports.push(report));
+  const job = { logPath: useLog(""), logLimitBytes: LIMIT, isService: true, isForeground: true };
+  const log = openLog(job, (report) => reports.push(report));
   onTestFinished(() => log.close());
   const path = join(dirname(job.logPath), "bg-1.log");
   renameSync(job.logPath, path);
@@ -135,7 +135,7 @@ test("the Windows supervisor rolls a promoted service's log, and stops a flood",
   log.write(bytesOf(1, 900));
   await until(() => Date.now() - startedAt > MIN_ROLL_SECONDS * 1000, "the log to be old enough");
   log.write(bytesOf(901, 1200));
-  log.markExit(0);
+  log.mark("exit:0\n");
   expect(reports).toEqual([]);
   expect(rolledParts(path)).toHaveLength(1);
   expect((await linesOf(path)).map(({ text }) => text)).toEqual([...range(1, 1200), "exit:0"]);

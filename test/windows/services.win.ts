@@ -89,7 +89,7 @@ test("pi-bg lists, reads, waits for and kills a Pi's tasks and detached ones", a
   assert.equal((await waiting).code, 6);
   assert.match((await following).stdout, /^done$/m);
   for (const name of ["own", "apart"]) {
-    assert.match((await piBg("kill", name)).stdout, /killed \(killed by user\)/);
+    assert.match((await piBg("kill", name)).stdout, /stopped after/);
     await counted(home, name, 0);
     await pi.notice(new RegExp(`\\(${name}\\) killed \\(killed by user\\)`));
   }
