@@ -1,9 +1,10 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, lutimesSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { PROJECT } from "../test/support/home.ts";
 import type { Call } from "../test/support/model.ts";
 import type { Pi } from "../test/support/pi.ts";
 import { until } from "../test/support/until.ts";
-import { cpuMs, flood, printTable, progress, timed } from "./measure.ts";
+import { cpuMs, flood, median, printTable, progress, timed } from "./measure.ts";
 import { OURS, withPi } from "./systems.ts";
 
 const settings = { backgroundBash: { maxTasks: 500 }, defaultTools: ["+codemode"] };
@@ -42,6 +43,25 @@ async function logCosts(pi: Pi, bytes: number) {
   return { "Paging through a gzipped log": paged.ms, Filter: filter, Watch: watch, Digest: digest };
 }
 
+/** `bash_tasks`, beside old sessions that each have a journal and a finished detached task of another folder. */
+async function listCost(pi: Pi, sessions: number) {
+  const root = join(pi.home.state, "pi-bg");
+  const fixtures = join(PROJECT, "test/fixtures/records");
+  for (let number = 0; number < sessions; number++) {
+    const poolId = `pool-${String(number).padStart(8, "0")}`;
+    const record = join(root, "_pool", poolId, "record.json");
+    cpSync(join(fixtures, "journal-1/pi-bg/fixture"), join(root, `old-${number}`), { recursive: true });
+    cpSync(join(fixtures, "version-1/pi-bg/_pool/pool-3492b8eb"), dirname(record), {
+      recursive: true,
+      verbatimSymlinks: true,
+    });
+    lutimesSync(join(dirname(record), "code"), 1, 1);
+    writeFileSync(record, JSON.stringify({ ...JSON.parse(readFileSync(record, "utf8")), poolId, startedAt: 0 }));
+  }
+  const results = await pi.run(Array.from({ length: 21 }, (): Call => ["bash_tasks", {}]));
+  return median(results.map(({ ms }) => ms));
+}
+
 export async function printGrowth() {
   progress("growth: 20 and 200 tasks");
   const few = await withPi(OURS, (pi) => taskCost(pi, 20), { settings });
@@ -49,6 +69,8 @@ export async function printGrowth() {
   progress("growth: 10 MB and 100 MB of log");
   const small = await withPi(OURS, (pi) => logCosts(pi, 10e6), { settings });
   const large = await withPi(OURS, (pi) => logCosts(pi, 100e6), { settings });
+  progress("growth: 100 and 1,000 old sessions");
+  const [recent, old] = [await withPi(OURS, (pi) => listCost(pi, 100)), await withPi(OURS, (pi) => listCost(pi, 1000))];
   const rows = Object.keys(small).map((name) => [
     `${name}, 10 and 100 MB`,
     small[name],
@@ -57,6 +79,10 @@ export async function printGrowth() {
   ]);
   printTable(
     ["Ten times the work", "Small, ms", "Large, ms", "Ratio"],
-    [["Pi's CPU, 20 and 200 tasks", few, many, many / few], ...rows],
+    [
+      ["Pi's CPU, 20 and 200 tasks", few, many, many / few],
+      ["bash_tasks, 100 and 1,000 old sessions", recent, old, old / recent],
+      ...rows,
+    ],
   );
 }

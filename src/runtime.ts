@@ -10,6 +10,7 @@ import {
   currentPlatform,
   Engine,
   isAlive,
+  isService,
   keepJournal,
   obeyKillRequests,
   type Providers,
@@ -175,7 +176,7 @@ export class Runtime {
       const keeps = reason !== "quit" && (this.#switchAnswer ?? this.#options.settings.onSessionSwitch) === "keep";
       const kept = keeps ? this.engine.release() : [];
       const closed = await this.engine.close();
-      const stopped = reason === "fork" ? closed.filter(({ state }) => !isAlive(state)) : [];
+      const stopped = reason === "fork" ? closed.filter(({ spec, state }) => isService(spec) && !isAlive(state)) : [];
       if (kept.length + stopped.length > 0) handovers.set(targetSessionFile, { kept, stopped });
       for (const task of closed) {
         const command = oneLine(task.spec.command);

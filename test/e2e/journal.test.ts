@@ -16,6 +16,7 @@ import {
   startHeadless,
 } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
+import { piBgIn } from "../support/pi-bg.ts";
 import { until } from "../support/until.ts";
 
 const resume = (home) => usePi({ home, args: ["--continue"] });
@@ -176,10 +177,7 @@ test('with onSessionSwitch "keep", services go through /new, /fork and /resume, 
   const { messages } = (await pi.send({ type: "get_fork_messages" })).data;
   await pi.send({ type: "fork", entryId: messages.at(-1).entryId });
   await pi.run([]);
-  expect(lastLines(pi).at(-1)).toEqual([
-    expect.stringMatching(/^From before .*: bg-3 killed \(session ended\)$/),
-    expect.stringMatching(/^Kept running/),
-  ]);
+  expect(lastLines(pi).at(-1)).toEqual([expect.stringMatching(/^Kept running/)]);
 
   await pi.send({ type: "switch_session", sessionPath: first.sessionFile });
   expect((await pi.call("bash_tasks")).data.tasks).toMatchObject([
@@ -195,4 +193,37 @@ test('with onSessionSwitch "keep", services go through /new, /fork and /resume, 
     () => readdirSync(root).every((name) => !existsSync(join(root, name, "owner.pid"))),
     "no claim to be left",
   );
+});
+
+test('outside the terminal UI "ask" stops services, and a fork hears that', async () => {
+  const pi = await usePi();
+  await pi.run([service("web")]);
+  await pi.run([]);
+  const { messages } = (await pi.send({ type: "get_fork_messages" })).data;
+  await pi.send({ type: "fork", entryId: messages.at(-1).entryId });
+  expect(runs(pi.home, "sleep 600")).toBe(false);
+  await pi.run([]);
+  expect(lastLines(pi)).toEqual([["From before this session was opened: bg-1 (web) killed (session ended)"]]);
+});
+
+test("a kept watcher still gives verdicts, and pi-bg sees and kills what was kept", async () => {
+  const pi = await usePi({ settings: { backgroundBash: { onSessionSwitch: "keep" } } });
+  const round = (errors: string) =>
+    `echo 'Starting compilation in watch mode...'; echo 'Found ${errors}. Watching for file changes.'`;
+  await pi.run([
+    bash(`${round("0 errors")}; ${gate()}; ${round("2 errors")}; sleep 600`, { name: "tsc", watcher: true }),
+    service("web"),
+  ]);
+  await pi.send({ type: "new_session" });
+  open(pi.home);
+  const verdict = async () => (await pi.call("bash_tasks")).data.tasks[0].round?.verdict === "failed";
+  await until(verdict, "the second round's verdict");
+  const piBg = piBgIn(pi.home);
+  const { sessionId } = await pi.state();
+  expect(JSON.parse((await piBg("ls", "--all", "--json")).stdout)).toMatchObject([
+    { name: "tsc", session_id: sessionId },
+    { name: "web", session_id: sessionId },
+  ]);
+  expect((await piBg("kill", "web")).code).toBe(0);
+  await pi.notice(/bg-2 \(web\) killed \(killed by user\)/);
 });

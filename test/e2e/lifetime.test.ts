@@ -62,7 +62,7 @@ test("two reloads in a row keep tasks, read positions, deadlines and the footer"
   await nothingLeft(pi);
 });
 
-test("a new, forked or resumed session stops every task, and hears nothing of them", async () => {
+test("a switch stops every task, and only the session that ran them hears of it, when it is resumed", async () => {
   const pi = await usePi({ env: { PI_BG_BASH_GRACE_MS: "200" } });
   const first = await pi.state();
   const switches = [
@@ -77,9 +77,11 @@ test("a new, forked or resumed session stops every task, and hears nothing of th
     await running(pi.home, "sleep 303");
     expect(await change()).toMatchObject({ success: true, data: { cancelled: false } });
     await nothingLeft(pi);
-    expect((await pi.call("bash_tasks")).text).toBe("No background tasks.");
+    if (change !== switches.at(-1)) expect((await pi.call("bash_tasks")).text).toBe("No background tasks.");
   }
   expect(pi.notices()).toEqual([]);
+  expect((await pi.call("bash_tasks")).text).toMatch(/^bg-1 \| killed \(session ended\)/);
+  expect(pi.notices()).toMatchObject([{ text: expect.stringContaining("bg-1, bg-2 killed (session ended)") }]);
   expect((await finish(pi, "true")).id).toBe("bg-4");
 });
 

@@ -6,7 +6,7 @@ import type { Task } from "./task.ts";
 export interface Handover {
   /** Services that go on running. Their deadlines and log limits stay with the engine that started them. */
   readonly kept: readonly { task: Task; bookmark: Bookmark }[];
-  /** Tasks that were stopped, and that the next conversation still takes to be running, as a fork does. */
+  /** Services that were stopped, and that the next conversation still takes to be running, as a fork does. */
   readonly stopped: readonly Task[];
 }
 
