@@ -206,6 +206,9 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   pi.on("agent_start", async () => {
     if (started) (await load()).delivery.onAgentStart();
   });
+  pi.on("message_update", (event) => {
+    if (event.assistantMessageEvent.type === "toolcall_start") loadedRuntime?.tools.onCallBegun(event);
+  });
   pi.on("tool_execution_start", (event) => ifLoaded(({ tools }) => tools.onToolStart(event)));
   pi.on("tool_execution_end", (event) =>
     ifLoaded(({ tools, delivery }) => {
@@ -216,7 +219,10 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   pi.on("message_end", (event) => ifLoaded(({ delivery }) => delivery.onMessageEnd(event)));
   // On a quit, Pi 1.0.3 ends the turn after the session, when the context is stale.
   pi.on("turn_end", (event, ctx) =>
-    ifLoaded(({ delivery }) => (ending.signal.aborted ? undefined : delivery.onTurnEnd(event, ctx))),
+    ifLoaded(({ tools, delivery }) => {
+      tools.onTurnEnd();
+      return ending.signal.aborted ? undefined : delivery.onTurnEnd(event, ctx);
+    }),
   );
   pi.on("agent_before_settle", (event) => ifLoaded(({ delivery }) => delivery.onBeforeSettle(event)));
   pi.on("agent_settled", ({ aborted }) => ifLoaded(({ delivery }) => delivery.onSettled(aborted)));

@@ -1,6 +1,7 @@
 import type {
   BashOperations,
   ExtensionContext,
+  MessageUpdateEvent,
   ToolExecutionEndEvent,
   ToolExecutionStartEvent,
   UserBashEvent,
@@ -26,6 +27,7 @@ import { userBashExec } from "./user-bash.ts";
 type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
 
 const EDITING_TOOLS = ["edit", "write"];
+const STARTS_A_TASK = ["background", "server", "ready", "watcher", "stdin", "detach"];
 
 const IMPLEMENTATIONS: { [Name in ToolName]: Tool<Name> } = {
   bash,
@@ -69,6 +71,19 @@ export class Toolbox {
       return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
     };
     return keepingAlive(this.#queue.run({ keys, twinKey, starts: tool === "bash" || Boolean(restart) }, work));
+  }
+
+  /** The model takes a while to write its calls, and meanwhile their wrappers can start. */
+  onCallBegun({ message }: MessageUpdateEvent): void {
+    const parts = message.role === "assistant" ? message.content : [];
+    const commands = parts.filter(
+      (part) => part.type === "toolCall" && part.name === "bash" && !STARTS_A_TASK.some((key) => part.arguments?.[key]),
+    );
+    this.#context.engine.platform.expectCommands?.(commands.length);
+  }
+
+  onTurnEnd(): void {
+    this.#context.engine.platform.expectCommands?.(0);
   }
 
   /** Pi announces every call of a response before it runs any, so a wait in the same response knows of an edit. */

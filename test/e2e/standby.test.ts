@@ -55,6 +55,21 @@ describe.runIf(isLinux)("the standby shell", () => {
     await nothingLeft(pi);
   });
 
+  test("each call of a response finds a shell that was started while the model wrote it", async () => {
+    const home = await useHome();
+    const survey = `require("node:child_process").execSync("pgrep -P " + process.pid + " -f '[s]h -s pi-bg-task' >ready || :")`;
+    const early = writeExtension(
+      home,
+      "early",
+      `pi.on("message_end", ({ message }) => { if (message.stopReason === "toolUse") ${survey}; });`,
+    );
+    const pi = await usePi({ home, extensions: [PROJECT, early] });
+    await warm(pi);
+    const results = await pi.run([Array.from({ length: 4 }, () => bash("ps -o sid= -p $$"))]);
+    const ready = readFileSync(join(home.cwd, "ready"), "utf8").trim().split("\n");
+    expect(ready).toEqual(expect.arrayContaining(results.map(({ text }) => text.trim())));
+  });
+
   test("parallel calls leave one, and a new session or Pi's death leaves none", async () => {
     const pi = await usePi();
     const results = await pi.run([Array.from({ length: 8 }, (_, index) => bash(`echo ${index}`))]);

@@ -25,6 +25,7 @@ export function currentPlatform(logError: LogError): Platform {
     readEndRecord: system.endRecords.read,
     nativePath: (path) => system.nativePath?.(path) ?? path,
     terminalLineBytes: system.terminalLineBytes,
+    expectCommands: (count) => system.expectCommands?.(count),
     dispose: () => system.dispose(),
   };
 }

@@ -82,6 +82,8 @@ export interface Platform {
   nativePath(path: string): string;
   /** The most bytes of one line that a terminal in line mode takes. */
   readonly terminalLineBytes: number;
+  /** This many foreground commands are about to start together, so their wrappers may be started now. */
+  expectCommands?(count: number): void;
   /** Lets go of what it keeps ready (the standby shell). One Platform is made for each session. */
   dispose(): void;
 }

@@ -104,5 +104,6 @@ export interface System {
   readonly endRecords: EndRecords;
   nativePath?(path: string): string;
   readonly terminalLineBytes: number;
+  expectCommands?(count: number): void;
   dispose(): void;
 }

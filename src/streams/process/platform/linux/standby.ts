@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { Subscription, tap } from "rxjs";
 import { guarded } from "../../../guarded.ts";
 import { identityOf } from "../../../log/open-file.ts";
@@ -10,6 +10,7 @@ import type { Launch } from "../system.ts";
 
 /** By then a short command's result is with the model, and a long command is still running. */
 const REFILL_MS = 25;
+const MOST_WAITING = 16;
 
 interface Waiting {
   /** The folder and environment that it was started with. */
@@ -22,22 +23,24 @@ interface Waiting {
 const settingOf = ({ cwd, env }: Launch): string => JSON.stringify([cwd, identityOf(statSync(cwd)), env]);
 
 /**
- * An idle `sh` that becomes the next foreground command's wrapper. Forking Node takes longer than a short command
- * runs, so it is done ahead, while nobody waits for it. The shell exits when its input ends, as it does with Pi.
+ * Idle `sh` processes that become the next foreground commands' wrappers. Forking Node takes longer than a short
+ * command runs, so it is done ahead, while nobody waits for it. A shell exits when its input ends, as it does with Pi.
  */
 export class Standby {
-  #waiting: Waiting | undefined;
+  readonly #waiting: Waiting[] = [];
+  /** The next commands are taken to have the folder and environment of this one. */
+  #last: Launch | undefined;
   #refill = Subscription.EMPTY;
 
   /** Resolves to `undefined` if no shell is ready for this folder and environment. `setup` is its first line. */
   async take(launch: Launch): Promise<{ shell: IdleShell; setup: string } | undefined> {
     const { nonce, fd } = launch.log;
     const { [tagOf(nonce)]: _tag, PI_BG_COMMAND: command, ...env } = launch.env;
-    const shared = { ...launch, env };
-    const taken = this.#waiting?.setting === settingOf(shared) ? this.#waiting : undefined;
-    if (taken) this.#waiting = undefined;
-    this.dismiss();
-    this.#refill = guarded(after(REFILL_MS).pipe(tap(() => this.#prepare(shared))), "standby", launch.logError);
+    this.#last = { ...launch, env };
+    if (this.#waiting.at(-1)?.setting !== settingOf(this.#last)) this.#keepAtMost(0);
+    const taken = this.#waiting.pop();
+    this.#refill.unsubscribe();
+    this.#refill = guarded(after(REFILL_MS).pipe(tap(() => this.#fillTo(1))), "standby", launch.logError);
 
     const shell = await taken?.shell;
     if (!taken || !shell) return undefined;
@@ -46,15 +49,27 @@ export class Standby {
     return { shell, setup: `exec >>${taken.descriptors}/${fd} || exit; export ${variables}` };
   }
 
-  dismiss(): void {
-    this.#refill.unsubscribe();
-    void this.#waiting?.shell.then((shell) => shell?.child.stdin?.end());
-    this.#waiting = undefined;
+  expect(count: number): void {
+    this.#keepAtMost(Math.max(1, count));
+    this.#fillTo(Math.min(count, MOST_WAITING));
   }
 
-  #prepare(launch: Launch): void {
-    const [setting, descriptors] = [settingOf(launch), realpathSync("/proc/self/fd")];
-    const shell = spawnShell(launch, "ignore").catch((error) => void launch.logError("standby", error));
-    this.#waiting = { setting, descriptors, shell };
+  dismiss(): void {
+    this.#refill.unsubscribe();
+    this.#last = undefined;
+    this.#keepAtMost(0);
+  }
+
+  #keepAtMost(count: number): void {
+    for (const { shell } of this.#waiting.splice(count)) void shell.then((idle) => idle?.child.stdin?.end());
+  }
+
+  #fillTo(count: number): void {
+    const launch = this.#last;
+    while (launch && this.#waiting.length < count && existsSync(launch.cwd)) {
+      const [setting, descriptors] = [settingOf(launch), realpathSync("/proc/self/fd")];
+      const shell = spawnShell(launch, "ignore").catch((error) => void launch.logError("standby", error));
+      this.#waiting.push({ setting, descriptors, shell });
+    }
   }
 }

@@ -19,6 +19,7 @@ export interface Unix extends TreeAccess, Pick<System, "livenessTicks" | "termin
   /** Keeps a shell ready to be the next foreground command's wrapper. */
   readonly standby?: {
     take(launch: Launch): Promise<{ shell: IdleShell; setup: string } | undefined>;
+    expect(count: number): void;
     dismiss(): void;
   };
 }
@@ -50,6 +51,7 @@ export function posixSystem(unix: Unix): System {
     guard: (pid, launch) => guardFor(unix.tableScript).add(pid, launch),
     endRecords,
     terminalLineBytes: unix.terminalLineBytes,
+    expectCommands: (count) => unix.standby?.expect(count),
     dispose: () => unix.standby?.dismiss(),
   };
 }
