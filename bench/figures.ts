@@ -17,6 +17,8 @@ export interface Figure {
   measure(systems: System[]): Promise<number[]>;
 }
 
+const IDLE_MS = 20_000;
+
 let stamps = 0;
 const exists = (pi: Pi, name: string) => until(() => existsSync(join(pi.home.cwd, name)), name, 120_000);
 
@@ -63,27 +65,45 @@ async function startupWithPool(systems: System[]) {
   }
 }
 
+/** Pi and its helpers, with four servers and four watchers that do nothing. */
+async function idleShare(pi: Pi) {
+  const listen = `"${process.execPath}" -e 'net.createServer().listen(0, "127.0.0.1")'`;
+  const services = [0, 1, 2, 3].flatMap((index): Call[] => [
+    ["bash", { command: `${listen} ${index}`, server: true }],
+    ["bash", { command: `echo 'Found 0 errors. Watching for file changes.'; sleep 60${index}`, watcher: true }],
+  ]);
+  const failed = (await pi.run([services], 120_000)).find(({ isError }) => isError);
+  if (failed) throw new Error(failed.text);
+  await sleep(12_000); // Node's own garbage collection after start-up ends first
+  const total = () =>
+    pi.home.processes().reduce((sum, { pid }) => sum + (pid === pi.pid ? 0 : cpuMs(pid)), cpuMs(pi.pid));
+  const before = total();
+  await sleep(IDLE_MS);
+  return (100 * (total() - before)) / IDLE_MS;
+}
+
 const wakes = (system: System) => system.background && !system.silent;
 
 export const FIGURES: Record<string, Figure> = {
-  startup: { title: "Start-up, ms", against: "times Pi", target: 1.1, measure: apart(15, (pi) => pi.startupMs) },
+  startup: { title: "Start-up, ms", against: "times Pi", target: 1.05, measure: apart(15, (pi) => pi.startupMs) },
   pool: {
     title: "Start-up with 200 detached records, ms",
     against: "times Pi",
-    target: 1.1,
+    target: 1.05,
     applies: (system) => !system.package,
     measure: startupWithPool,
   },
   short: {
     title: "Foreground `echo hi`, ms",
     against: "times Pi",
-    target: 1.6,
+    target: 1.15,
     applies: (system) => system.foreground,
     measure: together(101, foreground("echo hi")),
   },
   parallel: {
     title: "Eight foreground `echo hi` at once, ms",
     against: "times Pi",
+    target: 1.3,
     applies: (system) => system.foreground,
     measure: together(21, async (pi, system) => {
       const results = await pi.run([Array.from({ length: 8 }, () => system.foreground("echo hi"))]);
@@ -93,21 +113,21 @@ export const FIGURES: Record<string, Figure> = {
   bulk: {
     title: "Foreground 50 MB of coloured lines, ms",
     against: "times Pi",
-    target: 2,
+    target: 1,
     applies: (system) => system.foreground,
     measure: together(15, foreground(flood(50e6))),
   },
   wake: {
     title: "Exit to the model's request, ms",
     against: "times the best peer",
-    target: 1.5,
+    target: 1.15,
     applies: wakes,
     measure: together(15, (pi, system) => reactionMs(pi, system.background)),
   },
   ready: {
     title: "Ready line to the model's request, ms",
     against: "times the best peer",
-    target: 1.5,
+    target: 1.15,
     applies: (system) => system.ready,
     measure: together(15, (pi, system) =>
       reactionMs(pi, (stamp) => system.ready(`${stamp}; echo REA''DY; sleep 60`, "READY")),
@@ -129,7 +149,7 @@ export const FIGURES: Record<string, Figure> = {
   flood: {
     title: "Pi's CPU for an 80 MB background log, ms",
     against: "times the best peer",
-    target: 0.2,
+    target: 0.1,
     applies: (system) => system.background,
     measure: apart(3, async (pi, system) => {
       await pi.run([system.background("true")]);
@@ -141,10 +161,17 @@ export const FIGURES: Record<string, Figure> = {
       return cpuMs(pi.pid) - before;
     }),
   },
+  idle: {
+    title: "CPU with eight idle servers and watchers, % of a core",
+    against: "itself",
+    target: 1,
+    applies: (system) => system === OURS,
+    measure: apart(1, idleShare),
+  },
   memory: {
     title: "Peak memory with an 80 MB background log, MiB",
     against: "above Pi",
-    target: 25,
+    target: 15,
     measure: apart(3, async (pi, system) => {
       await pi.run([system.background?.(`sleep 0.5; ${flood(80e6)}; touch done`) ?? bash("touch done")]);
       await exists(pi, "done");
@@ -155,7 +182,7 @@ export const FIGURES: Record<string, Figure> = {
   prompt: {
     title: "Characters of shell tools and system prompt",
     against: "above Pi",
-    target: 4500,
+    target: 4000,
     measure: apart(1, async (pi) => {
       await pi.run([["read", { path: "absent" }]]);
       const { tools, messages } = pi.home.model.requests[0].body;

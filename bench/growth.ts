@@ -23,6 +23,26 @@ async function taskCost(pi: Pi, count: number) {
   return cpuMs(pi.pid) - before;
 }
 
+/** How long `bash_tasks` takes after 100 tasks of a session have ended, and after 1,000. */
+async function listingCosts(pi: Pi) {
+  const costs = [];
+  // A script starts the tasks and lists them, so that the calls do not pile up in the conversation.
+  for (const batches of [2, 18]) {
+    const code = `for (let batch = 0; batch < ${batches}; batch++) {
+      await Promise.all(Array.from({ length: 50 }, () => tools.bash({ command: "true", background: true })));
+      while ((await tools.bash_tasks({})).tasks.some(({ state }) => state === "running"));
+    }`;
+    const started = await pi.call("codemode", { code }, 300_000);
+    if (started.isError) throw new Error(started.text);
+    const listings = await pi.run(
+      Array.from({ length: 15 }, (): Call => ["bash_tasks", {}]),
+      300_000,
+    );
+    costs.push(median(listings.map(({ ms }) => ms)));
+  }
+  return costs;
+}
+
 async function logCosts(pi: Pi, bytes: number) {
   const command = `${flood(bytes)}; echo; echo 'error: the end'; touch full; until [ -e go ]; do sleep 0.05; done; exit 1`;
   await pi.run([
@@ -66,6 +86,8 @@ export async function printGrowth() {
   progress("growth: 20 and 200 tasks");
   const few = await withPi(OURS, (pi) => taskCost(pi, 20), { settings });
   const many = await withPi(OURS, (pi) => taskCost(pi, 200), { settings });
+  progress("growth: a session of 1,000 tasks");
+  const [early, late] = await withPi(OURS, listingCosts, { settings });
   progress("growth: 10 MB and 100 MB of log");
   const small = await withPi(OURS, (pi) => logCosts(pi, 10e6), { settings });
   const large = await withPi(OURS, (pi) => logCosts(pi, 100e6), { settings });
@@ -82,6 +104,7 @@ export async function printGrowth() {
     [
       ["Pi's CPU, 20 and 200 tasks", few, many, many / few],
       ["bash_tasks, 100 and 1,000 old sessions", recent, old, old / recent],
+      ["bash_tasks, after 100 and 1,000 tasks", early, late, late / early],
       ...rows,
     ],
   );
