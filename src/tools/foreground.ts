@@ -16,6 +16,7 @@ import { encodingWords, logLimitWords } from "../wording/log.ts";
 import { appeared, heldOutputWords, movedToBackground, neverAppeared, waitingFor } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "./call.ts";
+import { Flood } from "./flood.ts";
 import { ForegroundRun } from "./foreground-run.ts";
 import { liveView, textOf } from "./live-view.ts";
 import { type Result, reply } from "./reply.ts";
@@ -107,10 +108,12 @@ export async function runForeground(
   context.engine.beginChange(call.id);
   const { onUpdate, updates } = liveView(run.unfinished, call.onUpdate);
   const live = guarded(updates, "live view", context.engine.logError);
+  const flood = new Flood(context.engine.logError);
   try {
     const { command, timeout, cwd } = spec;
-    const tool = context.shell.toolOver(cwd, run.exec);
-    const result = await tool.execute(call.id, { command, timeout }, call.signal, onUpdate, call.ctx);
+    const tool = context.shell.toolOver(cwd, flood.around(run.exec));
+    const show = (update: Result): void => onUpdate(flood.corrected(update));
+    const result = flood.corrected(await tool.execute(call.id, { command, timeout }, call.signal, show, call.ctx));
     if (run.promoter && run.task?.isListed) return await promotedResult(context, call, run, result);
     const output = (await cutTrouble(context, run.task, result)) + textOf(result);
     const text = output + remarksOn(run, spec, output);
@@ -121,11 +124,14 @@ export async function runForeground(
   } catch (error) {
     const { task } = run;
     if (!task) throw error;
-    const message = messageOf(error).replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.state)}`);
+    const message = flood
+      .correctedText(messageOf(error))
+      .replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.state)}`);
     throw new Error(message + remarksOn(run, spec, message));
   } finally {
     context.engine.endChange(call.id, "command");
     live.unsubscribe();
     if (run.task) context.engine.discard(run.task);
+    flood.dispose();
   }
 }

@@ -5,7 +5,7 @@ import { lastBytes } from "../streams/text/clip.ts";
 import { PAGE, type Result } from "./reply.ts";
 
 /** Pi's own pace for updates. */
-const UPDATE_MS = 100;
+export const UPDATE_MS = 100;
 
 export const textOf = ({ content: [first] }: Result): string => (first?.type === "text" ? first.text : "");
 

@@ -1,0 +1,52 @@
+import { readFileSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
+import { expect, onTestFinished, test } from "vitest";
+import { Flood } from "../../src/tools/flood.ts";
+import { until } from "../support/until.ts";
+
+const lines = (piece: number) => Array.from({ length: 1500 }, (_, line) => `é ${piece} ${line} compiled\n`).join("");
+const many = (count: number, piece: (index: number) => string) => Array.from({ length: count }, (_, i) => piece(i));
+
+/** Runs Pi's tool over `pieces`, and returns all that can be seen of it. */
+async function outcome(pieces: string[], flood?: Flood) {
+  const updates = [];
+  let givenBytes = 0;
+  const print = async (_script, _cwd, { onData }) => {
+    for (const [index, piece] of pieces.entries()) {
+      onData(Buffer.from(piece));
+      if (index === 10) await until(() => updates.at(-1)?.details?.fullOutputPath, "the file");
+      if (index % 100 === 10) await sleep(40);
+    }
+    return { exitCode: 0 };
+  };
+  const exec = (script, cwd, options) => {
+    const onData = (bytes) => {
+      givenBytes += bytes.length;
+      options.onData(bytes);
+    };
+    return (flood?.around(print) ?? print)(script, cwd, { ...options, onData });
+  };
+  const corrected = (result) => flood?.corrected(result) ?? result;
+  const tool = createBashToolDefinition(process.cwd(), { operations: { exec } });
+  const onUpdate = (update) => updates.push(corrected(update));
+  const result = corrected(await tool.execute("id", { command: "" }, undefined, onUpdate, undefined));
+  const path = result.details.fullOutputPath;
+  onTestFinished(() => rmSync(path, { force: true }));
+  result.structuredContent.wall_time_seconds = 0;
+  const shown = JSON.stringify([result, updates.at(-1)]).replaceAll(JSON.stringify(path).slice(1, -1), "FILE");
+  return { shown, file: readFileSync(path, "utf8"), updates, givenBytes };
+}
+
+test.each([
+  ["lines", many(500, lines)],
+  ["lines and an unfinished one", [...many(500, lines), "the end"]],
+  ["lines and a very long one", [...many(400, lines), ...many(20, () => "x".repeat(65_536))]],
+])("a flood of %s gives what Pi's tool gives when it sees everything", async (_name, pieces) => {
+  const plain = await outcome(pieces);
+  const spared = await outcome(pieces, new Flood((_where, error) => expect.fail(String(error))));
+  expect(spared.givenBytes).toBeLessThan(plain.givenBytes / 2);
+  expect(spared.shown === plain.shown).toBe(true);
+  expect(spared.file === pieces.join("")).toBe(true);
+  for (const { content } of spared.updates) expect(content[0]?.text ?? "").not.toContain("\n\n");
+});
