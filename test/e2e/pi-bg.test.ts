@@ -38,7 +38,7 @@ test("ls shows every Pi's tasks in the tools' shape, this folder's first, and an
   const refused = await elsewhere("kill", "web");
   expect(refused.code).toBe(2);
   for (const part of ["ambiguous", listed[0].address, listed[2].address]) expect(refused.stderr).toContain(part);
-  expect((await piBg("kill", "WEB")).stdout).toMatch(/^bg-2 \(web\) stopped after .*: killed \(killed by user\)\.\n$/);
+  expect((await piBg("kill", "WEB")).stdout).toMatch(/^bg-2 \(web\) stopped after \S+\.\n$/);
   await here.notice(/bg-2 \(web\) killed \(killed by user\)/);
   expect(runs(home, "sleep 601")).toBe(true);
   expect((await elsewhere("kill", listed[1].address)).code).toBe(0);
@@ -72,7 +72,11 @@ test("kill works while Pi is suspended, and Pi still reports it as the user's", 
   const killed = await piBgIn(pi.home)("kill", "bg-1");
   const isLeft = runs(pi.home, "sleep 603");
   process.kill(pi.pid, "SIGCONT");
-  expect({ ...killed, isLeft }).toMatchObject({ code: 0, stdout: expect.stringContaining("by user"), isLeft: false });
+  expect({ ...killed, isLeft }).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("bg-1 stopped"),
+    isLeft: false,
+  });
   await pi.notice(/bg-1 killed \(killed by user\)/);
 });
 
@@ -89,7 +93,8 @@ test("with no Pi running it kills a detached task, ends a wait on a crashed Pi's
   const waiting = piBg("wait", "bg-1");
   await pi.stop("SIGKILL");
   expect(await waiting).toMatchObject({ code: 143, stderr: "bg-1: killed (session ended)\n" });
-  expect((await piBg("kill", "soak")).stdout).toContain("killed (killed by user)");
+  expect((await piBg("kill", "soak")).stdout).toContain("(soak) stopped");
+  expect((await piBg("wait", "soak")).stderr).toContain("killed (killed by user)");
   expect(runs(home, "sleep 605")).toBe(false);
 
   const stranger = spawn("sleep", ["607"], { env: home.env, detached: true, stdio: "ignore" });
