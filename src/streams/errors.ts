@@ -1,6 +1,5 @@
 /** Reports an error that was handled by carrying on. */
 export type LogError = (where: string, error: unknown) => void;
-export type Absorb = LogError;
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 

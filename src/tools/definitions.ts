@@ -43,7 +43,7 @@ export const TOOLS = {
       "You can inspect PI_* environment variables for current model and session details.",
       "Run slow builds and tests with bash background and keep working. Never poll or sleep: wait with a blocking " +
         "command or waitFor, or end your turn if waiting is all that is left; the notice wakes you.",
-      "To check edits, start tsc --watch, vitest and the like once with bash watcher. Then put bash_output with wait " +
+      "To check edits, start tsc --watch, vitest --watch and the like once with bash watcher. Then put bash_output with wait " +
         "in the same response as each edit.",
     ],
     parameters: Type.Object({

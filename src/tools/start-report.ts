@@ -24,7 +24,14 @@ import { oneLine } from "../streams/text/clean.ts";
 import { logLimitWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
 import { roundWords } from "../wording/round.ts";
-import { appeared, movedToBackground, neverAppeared, waitingFor, wallSeconds } from "../wording/start.ts";
+import {
+  appeared,
+  movedToBackground,
+  neverAppeared,
+  notWatchingWords,
+  waitingFor,
+  wallSeconds,
+} from "../wording/start.ts";
 import { label, portWords, stateWords } from "../wording/task.ts";
 import { type Answer, takeAnswer } from "./answer.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "./call.ts";
@@ -189,7 +196,11 @@ export async function reportStart(
   return {
     ...body,
     headline: `Task ${label(task)} ${stateWords(state, task.runtimeMs)}.`,
-    advice: [missed ?? (pattern && wasSeen && `${appeared(pattern, task.runtimeMs)}.`), logLimitWords(task)]
+    advice: [
+      missed ?? (pattern && wasSeen && `${appeared(pattern, task.runtimeMs)}.`),
+      logLimitWords(task),
+      notWatchingWords(task),
+    ]
       .filter(Boolean)
       .join(" "),
     caption: answer.caption,

@@ -28,6 +28,12 @@ export function heldOutputWords({ spec: { command }, status }: Task): string | u
     : undefined;
 }
 
+/** Many test runners watch only on a terminal, and otherwise run once. */
+export const notWatchingWords = ({ spec, status }: Task): string | undefined =>
+  spec.watcher && spec.stdin !== "pty" && status.kind === "exited" && status.code <= 1
+    ? 'It is not watching. If it ran once, add its watch flag (such as --watch) or stdin "pty".'
+    : undefined;
+
 export const waitingFor = (task: Task): string =>
   `Task ${label(task)} is waiting for ${oneLine(task.spec.after?.join(", ") ?? "")}, and starts after that.`;
 

@@ -239,7 +239,7 @@ test("a bad argument is named before anything starts, and an empty one is unset"
     ["bash", {}, /command/],
     ["bash", { command: ["touch", "ran"] }, /command.*string/],
     ["bash", { command: "touch ran\0" }, /command.*NUL/],
-    ["bash", { command: "touch ran", background: true, waitFor: "x" }, /background and waitFor/],
+    ["bash", { command: "touch ran", waitFor: "x", waitForRegex: "x" }, /waitFor and waitForRegex/],
     ["bash", { command: "touch ran", background: true, timeout: -1 }, /timeout/],
     ["bash", { command: "touch ran", timeout: "soon" }, /timeout[\s\S]*number/],
     ["bash", { command: "touch ran", background: "maybe" }, /background[\s\S]*(boolean|true)/],

@@ -34,8 +34,8 @@ test("the list has a line a task, with the true exit code", async () => {
   for (const [command] of cases) await finish(pi, command);
   await pi.run([background(`sleep 300\n# ${"x".repeat(300)}`)]);
   const { text, data } = await pi.call("bash_tasks");
-  const rows = text.split("\n").map((row) => row.split(" | "));
-  expect(rows).toHaveLength(6);
+  const [first, ...rows] = text.split("\n").map((row) => row.split(" | "));
+  expect(rows).toHaveLength(5);
   for (const [index, [command, code]] of cases.entries()) {
     const id = `bg-${index + 1}`;
     expect(rows[index]).toEqual([
@@ -46,9 +46,9 @@ test("the list has a line a task, with the true exit code", async () => {
     ]);
     expect(data.tasks[index]).toMatchObject({ task_id: id, state: "exited", exit_code: code });
   }
-  expect(rows[5][1]).toBe("running");
-  expect(rows[5][3]).toMatch(/^sleep 300 ⏎ # x{180}/);
-  expect(rows[5][3].length).toBeLessThanOrEqual(201);
+  expect(first[1]).toBe("running");
+  expect(first[3]).toMatch(/^sleep 300 ⏎ # x{180}/);
+  expect(first[3].length).toBeLessThanOrEqual(201);
   expect((await pi.notice(/bg-5 exited \(code 137\)/)).text).toContain("SIGKILL");
   expect(body(await pi.call("bash_output", { id: "bg-5" }))).toBe("halfway");
 
@@ -74,7 +74,7 @@ test("a kill lets the command clean up, ends what resists, and brings no notice"
     ],
     ["bash_output", { id: "bg-1" }],
   ]);
-  expect(first.text).toContain("killed (killed by agent)");
+  expect(first.text).toMatch(/^bg-1 stopped after [\d.]+s\.$/);
   expect(first.data).toEqual({
     task_id: "bg-1",
     state: "killed",

@@ -29,6 +29,10 @@ test("a watcher with no round returns after 30 s, and claims no verdict", async 
   ]);
 });
 
+test("a watcher that runs once and exits says what to do", async () => {
+  expect((await started({ watcher: true }, (command) => command.exit(0))).advice).toContain("add its watch flag");
+});
+
 test("a silent program with open input returns after 2 s", async () => {
   expect(await started({ stdin: "pipe" })).toMatchObject({ after: 2000, headline: "Task bg-1 is running." });
 });

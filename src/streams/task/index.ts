@@ -39,14 +39,14 @@ export { keepJournal } from "./journal/writer.ts";
 export { KILL_SIGNALS, type KillResult, type KillSignal, killTask } from "./kill.ts";
 export { matcherFor } from "./matches.ts";
 export { endNews } from "./policies/end-notice.ts";
-export { SERVER_WAIT_MS, STDIN_WAIT_MS } from "./policies/readiness.ts";
-export { aborts, awaitTask, type CommonSign, sign } from "./probes/await-task.ts";
+export { SERVER_WAIT_MS } from "./policies/readiness.ts";
+export { aborts, awaitTask, sign } from "./probes/await-task.ts";
 export type { Dependency } from "./probes/dependencies.ts";
 export { httpStatus, parseEndpoint } from "./probes/endpoint.ts";
 export { portOpens } from "./probes/port.ts";
 export { asksForSecret, asksQuestion, questionAsked, unfinishedLine } from "./probes/question.ts";
 export { outputSettles } from "./probes/settled.ts";
-export { echoEnd, isInLog, type Matched, textAppears } from "./probes/text.ts";
+export { echoEnd, isInLog, textAppears } from "./probes/text.ts";
 export { firstVerdict, type Verdict, verdictKnown } from "./probes/verdict.ts";
 export { countLogLines, digestOf, linesBetween, offsetOfLine, readNewest, readOldest, readTail } from "./reading.ts";
 export {
@@ -59,7 +59,6 @@ export {
   type Watch,
 } from "./spec.ts";
 export {
-  goesOn,
   hasEnded,
   hasExited,
   hasFailed,

@@ -10,7 +10,7 @@ import { hasEnded } from "../state.ts";
 import type { Task } from "../task.ts";
 import { type Command, type Policy, record, tell } from "./policy.ts";
 
-export const STDIN_WAIT_MS = 2000;
+const STDIN_WAIT_MS = 2000;
 export const SERVER_WAIT_MS = 30_000;
 
 /** Emits once all that the start was asked to wait for has happened, with a server's port. */
