@@ -47,7 +47,7 @@ test("/bg up asks, and starts the remembered services in order; with a name, onl
   pi.open("disk");
   await pi.play([
     service("db", {}, `${waitAt("disk")}; rm disk; `),
-    service("api", { after: ["db"] }),
+    [bash("true", { name: "migrate", after: ["db"] }), service("api", { after: ["migrate"] })],
     service("docs"),
     ["bash_kill", { id: "db" }],
     bash("rm order"),
@@ -58,7 +58,7 @@ test("/bg up asks, and starts the remembered services in order; with a name, onl
   const requests = home.model.requests.length;
 
   pi.submit("/bg up");
-  expect(await pi.see("Start 3 services?")).toContain("(waitFor ready · after db)");
+  expect(await pi.see("Start 3 services?")).toContain("migrate,db)");
   pi.press(KEYS.escape);
   await pi.gone("Start 3 services?");
   pi.submit("/bg up web");
@@ -67,7 +67,7 @@ test("/bg up asks, and starts the remembered services in order; with a name, onl
   pi.submit("/bg up api");
   await pi.see("Start 2 services?");
   pi.press(KEYS.enter);
-  await pi.see("Started bg-2 (api), to run after bg-1 (db).");
+  await pi.see("Started bg-2 (api), to run after bg-1 (db)");
   expect(existsSync(order)).toBe(false);
   pi.open("disk");
   await until(() => existsSync(order) && readFileSync(order, "utf8") === "db\napi\n", "db, and then api");

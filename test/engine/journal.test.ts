@@ -105,5 +105,5 @@ test("each service is started once, behind those that it needs, and a cycle ends
       for (const other of spec.after) expect(order.indexOf(other)).toBeLessThan(order.indexOf(name.toUpperCase()));
     }
   });
-  fc.assert(property);
+  return fc.assert(property);
 });

@@ -36,6 +36,7 @@ export type StopResult = "stopped" | "survived" | "missed" | "failed";
 
 /** All that can happen to a task. `at` is the time. */
 export type TaskEvent =
+  | { readonly type: "dependenciesMet"; readonly needs: readonly string[] }
   | { readonly type: "launching" }
   | { readonly type: "launchFailed"; readonly detail: string; readonly at: number }
   | { readonly type: "launched"; readonly launched: Launched; readonly at: number }

@@ -85,6 +85,8 @@ function afterRound(state: TaskState, { event, at }: Of<"round">): TaskState {
 /** A task's next state. docs/architecture.md draws it. */
 export function fold(state: TaskState, event: TaskEvent): TaskState {
   switch (event.type) {
+    case "dependenciesMet":
+      return { ...state, needs: event.needs };
     case "launching":
       return state.phase === "waiting" ? { ...state, isLaunching: true } : state;
     case "launchFailed":

@@ -7,8 +7,9 @@ import { releaseControl } from "../process/executions/remote.ts";
 import type { LaunchRequest, Plan, ProcessIdentity } from "../process/platform/platform.ts";
 import type { EngineContext } from "./context.ts";
 import type { Launched } from "./events.ts";
-import { type Dependency, firstFailure } from "./probes/dependencies.ts";
+import { type Dependency, firstFailure, servicesBehind } from "./probes/dependencies.ts";
 import { isService } from "./spec.ts";
+import { hasEnded } from "./state.ts";
 import { stopTask } from "./stop.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "./store/records.ts";
 import type { Task } from "./task.ts";
@@ -104,6 +105,7 @@ export function launchAfter(
     defaultIfEmpty(undefined),
     concatMap(async (detail) => {
       if (detail) await stopTask(context, task, { reason: "dependency failed", detail });
+      else if (!hasEnded(task.state)) task.dispatch({ type: "dependenciesMet", needs: await servicesBehind(after) });
       // A foreground command may have been promoted while it waited.
       await launch(context, task, { ...options, isForeground: options.isForeground && !task.isListed }).catch((error) =>
         task.dispatch({ type: "launchFailed", detail: messageOf(error), at: context.clock.now() }),

@@ -12,6 +12,8 @@ export interface Facts {
   /** When the command started or, until then, when it was asked for. */
   readonly startedAt: number;
   readonly limitSeconds?: number | undefined;
+  /** The named services that it started after, directly or through jobs such as a migration. */
+  readonly needs?: readonly string[];
   readonly ports: readonly number[];
   /** How many lines its watches have matched, and the newest of them. */
   readonly matched?: { readonly count: number; readonly newest: Matches };

@@ -35,7 +35,9 @@ const version = JOURNAL_VERSION;
 function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
   const { root, project, settings, clock } = engine;
   // Tomorrow the ids will be others, and the names the same.
-  const after = task.spec.after?.map((other) => engine.tasks.get(other)?.name ?? other);
+  const named = task.spec.after?.map((other) => engine.tasks.get(other)?.name ?? other);
+  // Jobs are not remembered, so the services behind them are added.
+  const after = (): string[] | undefined => named && [...new Set([...named, ...(task.state.needs ?? [])])];
   const entry = (): Draft => ({
     version,
     type: "start",
@@ -45,7 +47,7 @@ function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
     project,
     nonce: task.log.nonce,
     log: relative(root, task.log.path).replaceAll(sep, "/"),
-    spec: storedSpec({ ...task.spec, name: task.name, after }),
+    spec: storedSpec({ ...task.spec, name: task.name, after: after() }),
     startedBy: task.state.listing?.startedBy ?? "model",
     graceMs: settings.killGraceSeconds * 1000,
     isWaiting: task.state.phase === "waiting" || undefined,

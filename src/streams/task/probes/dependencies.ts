@@ -1,5 +1,5 @@
 import { concatMap, defaultIfEmpty, filter, from, map, mergeMap, type Observable, of, take } from "rxjs";
-import { becomesReady } from "../spec.ts";
+import { becomesReady, isService } from "../spec.ts";
 import { hasEnded, type TaskState } from "../state.ts";
 import type { Task } from "../task.ts";
 
@@ -38,4 +38,10 @@ export function firstFailure(dependencies: readonly Dependency[]): Observable<st
       ),
     );
   return from(dependencies).pipe(mergeMap(failureOf), take(1), defaultIfEmpty(undefined));
+}
+
+/** The names of the services among the dependencies, and of those that the jobs among them came after. */
+export async function servicesBehind(dependencies: readonly Dependency[]): Promise<string[]> {
+  const tasks = await Promise.all(dependencies.map(({ task }) => task));
+  return tasks.flatMap((task) => (task?.name && isService(task.spec) ? task.name : (task?.state.needs ?? [])));
 }
