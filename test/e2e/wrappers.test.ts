@@ -3,6 +3,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import {
   background,
@@ -60,6 +61,20 @@ test("the log limit and deadlines hold while Pi is suspended, and what ends in t
   await pi.notice(/bg-3 killed \(timed out/);
   await pi.notice(/bg-4 exited \(code 4\)/);
   expect(runs(home, "sleep 303")).toBe(true);
+});
+
+test("a deadline that passes while Pi is held up reads as one, whichever pipe Pi reads first", async () => {
+  const pi = await usePi();
+  const from = pi.events.length;
+  const finished = await pi.begin([Array(4).fill(background("sleep 301", { timeout: 1 }))]);
+  // The pipe that Pi has just read is the first that it reads again.
+  await pi.event(({ type }) => type === "tool_execution_end", { from });
+  process.kill(pi.pid, "SIGSTOP");
+  await sleep(2500).finally(() => process.kill(pi.pid, "SIGCONT"));
+  await finished();
+  for (const id of [1, 2, 3, 4]) {
+    expect((await pi.notice(RegExp(`bg-${id} `))).text).toContain(`bg-${id} killed (timed out)`);
+  }
 });
 
 test("a guard that is killed is replaced, and marks the logs of what it stops, wherever they are", async () => {

@@ -1,7 +1,9 @@
-import { filter, firstValueFrom, map, type Observable, race } from "rxjs";
+import { EMPTY, filter, firstValueFrom, map, type Observable, race } from "rxjs";
 import { after } from "../../time.ts";
 import { EventReplay } from "../event-replay.ts";
 import type { ExecutionEvent } from "../execution.ts";
+
+type Exit = Extract<ExecutionEvent, { type: "exit" }>;
 
 /** Puts a command's events in order, whatever reports them: the first exit wins, and `closed` comes once, after it. */
 export class ExitLatch {
@@ -9,25 +11,40 @@ export class ExitLatch {
   readonly events: Observable<ExecutionEvent> = this.#events.events;
   #hasExited = false;
   #isDrained = false;
+  #delayOf: (exit: Exit) => Observable<unknown> = () => EMPTY;
+  #firstExit: Exit | undefined;
 
   get isClosed(): boolean {
     return this.#hasExited && this.#isDrained;
   }
 
+  /** Holds the exit back until `delayOf` completes, so that word of what caused it can come first. */
+  delayExit(delayOf: (exit: Exit) => Observable<unknown>): void {
+    this.#delayOf = delayOf;
+  }
+
   next(event: ExecutionEvent): void {
-    if (this.isClosed || (event.type === "exit" && this.#hasExited)) return;
-    this.#hasExited ||= event.type === "exit";
-    this.#isDrained ||= event.type === "closed";
-    if (event.type !== "closed") this.#events.next(event);
-    if (!this.isClosed) return;
-    this.#events.next({ type: "closed" });
-    this.#events.complete();
+    if (event.type !== "exit") this.#pass(event);
+    else if (!this.#firstExit) {
+      this.#firstExit = event;
+      this.#delayOf(event).subscribe({ complete: () => this.#pass(event) });
+    }
   }
 
   /** Nothing more can be reported. */
   complete(): void {
     this.next({ type: "exit", outcome: { kind: "unknown" } });
     this.next({ type: "closed" });
+  }
+
+  #pass(event: ExecutionEvent): void {
+    if (this.isClosed) return;
+    this.#hasExited ||= event.type === "exit";
+    this.#isDrained ||= event.type === "closed";
+    if (event.type !== "closed") this.#events.next(event);
+    if (!this.isClosed) return;
+    this.#events.next({ type: "closed" });
+    this.#events.complete();
   }
 }
 

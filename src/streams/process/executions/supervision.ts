@@ -1,4 +1,6 @@
-import { filter, type Observable, takeUntil } from "rxjs";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { concatMap, EMPTY, filter, type Observable, takeUntil } from "rxjs";
+import { after } from "../../time.ts";
 import { type Execution, type ExecutionEvent, NOTHING_TO_STOP, STOPPED } from "../execution.ts";
 import type { Guarded, Launch, ProcessTree, System } from "../platform/system.ts";
 import { type ExitLatch, exitsWithin } from "./exit-latch.ts";
@@ -32,6 +34,9 @@ export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
   dispose() {},
 });
 
+/** Completes once Node has read what its pipes hold now, which it does between its timers and its immediates. */
+const pipesRead = after(0).pipe(concatMap(() => nextTurn()));
+
 /** Takes charge of a child of Pi, and of everything that it starts. If it cannot, it kills them. */
 export function superviseChild(
   system: System,
@@ -64,6 +69,11 @@ export function superviseChild(
     },
     complete: () => guarded.cancelDeadline(),
   });
+  // The guard speaks before it kills, but on a pipe of its own, and a Pi that has fallen behind may read that one last.
+  // An exit that no signal caused does not wait: it may have come in time, and the guard stopped only its leftovers.
+  latch.delayExit(({ outcome }) =>
+    deadline === "set" && outcome.kind === "exited" && outcome.code > 128 ? pipesRead : EMPTY,
+  );
   const supervision = superviseTree(pid, tree);
   return {
     ...supervision,
