@@ -1,15 +1,8 @@
 import { type Request, textOf } from "../../test/support/model.ts";
+import type { Count, Tally } from "./tally.ts";
 import type { Planned } from "./tasks.ts";
 
-const COUNTS = [
-  "lost notices",
-  "doubled notices",
-  "wrong exit codes",
-  "missing output",
-  "surviving processes",
-  "leaked descriptors",
-  "crashes",
-] as const;
+type Mishap = "deleted logs" | "full disk";
 
 interface Account extends Planned {
   /** A result said that it runs on, so its end is owed. */
@@ -18,32 +11,53 @@ interface Account extends Planned {
   told?: boolean;
   notices: number;
   reachedModel?: boolean;
-  logDeleted?: boolean;
+  mishaps: Set<Mishap>;
+  /** The versions that the model has written, or is writing, to a watcher's source. */
+  versions: Set<number>;
 }
 
-/** Keeps its own account of every task, from Pi's events and the model's requests alone. */
-export class Ledger {
-  readonly faults = Object.fromEntries(COUNTS.map((name) => [name, 0]));
-  readonly ran: Record<string, number> = {};
-  readonly #open = new Map<string, Account>();
-  readonly #calls = new Map<string, Account | undefined>();
+interface Begun {
+  account: Account | undefined;
+  /** The version that this call writes to a watcher's source. */
+  version?: number;
+}
 
-  get total() {
-    return Object.values(this.ran).reduce((sum, count) => sum + count, 0);
+const STATE_WORDS = /exited \(code \d+\)|killed \([\w ]+\)|exit unknown|disconnected/;
+
+/** The end that a structured result gives, in a notice's words. */
+function endIn({ state, exit_code, reason }) {
+  if (exit_code !== undefined) return `exited (code ${exit_code})`;
+  return state === "killed" ? `killed (${reason})` : state === "unknown" ? "exit unknown" : undefined;
+}
+
+/** Keeps its own account of one round's tasks, from Pi's events and the model's requests alone. */
+export class Ledger {
+  readonly #tally: Tally;
+  readonly #round: string;
+  readonly #open = new Map<string, Account>();
+  readonly #calls = new Map<string, Begun>();
+
+  constructor(tally: Tally, round: string) {
+    this.#tally = tally;
+    this.#round = round;
   }
 
-  fault(kind: (typeof COUNTS)[number], detail: string) {
-    this.faults[kind]++;
-    console.error(`${kind}: ${detail}`);
+  fault(kind: Count, detail: string) {
+    this.#tally.faults.add(kind);
+    console.error(`${this.#round}: ${kind}: ${detail.slice(0, 3000)}`);
   }
 
   expect(task: Planned) {
-    this.#open.set(task.name, { ...task, notices: 0 });
+    if (task.dependency) this.expect(task.dependency);
+    this.#open.set(task.name, { ...task, notices: 0, mishaps: new Set(), versions: new Set([0]) });
   }
 
-  logsDeleted() {
-    for (const account of this.#open.values()) account.logDeleted = true;
+  suffer(mishap: Mishap) {
+    for (const account of this.#open.values()) account.mishaps.add(mishap);
   }
+
+  hasStarted = ({ name }: Planned) => this.#open.get(name)?.started;
+  isUnharmed = ({ name }: Planned) => this.#open.get(name)?.mishaps.size === 0;
 
   onRequest({ body }: Request) {
     for (const message of body.messages.filter(({ role }) => role === "user")) {
@@ -56,10 +70,8 @@ export class Ledger {
 
   onEvent(event) {
     if (event.type === "extension_error") this.fault("crashes", JSON.stringify(event));
-    if (event.type === "tool_execution_start")
-      this.#calls.set(event.toolCallId, this.#open.get(event.args.name ?? event.args.id));
-    if (event.type === "tool_execution_end")
-      this.#onResult(this.#calls.get(event.toolCallId), event.toolName, event.result);
+    if (event.type === "tool_execution_start") this.#calls.set(event.toolCallId, this.#onCall(event.args));
+    if (event.type === "tool_execution_end") this.#onResult(this.#calls.get(event.toolCallId), event);
     if (event.type === "message_end" && event.message.customType === "bg-notice") this.#onNotice(event.message);
   }
 
@@ -69,23 +81,49 @@ export class Ledger {
   }
 
   close() {
-    for (const { name, kind } of this.owed()) this.fault("lost notices", `${name} (${kind})`);
+    for (const { name, kind, mishaps } of this.owed()) this.fault("lost notices", `${name} (${[kind, ...mishaps]})`);
     this.#open.clear();
     this.#calls.clear();
   }
 
-  #onResult(account: Account | undefined, tool: string, result) {
-    const data = result.structuredContent;
-    if (!account || !data) return;
-    if (tool === "bash") this.ran[account.kind] = (this.ran[account.kind] ?? 0) + 1;
+  #onCall({ name, id, path, content, command }): Begun {
+    const [, version, watcher] = /^(?:echo )?(\d+)\s>(t\d+)\.src$/.exec(path ? `${content}>${path}` : command) ?? [];
+    const account = this.#open.get(name ?? id ?? watcher);
+    if (!version) return { account };
+    account?.versions.add(Number(version));
+    return { account, version: Number(version) };
+  }
+
+  #onResult({ account, version }: Begun, { toolName, result, isError }) {
+    if (!account) return;
+    if (version) return void (isError && account.versions.delete(version));
+    const [data, text] = [result.structuredContent, textOf(result)];
+    if (!data) return this.#onRefusal(account, toolName, text);
+    if (toolName === "bash") this.#tally.ran.add(account.kind);
+    if (data.round?.fresh) this.#checkFresh(account, `${text}\n${data.output}`);
     if (data.output?.includes(account.token)) account.token = "";
-    if (tool === "bash" && data.exit_code === undefined) account.started = true;
-    if (data.reason === "killed by agent") account.told = true;
-    if (data.exit_code === undefined) return;
-    if (data.exit_code !== account.code) this.fault("wrong exit codes", `${account.name}: ${textOf(result)}`);
-    if (data.output === undefined || (account.logDeleted && textOf(result).includes("log unavailable"))) return;
+    const end = endIn(data);
+    if (toolName === "bash" && !end) account.started = true;
+    if (!end) return;
+    if (end === "killed (killed by agent)" && account.kind === "killed") {
+      account.told = true;
+      return;
+    }
+    this.#checkEnd(account, end, text);
+    if (data.output === undefined || (account.mishaps.has("deleted logs") && text.includes("log unavailable"))) return;
+    if (!account.told && !account.notices) this.#checkOutput(account, end, text, text);
     account.told = true;
-    if (account.token && !account.logDeleted) this.fault("missing output", `${account.name}: ${textOf(result)}`);
+  }
+
+  /** A call that threw. Only Esc, a full disk or a dependency may keep a command from giving a result. */
+  #onRefusal(account: Account, tool: string, text: string) {
+    if (tool !== "bash" || /aborted/i.test(text)) return;
+    if (account.mishaps.has("full disk") && /ENOSPC|no space|log write failed/i.test(text)) return;
+    const end = STATE_WORDS.exec(text)?.[0];
+    if (!end) return this.fault("crashes", `${account.name} (${[account.kind, ...account.mishaps]}): ${text}`);
+    this.#tally.ran.add(account.kind);
+    account.told = true;
+    this.#checkEnd(account, end, text);
   }
 
   #onNotice({ content, details }) {
@@ -96,11 +134,39 @@ export class Ledger {
         this.fault("doubled notices", headline);
         continue;
       }
-      if (!headline.includes(`exited (code ${account.code})`)) this.fault("wrong exit codes", headline);
-      const isExcused = outputLength === 0 && (account.logDeleted || content.includes("did not fit"));
-      const output = content.slice(outputAt, outputAt + outputLength);
-      if (!output.includes(`out-${account.name}.`) && !isExcused)
-        this.fault("missing output", `${headline}\n${output}`);
+      const end = STATE_WORDS.exec(headline)?.[0];
+      this.#checkEnd(account, end, headline);
+      if (outputLength === 0 && content.includes("did not fit")) continue;
+      const entry = content.slice(content.indexOf(headline)).split("\n\n")[0];
+      this.#checkOutput(account, end, content.slice(outputAt, outputAt + outputLength), entry);
     }
+  }
+
+  #checkEnd({ name, kind, end: expected, mishaps, dependency }: Account, end: string, text: string) {
+    const before = this.#open.get(dependency?.name);
+    const allowed = [
+      expected,
+      mishaps.has("full disk") && "killed (log write failed)",
+      mishaps.has("deleted logs") && kind === "rolling" && "killed (log limit passed)",
+      before && (!before.started || before.mishaps.has("full disk")) && "killed (dependency failed)",
+    ];
+    if (!allowed.includes(end))
+      this.fault("wrong exit codes", `${name} (${[kind, ...mishaps]}), not ${expected}: ${text}`);
+  }
+
+  /** Output may be missing only where the log was harmed, and the text says that it is. */
+  #checkOutput({ name, kind, token, mishaps }: Account, end: string, output: string, text: string) {
+    if (output.includes(token) || !end.startsWith("exited")) return;
+    if (mishaps.size > 0 && /log unavailable|\blost\b/.test(text)) return;
+    this.fault("missing output", `${name} (${[kind, ...mishaps]}): ${text}`);
+  }
+
+  #checkFresh({ name, versions, mishaps }: Account, text: string) {
+    const built = [...text.matchAll(/version (\d+)/g)].map(([, version]) => Number(version));
+    if (built.length === 0) return;
+    this.#tally.checked.add("fresh verdicts");
+    const newest = Math.max(...versions);
+    if (Math.max(...built) < newest)
+      this.fault("stale verdicts given as fresh", `${[name, ...mishaps]} was at version ${newest}: ${text}`);
   }
 }

@@ -1,179 +1,276 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Home, makeHome, PROJECT } from "../../test/support/home.ts";
 import { CONTROLS, type Pi, startPi } from "../../test/support/pi.ts";
+import { piBgIn } from "../../test/support/pi-bg.ts";
 import { until } from "../../test/support/until.ts";
-import type { Ledger } from "./ledger.ts";
-import { KIND_NAMES, LASTING, type Planned, planTask, type Random } from "./tasks.ts";
+import { FAULTS, killGuard } from "./faults.ts";
+import { Ledger } from "./ledger.ts";
+import { type Random, randomFrom } from "./random.ts";
+import { type Disk, descriptors, guards, mountDisk } from "./system.ts";
+import type { Tally } from "./tally.ts";
+import {
+  COMMON_KINDS,
+  gateOf,
+  LASTING_JOBS,
+  LASTING_SERVICE,
+  LOG_LIMIT_BYTES,
+  type Planned,
+  planTask,
+  SWITCHED,
+  traceOf,
+} from "./tasks.ts";
 
 const extensions = [PROJECT, CONTROLS, join(import.meta.dirname, "provider.ts")];
-const SETTINGS = {
-  backgroundBash: { promoteAfterSeconds: 0.3 },
-  retry: { maxRetries: 2, baseDelayMs: 20, provider: { maxRetries: 0 } },
-  compaction: { keepRecentTokens: 200 },
+const BATCHES_PER_SESSION = Object.keys(FAULTS).length / 2;
+const PATIENCE_MS = 60_000;
+/** The kinds that a batch needs for its fault to have something to hit. */
+const NEEDED_BY = {
+  "Esc with calls queued": ["queued", "queued", "queued", "queued"],
+  "suspended Pi": ["watcher", "timed out", "killed by pi-bg"],
+  none: ["watcher", "killed by pi-bg"],
 };
-const BATCHES_PER_SESSION = 5;
-const TASKS_PER_BATCH = 10;
 
-/** Pi's open descriptors, but for its connections to the model. */
-function descriptors(pid: number) {
-  if (process.platform !== "linux") return [];
-  const tcp = readFileSync("/proc/net/tcp", "latin1");
-  return readdirSync(`/proc/${pid}/fd`).flatMap((fd) => {
-    try {
-      const target = readlinkSync(`/proc/${pid}/fd/${fd}`);
-      return target.includes("inotify") || tcp.includes(` ${/^socket:\[(\d+)/.exec(target)?.[1]} `) ? [] : target;
-    } catch {
-      return [];
-    }
-  });
+export interface RoundPlan {
+  number: number;
+  seed: number;
+  /** Two sessions together meet every fault once. */
+  sessions: number;
+  tasksPerBatch: number;
 }
 
-/** One Pi's life: two sessions of tasks and faults, and then a quit or a crash. */
-export class Round {
-  readonly #random: Random;
-  readonly #ledger: Ledger;
-  readonly #injected: Record<string, number>;
-  #home: Home;
-  #pi: Pi;
-  #eventsRead = 0;
-  #failures = 0;
+/** Like `until`, for a probe that is too costly to repeat at once. It resolves to whether the probe came true. */
+const comesTrue = (probe: () => unknown, everyMs = 200) =>
+  until(async () => (await probe()) || sleep(everyMs), "it", PATIENCE_MS).then(Boolean, (error) => {
+    if (!error.message.endsWith("waiting for it")) throw error;
+    return false;
+  });
 
-  constructor(random: Random, ledger: Ledger, injected: Record<string, number>) {
-    this.#random = random;
-    this.#ledger = ledger;
-    this.#injected = injected;
+/** One Pi's life: sessions of tasks and faults, and then a quit or a crash. */
+export class Round {
+  readonly random: Random;
+  readonly ledger: Ledger;
+  home: Home;
+  pi: Pi;
+  disk: Disk;
+  failingRequests = 0;
+  /** Where the current batch begins among Pi's events. */
+  batchFrom = 0;
+  readonly #plan: RoundPlan;
+  readonly #tally: Tally;
+  /** The tasks since the ledger was last closed. */
+  #tasks: Planned[] = [];
+  #toKill = new Set<Planned>();
+  #eventsRead = 0;
+
+  constructor(plan: RoundPlan, tally: Tally) {
+    this.#plan = plan;
+    this.#tally = tally;
+    this.random = randomFrom(plan.seed);
+    this.ledger = new Ledger(tally, `round ${plan.number}`);
   }
 
-  async run(ending: "quit" | "kill -9") {
-    this.#home = await makeHome({ settings: SETTINGS, env: { PI_BG_BASH_DEBUG: "1" } });
-    this.#home.model.keepsRequests = false;
-    this.#home.model.respond = async (request) => {
-      await sleep(this.#random.below(40));
-      if (this.#failures-- > 0) return { status: 503 };
-      this.#ledger.onRequest(request);
-    };
+  async run() {
+    const { number, sessions, tasksPerBatch } = this.#plan;
+    const keeps = number % 3 !== 1;
+    await this.#setUp(keeps);
     try {
       await this.#start([]);
-      await this.#batch(
-        KIND_NAMES.map((kind) => planTask(this.#random, kind)),
-        "none",
-      );
+      await this.#batch(COMMON_KINDS, "none");
       await this.#drain();
-      const baseline = descriptors(this.#pi.pid).length;
-      await this.#session();
-      await this.#pi.run([LASTING]);
-      this.#count("/new");
-      await this.#pi.send({ type: "new_session" });
-      await this.#expectNoProcesses(({ pid, command }) => pid === this.#pi.pid || command.endsWith("pi-bg-guard"));
-      await this.#session();
-      await until(() => descriptors(this.#pi.pid).length <= baseline, "descriptors", 10_000).catch(() =>
-        this.#ledger.fault("leaked descriptors", `${baseline} became ${descriptors(this.#pi.pid)}`),
-      );
-      await this.#end(ending);
+      const baseline = descriptors(this.pi.pid).length;
+      const faults: string[] = [];
+      for (let session = 0; session < sessions; session++) {
+        if (session > 0) await this.#switchSession(keeps);
+        if (faults.length === 0) faults.push(...this.random.shuffled(Object.keys(FAULTS)));
+        for (const [index, fault] of faults.splice(0, BATCHES_PER_SESSION).entries()) {
+          const needed = [...(NEEDED_BY[fault] ?? []), ...(index === 0 ? ["rolling"] : [])];
+          await this.#batch([...needed, ...Array(Math.max(0, tasksPerBatch - needed.length))], fault);
+          if (session > 0 && index === 1) this.#create(SWITCHED);
+        }
+        await this.#drain();
+      }
+      if (!(await comesTrue(() => descriptors(this.pi.pid).length <= baseline)))
+        this.ledger.fault("leaked descriptors", `${baseline} became ${descriptors(this.pi.pid)}`);
+      await this.#end(number % 2 ? "kill -9" : "quit");
     } catch (error) {
-      this.#ledger.fault("crashes", `${error.stack}\n${this.#pi?.stderr()}`);
-      this.#ledger.close();
+      this.ledger.fault("crashes", `${error.stack}\n${this.pi?.stderr()}`);
     } finally {
-      const log = join(this.#home.state, "pi-bg/debug.log");
-      const absorbed = existsSync(log) ? readFileSync(log, "utf8").match(/^.*"event":"error".*$/gm) : [];
-      for (const line of absorbed ?? []) console.error(`absorbed: ${line}`);
-      this.#home.remove();
+      this.#tearDown();
     }
   }
 
-  #count(fault: string) {
-    this.#injected[fault] = (this.#injected[fault] ?? 0) + 1;
+  async idle() {
+    const isIdle = async () => ((now) => !now.isStreaming && !now.isCompacting)(await this.pi.state());
+    if (!(await comesTrue(isIdle, 60))) throw new Error("Pi never came to rest.");
+  }
+
+  /** Runs `pi-bg kill` on the tasks that wait for it. */
+  async killFromOutside({ isSuspended = false } = {}) {
+    this.#readEvents();
+    for (const task of [...this.#toKill].filter(this.ledger.hasStarted)) {
+      const { code, stdout, stderr } = await piBgIn(this.home)("kill", task.name);
+      // A task that has only just started is not on record yet, and waits for its Pi to wake.
+      if (isSuspended && code !== 0) continue;
+      this.#toKill.delete(task);
+      if (code === 0) continue;
+      this.ledger.fault("surviving processes", `pi-bg kill ${task.name}: ${stdout}${stderr}`);
+    }
+  }
+
+  async #setUp(keeps: boolean) {
+    const settings = {
+      backgroundBash: {
+        promoteAfterSeconds: 0.3,
+        logLimitBytes: LOG_LIMIT_BYTES,
+        maxTasks: 200,
+        onSessionSwitch: keeps ? "keep" : "stop",
+      },
+      retry: { maxRetries: 2, baseDelayMs: 20, provider: { maxRetries: 0 } },
+      compaction: { keepRecentTokens: 200 },
+    };
+    this.home = await makeHome({ settings, env: { PI_BG_BASH_DEBUG: "1" } });
+    this.disk = mountDisk(this.home.state);
+    // The number of requests varies with timing, so they must not use up the round's own choices.
+    const delays = randomFrom(this.#plan.seed);
+    this.home.model.keepsRequests = false;
+    this.home.model.respond = async (request) => {
+      await sleep(delays.below(40));
+      if (this.failingRequests-- > 0) return { status: 503 };
+      this.ledger.onRequest(request);
+    };
+  }
+
+  #tearDown() {
+    const log = join(this.home.state, "pi-bg/debug.log");
+    const absorbed = existsSync(log) ? readFileSync(log, "utf8").match(/^.*"event":"error".*$/gm) : [];
+    for (const line of absorbed ?? []) if (!line.includes("ENOSPC")) console.error(`absorbed: ${line}`);
+    this.disk?.unmount();
+    this.home.remove();
+  }
+
+  #create(file: string) {
+    writeFileSync(join(this.home.cwd, file), "");
   }
 
   async #start(args: string[]) {
-    this.#pi = await startPi(this.#home, { extensions, args });
+    this.pi = await startPi(this.home, { extensions, args });
     this.#eventsRead = 0;
   }
 
   #readEvents() {
-    for (; this.#eventsRead < this.#pi.events.length; this.#eventsRead++)
-      this.#ledger.onEvent(this.#pi.events[this.#eventsRead]);
+    for (; this.#eventsRead < this.pi.events.length; this.#eventsRead++)
+      this.ledger.onEvent(this.pi.events[this.#eventsRead]);
   }
 
-  async #session() {
-    const faults = ["none", "Esc", "Esc", "provider errors", "compaction", "/reload", "deleted logs"];
-    for (let batch = 0; batch < BATCHES_PER_SESSION; batch++) {
-      await this.#batch(
-        Array.from({ length: TASKS_PER_BATCH }, () => planTask(this.#random)),
-        this.#random.pick(faults),
-      );
-    }
-    await this.#drain();
+  /** An `undefined` kind is picked at random. */
+  #planned(kinds: (string | undefined)[]) {
+    const tasks = kinds.map((kind) => planTask(this.random, kind));
+    for (const task of tasks) this.ledger.expect(task);
+    this.#tasks.push(...tasks);
+    return tasks;
   }
 
-  async #batch(tasks: Planned[], fault: string) {
-    const pi = this.#pi;
-    for (const task of tasks) this.#ledger.expect(task);
+  /** One prompt: two responses that start tasks, any that follow up on them, and a fault at some moment. */
+  async #batch(kinds: (string | undefined)[], fault: string) {
+    const tasks = this.#planned(this.random.shuffled(kinds));
+    this.#toKill = new Set(tasks.filter(({ kind }) => kind === "killed by pi-bg"));
     const half = tasks.length >> 1;
-    const script = [tasks.slice(0, half), tasks.slice(half)].map((part) => part.flatMap(({ calls }) => calls));
-    await pi.idle();
-    await pi.send({ type: "prompt", message: JSON.stringify(script), streamingBehavior: "followUp" });
-    await sleep(this.#random.below(900));
-    if (fault !== "none") this.#count(fault);
-    if (fault === "Esc") await pi.send({ type: "abort" });
-    if (fault === "provider errors") this.#failures = 1 + this.#random.below(4);
-    if (fault === "compaction") await pi.send({ type: "compact" });
-    if (fault === "/reload") {
-      // Pi refuses a reload during a run, and a notice may start one at any moment.
-      await pi.idle();
-      await pi.command("/do-reload-if-idle");
-    }
-    if (fault === "deleted logs") {
-      this.#ledger.logsDeleted();
-      const logs = readdirSync(this.#home.state, { recursive: true }).filter(
-        (name) => /g-\w+\.log(\.gz)?$/.test(name) && !name.endsWith("debug.log"),
-      );
-      for (const name of logs) rmSync(join(this.#home.state, name), { force: true });
-    }
-    await pi.idle();
+    const starts = [tasks.slice(0, half), tasks.slice(half)].map((part) => part.flatMap(({ calls }) => calls));
+    const later = [0, 1, 2].map((step) => tasks.flatMap((task) => task.later[step] ?? []));
+    const script = [...starts, ...later].filter((calls) => calls.length > 0);
+    await this.idle();
+    this.batchFrom = this.pi.events.length;
+    if (fault === "Esc with calls queued") this.failingRequests = 0;
+    await this.pi.send({ type: "prompt", message: JSON.stringify(script), streamingBehavior: "followUp" });
+    await sleep(this.random.below(400 * script.length));
     this.#readEvents();
+    if ((await FAULTS[fault](this)) !== false) this.#tally.injected.add(fault);
+    await this.idle();
+    await this.killFromOutside();
+    for (const { name, later } of tasks) if (later.length > 0) this.#create(gateOf(name));
   }
 
-  /** Lets every task end, and makes requests for held notices to ride on. */
+  /** Lets every task end, makes requests for held notices to ride on, and closes the accounts. */
   async #drain() {
-    this.#failures = 0;
-    const isQuiet = async () => {
-      const { data } = await this.#pi.call("bash_tasks");
-      this.#readEvents();
-      return (
-        data.tasks.every(({ state, left_processes }) => state !== "running" && !left_processes) &&
-        this.#ledger.owed().length === 0
-      );
+    this.failingRequests = 0;
+    // Pi may keep one shell waiting for the next command.
+    const isTask = ({ pid, command }) => pid !== this.pi.pid && !command.endsWith("sh -s pi-bg-task");
+    await this.#expectNone(() => this.home.processes().filter(isTask));
+    const isAllTold = async () => {
+      await this.#call("bash_tasks", {});
+      return this.ledger.owed().length === 0;
     };
-    await until(async () => (await isQuiet()) || sleep(200), "every end to be told", 20_000).catch(() => {});
-    await isQuiet();
-    this.#ledger.close();
+    await comesTrue(isAllTold);
+    for (const task of this.#tasks.splice(0).filter(this.ledger.hasStarted)) {
+      if (task.kind === "queued") this.#checkNotRun(task);
+      if (task.kind === "rolling" && this.ledger.isUnharmed(task)) await this.#checkRolled(task);
+    }
+    await isAllTold();
+    this.ledger.close();
   }
 
-  async #expectNoProcesses(isAllowed: (process: { pid: number; command: string }) => boolean) {
-    const left = () => this.#home.processes().filter((process) => !isAllowed(process));
-    await until(() => left().length === 0, "processes", 5000).catch(() =>
-      this.#ledger.fault("surviving processes", JSON.stringify(left())),
-    );
+  async #call(tool: string, args: object) {
+    await this.idle();
+    const result = await this.pi.call(tool, args);
+    this.#readEvents();
+    return result;
+  }
+
+  #checkNotRun({ name, later }: Planned) {
+    this.#tally.checked.add("calls queued at Esc");
+    if (existsSync(join(this.home.cwd, traceOf(name))))
+      this.ledger.fault("queued calls run after Esc", JSON.stringify(later));
+  }
+
+  /** Each line holds its own number, so a page across the roll shows any byte that was lost or doubled before it. */
+  async #checkRolled({ name }: Planned) {
+    const fromLine = 156_000;
+    const { text, data } = await this.#call("bash_output", { id: name, fromLine });
+    const numbers = data?.output.match(/\d+$/gm) ?? [];
+    this.#tally.checked.add("rolled logs");
+    const wrong = numbers.findIndex((number, index) => Number(number) !== fromLine + index);
+    if (wrong < 0 && numbers.length >= 1000) return;
+    const seen = wrong < 0 ? text.slice(-300) : numbers.slice(Math.max(0, wrong - 2), wrong + 3);
+    this.ledger.fault("missing output", `${name} (rolling), in a page of ${numbers.length} lines: ${seen}`);
+  }
+
+  async #expectNone(left: () => object[]) {
+    if (!(await comesTrue(() => left().length === 0, 700)))
+      this.ledger.fault("surviving processes", JSON.stringify(left()));
+  }
+
+  /** Jobs must end with their session. The end of a service that is kept is owed to the next one. */
+  async #switchSession(keeps: boolean) {
+    rmSync(join(this.home.cwd, SWITCHED), { force: true });
+    const services = keeps ? this.#planned(["kept", "kept", "kept"]).flatMap(({ calls }) => calls) : [LASTING_SERVICE];
+    await this.pi.run([[...LASTING_JOBS, ...services]]);
+    this.#tally.injected.add("/new");
+    await this.pi.send({ type: "new_session" });
+    await this.#expectNone(() => this.home.processes().filter(({ command }) => command.includes("sleep 900")));
   }
 
   /** A detached task ends while Pi is away, and the resumed session must hear of it. */
-  async #end(ending: string) {
-    const survivor = planTask(this.#random, "detached");
-    const [[, args]] = survivor.calls;
-    Object.assign(args, { command: `until [ -e away ]; do sleep 0.05; done; ${args.command}` });
-    this.#ledger.expect(survivor);
-    await this.#pi.run([[...survivor.calls, ...LASTING]]);
-    const { sessionFile } = await this.#pi.state();
-    this.#count(ending);
-    await this.#pi.stop(ending === "quit" ? undefined : "SIGKILL");
+  async #end(ending: "quit" | "kill -9") {
+    const [survivor] = this.#planned(["ended while away"]);
+    await this.pi.run([[...survivor.calls, ...LASTING_JOBS, LASTING_SERVICE]]);
+    const ownGuards = () => guards().filter(({ parent }) => parent === this.pi.pid);
+    // The guard that takes a killed one's place must know of the tasks that were started before it.
+    const [first] = ownGuards();
+    if (this.random.below(2) > 0 && killGuard(this)) {
+      this.#tally.injected.add("killed guard");
+      await comesTrue(() => ownGuards().some(({ pid }) => pid !== first.pid));
+    }
+    const [guard] = ownGuards();
+    const { sessionFile } = await this.pi.state();
+    this.#tally.injected.add(ending);
+    await this.pi.stop(ending === "quit" ? undefined : "SIGKILL");
     this.#readEvents();
-    writeFileSync(join(this.#home.cwd, "away"), "");
-    await this.#expectNoProcesses(() => false);
+    this.#create(gateOf(survivor.name));
+    await this.#expectNone(() => [...this.home.processes(), ...guards().filter(({ pid }) => pid === guard?.pid)]);
     await this.#start(["--session", sessionFile]);
     await this.#drain();
-    await this.#pi.stop();
+    await this.pi.stop();
   }
 }

@@ -1,73 +1,162 @@
 import type { Call } from "../../test/support/model.ts";
+import type { Random } from "./random.ts";
 
-/** Numbers from 0 to 1, the same for the same seed. */
-export function randomFrom(seed: number) {
-  let state = seed >>> 0;
-  const next = () => {
-    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0;
-    return state / 2 ** 32;
-  };
-  return {
-    below: (limit: number) => Math.floor(next() * limit),
-    pick: <T>(items: T[]) => items[Math.floor(next() * items.length)],
-  };
-}
-export type Random = ReturnType<typeof randomFrom>;
+export const LOG_LIMIT_BYTES = 1_000_000;
+/** A rolling task prints the numbers up to this, which is half as much again as its log may hold. */
+const ROLLING_LINES = 230_000;
+/** The file whose appearance ends the services that were kept through a session switch. */
+export const SWITCHED = "switched";
 
 export interface Planned {
   name: string;
   kind: string;
-  code: number;
-  /** What it prints last. The command's own text does not contain it. */
+  /** The state words of its end, such as `exited (code 1)`. */
+  end: string;
+  /** What it prints last, if it gets that far. The command's own text does not contain it. */
   token: string;
   /** The start, and the calls that follow it in the same response. */
   calls: Call[];
+  /** Its calls in the next responses. */
+  later: Call[][];
+  /** The task that it starts after, which is planned with it. */
+  dependency?: Planned;
 }
 
-const LISTEN = `python3 -c 'import socket, time; s = socket.create_server(("127.0.0.1", 0)); time.sleep(0.4)'`;
-type Recipe = (id: string, pause: string, end: string) => [object, ...Call[]];
+interface Parts {
+  id: string;
+  pause: string;
+  /** Prints the token and exits. */
+  finish: string;
+  random: Random;
+}
+type Recipe = (parts: Parts) => { args: object; next?: Call[] } & Partial<Planned>;
 
-/** Every one of these ends by itself, whatever becomes of the calls that follow its start. */
-const KINDS: Record<string, Recipe> = {
-  job: (_id, pause, end) => [{ command: `${pause}; ${end}`, background: true }],
-  instant: (_id, _pause, end) => [{ command: end, background: true }],
-  foreground: (_id, _pause, end) => [{ command: end }],
-  promoted: (_id, pause, end) => [{ command: `true; sleep 0.2; ${pause}; ${end}` }],
-  waitFor: (_id, pause, end) => [{ command: `echo UP; ${pause}; ${end}`, waitFor: "UP" }],
-  server: (_id, _pause, end) => [{ command: `${LISTEN}; ${end}`, server: true }],
-  pipe: (id, _pause, end) => [
-    { command: `printf '? '; read -t 1; ${end}`, stdin: "pipe" },
-    ["bash_send", { id, input: "y<Enter>" }],
+/** The round makes this file once the model has played the task's calls. */
+export const gateOf = (name: string) => `${name}.over`;
+/** A call that was queued at Esc leaves this file, should it run. */
+export const traceOf = (name: string) => `${name}.ran`;
+
+const LISTEN = `perl -MSocket -e 'socket S, AF_INET, SOCK_STREAM, 0; bind S, sockaddr_in 0, INADDR_LOOPBACK; listen S, 1; select undef, undef, undef, 0.4'`;
+const job = (command: string) => ({ command, background: true });
+const waitUntil = (file: string) => `until [ -e ${file} ]; do sleep 0.25; done`;
+
+const typedInto =
+  (stdin: string): Recipe =>
+  ({ id, finish }) => ({
+    args: { command: `printf '? '; read -t 1; ${finish}`, stdin },
+    next: [["bash_send", { id, input: "y<Enter>" }]],
+  });
+
+/** It builds each version of its source file, and its verdict names the version that it read. Odd ones fail. */
+const watcher: Recipe = ({ id, pause, finish, random }) => {
+  const file = `${id}.src`;
+  const look = `now=0; [ -e ${file} ] && read now <${file}`;
+  const verdict = `((built % 2)) && echo "a.ts(1,1): error TS1: version $built" && echo "Found 1 error. Watching for file changes." || echo "Found 0 errors in version $built. Watching for file changes."`;
+  const build = `echo "File change detected. Starting compilation..."; ${look}; built=\${now:-0}; ${pause}; ${verdict}`;
+  const command = `until [ -e ${gateOf(id)} ]; do ${look}; if [ "\${now:-$built}" != "$built" ]; then ${build}; else read -t 0.1; fi; done; ${finish}`;
+  const change = (version: number): Call =>
+    random.below(3) > 0
+      ? ["write", { path: file, content: `${version}\n` }]
+      : ["bash", { command: `echo ${version} >${file}`, timeout: 600 }];
+  const ask = (): Call => ["bash_output", { id, wait: random.pick([0.3, 20, 20, 20]) }];
+  // The last change comes while the round for the one before it is under way.
+  const later = [[change(1), ask()], [change(2)], [change(3 + random.below(2)), ask()]];
+  return { args: { command, watcher: true }, later };
+};
+
+/** A wait that only Esc ends, and a call behind it that must then never run. */
+const queued: Recipe = ({ id, finish, random }) => {
+  const trace = `: >${traceOf(id)}`;
+  const wait: Call = ["bash_output", { id, wait: 300 }];
+  const killable = job(`trap '${trace}; exit' TERM; ${waitUntil(gateOf(id))}; ${finish}`);
+  const reader = { command: `until [ -e ${gateOf(id)} ]; do read -t 0.1 && ${trace}; done; ${finish}`, stdin: "pipe" };
+  const [args, call] = random.pick<[object, Call]>([
+    [killable, ["bash_kill", { id }]],
+    [killable, ["bash_kill", { id, restart: true }]],
+    [killable, ["bash", { command: trace, after: [id], timeout: 600 }]],
+    [reader, ["bash_send", { id, input: "y<Enter>" }]],
+  ]);
+  return { args, later: [[wait, call]] };
+};
+
+const after: Recipe = ({ finish, random }) => {
+  const dependency = planTask(random, "dependency");
+  const command = `[ -e ${dependency.name}.done ] || exit 99; ${finish}`;
+  const args = { command, after: [dependency.name], background: random.below(2) > 0 };
+  return { args, dependency, ...(dependency.end !== "exited (code 0)" && { end: "killed (dependency failed)" }) };
+};
+
+/** How often each kind comes up, and how it is made. Those with 0 are asked for by name. */
+const KINDS: Record<string, [number, Recipe]> = {
+  job: [12, ({ pause, finish }) => ({ args: job(`${pause}; ${finish}`) })],
+  instant: [25, ({ finish }) => ({ args: job(finish) })],
+  foreground: [30, ({ finish }) => ({ args: { command: finish } })],
+  promoted: [8, ({ pause, finish }) => ({ args: { command: `true; sleep 0.2; ${pause}; ${finish}` } })],
+  waitFor: [6, ({ pause, finish }) => ({ args: { command: `echo UP; ${pause}; ${finish}`, waitFor: "UP" } })],
+  server: [3, ({ finish }) => ({ args: { command: `${LISTEN}; ${finish}`, server: true } })],
+  pipe: [4, typedInto("pipe")],
+  pty: [4, typedInto("pty")],
+  detached: [4, ({ pause, finish }) => ({ args: { command: `${pause}; ${finish}`, detach: true, timeout: 600 } })],
+  remote: [4, ({ pause, finish }) => ({ args: job(`${pause}; ${finish} #remote`) })],
+  leftover: [4, ({ finish }) => ({ args: job(`sleep 0.7 & ${finish}`) })],
+  flood: [1, ({ finish }) => ({ args: job(`yes 'a line of a flood' | head -n 50000; ${finish}`) })],
+  killed: [6, ({ id, pause, finish }) => ({ args: job(`${pause}; ${finish}`), next: [["bash_kill", { id }]] })],
+  read: [
+    6,
+    ({ id, pause, finish }) => ({ args: job(`${pause}; ${finish}`), next: [["bash_output", { id, wait: 0.2 }]] }),
   ],
-  pty: (id, _pause, end) => [
-    { command: `printf '? '; read -t 1; ${end}`, stdin: "pty" },
-    ["bash_send", { id, input: "y<Enter>" }],
+  watched: [
+    4,
+    ({ id, pause, finish }) => ({
+      args: job(`${pause}; ${finish}`),
+      next: [["bash_watch", { id, regex: "^out-", repeat: true }]],
+    }),
   ],
-  detached: (_id, pause, end) => [{ command: `${pause}; ${end}`, detach: true, timeout: 600 }],
-  remote: (_id, pause, end) => [{ command: `${pause}; ${end} #remote`, background: true }],
-  leftover: (_id, _pause, end) => [{ command: `sleep 0.7 & ${end}`, background: true }],
-  flood: (_id, _pause, end) => [{ command: `yes 'a line of a flood' | head -n 300000; ${end}`, background: true }],
-  killed: (id, pause, end) => [{ command: `${pause}; ${end}`, background: true }, ["bash_kill", { id }]],
-  read: (id, pause, end) => [{ command: `${pause}; ${end}`, background: true }, ["bash_output", { id, wait: 0.2 }]],
-  watched: (id, pause, end) => [
-    { command: `${pause}; ${end}`, background: true },
-    ["bash_watch", { id, regex: "^out-", repeat: true }],
+  "timed out": [3, () => ({ args: { ...job("sleep 901"), timeout: 0.5 }, end: "killed (timed out)" })],
+  "killed by pi-bg": [0, () => ({ args: job("sleep 902"), end: "killed (killed by user)" })],
+  watcher: [3, watcher],
+  after: [5, after],
+  dependency: [0, ({ id, pause, finish }) => ({ args: job(`${pause}; : >${id}.done; ${finish}`) })],
+  queued: [0, queued],
+  // A log that fills in under 10 s does not roll.
+  rolling: [
+    0,
+    ({ finish }) => ({
+      args: { command: `seq 100000; sleep 12; seq 100001 ${ROLLING_LINES}; ${finish}`, waitFor: "1" },
+    }),
+  ],
+  kept: [
+    0,
+    ({ finish, random }) => ({
+      args: {
+        command: `echo UP; ${waitUntil(SWITCHED)}; ${finish}`,
+        waitFor: "UP",
+        stdin: random.pick([undefined, "pipe", "pty"]),
+      },
+    }),
+  ],
+  "ended while away": [
+    0,
+    ({ id, finish }) => ({ args: { command: `${waitUntil(gateOf(id))}; ${finish}`, detach: true, timeout: 600 } }),
   ],
 };
-export const KIND_NAMES = Object.keys(KINDS);
+const WEIGHTED = Object.entries(KINDS).flatMap(([kind, [weight]]) => Array<string>(weight).fill(kind));
+export const COMMON_KINDS = [...new Set(WEIGHTED)];
 
 let planned = 0;
 
-export function planTask(random: Random, kind = random.pick(KIND_NAMES)): Planned {
+export function planTask(random: Random, kind = random.pick(WEIGHTED)): Planned {
   const name = `t${++planned}`;
-  const code = random.pick([0, 0, 1, 2, 42, 127, 255]);
-  const [args, ...later] = KINDS[kind](name, `sleep ${random.below(400) / 1000}`, `echo out''-${name}.; exit ${code}`);
-  return { name, kind, code, token: `out-${name}.`, calls: [["bash", { ...args, name }], ...later] };
+  const code = random.pick([0, 0, 0, 1, 2, 42, 127, 255]);
+  const parts = { id: name, pause: `sleep ${random.below(400) / 1000}`, finish: `echo out''-${name}.; exit ${code}` };
+  const { args, next = [], ...rest } = KINDS[kind][1]({ ...parts, random });
+  const calls: Call[] = [...(rest.dependency?.calls ?? []), ["bash", { ...args, name }], ...next];
+  return { name, kind, end: `exited (code ${code})`, token: rest.end ? "" : `out-${name}.`, calls, later: [], ...rest };
 }
 
-/** Tasks that run until something stops them. */
-export const LASTING: Call[] = [
-  ["bash", { command: "timeout 900 sleep 900; true", background: true, name: "lasting-job" }],
-  ["bash", { command: "echo up; sleep 900", stdin: "pty", name: "lasting-pty" }],
+/** Tasks that run until their session ends. The service does so unless it is kept. */
+export const LASTING_JOBS: Call[] = [
+  ["bash", { ...job("timeout 900 sleep 900; true"), name: "lasting-job" }],
   ["bash", { command: "sleep 900 & echo left", name: "lasting-leftover" }],
 ];
+export const LASTING_SERVICE: Call = ["bash", { command: "echo up; sleep 900", stdin: "pty", name: "lasting-pty" }];
