@@ -28,6 +28,7 @@ import { awaitVerdict } from "./verdict.ts";
 type Args = Arguments<"bash_output">;
 
 const DEFAULT_WAIT_SECONDS = 30;
+const WAITED_ON_SERVER = "wait waits for a server's end. Use waitFor for a line; only a watcher gives verdicts.";
 
 interface Waited {
   readonly words?: string | undefined;
@@ -50,7 +51,7 @@ async function waitOn(
   const found = await awaitTask(task, [...match, questionAsked(task, engine)], { ms, abort: call.signal, messages });
   const waited = engine.clock.now() - startedAt;
   if (found.kind === "aborted" || found.kind === "message") return { words: "The user interrupted the wait." };
-  if (!pattern) return {};
+  if (!pattern) return { words: found.kind === "late" && task.spec.server ? WAITED_ON_SERVER : undefined };
   if (found.kind !== "matched") {
     const missed = found.kind === "ended" ? neverAppeared(pattern) : notYetAppeared(pattern, waited);
     return { words: offset > 0 ? `${missed} Only unread output was searched.` : missed };

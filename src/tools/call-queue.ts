@@ -7,13 +7,17 @@ export interface QueuedCall {
   readonly twinKey?: string | undefined;
   /** It starts a task, or a foreground command. */
   readonly starts: boolean;
+  /** It is a foreground command. */
+  readonly isCommand: boolean;
+  /** It is about every task, so it comes after all earlier calls but foreground commands. */
+  readonly isAboutAll: boolean;
 }
 
 /** What a running call can ask of the queue. */
 export interface QueuePlace {
   /** Says which task the call has started, so that later calls on its id wait for this one. */
   claim(task: Task): void;
-  /** The task that an earlier call, still in flight, starts under this id or name. It resolves to none if that fails. */
+  /** What an earlier call has started under this id or name, unless the list can tell. It is none if that call fails. */
   startedEarlier(key: string): Promise<Task | undefined> | undefined;
 }
 
@@ -23,11 +27,15 @@ interface Entry extends Omit<QueuedCall, "keys"> {
   readonly result: Promise<unknown>;
 }
 
+const MOST_NAMES = 200;
+
 const normal = (key: string): string => key.trim().toLowerCase();
 
 /** Runs calls on one task in source order, while calls on other tasks overlap. */
 export class CallQueue {
   readonly #entries = new Set<Entry>();
+  /** The newest task of each name. A foreground command is never listed, so only this remembers how it ended. */
+  readonly #named = new Map<string, Task>();
 
   /** Runs `work` after the earlier calls that share a key, and at once if there are none. */
   run<T>(call: QueuedCall, work: (place: QueuePlace) => Promise<T>): Promise<T> {
@@ -35,6 +43,7 @@ export class CallQueue {
     const inFlight = [...this.#entries];
     const earlier: Entry[] = [];
     for (const entry of inFlight) {
+      if (call.isAboutAll && !entry.isCommand) earlier.push(entry);
       if (![...keys].some((key) => entry.keys.has(key))) continue;
       earlier.push(entry);
       for (const alias of entry.keys) keys.add(alias);
@@ -44,11 +53,13 @@ export class CallQueue {
 
     const started = Promise.withResolvers<Task | undefined>();
     const place: QueuePlace = {
-      claim(task) {
+      claim: (task) => {
         keys.add(task.id);
+        this.#remember(task);
         started.resolve(task);
       },
-      startedEarlier: (key) => inFlight.findLast((entry) => entry.starts && entry.keys.has(normal(key)))?.task,
+      startedEarlier: (key) =>
+        inFlight.findLast((entry) => entry.starts && entry.keys.has(normal(key)))?.task ?? this.#finishedCommand(key),
     };
     const start = async (): Promise<T> => work(place);
     const result = previous ? Promise.allSettled(earlier.map((entry) => entry.result)).then(start) : start();
@@ -58,5 +69,18 @@ export class CallQueue {
       started.resolve(undefined);
       this.#entries.delete(entry);
     });
+  }
+
+  #remember(task: Task): void {
+    if (!task.spec.name) return;
+    this.#named.delete(normal(task.spec.name));
+    this.#named.set(normal(task.spec.name), task);
+    const [oldest = ""] = this.#named.keys();
+    if (this.#named.size > MOST_NAMES) this.#named.delete(oldest);
+  }
+
+  #finishedCommand(key: string): Promise<Task> | undefined {
+    const task = this.#named.get(normal(key));
+    return task && !task.isListed ? Promise.resolve(task) : undefined;
   }
 }

@@ -18,6 +18,7 @@ import { bashWatch } from "./bash-watch.ts";
 import { checkNotAborted, type ToolCall, type ToolContext } from "./call.ts";
 import { CallQueue, type QueuePlace } from "./call-queue.ts";
 import type { Arguments, ToolName } from "./definitions.ts";
+import { EditOrder } from "./edit-order.ts";
 import { startService } from "./remembered.ts";
 import type { Result } from "./reply.ts";
 import { restartTask } from "./restart.ts";
@@ -42,23 +43,30 @@ const IMPLEMENTATIONS: { [Name in ToolName]: Tool<Name> } = {
 export class Toolbox {
   readonly #context: ToolContext;
   readonly #queue = new CallQueue();
+  readonly #order = new EditOrder();
 
   constructor(context: ToolContext) {
     this.#context = context;
   }
 
-  execute<Name extends ToolName>(
+  async execute<Name extends ToolName>(
     tool: Name,
     args: Arguments<Name>,
     call: Omit<ToolCall, keyof QueuePlace | "isDirect">,
   ): Promise<Result> {
-    const { id, name, restart, signal, after = [] } = args as Partial<Arguments<"bash_kill"> & Arguments<"bash">>;
+    const edits = this.#order.editsBefore(call.id);
+    if (edits.length > 0) await Promise.all(edits);
+    const given = args as Partial<Arguments<"bash_kill"> & Arguments<"bash"> & Arguments<"bash_output">>;
+    const { id, name, restart, signal, after = [] } = given;
+    const isCommand = tool === "bash" && !STARTS_A_TASK.some((key) => key in given);
+    const verdictWaits = isCommand ? this.#order.verdictWaits : [];
     const subject = id ?? name;
     const task = subject === undefined ? undefined : this.#context.engine.tasks.get(subject);
     const keys = [subject, task?.id, task?.name].filter((key) => key !== undefined);
     const twinKey = tool === "bash_kill" && !restart && task ? `${task.id} ${signal}` : undefined;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
     const work = async (place: QueuePlace): Promise<Result> => {
+      if (verdictWaits.length > 0) await Promise.all(verdictWaits);
       // `bash_watch` adopts by itself, and says so.
       const named = [
         ...(id && tool !== "bash_watch" ? [id] : []),
@@ -70,7 +78,13 @@ export class Toolbox {
       this.#context.checkOwnsBash();
       return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
     };
-    return keepingAlive(this.#queue.run({ keys, twinKey, starts: tool === "bash" || Boolean(restart) }, work));
+    const starts = tool === "bash" || Boolean(restart);
+    const result = this.#queue.run(
+      { keys, twinKey, starts, isCommand, isAboutAll: tool === "bash_tasks" && isDirect },
+      work,
+    );
+    if (edits.length > 0 && given.wait && task?.spec.watcher) this.#order.addVerdictWait(result);
+    return keepingAlive(result);
   }
 
   /** The model takes a while to write its calls, and meanwhile their wrappers can start. */
@@ -86,13 +100,14 @@ export class Toolbox {
     this.#context.engine.platform.expectCommands?.(0);
   }
 
-  /** Pi announces every call of a response before it runs any, so a wait in the same response knows of an edit. */
   onToolStart({ toolName, toolCallId }: ToolExecutionStartEvent): void {
+    this.#order.announce(toolCallId, EDITING_TOOLS.includes(toolName));
     if (EDITING_TOOLS.includes(toolName)) this.#context.engine.beginChange(toolCallId);
   }
 
   onToolEnd({ toolName, toolCallId, isError }: ToolExecutionEndEvent): void {
     if (EDITING_TOOLS.includes(toolName)) this.#context.engine.endChange(toolCallId, isError ? "nothing" : "edit");
+    this.#order.finish(toolCallId);
   }
 
   async runForUser(given: Omit<TaskSpec, "cwd">, ctx: ExtensionContext): Promise<Task> {

@@ -3,6 +3,7 @@ import {
   hasLeftovers,
   isSuspended,
   type KillResult,
+  killReasonOf,
   type PoolEntry,
   type Status,
   signalName,
@@ -30,7 +31,10 @@ export function statusWords(status: Status): string {
 /** The state words, then whatever else a reader needs in order not to misread them. */
 export function stateWords(state: TaskState, runtimeMs?: number): string {
   const status = statusOf(state);
-  const runtime = runtimeMs === undefined ? "" : ` ${hasEnded(state) ? "after" : "for"} ${duration(runtimeMs)}`;
+  const runtime =
+    runtimeMs === undefined || (hasEnded(state) && killReasonOf(state) === "dependency failed")
+      ? ""
+      : ` ${hasEnded(state) ? "after" : "for"} ${duration(runtimeMs)}`;
   const leftoversKilledFor = hasEnded(state) && status.kind === "exited" && state.leftoversKilledFor;
   const remarks = [
     status.kind === "exited" && status.code > 128 && signalName(status.code - 128),

@@ -137,3 +137,32 @@ test("a permission gate sees a habit under its declared name", async () => {
     stdin: "pty",
   });
 });
+
+test("a command after an edit, and after its verdict or its watcher, meets the new server", async () => {
+  const pi = await usePi();
+  const server = (answer) => ({
+    path: "a.cjs",
+    content: `const s = require("http").createServer((_, r) => r.end("${answer}")).listen(0, "127.0.0.1", () => {
+      require("fs").writeFileSync("port", "" + s.address().port); console.log("listening on port", s.address().port) })`,
+  });
+  const get = (more) =>
+    bash(
+      `node -e 'fetch("http://127.0.0.1:" + process.argv[1]).then((r) => r.text()).then(console.log)' $(cat port)`,
+      more,
+    );
+  const results = await pi.run([
+    [["write", server("one")], bash("node --watch a.cjs", { name: "api", watcher: true, server: true })],
+    [["write", server("two")], ["bash_output", { id: "api", wait: 60 }], get()],
+    [["write", server("three")], get({ after: ["api"] })],
+  ]);
+  expect([results[4].text, results[6].text]).toEqual(["two\n", "three\n"]);
+});
+
+test("the list comes after the calls before it, and a finished foreground command can be named in after", async () => {
+  const pi = await usePi();
+  const [, , , list, later] = await pi.run([
+    [background("trap 'sleep 0.5; exit' TERM; sleep 300 & wait"), bash("true", { name: "quick" })],
+    [["bash_kill", { id: "bg-1" }], ["bash_tasks", {}], bash("echo ran", { after: ["quick"] })],
+  ]);
+  expect([list.data.tasks[0].state, later.text]).toEqual(["killed", "ran\n"]);
+});

@@ -100,7 +100,7 @@ export function launchAfter(
   after: readonly Dependency[],
   options: LaunchOptions,
 ): Observable<unknown> {
-  return firstFailure(after).pipe(
+  return firstFailure(after, context.attention.state.changes.lastEdit).pipe(
     takeUntil(task.ended),
     defaultIfEmpty(undefined),
     concatMap(async (detail) => {

@@ -1,7 +1,21 @@
-import { concatMap, defaultIfEmpty, filter, from, map, mergeMap, type Observable, of, take } from "rxjs";
+import {
+  concatMap,
+  defaultIfEmpty,
+  delayWhen,
+  filter,
+  from,
+  map,
+  merge,
+  mergeMap,
+  type Observable,
+  of,
+  take,
+} from "rxjs";
+import { type Change, placeOf } from "../attention/changes.ts";
 import { becomesReady, isService } from "../spec.ts";
 import { hasEnded, type TaskState } from "../state.ts";
 import type { Task } from "../task.ts";
+import { watcherRests } from "./verdict.ts";
 
 /** A task that another must start after. */
 export interface Dependency {
@@ -23,10 +37,21 @@ function isMet({ spec }: Task, state: TaskState): boolean | undefined {
   return isReady || undefined;
 }
 
-/** Emits what went wrong with the first dependency to fail, or `undefined` once all jobs have succeeded and all services are ready. */
-export function firstFailure(dependencies: readonly Dependency[]): Observable<string | undefined> {
+/** A watcher that has yet to answer the model's last edit is about to restart, or to change its verdict. */
+function catchesUp(task: Task, lastEdit: Change | undefined): Observable<unknown> {
+  const { round } = task.state;
+  const isBehind = round !== undefined && round.start < placeOf(lastEdit, task).to && !hasEnded(task.state);
+  return isBehind ? merge(watcherRests(task, lastEdit), task.ended).pipe(take(1), defaultIfEmpty(0)) : of(0);
+}
+
+/** Emits what went wrong with the first dependency to fail, or `undefined` once all are met. */
+export function firstFailure(
+  dependencies: readonly Dependency[],
+  lastEdit: Change | undefined,
+): Observable<string | undefined> {
   const failureOf = ({ task: found, explain }: Dependency): Observable<string> =>
     from(found).pipe(
+      delayWhen((task) => (task ? catchesUp(task, lastEdit) : of(0))),
       concatMap((task) =>
         (task?.states.pipe(map((state) => isMet(task, state))) ?? of(false)).pipe(
           filter((met) => met !== undefined),
