@@ -144,8 +144,8 @@ export class Round {
 
   #tearDown() {
     const log = join(this.home.state, "pi-bg/debug.log");
-    const absorbed = existsSync(log) ? readFileSync(log, "utf8").match(/^.*"event":"error".*$/gm) : [];
-    for (const line of absorbed ?? []) if (!line.includes("ENOSPC")) console.error(`absorbed: ${line}`);
+    const logged = existsSync(log) ? readFileSync(log, "utf8").match(/^.*"event":"error".*$/gm) : [];
+    for (const line of logged ?? []) if (!line.includes("ENOSPC")) console.error(`logged: ${line}`);
     this.disk?.unmount();
     this.home.remove();
   }

@@ -1,6 +1,6 @@
 import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
 import type { PageSize } from "../streams/log/page.ts";
-import { type Engine, placeOf, type Task, type Verdict } from "../streams/task/index.ts";
+import { type Engine, placeOf, type Task, type VerdictSign } from "../streams/task/index.ts";
 import type { ReplyView } from "../wording/chat-details.ts";
 import type { TaskShape } from "./definitions.ts";
 
@@ -39,7 +39,7 @@ export function reply({ headline, advice, caption, output = "", footer, data, is
   };
 }
 
-export const roundShape = ({ round, fresh }: Omit<Verdict, "kind">): TaskShape["round"] =>
+export const roundShape = ({ round, fresh }: Omit<VerdictSign, "kind">): TaskShape["round"] =>
   round && { number: round.number, verdict: round.verdict, fresh };
 
 /** A watcher's newest round, for a result that did not wait for one. */

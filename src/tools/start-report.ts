@@ -18,7 +18,7 @@ import {
   sign,
   statusOf,
   type Task,
-  type Verdict,
+  type VerdictSign,
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { logLimitWords } from "../wording/log.ts";
@@ -50,7 +50,7 @@ export interface StartReply extends Reply {
 function signsOf(
   { engine }: ToolContext,
   task: Task,
-): Observable<Verdict | { kind: "ready" | "crashed" | "started" | "late" }> {
+): Observable<VerdictSign | { kind: "ready" | "crashed" | "started" | "late" }> {
   const { spec } = task;
   if (!becomesReady(spec)) return sign("started", task.launched);
   const ready = task.when(({ ready, readyUnknown }) => Boolean(ready ?? readyUnknown));

@@ -20,7 +20,7 @@ export function showOwnEnds(
   { bell }: Settings,
 ): Observable<unknown> {
   // It outlives `/reload`, so that an end which falls inside one is shown afterwards, and no other is shown again.
-  const shown = processWide("own ends shown 1", () => new WeakSet<Task>());
+  const shown = processWide("own-ends-shown/1", () => new WeakSet<Task>());
   const isNews = (task: Task): boolean => {
     const { atResume, isRecalled, toldAt } = engine.bookmark(task);
     const wasToldBeforeResume = isRecalled || (atResume !== undefined && toldAt !== undefined);

@@ -1,6 +1,6 @@
 import { hasEnded, type Task } from "../streams/task/index.ts";
 import { parseLine } from "../streams/text/digest/log-line.ts";
-import { judge, type Verdict } from "../streams/text/digest/trouble.ts";
+import { type Judgement, judge } from "../streams/text/digest/trouble.ts";
 import { MARKS } from "./chat.ts";
 import type { Look } from "./look.ts";
 
@@ -37,14 +37,15 @@ export function troubleOf({ state }: Task): Trouble | undefined {
   };
 }
 
-export const verdictOf = (line: string): Verdict | undefined => judge(parseLine(0, line.replace(LINE_NUMBER, "")).text);
+export const judgementOf = (line: string): Judgement | undefined =>
+  judge(parseLine(0, line.replace(LINE_NUMBER, "")).text);
 
 /** The `count` lines of a digest that say most about the failure, in their order. */
 export function mostTelling(digest: string, count: number): string[] {
   const lines = digest.trimEnd().split("\n");
   if (lines.length <= count) return lines;
   const kept = lines.filter((line) => !SKIPPED.test(line));
-  const severities = kept.map((line) => verdictOf(line)?.severity ?? 0);
+  const severities = kept.map((line) => judgementOf(line)?.severity ?? 0);
   const rankOf = (index: number): number =>
     Math.max(
       ...severities.map((severity, at) => severity - Math.abs(index - at) * RANK_STEP[index > at ? "after" : "before"]),

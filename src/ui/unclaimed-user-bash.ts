@@ -30,7 +30,7 @@ export function onUnclaimedUserBash(
   handler: (event: UserBashEvent, ctx: ExtensionContext) => Answer,
 ): void {
   if (typeof ExtensionRunner?.prototype.emitUserBash !== "function") return;
-  const fallbacks = processWide("user bash fallbacks 1", installFallbacks);
+  const fallbacks = processWide("user-bash-fallbacks/1", installFallbacks);
   pi.on("user_bash", (event, ctx) => {
     fallbacks.set(event, () => handler(event, ctx).catch((error) => void logError("user bash", error)));
   });

@@ -89,7 +89,7 @@ test.for([undefined, "SIGTERM", "SIGKILL"] as const)(
   "nothing is left when Pi ends (signal: %s) but a daemon that detached on purpose",
   async (signal) => {
     const pi = await usePi({ env: { PI_BG_BASH_GRACE_MS: "200" } });
-    const spared = isLinux ? ["sleep 309"] : [];
+    const survivors = isLinux ? ["sleep 309"] : [];
     if (isLinux) {
       await pi.run([bash("setsid sleep 309 >/dev/null 2>&1 & sleep 0.2"), background("timeout 300 sleep 304; true")]);
       await running(pi.home, "sleep 309", "sleep 304");
@@ -102,11 +102,11 @@ test.for([undefined, "SIGTERM", "SIGKILL"] as const)(
     await pi.stop(signal);
     const left = () => others(pi).map(({ command }) => command);
     await until(
-      () => left().length <= spared.length,
+      () => left().length <= survivors.length,
       () => `these to end: ${left()}`,
       10_000,
     );
-    expect(left()).toEqual(spared);
+    expect(left()).toEqual(survivors);
     expect(pi.notices()).toEqual([]);
     expect(pi.stderr()).toBe("");
   },

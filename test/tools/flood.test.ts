@@ -44,9 +44,9 @@ test.each([
   ["lines and a very long one", [...many(400, lines), ...many(20, () => "x".repeat(65_536))]],
 ])("a flood of %s gives what Pi's tool gives when it sees everything", async (_name, pieces) => {
   const plain = await outcome(pieces);
-  const spared = await outcome(pieces, new Flood((_where, error) => expect.fail(String(error))));
-  expect(spared.givenBytes).toBeLessThan(plain.givenBytes / 2);
-  expect(spared.shown === plain.shown).toBe(true);
-  expect(spared.file === pieces.join("")).toBe(true);
-  for (const { content } of spared.updates) expect(content[0]?.text ?? "").not.toContain("\n\n");
+  const shortened = await outcome(pieces, new Flood((_where, error) => expect.fail(String(error))));
+  expect(shortened.givenBytes).toBeLessThan(plain.givenBytes / 2);
+  expect(shortened.shown === plain.shown).toBe(true);
+  expect(shortened.file === pieces.join("")).toBe(true);
+  for (const { content } of shortened.updates) expect(content[0]?.text ?? "").not.toContain("\n\n");
 });

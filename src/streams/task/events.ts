@@ -45,7 +45,7 @@ export type TaskEvent =
   /** What its start waits for has happened. `port` is the one that a server was found on. */
   | { readonly type: "ready"; readonly port?: number | undefined }
   /** Its start's regex ran too long, so nobody can tell when it is ready. */
-  | { readonly type: "unknowable"; readonly cause: string }
+  | { readonly type: "readyUnknown"; readonly cause: string }
   | { readonly type: "round"; readonly event: RoundEvent; readonly at: number }
   | { readonly type: "portClosed" }
   | { readonly type: "outage"; readonly outage: Outage }

@@ -99,7 +99,7 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       };
     case "ready":
       return { ...state, ready: { port: event.port }, isPortClosed: false, outage: undefined };
-    case "unknowable":
+    case "readyUnknown":
       return { ...state, readyUnknown: event.cause };
     case "round":
       return afterRound(state, event);

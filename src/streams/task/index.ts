@@ -47,7 +47,7 @@ export { portOpens } from "./probes/port.ts";
 export { asksForSecret, asksQuestion, questionAsked, unfinishedLine } from "./probes/question.ts";
 export { outputSettles } from "./probes/settled.ts";
 export { echoEnd, isInLog, textAppears } from "./probes/text.ts";
-export { firstVerdict, type Verdict, verdictKnown } from "./probes/verdict.ts";
+export { firstVerdict, type VerdictSign, verdictKnown } from "./probes/verdict.ts";
 export { countLogLines, digestOf, linesBetween, offsetOfLine, readNewest, readOldest, readTail } from "./reading.ts";
 export {
   awaitedPattern,

@@ -25,7 +25,7 @@ const reader =
   (from: number): Observable<Passage> =>
     task.log.read(from, { flush: !task.state.isLogOpen });
 
-async function survey(task: Task, eager = false): Promise<{ size: number; showUnfinished: boolean }> {
+async function sizeForReading(task: Task, eager = false): Promise<{ size: number; showUnfinished: boolean }> {
   const isFinal = hasEnded(task.state);
   const { size, modifiedAt } = await task.log.extent();
   return { size, showUnfinished: eager || isFinal || task.clock.now() - modifiedAt >= PROMPT_MS };
@@ -33,7 +33,7 @@ async function survey(task: Task, eager = false): Promise<{ size: number; showUn
 
 /** The oldest output from a position, and how many raw bytes lie beyond it. */
 export async function readOldest(task: Task, options: ReadOptions): Promise<Page & { remaining: number }> {
-  const { size, showUnfinished } = await survey(task, options.eager);
+  const { size, showUnfinished } = await sizeForReading(task, options.eager);
   const page = await lastValueFrom(reader(task)(options.from.offset).pipe(firstPage({ ...options, showUnfinished })));
   if (!page.more) return { ...page, remaining: 0 };
   // The closing marker is not output.
@@ -44,7 +44,7 @@ export async function readOldest(task: Task, options: ReadOptions): Promise<Page
 
 /** The newest output after a position. */
 export async function readNewest(task: Task, options: ReadOptions & { reach?: number }): Promise<LastPage> {
-  const { size, showUnfinished } = await survey(task, options.eager);
+  const { size, showUnfinished } = await sizeForReading(task, options.eager);
   const from = options.from.offset > size ? LOG_START : options.from; // someone truncated the log
   const gap = await task.log.gapAt(from.offset);
   const kept = gap ? { offset: from.offset + gap.bytes, skip: 0 } : from;

@@ -32,7 +32,7 @@ export class LineReplay implements Cleaned {
   #kept = "";
   /** What goes between that and the row, if the row shows anything. */
   #separator = "";
-  /** What has been written since the last frame was noted. */
+  /** What has been written since the last frame was saved. */
   #written = "";
   #frameRoom: number;
   #lastCharacter = "";
@@ -98,7 +98,7 @@ export class LineReplay implements Cleaned {
 
   /** A frame replaces all of the one before, even a longer one. */
   #startFrame(isAlike = false): void {
-    this.#noteFrame();
+    this.#saveFrame();
     this.#row.clear();
     this.#lastCharacter = "";
     this.#isFrame = isAlike;
@@ -115,7 +115,7 @@ export class LineReplay implements Cleaned {
 
   #play(piece: string): void {
     for (const [index, part] of piece.split(COMMAND).entries()) {
-      if (index % 2 === 1) this.#obey(part);
+      if (index % 2 === 1) this.#applyControl(part);
       else if (part !== "") this.#write(hasControls(part) ? stripControls(part) : part);
     }
   }
@@ -130,7 +130,7 @@ export class LineReplay implements Cleaned {
     this.#lastCharacter = text.slice((text.codePointAt(text.length - 2) ?? 0) > 0xffff ? -2 : -1);
   }
 
-  #obey(command: string): void {
+  #applyControl(command: string): void {
     const final = command.at(-1) as string;
     if (final === "\0") this.#followsNul = true;
     else if (final === "\b") this.#moveTo(this.#row.column - 1);
@@ -161,12 +161,12 @@ export class LineReplay implements Cleaned {
   #eraseInLine(extent: number): void {
     if (extent > 2 || (extent === 0 && this.#row.isAtEnd)) return;
     const { column } = this.#row;
-    this.#noteFrame();
+    this.#saveFrame();
     this.#row.erase(extent === 0 ? column : 0, extent === 1 ? column + 1 : Number.POSITIVE_INFINITY);
   }
 
   #moveTo(column: number): void {
-    if (column < this.#row.column) this.#noteFrame();
+    if (column < this.#row.column) this.#saveFrame();
     this.#row.moveTo(column);
   }
 
@@ -186,8 +186,8 @@ export class LineReplay implements Cleaned {
     this.#moveTo(column);
   }
 
-  /** Notes the row before it is drawn over, so that a matcher can still find what it said. */
-  #noteFrame(): void {
+  /** Saves the row before it is drawn over, so that a matcher can still find what it said. */
+  #saveFrame(): void {
     if (this.#written === "") return;
     const frame = this.#frameRoom > 0 ? this.#row.toString() : this.#written;
     this.#frameRoom -= frame.length;

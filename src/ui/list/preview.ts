@@ -8,7 +8,7 @@ import { allLines } from "../log/lines.ts";
 import { Pager } from "../log/pager.ts";
 import { GUTTER, logRows } from "../log/rows.ts";
 import { sourceOf } from "../log/source.ts";
-import { LINE_NUMBER, mostTelling, SKIPPED, troubleOf, verdictOf } from "../trouble.ts";
+import { judgementOf, LINE_NUMBER, mostTelling, SKIPPED, troubleOf } from "../trouble.ts";
 
 /** What the list shows of the selected task: its last lines or, if it failed or is in trouble, the lines that say why. */
 export class Preview {
@@ -45,7 +45,7 @@ export class Preview {
     if (!cause || showsWholeLog) return logRows(this.#pager, theme, width);
     return mostTelling(cause, height).map((line) => {
       const number = LINE_NUMBER.exec(line)?.[0] ?? "";
-      const colour = SKIPPED.test(line) ? "dim" : verdictOf(line)?.trouble ? "error" : "text";
+      const colour = SKIPPED.test(line) ? "dim" : judgementOf(line)?.trouble ? "error" : "text";
       return fit(` ${theme.fg("dim", number)}${theme.fg(colour, line.slice(number.length))}`, width);
     });
   }

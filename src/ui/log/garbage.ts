@@ -28,5 +28,5 @@ export function countGarbage(bytes: number): void {
   uncollectedBytes += Math.max(LEAST_BYTES, bytes);
   if (uncollectedBytes < COLLECT_EVERY_BYTES) return;
   uncollectedBytes = 0;
-  processWide("garbage collector 1", findCollector)?.({ type: "minor" });
+  processWide("garbage-collector/1", findCollector)?.({ type: "minor" });
 }

@@ -6,11 +6,11 @@ const PAUSE_BYTES = 256 * 1024;
 /** Where it cannot be held back, the screen skips a flood past this, but for its end. The log still has all of it. */
 const SKIP_BYTES = 4 * 2 ** 20;
 
-/** Passes output to the screen no faster than it is drawn. Output that holds `vital` is never skipped. */
+/** Passes output to the screen no faster than it is drawn. Output that holds `exitMarker` is never skipped. */
 export function screenFeed(
   screen: Pick<Screen, "write">,
   source: Pick<Pty, "pause" | "resume">,
-  vital: string,
+  exitMarker: string,
 ): { write(bytes: Buffer): void; flush(): void } {
   let undrawn = 0;
   let newest: Buffer[] = [];
@@ -41,10 +41,10 @@ export function screenFeed(
     newestBytes += bytes.length;
     if (newestBytes < SKIP_BYTES) return;
     const all = Buffer.concat(newest);
-    const vitalAt = all.indexOf(vital);
+    const markerAt = all.indexOf(exitMarker);
     newest = [all.subarray(-PAUSE_BYTES)];
     newestBytes = PAUSE_BYTES;
-    if (vitalAt >= 0 && vitalAt < all.length - PAUSE_BYTES) draw(all.subarray(vitalAt, vitalAt + PAUSE_BYTES));
+    if (markerAt >= 0 && markerAt < all.length - PAUSE_BYTES) draw(all.subarray(markerAt, markerAt + PAUSE_BYTES));
   }
 
   return { write, flush };

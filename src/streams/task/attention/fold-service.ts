@@ -10,7 +10,7 @@ import { withBookmark, withNotice, without } from "./updates.ts";
 // model's own change wakes it: a person who saves half-typed code must not start a paid turn.
 
 /** Times, counts and line numbers differ from run to run, while the failure stays the same. */
-const gist = ({ text }: Round): string => text.replace(/\d+(?:[.:]\d+)*\s?(?:m?s|[AP]M)?/g, "0");
+const textWithoutNumbers = ({ text }: Round): string => text.replace(/\d+(?:[.:]\d+)*\s?(?:m?s|[AP]M)?/g, "0");
 
 const isDue = ({ due }: Attention, task: Task, test: (notice: Notice) => boolean): boolean =>
   due.some((notice) => notice.task === task && test(notice));
@@ -31,7 +31,7 @@ export function afterRoundEnded(state: Attention, task: Task, round: Round, isOw
   const known = sent?.news.kind === "verdict" ? sent.news.round : knownRound;
   const wakes =
     round.verdict === "failed" && (isOwn || isDue(state, task, ({ kind, held }) => kind === "verdict" && !held));
-  const isNews = round.verdict !== known?.verdict || (wakes && gist(round) !== gist(known));
+  const isNews = round.verdict !== known?.verdict || (wakes && textWithoutNumbers(round) !== textWithoutNumbers(known));
   const next = without(state, task, ({ kind }) => kind === "verdict");
   return isNews
     ? withNotice(next, { task, kind: "verdict", held: !wakes, away: false, news: { kind: "verdict", round } })

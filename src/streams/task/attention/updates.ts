@@ -16,7 +16,7 @@ export const without = (state: Attention, task: Task, isDropped: (notice: Notice
 });
 
 /** What the model has asked for or, in the case of a verdict or an outage that is not held, has caused. */
-const MODELS_BUSINESS: readonly Notice["kind"][] = [
+const ASKED_OR_CAUSED_BY_MODEL: readonly Notice["kind"][] = [
   "matched",
   "progress",
   "watch-failed",
@@ -24,9 +24,9 @@ const MODELS_BUSINESS: readonly Notice["kind"][] = [
   "stopped-listening",
 ];
 
-/** The person's own task wakes the model only for what is the model's business. A private one tells it nothing. */
+/** The person's own task wakes the model only with those kinds of news. A private one tells it nothing. */
 export function withNotice(state: Attention, notice: Notice): Attention {
   if (notice.task.spec.isPrivate) return state;
-  const held = notice.held || (isUsersTask(notice.task) && !MODELS_BUSINESS.includes(notice.kind));
+  const held = notice.held || (isUsersTask(notice.task) && !ASKED_OR_CAUSED_BY_MODEL.includes(notice.kind));
   return { ...state, due: [...state.due, { ...notice, held }] };
 }

@@ -45,7 +45,7 @@ export function obeyKillRequests(engine: Engine): Observable<unknown> {
     filter(({ type }) => type === "started"),
     mergeMap(({ task }) => task.when(hasExited).pipe(map(() => task))),
   );
-  async function obey(task: Task): Promise<void> {
+  async function carryOut(task: Task): Promise<void> {
     const isUnderWay = readFileSync(requestPath(root, task), "utf8") === UNDER_WAY;
     rmSync(requestPath(root, task), { force: true });
     if (isUnderWay) task.dispatch({ type: "stoppedFromOutside", kill: { reason: "killed by user" }, at: clock.now() });
@@ -53,6 +53,6 @@ export function obeyKillRequests(engine: Engine): Observable<unknown> {
   }
   return merge(whileAlive, atExit).pipe(
     filter((task) => isKillRequested(root, task)),
-    mergeMap((task) => obey(task).catch((error) => engine.logError("kill request", error))),
+    mergeMap((task) => carryOut(task).catch((error) => engine.logError("kill request", error))),
   );
 }

@@ -32,7 +32,7 @@ export interface Snapshot extends Listing {
   readonly end: End | undefined;
 }
 
-const OUT_OF_REACH: Execution = {
+const NO_PROCESS: Execution = {
   ...UNSEEN,
   pid: undefined,
   events: NEVER,
@@ -46,7 +46,7 @@ export function taskFrom({ clock }: Reader, snapshot: Snapshot): Task {
   const task = new Task(id, spec, log, clock);
   task.dispatch({ type: "listed", id, listing: { name, startedBy } });
   if (isWaiting && !end) return task;
-  task.dispatch({ type: "launched", launched: { execution: OUT_OF_REACH, location, poolId }, at: startedAt });
+  task.dispatch({ type: "launched", launched: { execution: NO_PROCESS, location, poolId }, at: startedAt });
   if (!end) return task;
   task.dispatch({ type: "exit", outcome: end.outcome, at: Math.max(startedAt, end.at) });
   task.dispatch({ type: "drained", hasLeftovers: end.hasLeftovers ?? false });

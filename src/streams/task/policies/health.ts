@@ -19,7 +19,7 @@ import { digest } from "../../text/digest.ts";
 import type { EngineContext } from "../context.ts";
 import { cpuIdle, findListeners } from "../inspect.ts";
 import { parseEndpoint, portAccepts, portEndpoint } from "../probes/endpoint.ts";
-import { openRoundEnds, STIR_MS } from "../probes/verdict.ts";
+import { openRoundEnds, REACTION_MS } from "../probes/verdict.ts";
 import { resultSize } from "../spec.ts";
 import { hasExited } from "../state.ts";
 import type { Task } from "../task.ts";
@@ -59,8 +59,13 @@ function closes(task: Task, check: Pick<Listener, "isOpen">): Observable<Healthy
   );
 }
 
-/** One spell of listening on `port`, and the time after it until the server listens again. */
-function spell(task: Task, context: EngineContext, port: number, before: readonly Listener[]): Observable<Command> {
+/** Waits for `port` to close, reports an outage if it stays closed, and completes when the server listens again. */
+function followPort(
+  task: Task,
+  context: EngineContext,
+  port: number,
+  before: readonly Listener[],
+): Observable<Command> {
   const { clock, attention, settings } = context;
   const check = checkOf(task, port, before);
   const wasOwn = before.some((listener) => listener.port === port);
@@ -92,7 +97,7 @@ function spell(task: Task, context: EngineContext, port: number, before: readonl
   return closes(task, check).pipe(
     concatMap((healthy) => {
       const { underWay, last } = attention.state.changes;
-      const isOwn = underWay.size > 0 || healthy.at <= (last?.endedAt ?? Number.NEGATIVE_INFINITY) + STIR_MS;
+      const isOwn = underWay.size > 0 || healthy.at <= (last?.endedAt ?? Number.NEGATIVE_INFINITY) + REACTION_MS;
       const staysClosed = clock.after(CLOSED_FOR_MS - 400).pipe(
         concatMap(() => cpuIdle(task, LONGEST_RESTART_MS)),
         concatMap(() => race(openRoundEnds(task), clock.after(LONGEST_RESTART_MS))),
@@ -123,7 +128,7 @@ export const health: Policy = (task, context) =>
                 take(1),
                 concatMap(() => EMPTY),
               );
-            return concat(of(record({ type: "ready", port })), spell(task, context, port, listeners));
+            return concat(of(record({ type: "ready", port })), followPort(task, context, port, listeners));
           }),
           repeat(),
         ),

@@ -64,7 +64,7 @@ export const readiness: Policy = (task, { settings }) =>
           record({ type: "ready", port }),
           ...(port ? [tell({ type: "outageEnded", task, port })] : []),
         ]),
-        catchError((error) => of(record({ type: "unknowable", cause: messageOf(error) }))),
+        catchError((error) => of(record({ type: "readyUnknown", cause: messageOf(error) }))),
       );
       return merge(ready, task.spec.server ? crashes(task, resultSize(settings).noticeBytes) : EMPTY);
     }),

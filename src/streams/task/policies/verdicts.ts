@@ -19,7 +19,7 @@ import { roundEvents } from "../../text/rounds/events.ts";
 import { type Change, changesOf, placeOf } from "../attention/changes.ts";
 import type { EngineContext } from "../context.ts";
 import { isBusy } from "../inspect.ts";
-import { watcherRests } from "../probes/verdict.ts";
+import { watcherIdle } from "../probes/verdict.ts";
 import { resultSize } from "../spec.ts";
 import { type EndedRound, hasExited } from "../state.ts";
 import type { Task } from "../task.ts";
@@ -41,9 +41,9 @@ function owesAnswer(task: Task, { attention }: EngineContext): Observable<boolea
     const { to } = placeOf(change, task);
     const answered = task.when(({ round }) => round !== undefined && round.start >= to && round.verdict !== "unclear");
     // Starting it counts as a change, and a first round may take its time.
-    const rests =
-      to === 0 && !task.state.round ? task.when(({ round }) => round !== undefined) : watcherRests(task, change);
-    return merge(answered, rests).pipe(
+    const idle =
+      to === 0 && !task.state.round ? task.when(({ round }) => round !== undefined) : watcherIdle(task, change);
+    return merge(answered, idle).pipe(
       take(1),
       map(() => false),
       startWith(true),

@@ -25,7 +25,7 @@ import { type Endpoint, httpStatus, parseEndpoint, portAccepts } from "./endpoin
 
 const EAGER_MS = 150;
 const EAGER_FOR_MS = 30_000;
-/** A server that finds its port taken dies within this time, and within that while it is still loading. */
+/** How soon a server dies if its port is taken: `idle` after its start, or up to `busy` later while it uses CPU. */
 const FAILS_TO_BIND_MS = { idle: 1000, busy: 10_000 };
 const MOST_PRINTED_URLS = 8;
 const PRINTED_URL = /\bhttps?:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):\d+/i;
@@ -40,8 +40,8 @@ export interface Listening {
 
 const listening = (port: number): Listening => ({ kind: "listening", port });
 
-/** Often while someone is likely to be waiting, and seldom after that. */
-function looks<T>({ clock }: Task, look: () => Promise<T | undefined | false>): Observable<T> {
+/** Emits what `look` finds. It looks often at first, while a call is likely to be waiting, and seldom after that. */
+function poll<T>({ clock }: Task, look: () => Promise<T | undefined | false>): Observable<T> {
   return concat(clock.every(EAGER_MS).pipe(takeUntil(clock.after(EAGER_FOR_MS))), clock.inStep(LIVENESS_MS)).pipe(
     exhaustMap(() => look().catch(() => undefined)),
     filter((found): found is T => Boolean(found)),
@@ -60,7 +60,7 @@ function endpointAnswers(task: Task, endpoint: Endpoint): Observable<Listening> 
   const survives = defer(() => task.clock.at(task.state.startedAt + FAILS_TO_BIND_MS.idle)).pipe(
     concatMap(() => cpuIdle(task, FAILS_TO_BIND_MS.busy)),
   );
-  return looks(task, look).pipe(
+  return poll(task, look).pipe(
     exhaustMap((holder) => (holder === "own" ? of(0) : survives)),
     map(() => listening(port)),
   );
@@ -82,7 +82,7 @@ function printedEndpoints(task: Task): Observable<Endpoint> {
 /** The task's `ready` answers. With none, it listens on a port, or a loopback URL that it has printed accepts. */
 export function portOpens(task: Task): Observable<Listening> {
   const endpoint = task.spec.ready && parseEndpoint(task.spec.ready);
-  const own = looks(task, async () => (await findListeners(task))[0]).pipe(map(({ port }) => listening(port)));
+  const own = poll(task, async () => (await findListeners(task))[0]).pipe(map(({ port }) => listening(port)));
   const printed = printedEndpoints(task).pipe(mergeMap((found) => endpointAnswers(task, found)));
   return (endpoint ? endpointAnswers(task, endpoint) : merge(own, printed)).pipe(take(1), takeUntil(task.ended));
 }

@@ -17,15 +17,15 @@ import { cpuIdle } from "../inspect.ts";
 import type { EndedRound } from "../state.ts";
 import type { Task } from "../task.ts";
 
-/** A watcher that has not stirred this long after a change is not going to. */
-export const STIR_MS = 3000;
+/** A watcher that has not reacted this long after a change is taken to have ignored it. */
+export const REACTION_MS = 3000;
 /** A watcher may queue another run behind the one that was under way at the change. */
 const RERUN_MS = 1000;
 /** Some commands are never idle, so a clear verdict does not wait for ever. */
 const LONGEST_BUSY_MS = 30_000;
 
 /** `fresh`: the round began after the model's last change. `round` is absent if there has been none. */
-export interface Verdict {
+export interface VerdictSign {
   readonly kind: "verdict";
   readonly round: EndedRound | undefined;
   readonly fresh: boolean;
@@ -39,7 +39,7 @@ export const openRoundEnds = (task: Task): Observable<unknown> =>
   });
 
 /** Emits once the watcher has had its chance to answer a change, and is doing nothing more. */
-export function watcherRests(task: Task, change: Change | undefined): Observable<unknown> {
+export function watcherIdle(task: Task, change: Change | undefined): Observable<unknown> {
   const { clock } = task;
   return task.states.pipe(
     map(({ round }) => round),
@@ -50,14 +50,14 @@ export function watcherRests(task: Task, change: Change | undefined): Observable
       const isAnswer = round && round.start >= to && round.verdict !== "unclear";
       const rest = isAnswer
         ? cpuIdle(task, LONGEST_BUSY_MS)
-        : clock.at(Math.max(at + STIR_MS, (round?.endedAt ?? 0) + RERUN_MS)).pipe(concatMap(() => cpuIdle(task)));
+        : clock.at(Math.max(at + REACTION_MS, (round?.endedAt ?? 0) + RERUN_MS)).pipe(concatMap(() => cpuIdle(task)));
       return rest.pipe(concatMap(() => openRoundEnds(task)));
     }),
     take(1),
   );
 }
 
-function verdictAtRest(task: Task, change: Change | undefined): Verdict {
+function verdictWhenIdle(task: Task, change: Change | undefined): VerdictSign {
   const { round, chatter } = task.state;
   const { from, to } = placeOf(change, task);
   if (round && round.start >= from) return { kind: "verdict", round, fresh: true };
@@ -67,11 +67,11 @@ function verdictAtRest(task: Task, change: Change | undefined): Verdict {
 }
 
 /** What the watcher made of the model's last change. A change that is still under way is waited for. */
-export function verdictKnown(task: Task, { attention }: EngineContext): Observable<Verdict> {
+export function verdictKnown(task: Task, { attention }: EngineContext): Observable<VerdictSign> {
   return task.launched.pipe(
     concatMap(() => changesOf(attention)),
     switchMap(({ underWay, last }) =>
-      underWay.size > 0 ? NEVER : watcherRests(task, last).pipe(map(() => verdictAtRest(task, last))),
+      underWay.size > 0 ? NEVER : watcherIdle(task, last).pipe(map(() => verdictWhenIdle(task, last))),
     ),
     take(1),
     takeUntil(task.ended),
@@ -79,12 +79,12 @@ export function verdictKnown(task: Task, { attention }: EngineContext): Observab
 }
 
 /** The first round's verdict, however late that round begins. */
-export const firstVerdict = (task: Task, context: EngineContext): Observable<Verdict> =>
+export const firstVerdict = (task: Task, context: EngineContext): Observable<VerdictSign> =>
   task
     .when(({ round, chatter }) => Boolean(round ?? chatter))
     .pipe(
-      concatMap(() => watcherRests(task, undefined)),
-      map(() => verdictAtRest(task, context.attention.state.changes.last)),
+      concatMap(() => watcherIdle(task, undefined)),
+      map(() => verdictWhenIdle(task, context.attention.state.changes.last)),
       filter(({ round }) => round !== undefined),
       takeUntil(task.ended),
     );

@@ -90,7 +90,7 @@ export class TaskLog {
     return this.chunks({ from, until }).pipe(map(cut), this.#cleaned());
   }
 
-  /** `sanitize`, which also notes invalid bytes. */
+  /** As `sanitize`, and sets `hasInvalidUtf8` if it meets such bytes. */
   #cleaned(options?: SanitizeOptions): OperatorFunction<Chunk, Passage> {
     return pipe(
       sanitize(options),

@@ -52,10 +52,10 @@ export class Blocks {
     // The end of the piece before comes along, since the split may have fallen inside a message.
     const text = line.end + piece;
     line.end = structuredClone(cut(text, -KEPT_LENGTH));
-    const verdict = line.severity < 1 && mayHoldTrouble(text) && this.#searchesLeft-- > 0 ? judge(text) : undefined;
-    if (!verdict?.trouble || verdict.severity <= line.severity) return;
-    line.trouble = `${cut(text, Math.max(0, verdict.index - 100), verdict.index + KEPT_LENGTH)}…`;
-    line.severity = verdict.severity;
+    const judgement = line.severity < 1 && mayHoldTrouble(text) && this.#searchesLeft-- > 0 ? judge(text) : undefined;
+    if (!judgement?.trouble || judgement.severity <= line.severity) return;
+    line.trouble = `${cut(text, Math.max(0, judgement.index - 100), judgement.index + KEPT_LENGTH)}…`;
+    line.severity = judgement.severity;
   }
 
   #endLine(): string {

@@ -1,6 +1,6 @@
 import { clipLine, type LogLine, parseLine, type Repeats } from "./log-line.ts";
 import { type OnHit, scan } from "./scan.ts";
-import { judge, type Verdict } from "./trouble.ts";
+import { type Judgement, judge } from "./trouble.ts";
 
 /** The characters kept around a finding. */
 const CONTEXT = { above: 1500, aboveExit: 6000, below: 3000 };
@@ -19,7 +19,7 @@ const EARLY_CHARACTERS = 2 * 1024 * 1024;
 const SLOTS = 1 << 14;
 
 /** A line that may say why the command failed, with its surroundings. */
-export interface Finding extends Verdict, LogLine {
+export interface Finding extends Judgement, LogLine {
   /** The text above and below. Its far ends may fall inside a line. */
   readonly above: string;
   readonly below: string;
@@ -92,20 +92,20 @@ export class Collector {
     const { block } = this;
     this.#credit -= COST.look + (end - start) * COST.judged;
     const { prefix, text } = parseLine(line, block.slice(start, end));
-    const verdict = judge(text);
-    if (!verdict) return;
-    const reach = verdict.role === "exit" ? CONTEXT.aboveExit : CONTEXT.above;
+    const judgement = judge(text);
+    if (!judgement) return;
+    const reach = judgement.role === "exit" ? CONTEXT.aboveExit : CONTEXT.above;
     const before = this.#previous.slice(-reach) + block.slice(Math.max(0, start - reach), start);
     const after = block.slice(end + 1, end + 1 + CONTEXT.below) + this.#following.slice(0, CONTEXT.below);
     // What is stored is cloned, since V8 keeps the whole parent of a sliced string alive.
     const above = structuredClone(`\n${before}`.slice(-reach));
     const below = structuredClone(after.slice(0, CONTEXT.below));
     this.#credit -= COST.look + (above.length + below.length) * COST.kept;
-    const looks = ["exit", "totals", "step"].includes(verdict.role) ? LOOKS_PER_OUTCOME : LOOKS_PER_SHAPE;
+    const looks = ["exit", "totals", "step"].includes(judgement.role) ? LOOKS_PER_OUTCOME : LOOKS_PER_SHAPE;
     const repeats = known ?? { count, looks };
     this.#repeats.set(shape, repeats);
-    const own = parseLine(line, structuredClone(prefix + clipLine(text, verdict.index)));
-    this.findings.push({ ...verdict, ...own, above, below, shape, repeats, kindSeen });
+    const own = parseLine(line, structuredClone(prefix + clipLine(text, judgement.index)));
+    this.findings.push({ ...judgement, ...own, above, below, shape, repeats, kindSeen });
     if (this.findings.length >= MAX_FINDINGS) this.#prune();
   };
 

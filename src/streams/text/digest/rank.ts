@@ -3,11 +3,11 @@ import { templateOf } from "./log-line.ts";
 
 const MAX_RANKED = 200;
 /** How fast a score falls with each doubling of these. */
-const PENALTY = { repeats: 0.1, kind: 0.1, placeInFamily: 0.4, distanceToEnd: 0.25 };
+const PENALTY = { repeats: 0.1, kind: 0.1, placeInCluster: 0.4, distanceToEnd: 0.25 };
 /** What remains of a score right after a like error, with no trouble soon after, and in a CI step that passed. */
 const KEPT = { follower: 0.75, stray: 0.6, survived: 0.4 };
 /** Distances, in lines. */
-const NEAR = { follower: 10, stray: 30, end: 100, family: 300 };
+const NEAR = { follower: 10, stray: 30, end: 100, cluster: 300 };
 
 /** A finding, and how likely it is to say why the command failed. */
 export type Ranked = Finding & { readonly score: number };
@@ -15,11 +15,13 @@ export type Ranked = Finding & { readonly score: number };
 const byScore = (a: Ranked, b: Ranked): number => b.score - a.score || a.line - b.line;
 const falloff = (amount: number, penalty: number): number => 1 / (1 + penalty * Math.log2(1 + amount));
 
-/** A family is errors or exits of one template that lie close together. Its first says the most. */
-function familiesOf(findings: readonly Finding[]): Finding[][] {
+/** A cluster is errors or exits of one template that lie close together. The first of them usually says the most. */
+function clustersOf(findings: readonly Finding[]): Finding[][] {
   const groups = Map.groupBy(findings, (it) => (it.trouble && it.role !== "totals" ? templateOf(it.text) : it));
   return [...groups.values()].flatMap((group) => {
-    const starts = group.flatMap(({ line }, at) => (line - (group[at - 1]?.line ?? -Infinity) > NEAR.family ? at : []));
+    const starts = group.flatMap(({ line }, at) =>
+      line - (group[at - 1]?.line ?? -Infinity) > NEAR.cluster ? at : [],
+    );
     return starts.map((start, at) => group.slice(start, starts[at + 1]));
   });
 }
@@ -29,14 +31,14 @@ function scored(findings: readonly Finding[], lineCount: number): Ranked[] {
   // A CI runner marks where each step starts and where one fails.
   const marks = findings.filter(({ text }) => /^##\[(?:group|error)/.test(text));
   const end = marks.findLast(({ trouble }) => trouble)?.line;
-  return familiesOf(findings).flatMap((family) =>
-    family.map((finding, place) => {
+  return clustersOf(findings).flatMap((cluster) =>
+    cluster.map((finding, place) => {
       const { severity, repeats, kindSeen, line, trouble, role } = finding;
       const next = troubles.findIndex((other) => other.line >= line);
       const last = role === "error" ? troubles[next - 1] : undefined;
       // A command tends to stop soon after what failed it, and to survive what came early.
-      const distance = Math.abs((end ?? lineCount) - (family.at(-1) as Finding).line) / NEAR.end;
-      let score = severity * falloff(distance, PENALTY.distanceToEnd) * falloff(place, PENALTY.placeInFamily);
+      const distance = Math.abs((end ?? lineCount) - (cluster.at(-1) as Finding).line) / NEAR.end;
+      let score = severity * falloff(distance, PENALTY.distanceToEnd) * falloff(place, PENALTY.placeInCluster);
       if (last && line - last.line <= NEAR.follower && last.severity >= severity) score *= KEPT.follower;
       if (!trouble && (troubles[next]?.line ?? lineCount) - line > NEAR.stray) score *= KEPT.stray;
       if (end && !marks.find((mark) => mark.line >= line)?.trouble) score *= KEPT.survived;

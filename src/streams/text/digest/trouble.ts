@@ -3,7 +3,7 @@ import { NOTHING_WRONG, PASSED_TEST, QUOTED, type Role, RULES, TEST_NAME, WARNIN
 import { holdsStem } from "./stems.ts";
 
 /** How much a line says about a failure. */
-export interface Verdict {
+export interface Judgement {
   readonly role: Role;
   readonly severity: number;
   /** The line reports an error or a failure; otherwise it only might explain one. */
@@ -16,7 +16,7 @@ export interface Verdict {
 const LABEL_LENGTH = 60;
 
 /** Takes one cleaned line, without its prefix. */
-export function judge(line: string): Verdict | undefined {
+export function judge(line: string): Judgement | undefined {
   if (!holdsStem(line) || PASSED_TEST.test(line) || QUOTED.test(line)) return undefined;
   const text = line.replace(NOTHING_WRONG, (phrase) => " ".repeat(phrase.length));
   const warning = text.search(WARNING);

@@ -91,7 +91,7 @@ export class Evidence {
         this.idle = true;
         return true;
       case "trouble":
-        return this.#noteTrouble(sign.reported);
+        return this.#recordTrouble(sign.reported);
       case "change":
       case "start":
       case "work":
@@ -115,7 +115,7 @@ export class Evidence {
     if (testing) this.#failureInTests = undefined;
   }
 
-  #noteTrouble(reported: boolean): boolean {
+  #recordTrouble(reported: boolean): boolean {
     const isFirst = !this.#troubleSincePass;
     this.#troubleSincePass = true;
     if (this.#trouble !== "reported") this.#trouble = reported ? "reported" : "printed";
@@ -127,7 +127,7 @@ export class Evidence {
     else if (sign.label === this.#counting) this.#counting = undefined;
     if (this.#counting !== undefined) {
       this.resume(true);
-      if (sign.failed) this.#noteTrouble(true);
+      if (sign.failed) this.#recordTrouble(true);
       return;
     }
     if (sign.failed) this.#failure = { text, counts: true };
@@ -146,7 +146,7 @@ export class Evidence {
   #close({ kind, idle = false }: Sign, text: string): boolean {
     if (this.testing && !idle && !HEEDED_IN_TESTS.has(kind)) {
       if (kind === "failed") this.#failureInTests = text;
-      return kind === "failed" && this.#noteTrouble(false);
+      return kind === "failed" && this.#recordTrouble(false);
     }
     // "Done" may be said of anything, unless it answers a start.
     if (kind === "done" && !this.started && !idle && this.habits.ran) return false;

@@ -26,7 +26,7 @@ export interface Round {
 }
 
 /** What is known of the command from earlier rounds. */
-export interface Background {
+export interface EarlierRounds {
   readonly habits: Habits;
   readonly sources: Sources;
 }
@@ -52,7 +52,7 @@ export class OpenRound {
 
   constructor(
     { number, start }: Pick<Round, "number" | "start">,
-    { habits, sources }: Background,
+    { habits, sources }: EarlierRounds,
     maxBytes: number,
     now: number,
   ) {
@@ -105,7 +105,7 @@ export class OpenRound {
     if (line.clears) this.#evidence.add({ kind: "start" }, text);
     if (sign && this.#evidence.add(sign, text)) {
       this.#noisySince = now;
-      this.#sources.note(text, sign, this.#number);
+      this.#sources.record(text, sign, this.#number);
       if (this.#sources.any("working", this.#number)) this.#evidence.resume();
     }
     this.#end = line.end;

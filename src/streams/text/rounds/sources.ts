@@ -32,7 +32,7 @@ export class Sources {
   readonly #sources = new Map<string, Source>();
 
   /** A name counts from its first closing line. */
-  note(text: string, sign: Sign, round: number): void {
+  record(text: string, sign: Sign, round: number): void {
     if (sign.kind === "listening") this.#forgetRestarters();
     const [name, state] = [nameIn(text), stateAfter(sign)];
     if (name === undefined || state === undefined) return;

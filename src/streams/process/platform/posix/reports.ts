@@ -5,7 +5,7 @@ import { CANNOT_FORK, type ExecutionEvent } from "../../execution.ts";
 const HELD_BYTES = 128;
 const COMPLAINT_BYTES = 500;
 
-export type Report = ExecutionEvent | { readonly type: "started" };
+export type WrapperReport = ExecutionEvent | { readonly type: "started" };
 
 /**
  * Reads a wrapper's stderr. Its reports start with `token`. The rest is what its shell and relay complain of, and
@@ -26,7 +26,7 @@ export class ReportReader {
     return this.#complaints.trim().split(/\n|: /).at(-1) || undefined;
   }
 
-  push(bytes: Buffer): Report[] {
+  push(bytes: Buffer): WrapperReport[] {
     // Text and reports alternate.
     const parts: (string | undefined)[] = (this.#held + bytes.toString("latin1")).split(this.#separator);
     const last = parts.pop() ?? "";
@@ -37,7 +37,7 @@ export class ReportReader {
     );
   }
 
-  #text(text: string): Report[] {
+  #text(text: string): WrapperReport[] {
     if (text === "") return [];
     if (this.#isUnlogged) return [{ type: "unlogged", bytes: Buffer.from(text, "latin1") }];
     this.#complaints = (this.#complaints + text).slice(-COMPLAINT_BYTES);
@@ -45,7 +45,7 @@ export class ReportReader {
     return /\bfork\b(?!: retry)/.test(text) ? [{ type: "limit", reason: "log write failed", detail: CANNOT_FORK }] : [];
   }
 
-  #report(report: string): Report[] {
+  #report(report: string): WrapperReport[] {
     const [word, code] = report.split(" ");
     const detail = this.cause ?? "the relay was killed";
     if (word === "started") return [{ type: "started" }];

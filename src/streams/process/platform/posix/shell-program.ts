@@ -24,7 +24,7 @@ function isSimple(script: string): boolean {
  * `pgrep -f` would find it and 128 KiB is the limit; so it evaluates a variable, or the file `spillPath`.
  * A simple command is passed as it is, and signals then reach the program with no shell in between.
  */
-function carry({ shell, script }: LocalPlan, spillPath: string, isOldShell: boolean): Program {
+function programFor({ shell, script }: LocalPlan, spillPath: string, isOldShell: boolean): Program {
   const cd = isOldShell && isSimple(script) && LEADING_CD.exec(script)?.[0];
   // Bash 3.2 replaces itself only with a command that stands alone, so a second shell is given just that.
   if (cd) return { argv: [...shell, `${cd}exec ${[...shell, script.slice(cd.length)].map(quote).join(" ")}`], env: {} };
@@ -36,7 +36,7 @@ function carry({ shell, script }: LocalPlan, spillPath: string, isOldShell: bool
 }
 
 export function shellProgram(plan: LocalPlan, { log, detach }: LaunchRequest, isOldShell: boolean): Program {
-  const { argv, env } = carry(plan, `${log.path}.cmd`, isOldShell);
+  const { argv, env } = programFor(plan, `${log.path}.cmd`, isOldShell);
   // A detached task does not belong to whichever task started this Pi.
   return { argv, env: { ...(detach ? withoutTags(plan.env) : plan.env), ...env, [tagOf(log.nonce)]: "1" } };
 }

@@ -2,7 +2,7 @@ import type { Listener } from "../../execution.ts";
 import { listenersOf } from "../posix/listeners.ts";
 import { openCheck, type Socket } from "../slow-sockets.ts";
 import { listingOf } from "./programs.ts";
-import type { ProcessRow } from "./table.ts";
+import type { WindowsProcess } from "./table.ts";
 
 /** The state is named in the system's language, so a listening socket is known by having no peer. */
 export function parseSockets(text: string): Socket[] {
@@ -16,11 +16,11 @@ const isOpen = openCheck(readSockets);
 
 /** Finds one command's listeners. Its `processes` are slow to list, so they are asked for only when a socket is new. */
 export function listenerFinder(
-  processes: () => Promise<ProcessRow[]>,
+  processes: () => Promise<WindowsProcess[]>,
   sockets: () => Promise<Socket[]> = readSockets,
 ): () => Promise<Listener[]> {
   const keyOf = ({ pid, port }: Socket): string => `${pid}:${port}`;
-  let owners = new Map<string, ProcessRow | undefined>();
+  let owners = new Map<string, WindowsProcess | undefined>();
   return async () => {
     const all = await sockets();
     const foundAt = Date.now();

@@ -4,7 +4,7 @@ import type { Activity, Listener } from "../../execution.ts";
 import type { ProcessTree } from "../system.ts";
 import { type CommandState, killCommand, rootsOf } from "./command-state.ts";
 import { listenerFinder } from "./ports.ts";
-import { type ProcessRow, readTable, withDescendants } from "./table.ts";
+import { readTable, type WindowsProcess, withDescendants } from "./table.ts";
 
 const DEATH_CHECK_MS = 25;
 const UNTRACED = "a process that holds its output open, and whose parent has exited (pid unknown)";
@@ -80,7 +80,7 @@ export class WindowsProcessTree implements ProcessTree {
     return state !== undefined && killCommand(state);
   }
 
-  async #processes(): Promise<ProcessRow[]> {
+  async #processes(): Promise<WindowsProcess[]> {
     const state = await this.#state();
     if (!state) return [];
     const [table, roots] = await Promise.all([readTable(), rootsOf(state)]);

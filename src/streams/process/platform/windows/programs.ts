@@ -21,12 +21,12 @@ export function outputOf(file: string, args: readonly string[], env?: NodeJS.Pro
 }
 
 /** Reads what one of Windows's slow programs lists. Callers share a run that is under way, and a failure lists nothing. */
-export function listingOf<Row>(
+export function listingOf<Item>(
   name: string,
   args: readonly string[],
-  parse: (text: string) => Row[],
-): () => Promise<Row[]> {
-  let running: Promise<Row[]> | undefined;
+  parse: (text: string) => Item[],
+): () => Promise<Item[]> {
+  let running: Promise<Item[]> | undefined;
   return () =>
     (running ??= outputOf(systemProgram(name), args)
       .then(parse, () => [])

@@ -1,6 +1,6 @@
 import { listingOf } from "./programs.ts";
 
-export interface ProcessRow {
+export interface WindowsProcess {
   readonly pid: number;
   /** It may have exited long ago, and its pid may be another's by now. */
   readonly parent: number;
@@ -19,7 +19,7 @@ const QUERY = [
   "($_.CommandLine -replace '\\s', ' ')) -join [char]9 }",
 ].join(" ");
 
-export function parseTable(text: string): ProcessRow[] {
+export function parseTable(text: string): WindowsProcess[] {
   return [...text.matchAll(/^(\d+)\t(\d+)\t(\d*)\t(\d*)\t(.*?)\t(.*)$/gm)].map(
     ([, pid, parent, start, cpu, name = "", commandLine = ""]) => ({
       pid: Number(pid),
@@ -33,7 +33,7 @@ export function parseTable(text: string): ProcessRow[] {
 }
 
 /** `roots` and their descendants. A process that is older than its parent had an earlier owner of that pid. */
-export function withDescendants(table: readonly ProcessRow[], roots: readonly number[]): ProcessRow[] {
+export function withDescendants(table: readonly WindowsProcess[], roots: readonly number[]): WindowsProcess[] {
   const children = Map.groupBy(table, ({ parent }) => parent);
   const found = new Set(table.filter(({ pid }) => roots.includes(pid)));
   for (const { pid, startedAt } of found) {

@@ -9,7 +9,7 @@ import type { Launch, Wrapper } from "../system.ts";
 import { ANNOUNCE_SESSION } from "./bash-session.ts";
 import { type CommandState, killCommand } from "./command-state.ts";
 import { Supervisor } from "./supervisor/connection.ts";
-import type { Job, Order, Report } from "./supervisor/protocol.ts";
+import type { Job, Order, SupervisorReport } from "./supervisor/protocol.ts";
 
 /** A wrapper whose command dies with Pi. */
 export interface AttachedWrapper extends Wrapper {
@@ -42,8 +42,8 @@ function jobOf(launch: Launch): Job {
 }
 
 /** Passes the command's events on to `replay`, and completes it with the reports. */
-function relay(reports: Observable<Report>, replay: EventReplay, { logError }: Launch): void {
-  const next = (report: Report): void => {
+function relay(reports: Observable<SupervisorReport>, replay: EventReplay, { logError }: Launch): void {
+  const next = (report: SupervisorReport): void => {
     if (report.type === "unlogged") replay.next({ type: "unlogged", bytes: Buffer.from(report.bytes, "base64") });
     else if (report.type === "exit" || report.type === "limit" || report.type === "closed") replay.next(report);
   };
@@ -61,7 +61,7 @@ async function run(supervisor: Supervisor, launch: Launch): Promise<CommandState
 }
 
 /** A write is over once the command's pipe has taken it, so the backlog is true. */
-function inputThrough(send: (order: Order) => void, reports: Observable<Report>): Writable {
+function inputThrough(send: (order: Order) => void, reports: Observable<SupervisorReport>): Writable {
   const answers = reports.pipe(filter((report) => report.type === "inputTaken"));
   return new Writable({
     write(bytes: Buffer, _encoding, done) {
@@ -88,7 +88,7 @@ export async function startAttached(launch: Launch): Promise<AttachedWrapper> {
     .pipe(takeWhile(({ type }) => type !== "closed" && type !== "notStarted", true));
   const replay = new EventReplay();
   let latest: CommandState | undefined;
-  const keepState = (report: Report): void => {
+  const keepState = (report: SupervisorReport): void => {
     if (report.type === "state") latest = report.state;
   };
   relay(reports.pipe(tap(keepState)), replay, launch);

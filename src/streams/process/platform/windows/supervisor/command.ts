@@ -7,7 +7,7 @@ import { takeAnnouncement } from "../bash-session.ts";
 import { type CommandState, killCommand } from "../command-state.ts";
 import { endRecords } from "../end-record.ts";
 import { openLog } from "./job-log.ts";
-import type { Job, Report } from "./protocol.ts";
+import type { Job, SupervisorReport } from "./protocol.ts";
 
 /** How long an exit waits for output that is still in the pipes, when a descendant keeps them open. */
 const LAST_OUTPUT_MS = 50;
@@ -23,11 +23,11 @@ export class Command {
   readonly #job: Job;
   readonly #child: ChildProcess;
   readonly #log: LogWriter;
-  readonly #report: (report: Report) => void;
+  readonly #report: (report: SupervisorReport) => void;
   /** The recording of a limit that it met, which must come before that of the exit. */
   #limitRecorded: Promise<unknown> | undefined;
 
-  static async start(job: Job, report: (report: Report) => void): Promise<Command> {
+  static async start(job: Job, report: (report: SupervisorReport) => void): Promise<Command> {
     const { argv, cwd, env, hasInput, firstInput } = job;
     let command: Command | undefined;
     const log = openLog(job, (event) => {
@@ -47,7 +47,7 @@ export class Command {
     }
   }
 
-  private constructor(job: Job, child: ChildProcess, log: LogWriter, report: (report: Report) => void) {
+  private constructor(job: Job, child: ChildProcess, log: LogWriter, report: (report: SupervisorReport) => void) {
     this.#job = job;
     this.#child = child;
     this.#log = log;

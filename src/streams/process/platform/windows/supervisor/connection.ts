@@ -9,7 +9,7 @@ import { after } from "../../../../time.ts";
 import { LAUNCHER_ERROR } from "../../../execution.ts";
 import { hasExited, unreference } from "../../child.ts";
 import { systemFolder } from "../programs.ts";
-import { type Line, type Order, READY, type Report } from "./protocol.ts";
+import { type Line, type Order, READY, type SupervisorReport } from "./protocol.ts";
 
 const START_PATIENCE_MS = 30_000;
 /** These make Pi's standalone binary, and an Electron program that hosts Pi, run a script. */
@@ -57,7 +57,7 @@ export class Supervisor {
   }
 
   /** What it says of one command from now on. Completes when the supervisor is gone. */
-  reports(nonce: string): Observable<Report> {
+  reports(nonce: string): Observable<SupervisorReport> {
     const head = JSON.stringify({ nonce }).slice(0, -1);
     return this.#lines.pipe(
       filter((line) => line.startsWith(head) && line.endsWith("}")),

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type LogWriter, logWriter } from "../../../executions/log-writer.ts";
-import type { Job, Report } from "./protocol.ts";
+import type { Job, SupervisorReport } from "./protocol.ts";
 
 /** A foreground command's log is renamed when it is promoted, and the supervisor is not told. */
 function promotedPath(fd: number, firstPath: string): string | undefined {
@@ -14,7 +14,7 @@ function promotedPath(fd: number, firstPath: string): string | undefined {
 }
 
 /** Opens a job's log, which Pi has created. */
-export function openLog(job: Job, report: (report: Report) => void): LogWriter {
+export function openLog(job: Job, report: (report: SupervisorReport) => void): LogWriter {
   let fd: number | undefined = openSync(job.logPath, "a");
   let path = job.isForeground ? undefined : job.logPath;
   const listedPath = (): string | undefined => (path ??= promotedPath(fd as number, job.logPath));

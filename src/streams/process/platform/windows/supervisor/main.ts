@@ -7,13 +7,14 @@ import { createInterface } from "node:readline";
 import { messageOf } from "../../../../errors.ts";
 import { serveStatus } from "../status-pipe.ts";
 import { Command } from "./command.ts";
-import { type Line, type Order, READY, type Report } from "./protocol.ts";
+import { type Line, type Order, READY, type SupervisorReport } from "./protocol.ts";
 
 const isDetached = process.argv[2] === "pi-bg-detached";
 const commands = new Map<string, Command>();
 
-async function obey({ nonce, ...order }: Line<Order>): Promise<void> {
-  const report = (message: Report): void => void process.stdout.write(`${JSON.stringify({ nonce, ...message })}\n`);
+async function carryOut({ nonce, ...order }: Line<Order>): Promise<void> {
+  const report = (message: SupervisorReport): void =>
+    void process.stdout.write(`${JSON.stringify({ nonce, ...message })}\n`);
   const command = commands.get(nonce);
   if (order.type === "run") {
     await Command.start(order.job, report).then(
@@ -29,7 +30,7 @@ process.stdout.on("error", () => {}); // Pi is gone
 if (isDetached) await serveStatus(() => [...commands.values()][0]?.state);
 process.stdout.write(`${READY}\n`);
 try {
-  for await (const line of createInterface({ input: process.stdin })) await obey(JSON.parse(line));
+  for await (const line of createInterface({ input: process.stdin })) await carryOut(JSON.parse(line));
 } catch {
   // Pi died in the middle of a line.
 }

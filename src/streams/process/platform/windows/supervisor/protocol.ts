@@ -26,7 +26,7 @@ export type Order =
   | { readonly type: "endInput" }
   | { readonly type: "release" };
 
-export type Report =
+export type SupervisorReport =
   /** The first one says that the command has started. */
   | { readonly type: "state"; readonly state: CommandState }
   | { readonly type: "notStarted"; readonly cause: string }
