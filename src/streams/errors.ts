@@ -5,7 +5,7 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;
 
-/** The file or process does not exist, which is seldom news. */
+/** The file or process does not exist. */
 export const isGone = (error: unknown): boolean => ["ENOENT", "ENOTDIR", "ESRCH"].includes(codeOf(error) ?? "");
 
 /** Windows refuses to rename, replace or delete a file that another process has open, unless that one allows it. */
@@ -21,7 +21,7 @@ export function unlessGone(error: unknown): undefined {
   if (!isGone(error)) throw error;
 }
 
-/** The same for a call that is synchronous. */
+/** As `unlessGone`, for a call that is synchronous. */
 export function unlessMissing<T>(work: () => T): T | undefined {
   try {
     return work();

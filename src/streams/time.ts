@@ -1,7 +1,7 @@
 import { interval, NEVER, type Observable, type SchedulerLike, share, timer } from "rxjs";
 import { quietScheduler } from "./quiet-scheduler.ts";
 
-/** The three cadences. Each is a fallback behind a real event. */
+/** How often to look for new output, at a log's size, and at whether a process lives, in case no event tells us. */
 export const FOLLOW_MS = 50;
 export const SIZE_MS = 250;
 export const LIVENESS_MS = 2000;

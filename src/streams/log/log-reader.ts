@@ -42,7 +42,7 @@ export class LogReader {
     this.#options = options;
     const { from, mustExist } = options;
     this.#open(from === "start" ? 0 : from);
-    // The second try is for its error.
+    // `#open` passes over a missing file. Opening it directly throws the error that says so.
     if (!this.#cursor && mustExist && rolledBytes(path) === 0) this.#cursor = new FileCursor(new OpenFile(path), 0, 0);
     this.finished = from === "end" && isGzipped(this.#cursor?.file.path ?? "");
   }
@@ -125,7 +125,7 @@ export class LogReader {
     return !this.finished && this.#leave(cursor, offset);
   }
 
-  /** Closes a rolled part that has been read up to `offset`. Its name outranks that, in case the part was damaged. */
+  /** Closes a rolled part that has been read up to `offset`. The end offset in its name wins, in case it was damaged. */
   #leave({ file, start }: FileCursor, offset: number): true {
     file.close();
     this.#cursor = undefined;

@@ -50,6 +50,7 @@ export interface TailOptions {
 
 /** File events begin only at the first tick. One extra read before that finds a quick answer sooner. */
 const EARLY_LOOK_MS = 10;
+/** The period of a timer whose only job is to keep Node alive. */
 const LONG_MS = 2 ** 30;
 
 /** Emits `false` whenever the log is worth a look, and `true` for the last look. */

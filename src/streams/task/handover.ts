@@ -14,7 +14,7 @@ export interface Handover {
 export const isKeepable = ({ spec, state, poolId }: Task): boolean =>
   isService(spec) && state.phase === "running" && !poolId;
 
-/** The watch goes on where it was. The next model has read nothing. */
+/** A kept task's bookmark in the next session: its watch goes on where it was, and all of its output is unread. */
 export const keptBookmark = ({ watch, watchFrom, watchSpent }: Bookmark): Bookmark => ({
   ...UNREAD,
   watch,

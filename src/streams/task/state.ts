@@ -107,7 +107,7 @@ export function killReasonOf(state: TaskState): KillReason | undefined {
 export const isAboutLog = (reason: KillReason): boolean =>
   reason === "log limit passed" || reason === "log write failed";
 
-/** Nobody asked for such a kill, and nobody will ask again if it fails. */
+/** A kill for a deadline or a log limit. No caller is there to repeat it, so the engine retries one that fails. */
 export const isLimit = (reason: KillReason): boolean => reason === "timed out" || isAboutLog(reason);
 
 export function hasFailed(status: Status): boolean {
@@ -115,5 +115,5 @@ export function hasFailed(status: Status): boolean {
   return status.kind === "exited" ? status.code !== 0 : status.kind === "unknown";
 }
 
-/** Whoever asked for such a kill has no more use for news of the task. */
+/** The model, the person or another session asked for the kill, so its matches and progress are no longer told. */
 export const wasKilledOnRequest = (state: TaskState): boolean => killReasonOf(state)?.startsWith("killed by") ?? false;

@@ -6,7 +6,7 @@ import type { ExitLatch } from "./exit-latch.ts";
 
 export interface LogWriter {
   write(data: Buffer): void;
-  /** Adds a marker, which is no output: it does not count towards the limit, and a failure is no news. */
+  /** Adds a marker line. It does not count towards the limit, and a write that fails is not reported. */
   mark(line: string): void;
   close(): void;
 }
@@ -15,7 +15,7 @@ type LogSettings = Pick<Launch, "isForeground" | "isService" | "logLimitBytes"> 
   readonly log: Pick<Launch["log"], "fd" | "listedPath">;
 };
 
-/** Copies output into the log, up to its limit. Once a write fails, a foreground command's goes to the engine. */
+/** Copies output into the log, up to its limit. If a write fails, a foreground command's output goes on as events. */
 export function logWriter(
   { log, isForeground, isService, logLimitBytes }: LogSettings,
   latch: Pick<ExitLatch, "next">,

@@ -69,7 +69,7 @@ export function superviseChild(
     },
     complete: () => guarded.cancelDeadline(),
   });
-  // The guard speaks before it kills, but on a pipe of its own, and a Pi that has fallen behind may read that one last.
+  // The guard reports a deadline before it kills, but on another pipe, which a busy Pi may read after the exit.
   // An exit that no signal caused does not wait: it may have come in time, and the guard stopped only its leftovers.
   latch.delayExit(({ outcome }) =>
     deadline === "set" && outcome.kind === "exited" && outcome.code > 128 ? pipesRead : EMPTY,

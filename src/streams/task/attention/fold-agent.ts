@@ -15,7 +15,7 @@ const holdAll = (state: Attention): Attention => ({
   due: state.due.map((notice) => ({ ...notice, held: true })),
 });
 
-/** Puts the notices of lost messages back, held, but for those that have stopped being true or news. */
+/** Makes the notices of lost messages due again, and held. Those that are outdated or known by now are dropped. */
 function restore(state: Attention, batches: readonly Batch[], wasConfirmed: boolean): Attention {
   const isStale = ({ task, kind }: Notice): boolean => {
     const isTold = bookmarkOf(state, task).toldAt !== undefined;

@@ -54,7 +54,7 @@ export function afterOutageBegan(state: Attention, task: Task, outage: Outage, i
       });
 }
 
-/** An outage that the model never heard of needs no word now that it is over. */
+/** The model is told that an outage is over only if it was told of the outage. */
 export function afterOutageEnded(state: Attention, task: Task, port: number): Attention {
   const next = without(state, task, ({ kind }) => kind.endsWith("listening"));
   const isSent = state.inFlight.some(({ notices }) =>

@@ -80,7 +80,7 @@ function afterTaskEvent(state: Attention, event: TaskAttentionEvent): Attention 
     case "outageEnded":
       return afterOutageEnded(state, task, event.port);
     case "truncated":
-      // A cursor that lies within the shorter log may already belong to it. Its fingerprint will tell.
+      // A cursor within the shorter log may have been set after the truncation. The next read checks its fingerprint.
       if (bookmark.cursor.offset <= event.logSize) return state;
       return withBookmark(state, task, { cursor: LOG_START, fingerprint: undefined, shownTo: 0, wasTruncated: true });
     case "watchSet": {

@@ -34,7 +34,7 @@ const version = JOURNAL_VERSION;
 
 function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
   const { root, project, settings, clock } = engine;
-  // Tomorrow the ids will be others, and the names the same.
+  // Dependencies are stored by name, since a later session gives them other ids.
   const named = task.spec.after?.map((other) => engine.tasks.get(other)?.name ?? other);
   // Jobs are not remembered, so the services behind them are added.
   const after = (): string[] | undefined => named && [...new Set([...named, ...(task.state.needs ?? [])])];
@@ -57,7 +57,7 @@ function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
   return merge(of(0), task.state.phase === "waiting" ? task.launched : EMPTY).pipe(map(entry));
 }
 
-/** Which process the command is, so that `pi-bg` can reach it while Pi is suspended. A short command is spared the look. */
+/** Records the command's process once it has run for 250 ms, so that `pi-bg` can reach it while Pi is suspended. */
 function processes({ clock, platform }: Engine, task: Task, id: string): Observable<Draft> {
   return task.launched.pipe(
     concatMap(({ pid }) =>

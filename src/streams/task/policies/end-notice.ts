@@ -22,7 +22,7 @@ import { hasEnded, hasFailed, wasKilledOnRequest } from "../state.ts";
 import type { Task } from "../task.ts";
 import { type Policy, tell } from "./policy.ts";
 
-/** What a notice shows of a task's log. Only a failure pays for reading all of it. */
+/** What a notice shows of a task's log. The whole log is read only for a failure's digest. */
 export function endNews(task: Task, { noticeLines, noticeBytes }: TaskSettings): Observable<EndNews> {
   const digested = digestOf(task, { maxBytes: noticeBytes, tailLines: noticeLines }).pipe(
     map(({ text, complete }): EndNews => ({ kind: "ended", output: text, form: complete ? "whole" : "digest" })),

@@ -21,7 +21,7 @@ export const logLimit: Policy = (task, { settings }) =>
         filter((event) => event.type === "limit"),
         map(({ reason, detail }) => stop({ reason, detail, maxGraceMs: FLOOD_GRACE_MS })),
       );
-      // A foreground call still gets such output. Nobody would get a listed task's.
+      // Output that cannot be logged still reaches a foreground call. A listed task's would be lost, so it is stopped.
       const unlogged = events.pipe(
         filter(({ type }) => type === "unlogged" && task.isListed),
         map(() => stop({ reason: "log write failed" })),

@@ -51,7 +51,7 @@ function follow(
       next ??= bookmark;
     }),
   );
-  // A last burst that came before the end's notice could cost a turn of its own.
+  // Waiting for the task's end puts the last matches in the same message as its notice, which saves a turn.
   const isOver = task.ended.pipe(concatMap(() => task.logClosed));
   return task.log
     .follow(watchFrom, merge(isOver, replaced), () => next?.watchFrom)

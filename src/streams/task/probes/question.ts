@@ -58,7 +58,7 @@ export function unfinishedLine(task: Task, size: number): Observable<Passage> {
   );
 }
 
-/** A menu leaves no unfinished line. Only a terminal has the keys for one. */
+/** The menu in which the log ends. A menu has no unfinished line, and can be answered only in a terminal. */
 function menuAtEnd(task: Task, size: number): Observable<Passage> {
   if (!task.execution?.screen) return EMPTY;
   return task.log.read(Math.max(0, size - PROMPT_BYTES)).pipe(

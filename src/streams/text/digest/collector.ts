@@ -76,7 +76,7 @@ export class Collector {
     this.block = block;
   }
 
-  /** The end of a log deserves a look, whatever the rest has cost. */
+  /** Called before the last block, so that the end of a log is examined however much the rest has cost. */
   renewCredit(): void {
     this.#credit = MAX_CREDIT;
   }

@@ -27,7 +27,7 @@ function restOf(line: Line, earlier: Line | undefined): Line {
   };
 }
 
-/** Deals a log's lines into rounds. It has no timers: its owner tells it when the log is quiet. */
+/** Divides a log's lines into rounds. It has no timers: its owner tells it when the log is quiet. */
 export class RoundCutter {
   readonly #maxBytes: number;
   readonly #now: () => number;

@@ -61,7 +61,7 @@ export class Evidence {
   /** The habits for the next round. */
   get learned(): Habits {
     const { habits, closed, idle, closer } = this;
-    // A crashed server's watcher signs off, but a running one's does not.
+    // A server's watcher prints "waiting for changes" only after a crash, so a crash does not set the habit.
     const signsOff = closer === "failed" ? habits.signsOff && idle : closed && idle && !habits.serves;
     return { ...habits, signsOff, ran: true };
   }
@@ -77,7 +77,7 @@ export class Evidence {
     return (this.verdict === "passed" ? this.#pass : this.#failure)?.text ?? this.#failureInTests;
   }
 
-  /** Whether `sign` means anything here. A server logs jobs that start, finish and fail, and is none the worse. */
+  /** Whether `sign` means anything here. A healthy server also logs jobs that start, finish and fail. */
   heeds(sign: Sign | undefined): boolean {
     if (!sign || !this.isServerLog) return sign !== undefined;
     return HEEDED_IN_SERVER_LOG.has(sign.kind) || Boolean(sign.idle) || (sign.kind === "trouble" && sign.grave);

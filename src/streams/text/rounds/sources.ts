@@ -27,7 +27,7 @@ function stateAfter(sign: Sign): State | undefined {
   return sign.unfinished ? "working" : sign.failed ? "failed" : "passed";
 }
 
-/** The last word of each watcher that shares a log, so that one's pass does not speak for another. */
+/** The latest state of each watcher that shares a log, so that one's pass does not hide another's failure. */
 export class Sources {
   readonly #sources = new Map<string, Source>();
 
@@ -57,7 +57,7 @@ export class Sources {
     return [...this.#sources.values()].some((source) => source.round === round);
   }
 
-  /** What restarts a server reports a crash under its own name, but leaves the good news to the server. */
+  /** A tool such as nodemon prints its name on a crash but never on a pass, so it is forgotten once the server listens. */
   #forgetRestarters(): void {
     for (const [name, { state, hasPassed }] of this.#sources) {
       if (state === "working" && !hasPassed) this.#sources.delete(name);

@@ -58,7 +58,7 @@ class Guard {
         this.#deadlines.set(group, { at: performance.now() + ms + PI_FIRST_MS, graceMs });
         this.#sendDeadlines();
       },
-      // An emptied group's number may be given to a stranger.
+      // Once the group is empty, its number may be reused by processes that are not ours.
       release: () => {
         promotion.unsubscribe();
         cancelDeadline();

@@ -170,7 +170,7 @@ export class PosixProcessTree implements ProcessTree {
     if (leader && !this.#root.isSame(leader.start)) return [];
     const procs = table.filter(({ pid, group, session }) => pid === id || group === id || session === id);
     if (procs.length === 0 || this.#root.isWatched()) return procs;
-    // A group's number is not reused while it has a member, so one that dates from the command's time vouches for all.
+    // A group's number is not reused while it has a member, so one member from the command's time proves it ours.
     const knownUntil = Math.max(this.#confirmedAt, (await this.#root.endedAt?.()) ?? 0);
     if (!leader && !procs.some(({ startedAt = Number.NaN }) => startedAt <= knownUntil)) return this.#tagged(procs);
     this.#confirmedAt = Date.now();

@@ -41,7 +41,7 @@ export class ReportReader {
     if (text === "") return [];
     if (this.#isUnlogged) return [{ type: "unlogged", bytes: Buffer.from(text, "latin1") }];
     this.#complaints = (this.#complaints + text).slice(-COMPLAINT_BYTES);
-    // Bash says "fork: retry" while it still has hope.
+    // Bash prints "fork: retry" while it is still trying, which is not yet a failure.
     return /\bfork\b(?!: retry)/.test(text) ? [{ type: "limit", reason: "log write failed", detail: CANNOT_FORK }] : [];
   }
 

@@ -24,7 +24,7 @@ export function windows(): System {
     return new WindowsProcessTree(async () => {
       const status = await askStatus(pid);
       if (!isSame(status?.start ?? "")) return undefined;
-      // What is still the same process, and is no supervisor, runs in a terminal.
+      // A process of ours that has no status pipe is a command in a terminal.
       return status ? status.command : { pid, hasExited: false, isOutputOpen: true };
     });
   }
@@ -42,7 +42,7 @@ export function windows(): System {
     terminalProgram: (launch) => launch,
     isolated: (argv) => argv,
     async identify(pid) {
-      // Pi begins to answer when it first records who it is.
+      // Pi opens its own status pipe the first time that it needs its identity.
       if (pid === process.pid)
         return { pid, start: await processWide("windows-start/1", () => serveStatus(() => undefined)) };
       const status = await askStatus(pid);

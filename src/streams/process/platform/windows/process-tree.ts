@@ -36,7 +36,7 @@ export class WindowsProcessTree implements ProcessTree {
     return isActive(await this.#state());
   }
 
-  /** Runs after every command. A look costs as much as a short command, so it is made only with a reason. */
+  /** Runs after every command. Listing processes is slow here, so it is done only if some are likely to be left. */
   async hasLeftovers({ daemons }: { daemons: boolean }): Promise<boolean> {
     const state = await this.#state();
     if (!state?.hasExited || !(daemons || this.#startsJobs || state.isOutputOpen)) return false;

@@ -17,7 +17,7 @@ export interface Status {
 
 const pipeOf = (pid: number): string => `\\\\.\\pipe\\pi-bg-status-v1-${pid}`;
 
-/** Resolves to the `start` that it will answer with. It takes no orders. */
+/** Opens this process's pipe, which ignores input. Resolves to the `start` that it will answer with. */
 export async function serveStatus(command: () => CommandState | undefined): Promise<string> {
   const start = randomUUID();
   const server = createServer((socket) => {
@@ -30,7 +30,7 @@ export async function serveStatus(command: () => CommandState | undefined): Prom
   return start;
 }
 
-/** `undefined` if neither has that pid. */
+/** `undefined` if no Pi or supervisor has that pid. */
 export function askStatus(pid: number): Promise<Status | undefined> {
   const socket = connect(pipeOf(pid)).setTimeout(PATIENCE_MS);
   const answer = new Promise<string | undefined>((resolve, reject) => {
