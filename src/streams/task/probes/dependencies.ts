@@ -15,7 +15,7 @@ import { type Change, placeOf } from "../attention/changes.ts";
 import { becomesReady, isService } from "../spec.ts";
 import { hasEnded, type TaskState } from "../state.ts";
 import type { Task } from "../task.ts";
-import { watcherRests } from "./verdict.ts";
+import { watcherIdle } from "./verdict.ts";
 
 /** A task that another must start after. */
 export interface Dependency {
@@ -41,7 +41,7 @@ function isMet({ spec }: Task, state: TaskState): boolean | undefined {
 function catchesUp(task: Task, lastEdit: Change | undefined): Observable<unknown> {
   const { round } = task.state;
   const isBehind = round !== undefined && round.start < placeOf(lastEdit, task).to && !hasEnded(task.state);
-  return isBehind ? merge(watcherRests(task, lastEdit), task.ended).pipe(take(1), defaultIfEmpty(0)) : of(0);
+  return isBehind ? merge(watcherIdle(task, lastEdit), task.ended).pipe(take(1), defaultIfEmpty(0)) : of(0);
 }
 
 /** Emits what went wrong with the first dependency to fail, or `undefined` once all are met. */
