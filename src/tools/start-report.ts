@@ -23,7 +23,7 @@ import {
 import { oneLine } from "../streams/text/clean.ts";
 import { logLimitWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
-import { roundWords } from "../wording/round.ts";
+import { MAYBE_SILENT, roundWords } from "../wording/round.ts";
 import {
   appeared,
   movedToBackground,
@@ -183,7 +183,10 @@ export async function reportStart(
 
   const body = { output: output || (answer.caption ? "" : "(no output)"), footer, data: dataOf(task, answer) };
   if (!hasEnded(state)) {
-    const advice = [missed, waitingWords(task, output), adviceOnStart(context, call, task)].filter(Boolean).join(" ");
+    const silent = spec.watcher && !spec.server && found.kind === "late" && task.log.written() === 0 && MAYBE_SILENT;
+    const advice = [missed, silent, waitingWords(task, output), adviceOnStart(context, call, task)]
+      .filter(Boolean)
+      .join(" ");
     const shown = state.outage && answer.skipped > 0 ? { output: state.outage.output } : {};
     return {
       ...body,

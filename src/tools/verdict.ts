@@ -1,6 +1,6 @@
 import type { Round } from "../streams/index.ts";
 import { awaitTask, hasEnded, markRead, placeOf, resultSize, type Task, verdictKnown } from "../streams/task/index.ts";
-import { roundOutput, roundWords } from "../wording/round.ts";
+import { roundOutput, roundWords, silenceWords } from "../wording/round.ts";
 import { duration, label, portWords, stateWords } from "../wording/task.ts";
 import type { ToolCall, ToolContext } from "./call.ts";
 import { newestRound, type Reply, roundShape, shapeOf } from "./reply.ts";
@@ -67,9 +67,18 @@ export async function awaitVerdict(
 
   const { lastEdit } = engine.attention.state.changes;
   const followsEdit = found.kind === "verdict" && lastEdit && round && round.start >= placeOf(lastEdit, task).from;
-  const older =
-    round && `The older verdict${followsEdit ? ", which does follow your last edit," : ""} was ${roundWords(round)}.`;
+  const older = round && `The older verdict${followsEdit ? ", from after your last edit" : ""}: ${roundWords(round)}.`;
   const stale = staleWords(context, task, found.kind, engine.clock.now() - startedAt);
   const headline = `${label(task)}: ${stateWords(state)}, ${stale}.${down}`;
-  return { headline, advice: older ?? "It has had no round yet.", output, data };
+  return {
+    headline,
+    advice: [
+      older ?? "It has had no round yet.",
+      found.kind === "verdict" && !followsEdit && lastEdit && silenceWords(Boolean(task.spec.server), round),
+    ]
+      .filter(Boolean)
+      .join(" "),
+    output,
+    data,
+  };
 }

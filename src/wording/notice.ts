@@ -11,7 +11,8 @@ import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
-import { roundOutput, roundWords } from "./round.ts";
+import { roundWords } from "./round.ts";
+import { notWatchingWords } from "./start.ts";
 import { summaryWords } from "./summary.ts";
 import { duration, label, plural, portWords, stateWords } from "./task.ts";
 import { patternWords } from "./watch.ts";
@@ -36,6 +37,7 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   const advice = [
     isUsersTask(task) && "The user started it.",
     logLimitWords(task),
+    notWatchingWords(task),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
     form === "whole" && output.trim() === "" && !isCutShort && "(no output)",
@@ -76,7 +78,7 @@ function reminderWords(task: Task): Wording {
 
 function verdictWords({ round }: Of<"verdict">): Wording {
   const tone = ({ passed: "success", failed: "error", unclear: "warning" } as const)[round.verdict];
-  return { tone, event: roundWords(round), output: roundOutput(round) };
+  return { tone, event: roundWords({ ...round, summary: undefined }), output: round.text };
 }
 
 /** A watcher's failed round is told too, and has the same output. */
@@ -126,11 +128,7 @@ export function wording({ task, news, away }: ReadyNotice): Wording {
 export function wordingWithoutOutput(notice: ReadyNotice): Wording {
   const { news } = notice;
   const bare: News =
-    news.kind === "verdict"
-      ? { ...news, round: { ...news.round, summary: undefined } }
-      : news.kind === "ended" && news.form !== "unavailable"
-        ? { ...news, output: "", form: "tail" }
-        : news;
+    news.kind === "ended" && news.form !== "unavailable" ? { ...news, output: "", form: "tail" } : news;
   const { output, ...words } = wording({ ...notice, news: bare });
   return output ? { ...words, advice: [words.advice, "bash_output has the output."].filter(Boolean).join(" ") } : words;
 }

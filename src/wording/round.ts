@@ -8,3 +8,11 @@ export function roundWords({ number, verdict, summary }: Round): string {
 }
 
 export const roundOutput = ({ verdict, text }: Round): string => (verdict === "passed" ? "" : text);
+
+export const MAYBE_SILENT = "If it is silent on success, make it print a result: `… && echo OK || echo FAILED`.";
+
+/** Why a watcher that printed nothing after an edit may have seen it all the same. */
+export function silenceWords(isServer: boolean, older: Round | undefined): string | undefined {
+  if (isServer) return "A dev server may compile only on request.";
+  return older?.verdict === "passed" ? undefined : MAYBE_SILENT;
+}

@@ -29,8 +29,12 @@ export function heldOutputWords({ spec: { command }, status }: Task): string | u
 }
 
 /** Many test runners watch only on a terminal, and otherwise run once. */
-export const notWatchingWords = ({ spec, status }: Task): string | undefined =>
-  spec.watcher && spec.stdin !== "pty" && status.kind === "exited" && status.code <= 1
+export const notWatchingWords = ({ spec, status, state }: Task): string | undefined =>
+  spec.watcher &&
+  (state.round?.number ?? 1) === 1 &&
+  spec.stdin !== "pty" &&
+  status.kind === "exited" &&
+  status.code <= 1
     ? 'It is not watching. If it ran once, add its watch flag (such as --watch) or stdin "pty".'
     : undefined;
 

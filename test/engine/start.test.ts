@@ -43,3 +43,7 @@ test("a text that never comes is waited for until promotion", async () => {
     advice: expect.stringContaining('"READY" never appeared'),
   });
 });
+
+test("a watcher that prints nothing is told how to give a verdict", async () => {
+  expect((await started({ watcher: true })).advice).toContain("echo OK");
+});

@@ -316,3 +316,16 @@ describe("as an operator", () => {
     );
   });
 });
+
+test("a script's own word of success closes a round, but one test's does not", () => {
+  const said = ["OK", "PASS", "SUCCESS", "build ok", "tests passed", "PASSED", "done"];
+  expect(said.flatMap((line) => verdicts(`${line}\n`, 10_000)).map((verdict) => verdict === "passed")).toEqual([
+    true,
+    true,
+    true,
+    true,
+    true,
+    false,
+    false,
+  ]);
+});

@@ -68,12 +68,12 @@ const PHRASES = [
   ],
   ["testsFailed", /^FAIL(?:\t|$)/],
   ["package", /^ok\s+\S+\s+(?:[\d.]+s|\(cached\))/],
-  ["tested", /^(?:all (?:\d+ )?(?:tests|checks|specs) passed\W*$|OK(?: \(.*\))?$)/i],
+  ["tested", /^(?:(?:all (?:\d+ )?)?(?:test|check|spec)s? passed\W*$|(?:OK|PASS|SUCCESS)(?: \(.*\))?$)/i],
   [
     "built",
     anyOf(
       /^(?:\S+ ){0,3}(?:compiled|built|bundled) (?:successfully|with (?:\d+ )?warnings?)\b|^successfully (?:compiled|built)\b(?!:? 0 )/,
-      /^(?:\w+\W+){0,2}(?:build|compilation) (?:success(?:ful)?|succeeded)\b/,
+      /^(?:\w+\W+){0,2}(?:build|compilation) (?:success(?:ful)?|succeeded|ok$|passed$)\b/,
       /^(?:success: )?(?:found (?:0|no) (?:errors|issues|problems)|(?:0|no) (?:errors|issues|problems)(?: found\b|\W*$|(?:,| and) \d+ warnings?\b))/,
       /^(?:re)?(?:compiled|built|bundled)\b.* in [\d.]+ ?m?s\b|^compiled \S+ to \S+$/,
     ),
