@@ -24,24 +24,26 @@ const tally = new Tally();
 // Starting Pi costs as much as dozens of tasks, so a long run has long rounds.
 const size = wanted < 1000 ? { sessions: 2, tasksPerBatch: 6 } : { sessions: 4, tasksPerBatch: 25 };
 const tasksPerRound = 5 * size.sessions * size.tasksPerBatch;
-let [begun, underWay, isStopping] = [0, 0, false];
+const stopping = new AbortController();
+const stop = stopping.signal;
+let [begun, underWay] = [0, 0];
 
 for (const signal of ["SIGINT", "SIGTERM"]) {
   process.once(signal, () => {
-    isStopping = true;
-    progress("stopping after the rounds that are under way");
+    stopping.abort();
+    progress("stopping after the batches that are under way");
   });
 }
 
 async function runRounds() {
   // The bound on rounds ends a run in which they keep failing early.
   while (
-    !isStopping &&
+    !stop.aborted &&
     tally.ran.total + (underWay * tasksPerRound) / 2 < wanted &&
     begun < 2 + (2 * wanted) / tasksPerRound
   ) {
     underWay++;
-    await new Round({ number: ++begun, seed: random.below(2 ** 31), ...size }, tally).run();
+    await new Round({ number: ++begun, seed: random.below(2 ** 31), ...size, stop }, tally).run();
     underWay--;
     progress(`${tally.ran.total} of ${wanted} tasks, ${tally.faults.total} faults`);
   }

@@ -9,6 +9,8 @@ interface Account extends Planned {
   started?: boolean;
   /** A result already gave its end. */
   told?: boolean;
+  /** Esc ended the call that started it. If the kill is slow, a notice tells of the end. */
+  wasAborted?: boolean;
   notices: number;
   reachedModel?: boolean;
   mishaps: Set<Mishap>;
@@ -117,7 +119,9 @@ export class Ledger {
 
   /** A call that threw. Only Esc, a full disk or a dependency may keep a command from giving a result. */
   #onRefusal(account: Account, tool: string, text: string) {
-    if (tool !== "bash" || /aborted/i.test(text)) return;
+    if (tool !== "bash") return;
+    account.wasAborted = /aborted/i.test(text);
+    if (account.wasAborted) return;
     if (account.mishaps.has("full disk") && /ENOSPC|no space|log write failed/i.test(text)) return;
     const end = STATE_WORDS.exec(text)?.[0];
     if (!end) return this.fault("crashes", `${account.name} (${[account.kind, ...account.mishaps]}): ${text}`);
@@ -142,10 +146,11 @@ export class Ledger {
     }
   }
 
-  #checkEnd({ name, kind, end: expected, mishaps, dependency }: Account, end: string, text: string) {
+  #checkEnd({ name, kind, end: expected, mishaps, dependency, wasAborted }: Account, end: string, text: string) {
     const before = this.#open.get(dependency?.name);
     const allowed = [
       expected,
+      wasAborted && "killed (killed by user)",
       mishaps.has("full disk") && "killed (log write failed)",
       mishaps.has("deleted logs") && kind === "rolling" && "killed (log limit passed)",
       before && (!before.started || before.mishaps.has("full disk")) && "killed (dependency failed)",

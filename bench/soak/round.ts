@@ -38,6 +38,8 @@ export interface RoundPlan {
   /** Two sessions together meet every fault once. */
   sessions: number;
   tasksPerBatch: number;
+  /** Cuts the round short after the batch under way. Its tasks are still accounted for. */
+  stop: AbortSignal;
 }
 
 /** Like `until`, for a probe that is too costly to repeat at once. It resolves to whether the probe came true. */
@@ -72,7 +74,7 @@ export class Round {
   }
 
   async run() {
-    const { number, sessions, tasksPerBatch } = this.#plan;
+    const { number, sessions, tasksPerBatch, stop } = this.#plan;
     const keeps = number % 3 !== 1;
     await this.#setUp(keeps);
     try {
@@ -81,13 +83,14 @@ export class Round {
       await this.#drain();
       const baseline = descriptors(this.pi.pid).length;
       const faults: string[] = [];
-      for (let session = 0; session < sessions; session++) {
+      for (let session = 0; session < sessions && !stop.aborted; session++) {
         if (session > 0) await this.#switchSession(keeps);
         if (faults.length === 0) faults.push(...this.random.shuffled(Object.keys(FAULTS)));
         for (const [index, fault] of faults.splice(0, BATCHES_PER_SESSION).entries()) {
           const needed = [...(NEEDED_BY[fault] ?? []), ...(index === 0 ? ["rolling"] : [])];
           await this.#batch([...needed, ...Array(Math.max(0, tasksPerBatch - needed.length))], fault);
-          if (session > 0 && index === 1) this.#create(SWITCHED);
+          if (index === 1 || stop.aborted) this.#create(SWITCHED);
+          if (stop.aborted) break;
         }
         await this.#drain();
       }
