@@ -1,5 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Service, Task } from "../streams/task/index.ts";
+import { locationOf } from "../streams/task/index.ts";
 import type { ToolContext } from "./call.ts";
 import { dependencyOn, startTask } from "./start.ts";
 
@@ -12,7 +13,7 @@ export async function startService(
 ): Promise<Task> {
   const plan = async () => {
     const planned = await context.shell.plan(spec, ctx);
-    const now = "route" in planned ? planned.route.location : undefined;
+    const now = locationOf(planned);
     if (now === location) return planned;
     context.engine.dropPlan(planned);
     throw new Error(`It ran on ${location ?? "this machine"}, but commands now go to ${now ?? "this machine"}.`);

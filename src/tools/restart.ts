@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type KillSignal, killTask, type Starting, type Task } from "../streams/task/index.ts";
+import { type KillSignal, killTask, locationOf, type Starting, type Task } from "../streams/task/index.ts";
 import { checkNameIsFree } from "../wording/names.ts";
 import { killWords, label } from "../wording/task.ts";
 import { checkNotAborted, type ToolContext } from "./call.ts";
@@ -37,7 +37,7 @@ export async function restartTask(
   });
   let starting: Starting;
   try {
-    const location = "route" in plan ? plan.route.location : undefined;
+    const location = locationOf(plan);
     if (old.execution && location !== old.location) {
       throw leftAlone(`ran on ${old.location ?? "this machine"}, but commands now go to ${location ?? "this machine"}`);
     }

@@ -3,7 +3,7 @@ import { type FileCursor, resetAt } from "./file-cursor.ts";
 import { identityOf } from "./open-file.ts";
 
 /** Writers reopen a rotated log one by one, so the old file is read until it has been quiet this long. */
-export const DRAIN_MS = 5000;
+const DRAIN_MS = 5000;
 
 interface Draining {
   readonly cursor: FileCursor;

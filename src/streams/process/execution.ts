@@ -46,6 +46,8 @@ export type ExecutionEvent =
   /** Nothing can write to the log any more. Always the last event. */
   | { readonly type: "closed" };
 
+export type ExitEvent = Extract<ExecutionEvent, { type: "exit" }>;
+
 export interface StopRequest {
   /** Sent first. SIGKILL follows after the grace. */
   readonly signal: NodeJS.Signals;

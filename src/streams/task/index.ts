@@ -1,10 +1,9 @@
 /** The engine's facade: all that the tools, the views and the wording know of tasks and processes. */
-export type { Clock } from "../clock.ts";
 export { commandEnvironment, MAX_COMMAND_BYTES } from "../process/command.ts";
-export { type Input, type KillReason, LAUNCHER_ERROR, type StopReport, signalName } from "../process/execution.ts";
+export { type Input, LAUNCHER_ERROR, signalName } from "../process/execution.ts";
 export { encodeKeys, MAX_INPUT_BYTES } from "../process/keys.ts";
 export { currentPlatform } from "../process/platform/index.ts";
-export type { Plan, Platform } from "../process/platform/platform.ts";
+export { locationOf, type Plan } from "../process/platform/platform.ts";
 export { withPrelude } from "../process/provider-shells.ts";
 export type { Providers } from "../process/providers.ts";
 export { type Screen, SHARED_MODES } from "../process/screen.ts";
@@ -18,7 +17,6 @@ export {
 export { placeOf } from "./attention/changes.ts";
 export {
   type Batch,
-  type EndNews,
   isSummaryKind,
   type News,
   type ReadyNotice,
@@ -26,7 +24,7 @@ export {
 } from "./attention/news.ts";
 export { type Call, LONG_CALL_MS, type Promoter } from "./calls.ts";
 export { mention } from "./context.ts";
-export { Engine, type EngineOptions, type Planner, type Starting, type StartOptions } from "./engine.ts";
+export { Engine, type Planner, type Starting, type StartOptions } from "./engine.ts";
 export { foregroundChunks, foregroundOutput } from "./foreground-output.ts";
 export { type Handover, isKeepable } from "./handover.ts";
 export { checkSuspended, findPorts } from "./inspect.ts";

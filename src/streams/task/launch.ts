@@ -5,6 +5,7 @@ import { messageOf } from "../errors.ts";
 import { makePrivateFolder } from "../log/storage.ts";
 import { releaseControl } from "../process/executions/remote.ts";
 import type { LaunchRequest, Plan, ProcessIdentity } from "../process/platform/platform.ts";
+import { locationOf } from "../process/platform/platform.ts";
 import type { EngineContext } from "./context.ts";
 import type { Launched } from "./events.ts";
 import { type Dependency, firstFailure, servicesBehind } from "./probes/dependencies.ts";
@@ -70,10 +71,7 @@ async function execute(
     graceMs: context.settings.killGraceSeconds * 1000,
   };
   if (spec.detach) return launchDetached(context, task, request);
-  return {
-    execution: await context.platform.launch(request),
-    location: "route" in plan ? plan.route.location : undefined,
-  };
+  return { execution: await context.platform.launch(request), location: locationOf(plan) };
 }
 
 /** Lets go of a plan that will not be run. */

@@ -1,17 +1,4 @@
-import {
-  concatMap,
-  distinctUntilChanged,
-  EMPTY,
-  filter,
-  ignoreElements,
-  map,
-  merge,
-  type Observable,
-  of,
-  take,
-  takeUntil,
-  tap,
-} from "rxjs";
+import { concatMap, EMPTY, filter, ignoreElements, map, merge, type Observable, of, take, takeUntil, tap } from "rxjs";
 import { type Bookmark, bookmarksOf } from "./attention/bookmarks.ts";
 import { applyPolicies } from "./commands.ts";
 import type { EngineContext } from "./context.ts";
@@ -27,7 +14,7 @@ import { readiness } from "./policies/readiness.ts";
 import { truncation } from "./policies/truncation.ts";
 import { rounds, verdicts } from "./policies/verdicts.ts";
 import { watch } from "./policies/watch.ts";
-import { hasEnded, isOver } from "./state.ts";
+import { isOver } from "./state.ts";
 import { saveBookmarks } from "./store/following.ts";
 import type { LogFolder } from "./store/log-folder.ts";
 import type { Task } from "./task.ts";
@@ -65,15 +52,11 @@ export const toldOfEnd = ({ attention }: EngineContext, task: Task): Observable<
   );
 
 function eventsOf(task: Task): Observable<EngineEvent> {
-  const ends = task.states.pipe(
-    filter(hasEnded),
-    distinctUntilChanged((a, b) => a.outcome === b.outcome),
-  );
   return merge(
     of({ type: "started", task } as const),
     task.states.pipe(map(() => ({ type: "changed", task }) as const)),
     task.matches.pipe(map((matches) => ({ type: "matched", task, matches }) as const)),
-    ends.pipe(map(() => ({ type: "ended", task }) as const)),
+    task.ends.pipe(map(() => ({ type: "ended", task }) as const)),
   );
 }
 

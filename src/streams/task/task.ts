@@ -6,6 +6,7 @@ import type { TaskEvent } from "./events.ts";
 import { fold } from "./fold.ts";
 import type { Matches } from "./matches.ts";
 import type { TaskSpec } from "./spec.ts";
+import type { Ended } from "./state.ts";
 import { hasEnded, isOver, launchedOf, type Status, statusOf, type TaskState } from "./state.ts";
 import type { TaskLog } from "./store/task-log.ts";
 
@@ -87,6 +88,14 @@ export class Task {
   /** Emits once the task has ended and its output is in the log. */
   get ended(): Observable<TaskState> {
     return this.when(hasEnded);
+  }
+
+  /** Each end: one, or two for a disconnected task that a kill reaches later. */
+  get ends(): Observable<Ended> {
+    return this.states.pipe(
+      filter(hasEnded),
+      distinctUntilChanged((a, b) => a.outcome === b.outcome),
+    );
   }
 
   /** Emits once no writer is left. */

@@ -1,9 +1,7 @@
 import { EMPTY, filter, firstValueFrom, map, type Observable, race } from "rxjs";
 import { after } from "../../time.ts";
 import { EventReplay } from "../event-replay.ts";
-import type { ExecutionEvent } from "../execution.ts";
-
-type Exit = Extract<ExecutionEvent, { type: "exit" }>;
+import type { ExecutionEvent, ExitEvent } from "../execution.ts";
 
 /** Puts a command's events in order, whatever reports them: the first exit wins, and `closed` comes once, after it. */
 export class ExitLatch {
@@ -11,15 +9,15 @@ export class ExitLatch {
   readonly events: Observable<ExecutionEvent> = this.#events.events;
   #hasExited = false;
   #isDrained = false;
-  #delayOf: (exit: Exit) => Observable<unknown> = () => EMPTY;
-  #firstExit: Exit | undefined;
+  #delayOf: (exit: ExitEvent) => Observable<unknown> = () => EMPTY;
+  #firstExit: ExitEvent | undefined;
 
   get isClosed(): boolean {
     return this.#hasExited && this.#isDrained;
   }
 
   /** Holds the exit back until `delayOf` completes, so that word of what caused it can come first. */
-  delayExit(delayOf: (exit: Exit) => Observable<unknown>): void {
+  delayExit(delayOf: (exit: ExitEvent) => Observable<unknown>): void {
     this.#delayOf = delayOf;
   }
 

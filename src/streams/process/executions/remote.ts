@@ -2,6 +2,7 @@ import { concatMap, defer, exhaustMap, filter, firstValueFrom, of, startWith, ta
 import { type LogError, messageOf } from "../../errors.ts";
 import { quietScheduler } from "../../quiet-scheduler.ts";
 import { after, every, SIZE_MS } from "../../time.ts";
+import type { ExitEvent } from "../execution.ts";
 import {
   type Execution,
   type ExecutionEvent,
@@ -17,8 +18,6 @@ import { stopSequence } from "./stop-sequence.ts";
 import { UNSEEN } from "./supervision.ts";
 
 const ANSWER_MS = 15_000;
-type Exit = Extract<ExecutionEvent, { type: "exit" }>;
-
 /** A provider's method may throw, reject or never answer. */
 function ask<T>(call: (options: { abortSignal: AbortSignal }) => T | Promise<T>): Promise<T> {
   const silence = (): never => {
@@ -32,7 +31,7 @@ export const releaseControl = (control: Control | undefined, logError: LogError)
   void ask(() => control?.dispose?.()).catch((error) => logError("provider dispose", error));
 
 /** The transport's own code says nothing when the link dropped, so the provider decides what its end means. */
-async function interpret(control: Control, { outcome, signal }: Exit): Promise<Outcome> {
+async function interpret(control: Control, { outcome, signal }: ExitEvent): Promise<Outcome> {
   const exitCode = outcome.kind === "exited" && !signal ? outcome.code : null;
   try {
     const answer = await ask((options) => control.onTransportExit?.({ exitCode, signal: signal ?? null }, options));

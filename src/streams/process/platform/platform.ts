@@ -16,6 +16,9 @@ export interface LocalPlan {
 /** How a command is to be run: by a shell here, or through a provider. */
 export type Plan = LocalPlan | { readonly route: Route };
 
+/** The provider's label for where the command would run, or `undefined` for this machine. */
+export const locationOf = (plan: Plan): string | undefined => ("route" in plan ? plan.route.location : undefined);
+
 export interface LaunchRequest {
   readonly plan: Plan;
   readonly cwd: string;

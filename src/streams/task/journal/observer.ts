@@ -28,8 +28,8 @@ import type { Platform } from "../../process/platform/platform.ts";
 import { FOLLOW_MS, SIZE_MS } from "../../time.ts";
 import type { KillResult } from "../kill.ts";
 import { hasEnded, isAlive } from "../state.ts";
-import { listPool, type PoolEntry, poolEntry, READS_AT_ONCE } from "../store/pool.ts";
-import { poolFolder, projectOf, sessionFolders } from "../store/records.ts";
+import { followRecord, listPool, type PoolEntry, poolEntry, READS_AT_ONCE } from "../store/pool.ts";
+import { projectOf, sessionFolders } from "../store/records.ts";
 import type { Task } from "../task.ts";
 import { JOURNAL_FILE, type Recorded, readJournal } from "./format.ts";
 import { isKillRequested, requestKill } from "./kill-requests.ts";
@@ -195,12 +195,8 @@ export class Observer {
 
   /** A local task's processes, found by a pid and its start, so that a reused pid is never taken for them. */
   #processesOf({ source, task, sessionId }: Sighting): Execution | undefined {
+    if ("entry" in source) return followRecord(this, source.entry.record);
     const { nonce } = task.log;
-    if ("entry" in source) {
-      const { pid, processStart: start, poolId, graceMs } = source.entry.record;
-      const folder = poolFolder(this.root, poolId);
-      return this.platform.followDetached({ pid, start, nonce, graceMs, folder, sessionId: this.sessionId });
-    }
     const { process, start } = source.recorded;
     const place = { folder: sessionFolder(this.root, sessionId), sessionId };
     return process && this.platform.followDetached({ ...process.process, ...place, nonce, graceMs: start.graceMs });

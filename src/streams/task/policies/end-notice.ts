@@ -1,24 +1,11 @@
-import {
-  catchError,
-  concat,
-  concatMap,
-  defer,
-  distinctUntilChanged,
-  filter,
-  map,
-  merge,
-  type Observable,
-  of,
-  switchMap,
-  take,
-} from "rxjs";
+import { catchError, concat, concatMap, defer, filter, map, merge, type Observable, of, switchMap, take } from "rxjs";
 import { messageOf } from "../../errors.ts";
 import { awaitsEndText } from "../attention/attention.ts";
 import { bookmarkOf } from "../attention/bookmarks.ts";
 import type { EndNews } from "../attention/news.ts";
 import { digestOf, readTail } from "../reading.ts";
 import type { TaskSettings } from "../spec.ts";
-import { hasEnded, hasFailed, wasKilledOnRequest } from "../state.ts";
+import { hasFailed, wasKilledOnRequest } from "../state.ts";
 import type { Task } from "../task.ts";
 import { type Policy, tell } from "./policy.ts";
 
@@ -41,12 +28,10 @@ export function endNews(task: Task, { noticeLines, noticeBytes }: TaskSettings):
   );
 }
 
-/** Makes a task's end due, and fills in its text. A disconnected task ends a second time, when a kill gets through. */
+/** Makes a task's end due, and fills in its text. */
 export const endNotice: Policy = (task, context) => {
   const { attention, clock } = context;
-  const ends = task.states.pipe(
-    filter(hasEnded),
-    distinctUntilChanged((a, b) => a.outcome === b.outcome),
+  const ends = task.ends.pipe(
     switchMap(({ outcome, isLogOpen }, index) => {
       const text = attention.states.pipe(
         // The watch's last matches belong in the same message.

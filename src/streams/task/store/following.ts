@@ -7,6 +7,7 @@ import { type PoolEntry, poolEntry, READS_AT_ONCE } from "./pool.ts";
 import {
   FORMAT_VERSION,
   followedIds,
+  numberOf,
   readFollowRecord,
   readTaskRecord,
   recordPath,
@@ -36,7 +37,7 @@ export async function readFollowed(context: EngineContext, folder: string): Prom
   const read = (id: string): Promise<Followed[]> =>
     readOne(context, folder, id).catch((error) => [{ id, problem: messageOf(error) }]);
   const found = await lastValueFrom(from(ids).pipe(mergeMap(read, READS_AT_ONCE), toArray()));
-  return found.flat().sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+  return found.flat().sort((a, b) => numberOf(a.id) - numberOf(b.id));
 }
 
 const stored = ({ cursor, fingerprint, watch, watchFrom, watchSpent, toldAt }: Bookmark): StoredBookmark => ({

@@ -1,11 +1,10 @@
-import { join } from "node:path";
 import { from, lastValueFrom, mergeMap, toArray } from "rxjs";
 import { messageOf } from "../../errors.ts";
-import { sessionFolder } from "../../log/storage.ts";
+import type { Execution } from "../../process/execution.ts";
 import type { EngineContext } from "../context.ts";
 import type { Status } from "../state.ts";
 import { Task } from "../task.ts";
-import { poolFolder, poolIds, readTaskRecord, type TaskRecord } from "./records.ts";
+import { logPathOf, poolFolder, poolIds, readTaskRecord, type TaskRecord } from "./records.ts";
 import { TaskLog } from "./task-log.ts";
 
 export const READS_AT_ONCE = 16;
@@ -38,7 +37,7 @@ export async function poolEntry(context: PoolReader, record: TaskRecord): Promis
   const end = alive && recorded?.outcome.kind === "killed" ? undefined : recorded;
   return {
     record,
-    log: new TaskLog(join(sessionFolder(root, record.sessionId), `${record.taskId}.log`), record.nonce),
+    log: new TaskLog(logPathOf(root, record), record.nonce),
     status: end?.outcome ?? { kind: alive ? "running" : "unknown" },
     runtimeMs: Math.max(0, (end?.at ?? clock.now()) - record.startedAt),
   };
@@ -74,23 +73,17 @@ export async function listPool(
   return { entries: entries.sort((a, b) => rank(a) - rank(b) || b.record.startedAt - a.record.startedAt), problems };
 }
 
+/** The processes of a detached command, which any Pi may have started. */
+export function followRecord({ root, sessionId, platform }: PoolReader, record: TaskRecord): Execution {
+  const { poolId, pid, processStart: start, nonce, graceMs } = record;
+  return platform.followDetached({ pid, start, folder: poolFolder(root, poolId), nonce, graceMs, sessionId });
+}
+
 /** A task for a detached command that is already running, or has run. */
-export function taskFromPool(
-  { root, sessionId, platform, clock }: EngineContext,
-  id: string,
-  { record, log }: PoolEntry,
-): Task {
-  const { poolId, pid, processStart: start, nonce, graceMs, startedAt } = record;
-  const execution = platform.followDetached({
-    pid,
-    start,
-    folder: poolFolder(root, poolId),
-    nonce,
-    graceMs,
-    sessionId,
-  });
+export function taskFromPool(context: EngineContext, id: string, { record, log }: PoolEntry): Task {
+  const launched = { execution: followRecord(context, record), poolId: record.poolId };
   log.limitBytes = record.logLimitBytes;
-  const task = new Task(id, { ...record.spec, detach: true }, log, clock);
-  task.dispatch({ type: "launched", launched: { execution, poolId }, at: startedAt });
+  const task = new Task(id, { ...record.spec, detach: true }, log, context.clock);
+  task.dispatch({ type: "launched", launched, at: record.startedAt });
   return task;
 }

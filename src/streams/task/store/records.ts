@@ -18,7 +18,7 @@ import {
   validate,
 } from "superstruct";
 import { messageOf, unlessGone } from "../../errors.ts";
-import { FOLLOW_SUFFIX, POOL_FOLDER, writeAtomically } from "../../log/storage.ts";
+import { FOLLOW_SUFFIX, POOL_FOLDER, sessionFolder, writeAtomically } from "../../log/storage.ts";
 import type { TaskSpec } from "../spec.ts";
 
 // Not typebox: that comes with Pi, and `pi-bg` reads these files without Pi.
@@ -104,6 +104,8 @@ export type FollowRecord = Infer<typeof FollowRecord>;
 export const isPoolId = (id: string): boolean => POOL_ID.test(id);
 export const numberOf = (taskId: string): number => Number(taskId.slice("bg-".length));
 export const poolFolder = (root: string, poolId: string): string => join(root, POOL_FOLDER, poolId);
+export const logPathOf = (root: string, { sessionId, taskId }: TaskRecord): string =>
+  join(sessionFolder(root, sessionId), `${taskId}.log`);
 export const recordPath = (root: string, poolId: string): string => join(poolFolder(root, poolId), "record.json");
 
 /** `undefined` if there is no such file. Throws, naming the file, if it is damaged or from a newer release. */
@@ -139,7 +141,7 @@ export const writeTaskRecord = (root: string, record: TaskRecord): void =>
 export const writeFollowRecord = (folder: string, taskId: string, record: FollowRecord): void =>
   writeAtomically(join(folder, taskId + FOLLOW_SUFFIX), `${JSON.stringify(record, null, 2)}\n`);
 
-const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(unlessGone)) ?? [];
+export const namesIn = async (folder: string): Promise<string[]> => (await readdir(folder).catch(unlessGone)) ?? [];
 
 /** Every session's folder. The others start with `_`, as no session's does. */
 export const sessionFolders = async (root: string): Promise<string[]> =>
@@ -155,5 +157,5 @@ export async function followedIds(folder: string): Promise<string[]> {
   return (await namesIn(folder))
     .flatMap((name) => (name.endsWith(FOLLOW_SUFFIX) ? name.slice(0, -FOLLOW_SUFFIX.length) : []))
     .filter((id) => TASK_ID.test(id))
-    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+    .sort((a, b) => numberOf(a) - numberOf(b));
 }

@@ -2,10 +2,12 @@ import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { isGone, type LogError, unlessGone, unlessHeld } from "../../errors.ts";
 import { rolledFolder } from "../../log/rolled.ts";
-import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf, sessionFolder } from "../../log/storage.ts";
+import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf } from "../../log/storage.ts";
 import { JOURNAL_FILE, KILLS_FOLDER, REMEMBERED_MS, SERVICES_FOLDER } from "../journal/format.ts";
 import {
   followedIds,
+  logPathOf,
+  namesIn,
   poolFolder,
   poolIds,
   readFollowRecord,
@@ -88,7 +90,7 @@ class Sweep {
     const record = await readTaskRecord(this.#root, poolId);
     if (!record) return;
     const folder = poolFolder(this.#root, poolId);
-    const log = join(sessionFolder(this.#root, record.sessionId), `${record.taskId}.log`);
+    const log = logPathOf(this.#root, record);
     const followers = this.#followers.get(poolId) ?? [];
     const links = ["code", "reason"].map((name) => join(folder, name));
     // With no follower left, nobody is waiting to be told.
@@ -106,7 +108,7 @@ class Sweep {
 
   async #sweepShared(name: string, ours: RegExp, keepMs: number): Promise<void> {
     const folder = join(this.#root, name);
-    const files = ((await readdir(folder).catch(unlessGone)) ?? []).filter((file) => ours.test(file));
+    const files = (await namesIn(folder)).filter((file) => ours.test(file));
     await this.#each(files, async (file) => {
       if (isOld(await modifiedAt(join(folder, file)), keepMs)) await rm(join(folder, file), { force: true });
     });

@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { exhaustMap, lastValueFrom, startWith, takeUntil, takeWhile } from "rxjs";
-import { after, every } from "../../../time.ts";
 import type { Activity, Listener } from "../../execution.ts";
+import { isOverWithin } from "../../executions/stop-sequence.ts";
 import type { ProcessTree, TreeRoot } from "../system.ts";
 import type { Inspector, ProcessInfo } from "./inspector.ts";
 import { listenersOf } from "./listeners.ts";
@@ -9,7 +8,6 @@ import { HELPER_ARGUMENTS } from "./scripts.ts";
 import { DETACHED_NAME, WRAPPER_ARGUMENTS } from "./shell.ts";
 import { send } from "./signals.ts";
 
-const DEATH_CHECK_MS = 25;
 /** Pids cannot have gone all the way round in this time, so a higher pid is a younger process. */
 const SHORT_RUN_MS = 2000;
 
@@ -125,10 +123,7 @@ export class PosixProcessTree implements ProcessTree {
         if (signal !== "SIGKILL") this.#signalAll(left, "SIGCONT"); // a stopped process cannot act on a signal
         return left.length > 0;
       },
-      endsWithin(ms) {
-        const looks = every(DEATH_CHECK_MS).pipe(takeUntil(after(ms)), startWith(0), exhaustMap(isOver));
-        return lastValueFrom(looks.pipe(takeWhile((over) => !over, true)));
-      },
+      endsWithin: (ms) => isOverWithin(ms, isOver),
       report: () => ({ found: true, daemons: detached.map(describe), survivors: left.map(describe) }),
     };
   }

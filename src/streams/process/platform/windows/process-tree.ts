@@ -1,12 +1,10 @@
-import { exhaustMap, lastValueFrom, startWith, takeUntil, takeWhile } from "rxjs";
-import { after, every } from "../../../time.ts";
 import type { Activity, Listener } from "../../execution.ts";
+import { isOverWithin } from "../../executions/stop-sequence.ts";
 import type { ProcessTree } from "../system.ts";
 import { type CommandState, killCommand, rootsOf } from "./command-state.ts";
 import { listenerFinder } from "./ports.ts";
 import { readTable, type WindowsProcess, withDescendants } from "./table.ts";
 
-const DEATH_CHECK_MS = 25;
 const UNTRACED = "a process that holds its output open, and whose parent has exited (pid unknown)";
 
 export function checkSignal(name: NodeJS.Signals): void {
@@ -67,10 +65,7 @@ export class WindowsProcessTree implements ProcessTree {
     const survivor = ({ hasExited, pid }: CommandState): string => (hasExited ? UNTRACED : `its shell (pid ${pid})`);
     return {
       send: async () => (await this.#kill()) || this.isAlive(),
-      endsWithin(ms) {
-        const looks = every(DEATH_CHECK_MS).pipe(takeUntil(after(ms)), startWith(0), exhaustMap(isOver));
-        return lastValueFrom(looks.pipe(takeWhile((over) => !over, true)));
-      },
+      endsWithin: (ms) => isOverWithin(ms, isOver),
       report: () => ({ found: true, daemons: [], survivors: left && isActive(left) ? [survivor(left)] : [] }),
     };
   }
