@@ -36,6 +36,14 @@ export function debugTask(context: EngineContext, task: Task, event: string, fie
   });
 }
 
+export function debugEnd(context: EngineContext, task: Task): void {
+  const { status } = task;
+  debugTask(context, task, "task-exit", {
+    state: status.kind,
+    exitCode: status.kind === "exited" ? status.code : undefined,
+  });
+}
+
 /** The model hears of the task with its next request. */
 export function mention({ attention }: EngineContext, task: Task, kind: SummaryKind | "reminder"): void {
   attention.dispatch({ type: "noticed", task, news: { kind }, held: true });

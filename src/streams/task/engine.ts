@@ -1,15 +1,4 @@
-import {
-  concatMap,
-  filter,
-  finalize,
-  firstValueFrom,
-  type Observable,
-  race,
-  type SchedulerLike,
-  Subject,
-  takeUntil,
-  tap,
-} from "rxjs";
+import { concatMap, filter, finalize, type Observable, race, type SchedulerLike, Subject, takeUntil, tap } from "rxjs";
 import { type Clock, clockOf } from "../clock.ts";
 import { type LogError, messageOf } from "../errors.ts";
 import { guarded } from "../guarded.ts";
@@ -23,19 +12,20 @@ import { type Attention, type AttentionEvent, NOTHING_HEARD } from "./attention/
 import { type Bookmark, bookmarkOf, UNREAD } from "./attention/bookmarks.ts";
 import { foldAttention } from "./attention/fold.ts";
 import { Calls, type Promoter } from "./calls.ts";
-import { type Debug, debugTask, type EngineContext, mention } from "./context.ts";
+import { type Debug, debugEnd, debugTask, type EngineContext, mention } from "./context.ts";
 import type { Listing } from "./events.ts";
 import { type Handover, isKeepable, keptBookmark } from "./handover.ts";
 import { recallEarlier } from "./journal/earlier.ts";
 import { dropPlan, launch, launchAfter } from "./launch.ts";
+import { timeLimitOf } from "./policies/deadline.ts";
 import type { Dependency } from "./probes/dependencies.ts";
 import { TaskRegistry } from "./registry.ts";
-import { isService, type TaskSettings, type TaskSpec, type Watch } from "./spec.ts";
+import type { TaskSettings, TaskSpec, Watch } from "./spec.ts";
 import { hasEnded, isAlive } from "./state.ts";
-import { type StopOptions, stopTask } from "./stop.ts";
+import { type StopOptions, stopAtSessionEnd, stopTask } from "./stop.ts";
 import { readFollowed } from "./store/following.ts";
 import { LogFolder, type NewLog } from "./store/log-folder.ts";
-import { listPool, type Pool, type PoolEntry, poolEntry, taskFromPool } from "./store/pool.ts";
+import { catchUpWithEnd, listPool, type Pool, type PoolEntry, poolEntry, taskFromPool } from "./store/pool.ts";
 import { isPoolId, readTaskRecord } from "./store/records.ts";
 import { type EngineEvent, superviseListed, superviseProcesses, toldOfEnd } from "./supervision.ts";
 import { Task } from "./task.ts";
@@ -71,11 +61,6 @@ export interface StartOptions {
 }
 
 export type Planner = () => Plan | Promise<Plan>;
-
-/** A remote host that does not answer must not keep Pi from exiting. */
-const CLOSE_MARGIN_MS = 4000;
-/** A detached task that is over must read as over from the first look, though it takes a moment to find out. */
-const CATCH_UP_MS = 1500;
 
 /** One session's tasks. It holds nothing of Pi, so it outlives `/reload` and runs in any Node program. */
 export class Engine implements EngineContext {
@@ -217,7 +202,7 @@ export class Engine implements EngineContext {
     return followed.filter((one) => "problem" in one);
   }
 
-  /** Gives up the running services, so that `close` spares them and another session can take them over. */
+  /** Gives up the running services, so that `close` leaves them running and another session can take them over. */
   release(): Handover["kept"] {
     const kept = this.tasks.running.filter(isKeepable);
     for (const task of kept) this.#supervised.delete(task);
@@ -277,8 +262,7 @@ export class Engine implements EngineContext {
     const task = taskFromPool(this, id, entry);
     this.#supervise(task);
     this.#list(task, id, bookmark, bookmark.startedBy);
-    const caughtUp = race(task.ended, this.clock.after(CATCH_UP_MS));
-    if (entry.status.kind !== "running") await firstValueFrom(caughtUp, { defaultValue: undefined });
+    if (entry.status.kind !== "running") await catchUpWithEnd(task);
     return task;
   }
 
@@ -291,7 +275,7 @@ export class Engine implements EngineContext {
     const { name } = task.spec;
     const isKept = task.isListed;
     const listing = { name: name && !this.tasks.holderOf(name) ? name : undefined, startedBy };
-    task.dispatch({ type: "listed", id, listing, limitSeconds: this.#limitOf(task) });
+    task.dispatch({ type: "listed", id, listing, limitSeconds: timeLimitOf(task, this.settings) });
     this.attention.dispatch({ type: "listed", task, bookmark });
     this.tasks.add(task);
     debugTask(this, task, "task-start");
@@ -309,20 +293,11 @@ export class Engine implements EngineContext {
     guarded(events, "session", this.logError);
   }
 
-  /** A command that is promoted past the default limit gets it from now, rather than die on the spot. */
-  #limitOf({ spec, runtimeMs, state }: Task): number | undefined {
-    const fallback = isService(spec) || hasEnded(state) ? 0 : this.settings.defaultTimeoutSeconds;
-    if (spec.timeout || fallback === 0) return spec.timeout;
-    return runtimeMs >= fallback * 1000 ? Math.ceil(runtimeMs / 1000) + fallback : fallback;
-  }
-
   #announce(event: EngineEvent): void {
     // Starts, ends and matches are passed on to other extensions, which may show them to the model.
     this.#events.next(event.task.spec.isPrivate ? { type: "changed", task: event.task } : event);
     if (event.type !== "ended") return;
-    const { status } = event.task;
-    const exitCode = status.kind === "exited" ? status.code : undefined;
-    debugTask(this, event.task, "task-exit", { state: status.kind, exitCode });
+    debugEnd(this, event.task);
     for (const dropped of this.tasks.prune()) this.#dropped.next(dropped);
   }
 
@@ -331,12 +306,7 @@ export class Engine implements EngineContext {
     this.platform.dispose();
     this.debug("session-end", { session: this.sessionId, running: this.tasks.running.length });
     const attached = [...this.#supervised].filter(({ poolId }) => !poolId);
-    const alreadyGone = new Set<Task>();
-    const stops = attached.map(async (task) => {
-      if (!(await this.stop(task, { reason: "session ended" })).found) alreadyGone.add(task);
-    });
-    const patience = this.clock.after(this.settings.killGraceSeconds * 1000 + CLOSE_MARGIN_MS);
-    await firstValueFrom(race(Promise.allSettled(stops), patience));
+    const alreadyGone = await stopAtSessionEnd(this, attached);
 
     this.#closed.next();
     for (const task of this.#supervised) task.dispatch({ type: "abandoned" });

@@ -7,6 +7,8 @@ import { hasExited, type TaskState } from "./state.ts";
 import type { Task } from "./task.ts";
 
 const END_AFTER_KILL_MS = 3000;
+/** Beyond the grace. A remote host that does not answer must not keep Pi from exiting. */
+const SESSION_END_MARGIN_MS = 4000;
 const DEBUG_OUTCOMES = { stopped: "stopped", survived: "survived", missed: "gone", failed: "failed" };
 
 export interface StopOptions extends Kill {
@@ -54,4 +56,15 @@ export async function stopTask(context: EngineContext, task: Task, options: Stop
   }
   await firstValueFrom(race(task.ended, clock.after(END_AFTER_KILL_MS)), { defaultValue: undefined });
   return report;
+}
+
+/** Stops the tasks side by side, and waits only so long. Resolves to those of which nothing was there to stop. */
+export async function stopAtSessionEnd(context: EngineContext, tasks: readonly Task[]): Promise<Set<Task>> {
+  const alreadyGone = new Set<Task>();
+  const stops = tasks.map(async (task) => {
+    if (!(await stopTask(context, task, { reason: "session ended" })).found) alreadyGone.add(task);
+  });
+  const timeUp = context.clock.after(context.settings.killGraceSeconds * 1000 + SESSION_END_MARGIN_MS);
+  await firstValueFrom(race(Promise.allSettled(stops), timeUp));
+  return alreadyGone;
 }

@@ -1,7 +1,16 @@
 import { distinctUntilChanged, EMPTY, filter, map, switchMap, tap } from "rxjs";
 import { debugTask } from "../context.ts";
-import { hasExited, isDisconnected } from "../state.ts";
+import { isService, type TaskSettings } from "../spec.ts";
+import { hasEnded, hasExited, isDisconnected } from "../state.ts";
+import type { Task } from "../task.ts";
 import { type Policy, stop } from "./policy.ts";
+
+/** The limit of a task that is being listed. One that is promoted past the default limit gets it from now. */
+export function timeLimitOf({ spec, runtimeMs, state }: Task, settings: TaskSettings): number | undefined {
+  const fallback = isService(spec) || hasEnded(state) ? 0 : settings.defaultTimeoutSeconds;
+  if (spec.timeout || fallback === 0) return spec.timeout;
+  return runtimeMs >= fallback * 1000 ? Math.ceil(runtimeMs / 1000) + fallback : fallback;
+}
 
 /** Stops a command that is still running at its time limit. A detached task's wrapper does that itself. */
 export const deadline: Policy = (task, context) =>

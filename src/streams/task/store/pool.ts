@@ -1,4 +1,4 @@
-import { from, lastValueFrom, mergeMap, toArray } from "rxjs";
+import { firstValueFrom, from, lastValueFrom, mergeMap, race, toArray } from "rxjs";
 import { messageOf } from "../../errors.ts";
 import type { Execution } from "../../process/execution.ts";
 import type { EngineContext } from "../context.ts";
@@ -10,6 +10,7 @@ import { TaskLog } from "./task-log.ts";
 export const READS_AT_ONCE = 16;
 /** For this long after an exit, a kill's reason may still be recorded, and outrank it. */
 const SETTLED_MS = 5000;
+const CATCH_UP_MS = 1500;
 
 /** A detached task as seen from outside, by a session that does not follow it. */
 export interface PoolEntry {
@@ -87,3 +88,7 @@ export function taskFromPool(context: EngineContext, id: string, { record, log }
   task.dispatch({ type: "launched", launched, at: record.startedAt });
   return task;
 }
+
+/** A task from `taskFromPool` starts out as running. For one that is over, this waits until its state says so. */
+export const catchUpWithEnd = (task: Task): Promise<unknown> =>
+  firstValueFrom(race(task.ended, task.clock.after(CATCH_UP_MS)), { defaultValue: undefined });
