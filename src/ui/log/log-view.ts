@@ -5,10 +5,9 @@ import { guarded } from "../../streams/guarded.ts";
 import { hasFailed } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every } from "../../streams/time.ts";
-import { fit, rule, spread } from "../fit.ts";
+import { fit, rule } from "../fit.ts";
 import {
   type Binding,
-  BOTTOM,
   CANCEL,
   DOWN,
   handleKey,
@@ -16,19 +15,17 @@ import {
   hintsLine,
   type KeyHints,
   keyName,
-  PAGE_DOWN,
-  PAGE_UP,
   TAB,
-  TOP,
   UP,
 } from "../keys.ts";
 import type { ListItem } from "../list-item.ts";
-import { coloured, markOf } from "../look.ts";
 import { answerQuestion, type Question, questionLines } from "../question.ts";
 import { padded, type View, type ViewHost } from "../view.ts";
 import { LogBrowser } from "./browser.ts";
+import { headerLine } from "./header.ts";
 import { MergedLog } from "./merged.ts";
 import { quote } from "./quote.ts";
+import { scrollBindings } from "./scroll-keys.ts";
 import { sourceOf } from "./source.ts";
 
 export interface LogViewOptions {
@@ -43,7 +40,7 @@ export interface LogViewOptions {
   close(): void;
 }
 
-/** What has the keys, in place of the log. */
+/** What takes the keys for now, in place of the log: a search or filter prompt, a question, or the help. */
 type Mode = { readonly prompt: Input } | { readonly question: Question } | { readonly helpTop: number };
 
 /** One task's whole log, or several tasks' output as one. It moves no read position of the model's. */
@@ -78,19 +75,19 @@ export class LogView implements View {
     const room = Math.max(1, height - 3);
     const rows =
       mode && "helpTop" in mode ? this.#helpRows(mode.helpTop, width, room) : this.#browser.render(theme, width, room);
-    const head = spread(` ${this.#title()}`, theme.fg("muted", `${this.#position()} `), width);
+    const head = headerLine(this.#items, this.#browser.pager, theme, width);
     const foot = this.#footLines(width);
     return padded([head, ...padded(rows, height - 1 - foot.length), ...foot], height);
   }
 
   handleInput(data: string): void {
     const mode = this.#mode;
-    const leaveMode = (): void => this.#enter(undefined);
+    const leaveMode = (): void => this.#setMode(undefined);
     if (!mode) {
       const wasSearching = this.#browser.isSearching;
       this.#browser.cancelSearch();
-      this.#say("");
-      const cancel: Binding = [wasSearching ? [CANCEL] : [], () => this.#say("Search cancelled")];
+      this.#showMessage("");
+      const cancel: Binding = [wasSearching ? [CANCEL] : [], () => this.#showMessage("Search cancelled")];
       handleKey(data, [cancel, ...this.#bindings()]);
     } else if ("prompt" in mode) mode.prompt.handleInput(data);
     else if ("question" in mode) answerQuestion(mode.question, data, leaveMode);
@@ -105,7 +102,7 @@ export class LogView implements View {
 
   scroll(rows: number): void {
     const mode = this.#mode;
-    if (mode && "helpTop" in mode) this.#enter({ helpTop: Math.max(0, mode.helpTop + rows) });
+    if (mode && "helpTop" in mode) this.#setMode({ helpTop: Math.max(0, mode.helpTop + rows) });
     else this.#browser.pager.scroll(rows);
   }
 
@@ -120,14 +117,14 @@ export class LogView implements View {
       [["ctrl+]"], () => this.#options.close()],
       [
         ["/"],
-        () => this.#ask("/", (text) => browser.searchFor(text)),
+        () => this.#promptFor("/", (text) => browser.searchFor(text)),
         "Search for a regex or text; a capital makes case count",
       ],
       [["n"], () => browser.findMatch(1), "Next match"],
       [["N"], () => browser.findMatch(-1), "Previous match"],
       [
         ["&"],
-        () => this.#ask("&", (text) => browser.filterBy(text)),
+        () => this.#promptFor("&", (text) => browser.filterBy(text)),
         "Show only matching lines; &!text hides them; empty clears",
       ],
       [["e"], () => browser.findTrouble(1), "Next trouble line"],
@@ -136,49 +133,16 @@ export class LogView implements View {
       [["r"], () => this.#askToRestart(), "Restart the task"],
       [[TAB], () => this.#showNext(1), "Next task"],
       [["shift+tab"], () => this.#showNext(-1), "Previous task"],
-      [["w"], () => browser.toggleWrap(), "Wrap long lines"],
-      [UP, () => this.scroll(-1), "Up a line"],
-      [DOWN, () => this.scroll(1), "Down a line"],
-      [[...PAGE_UP, "b"], () => browser.scrollPages(-1), "Up a page"],
-      [[...PAGE_DOWN, "space"], () => browser.scrollPages(1), "Down a page"],
-      [["tui.altScreen.halfPageUp"], () => browser.scrollPages(-0.5)],
-      [["tui.altScreen.halfPageDown"], () => browser.scrollPages(0.5)],
-      [["left"], () => browser.scrollSideways(-1), "Scroll left"],
-      [["right"], () => browser.scrollSideways(1), "Scroll right"],
-      [TOP, () => browser.goTo({ offset: 0, row: 0 }), "The top"],
-      [BOTTOM, () => browser.goTo("end"), "The bottom, and follow new output"],
-      [["?"], () => this.#enter({ helpTop: 0 })],
+      ...scrollBindings(browser),
+      [["?"], () => this.#setMode({ helpTop: 0 })],
     ];
   }
 
   #helpRows(top: number, width: number, height: number): string[] {
     const lines = helpLines(this.#bindings(), this.#host.theme, width);
     const helpTop = Math.max(0, Math.min(top, lines.length - height));
-    this.#enter({ helpTop });
+    this.#setMode({ helpTop });
     return lines.slice(helpTop);
-  }
-
-  #title(): string {
-    const { theme } = this.#host;
-    const named = (item: ListItem): string => `${markOf(item.look(), theme)} ${theme.bold(item.title)}`;
-    const item = this.#item;
-    if (!item) return this.#items.map(named).join("  ");
-    return [
-      named(item),
-      coloured(item.look(), item.words(), theme),
-      ...item.facts(theme),
-      theme.fg("muted", oneLine(item.command)),
-    ].join("  ");
-  }
-
-  #position(): string {
-    const { viewport, isFollowing } = this.#browser.pager;
-    const share = viewport?.size ? Math.floor((100 * (viewport.rows.at(-1)?.line.end ?? 0)) / viewport.size) : 0;
-    return isFollowing && this.#items.some((item) => item.isAlive())
-      ? "following"
-      : viewport?.atBottom
-        ? "end"
-        : `${share}%`;
   }
 
   #footLines(width: number): string[] {
@@ -220,32 +184,32 @@ export class LogView implements View {
     ];
   }
 
-  #enter(mode: Mode | undefined): void {
+  #setMode(mode: Mode | undefined): void {
     this.#mode = mode;
   }
 
-  #say(message: string): void {
+  #showMessage(message: string): void {
     this.#browser.message = message;
   }
 
-  #ask(sign: string, onText: (text: string) => void): void {
+  #promptFor(sign: string, onText: (text: string) => void): void {
     const prompt = new Input({ prompt: ` ${sign}` });
     prompt.focused = true;
-    prompt.onEscape = () => this.#enter(undefined);
+    prompt.onEscape = () => this.#setMode(undefined);
     prompt.onSubmit = (text) => {
-      this.#enter(undefined);
+      this.#setMode(undefined);
       onText(text);
     };
-    this.#enter({ prompt });
+    this.#setMode({ prompt });
   }
 
   #showNext(step: 1 | -1): void {
-    if (!this.#options.showNext(step)) this.#say("There is no other task");
+    if (!this.#options.showNext(step)) this.#showMessage("There is no other task");
   }
 
   #toEditor(): void {
     const rows = this.#browser.pager.viewport?.rows ?? [];
-    if (rows.length === 0) this.#say("There are no lines on screen");
+    if (rows.length === 0) this.#showMessage("There are no lines on screen");
     else this.#options.toEditor(quote(this.#items, rows));
   }
 
@@ -253,13 +217,13 @@ export class LogView implements View {
     const item = this.#item;
     const onYes = (): void => {
       if (!item) return;
-      this.#say(`Restarting ${item.id}…`);
+      this.#showMessage(`Restarting ${item.id}…`);
       void this.#options.restart(item).catch((error) => {
-        this.#say(oneLine(messageOf(error), 600));
+        this.#showMessage(oneLine(messageOf(error), 600));
         this.#host.redraw();
       });
     };
-    if (item) this.#enter({ question: { text: `Restart ${item.id}?`, command: item.command, onYes } });
-    else this.#say(`To restart one of these, go to its own log with ${keyName(TAB)}`);
+    if (item) this.#setMode({ question: { text: `Restart ${item.id}?`, command: item.command, onYes } });
+    else this.#showMessage(`To restart one of these, go to its own log with ${keyName(TAB)}`);
   }
 }

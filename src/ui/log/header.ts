@@ -1,0 +1,26 @@
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import { oneLine } from "../../streams/text/clean.ts";
+import { spread } from "../fit.ts";
+import type { ListItem } from "../list-item.ts";
+import { coloured, markOf } from "../look.ts";
+import type { Pager } from "./pager.ts";
+
+/** One task with its state and command, or only the names of several. */
+function title(items: readonly ListItem[], theme: Theme): string {
+  const names = items.map((item) => `${markOf(item.look(), theme)} ${theme.bold(item.title)}`);
+  const item = items.length === 1 ? items[0] : undefined;
+  const details = item
+    ? [coloured(item.look(), item.words(), theme), ...item.facts(theme), theme.fg("muted", oneLine(item.command))]
+    : [];
+  return [...names, ...details].join("  ");
+}
+
+function position(items: readonly ListItem[], { viewport, isFollowing }: Pager): string {
+  if (isFollowing && items.some((item) => item.isAlive())) return "following";
+  if (viewport?.atBottom) return "end";
+  return `${viewport?.size ? Math.floor((100 * (viewport.rows.at(-1)?.line.end ?? 0)) / viewport.size) : 0}%`;
+}
+
+/** The log view's first line: whose log it is, and how far it is scrolled. */
+export const headerLine = (items: readonly ListItem[], pager: Pager, theme: Theme, width: number): string =>
+  spread(` ${title(items, theme)}`, theme.fg("muted", `${position(items, pager)} `), width);
