@@ -2,7 +2,7 @@ import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { defer, exhaustMap, finalize, merge, type Observable, startWith, tap, throttleTime } from "rxjs";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import type { Engine, Task } from "../streams/task/index.ts";
-import { asksQuestion, findPorts, readTail } from "../streams/task/index.ts";
+import { asksQuestion, awaitedPattern, findPorts, readTail } from "../streams/task/index.ts";
 import { every } from "../streams/time.ts";
 import { fit } from "./fit.ts";
 import { runningTasks } from "./list-item.ts";
@@ -61,7 +61,8 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
       const { shown, hidden } = rows();
       const toRead = [...shown, ...hidden.filter(({ task }) => takesInput(task))];
       const isPortDue = ({ spec, state }: Task): boolean =>
-        Boolean(spec.server || spec.waitFor) && tick % PORT_TICKS[state.ports.length > 0 ? "known" : "searching"] === 0;
+        Boolean(spec.server || awaitedPattern(spec)) &&
+        tick % PORT_TICKS[state.ports.length > 0 ? "known" : "searching"] === 0;
       return Promise.allSettled([
         ...toRead.map(async ({ task }) => tails.set(task, await tailOf(task, tails.get(task)))),
         ...shown.map(({ task }) => isPortDue(task) && findPorts(task)),
