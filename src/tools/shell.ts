@@ -9,7 +9,7 @@ import {
   getShellConfig,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { type Engine, type Plan, type Providers, type TaskSpec, withPrelude } from "../streams/task/index.ts";
+import { type Engine, type Plan, type Providers, routeOf, type TaskSpec, withPrelude } from "../streams/task/index.ts";
 import type { Delegates } from "./delegates.ts";
 import { providerWorks } from "./provider-check.ts";
 
@@ -74,7 +74,8 @@ export class Shell {
   planFor(spec: TaskSpec, script: string, env: NodeJS.ProcessEnv, ctx: ExtensionContext): Plan {
     const terminal = spec.stdin === "pty";
     const context = { cwd: spec.cwd, projectTrusted: ctx.isProjectTrusted() };
-    const route = this.#providers.route(
+    const route = routeOf(
+      this.#providers,
       { posix: withPrelude(script, terminal), plain: spec.command },
       terminal,
       context,

@@ -6,6 +6,7 @@ export { currentPlatform } from "../process/platform/index.ts";
 export { locationOf, type Plan } from "../process/platform/platform.ts";
 export { withPrelude } from "../process/provider-shells.ts";
 export type { Providers } from "../process/providers.ts";
+export { routeOf } from "../process/routing.ts";
 export { type Screen, SHARED_MODES } from "../process/screen.ts";
 export {
   type Attention,

@@ -24,6 +24,9 @@ const PROCESS_POLICIES = [deadline, logLimit, leftovers];
 /** For a listed task, until the session forgets it. */
 const NOTICE_POLICIES = [readiness, health, verdicts, rounds, watch, progress, prompt, truncation, endNotice];
 
+/** The model's request leaves just after a notice has arrived, and must not wait behind the gzip of its log. */
+const REQUEST_FIRST_MS = 50;
+
 export type EngineEvent =
   | { readonly type: "started" | "ended"; readonly task: Task }
   | { readonly type: "changed"; readonly task: Task }
@@ -73,7 +76,7 @@ export function superviseListed(
   const archiving = toldOfEnd(context, task).pipe(
     concatMap(() => task.logClosed),
     filter(() => !task.log.pinned),
-    tap(() => folder.archive(task.log)),
+    tap(() => folder.archive(task.log, REQUEST_FIRST_MS)),
   );
   const effects = merge(saving, applyPolicies(context, task, NOTICE_POLICIES), archiving);
   return merge(eventsOf(task), effects.pipe(ignoreElements()));

@@ -58,6 +58,8 @@ function crashes(task: Task, maxBytes: number): Observable<Command> {
 export const readiness: Policy = (task, { settings }) =>
   task.launched.pipe(
     filter(() => becomesReady(task.spec) && !hasEnded(task.state)),
+    // A foreground call has found its text already.
+    filter(() => !task.state.ready || task.spec.server === true),
     concatMap(() => {
       const ready = becameReady(task).pipe(
         concatMap((port) => [

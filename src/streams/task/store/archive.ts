@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { isGone, isHeld, type LogError } from "../../errors.ts";
 import { compress } from "../../log/compress.ts";
 import type { TaskLog } from "./task-log.ts";
@@ -15,9 +16,11 @@ export class Archive {
     this.#logError = logError;
   }
 
-  add(log: TaskLog): void {
+  add(log: TaskLog, delayMs = 0): void {
+    const due = delayMs > 0 && sleep(delayMs, undefined, { ref: false });
     const { signal } = this.#closing;
     this.#queue = this.#queue
+      .then(() => due)
       .then(() => (signal.aborted ? undefined : compress(log.path, signal)))
       .catch((error) => void (signal.aborted || isGone(error) || isHeld(error) || this.#logError("gzip", error)));
   }

@@ -114,8 +114,8 @@ export class LogFolder {
   }
 
   /** Gzips a finished log, unless it is another session's. */
-  archive(log: TaskLog): void {
-    if (dirname(log.path) === this.path) this.#archive.add(log);
+  archive(log: TaskLog, delayMs = 0): void {
+    if (dirname(log.path) === this.path) this.#archive.add(log, delayMs);
   }
 
   async close(): Promise<void> {
