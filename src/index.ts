@@ -21,6 +21,10 @@ import { NOTICE_TYPE, OWN_END_TYPE } from "./wording/chat-details.ts";
 // Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
 let runtimeModule: Promise<typeof import("./runtime.ts")> | undefined;
 let commandModule: Promise<typeof import("./ui/command.ts")> | undefined;
+const readyForRxjs = (): Promise<void> =>
+  import("./bundled-rxjs.ts")
+    .then(({ preferBundledRxjs }) => preferBundledRxjs())
+    .catch((error) => logError("rxjs", error));
 
 const CHORES_DELAY_MS = 300;
 const CHORES_AT_END_MS = 100;
@@ -65,7 +69,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   let isReady = false;
 
   async function createRuntime(): Promise<Runtime> {
-    runtimeModule ??= import("./runtime.ts");
+    runtimeModule ??= readyForRxjs().then(() => import("./runtime.ts"));
     const [{ Runtime }] = await Promise.all([runtimeModule, start.promise]);
     if (!started || ending.signal.aborted) throw new Error("The session has ended.");
     loadedRuntime = await new Runtime({

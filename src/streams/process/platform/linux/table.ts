@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { codeOf, isGone } from "../../../errors.ts";
 import type { ProcessInfo } from "../posix/inspector.ts";
 
 const PROCESSES_PER_TURN = 200;
+const SMALL_FILE_BYTES = 8192;
 const SHORT_RUN = 32;
 const CLOCK_TICKS_PER_SECOND = 100;
 
@@ -63,6 +64,21 @@ export const allProcesses = (): Promise<ProcessInfo[]> => scanProcfs(pidsAbove(0
 
 export const youngerThan = (pid: number): Promise<ProcessInfo[]> => scanProcfs(pidsSince(pid));
 
+/** `readFile` would take 64 KiB for each of these small files, and a look for leftovers reads hundreds. */
+async function readSmall(path: string): Promise<string> {
+  const file = await open(path);
+  try {
+    const buffer = Buffer.allocUnsafe(SMALL_FILE_BYTES);
+    for (let text = ""; ; ) {
+      const { bytesRead } = await file.read(buffer);
+      if (bytesRead === 0) return text;
+      text += buffer.toString("latin1", 0, bytesRead);
+    }
+  } finally {
+    await file.close();
+  }
+}
+
 // Other users' processes, and those that have just gone, read as empty.
 export const readProc = (pid: number, file: string): Promise<string> =>
-  readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "");
+  readSmall(`/proc/${pid}/${file}`).catch(() => "");
