@@ -40,10 +40,9 @@ export class TaskLog {
 
   /** What the command has written so far. It is right even after someone has deleted the file. */
   written(): number {
-    return betweenRolls(this.path, (start) => {
-      if (start === 0 && this.#fd !== undefined) return fstatSync(this.#fd).size;
-      return start + (statSync(this.path, { throwIfNoEntry: false })?.size ?? 0);
-    });
+    // The descriptor stays with the first file, so a roll between these two looks does no harm.
+    if (this.#fd !== undefined && this.rolledBytes() === 0) return fstatSync(this.#fd).size;
+    return betweenRolls(this.path, (start) => start + (statSync(this.path, { throwIfNoEntry: false })?.size ?? 0));
   }
 
   /** The log's offset at the start of its own file: 0 unless it has rolled. */

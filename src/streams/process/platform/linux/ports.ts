@@ -1,3 +1,4 @@
+import { readlinkSync } from "node:fs";
 import { readdir, readFile, readlink } from "node:fs/promises";
 import type { ListeningSocket } from "../posix/inspector.ts";
 
@@ -6,6 +7,15 @@ const LISTEN = "0A";
 // A process may end, or close a descriptor, while it is being read.
 const inodeAt = async (pid: number, fd: number): Promise<string | undefined> =>
   /^socket:\[(\d+)\]$/.exec(await readlink(`/proc/${pid}/fd/${fd}`).catch(() => ""))?.[1];
+
+/** It is asked twice a second for each server, and a trip through the thread pool would cost more than the answer. */
+function stillHolds(pid: number, fd: number, inode: string): boolean {
+  try {
+    return readlinkSync(`/proc/${pid}/fd/${fd}`) === `socket:[${inode}]`;
+  } catch {
+    return false;
+  }
+}
 
 async function socketsOf(pid: number): Promise<{ pid: number; fd: number; inode: string }[]> {
   const fds = (await readdir(`/proc/${pid}/fd`).catch(() => [])).map(Number);
@@ -41,6 +51,6 @@ export async function listeningSockets(pids: readonly number[]): Promise<Listeni
   const ports = new Map((await listeners()).map(({ inode, port }) => [inode, port]));
   return sockets.flatMap(({ pid, fd, inode }) => {
     const port = ports.get(inode);
-    return port === undefined ? [] : { pid, fd, port, isOpen: async () => (await inodeAt(pid, fd)) === inode };
+    return port === undefined ? [] : { pid, fd, port, isOpen: async () => stillHolds(pid, fd, inode) };
   });
 }
