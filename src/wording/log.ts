@@ -14,6 +14,12 @@ export const gapWords = (gap: Gap | undefined): string | undefined =>
   gap &&
   `[${gap.bytes} earlier bytes were dropped when the log reached its limit. It now starts at line ${gap.nextLine}.]`;
 
+/** For a command that was listed after its log had failed. A kill for that reason says so by itself. */
+export const unloggedWords = ({ state }: Task): string | undefined =>
+  state.isUnlogged && killReasonOf(state) !== "log write failed"
+    ? "Its log could not be written, so its last output is lost."
+    : undefined;
+
 /** Why a task was killed at the log limit, and what to change. */
 export function logLimitWords({ state, spec, log: { limitBytes } }: Task): string | undefined {
   if (killReasonOf(state) !== "log limit passed") return undefined;

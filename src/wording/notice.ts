@@ -9,7 +9,7 @@ import {
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
-import { logLimitWords } from "./log.ts";
+import { logLimitWords, unloggedWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
 import { roundWords } from "./round.ts";
 import { notWatchingWords } from "./start.ts";
@@ -40,7 +40,8 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
     notWatchingWords(task),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
-    form === "whole" && output.trim() === "" && !isCutShort && "(no output)",
+    form === "whole" && output.trim() === "" && !isCutShort && !task.state.isUnlogged && "(no output)",
+    unloggedWords(task),
     isCutShort && "Its last output is lost.",
     status.kind === "disconnected" && "bash_kill can be retried.",
   ];

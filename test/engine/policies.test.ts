@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { killTask } from "../../src/streams/task/index.ts";
+import { wording } from "../../src/wording/notice.ts";
 import { stateWords } from "../../src/wording/task.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
@@ -68,6 +69,19 @@ test("a foreground command outlives its log's failure, until it is promoted", as
   command.events.next({ type: "unlogged", bytes: Buffer.from("b") });
   await pass(1000);
   expect(stateWords(task.state)).toBe("killed (log write failed)");
+});
+
+test("a promoted command whose log had failed is not said to have printed nothing", async () => {
+  const { engine, start, pass } = fakeEngine();
+  const { task, command } = await start({}, "run");
+  command.events.next({ type: "unlogged", bytes: Buffer.from("a") });
+  await engine.promote(task, { offset: 0, skip: 0 });
+  command.exit(3);
+  await pass(1000);
+  expect(wording(engine.attention.state.due[0])).toMatchObject({
+    event: expect.stringContaining("exited (code 3)"),
+    advice: "Its log could not be written, so its last output is lost.",
+  });
 });
 
 describe("output after the exit is awaited", () => {

@@ -133,6 +133,6 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
     case "abandoned":
       return { ...state, isAbandoned: true };
     case "unlogged":
-      return state;
+      return state.isUnlogged ? state : { ...state, isUnlogged: true };
   }
 }

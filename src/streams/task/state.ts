@@ -30,6 +30,8 @@ export interface Facts {
   readonly stopsUnderWay: number;
   /** Something may still write to the log. */
   readonly isLogOpen: boolean;
+  /** Its log could not be written while it was in the foreground, and has nothing that it printed from then on. */
+  readonly isUnlogged?: true;
   readonly isAbandoned?: true;
 }
 
