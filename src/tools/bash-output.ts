@@ -13,7 +13,7 @@ import {
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
-import { logLimitWords, unloggedWords } from "../wording/log.ts";
+import { logLimitWords, lostOutputWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
 import { appeared, heldOutputWords, neverAppeared, notYetAppeared } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
@@ -121,7 +121,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
       waited.words ?? verdict?.advice,
       reading.isSummary && waited.match && !output.includes(waited.match) && `The line: ${oneLine(waited.match, 400)}`,
       logLimitWords(task),
-      unloggedWords(task),
+      lostOutputWords(task),
       showsEnd && waitingWords(task, output),
       !output && task.log.written() === 0 && heldOutputWords(task),
       !verdict && roundRemark(context, task),

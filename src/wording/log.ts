@@ -14,11 +14,14 @@ export const gapWords = (gap: Gap | undefined): string | undefined =>
   gap &&
   `[${gap.bytes} earlier bytes were dropped when the log reached its limit. It now starts at line ${gap.nextLine}.]`;
 
-/** For a command that was listed after its log had failed. A kill for that reason says so by itself. */
-export const unloggedWords = ({ state }: Task): string | undefined =>
-  state.isUnlogged && killReasonOf(state) !== "log write failed"
-    ? "Its log could not be written, so its last output is lost."
+/** Why a log ends before its command's output did. A kill for a failed write says so by itself. */
+export function lostOutputWords({ state, log }: Task): string | undefined {
+  if (state.isUnlogged && killReasonOf(state) !== "log write failed")
+    return "Its log could not be written, so its last output is lost.";
+  return !state.isLogOpen && log.lacksNewestFile()
+    ? "The newest file of its log is gone, so what it printed after the last roll is lost."
     : undefined;
+}
 
 /** Why a task was killed at the log limit, and what to change. */
 export function logLimitWords({ state, spec, log: { limitBytes } }: Task): string | undefined {

@@ -9,7 +9,7 @@ import {
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
-import { logLimitWords, unloggedWords } from "./log.ts";
+import { logLimitWords, lostOutputWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
 import { roundWords } from "./round.ts";
 import { notWatchingWords } from "./start.ts";
@@ -41,7 +41,7 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
     form === "whole" && output.trim() === "" && !isCutShort && !task.state.isUnlogged && "(no output)",
-    unloggedWords(task),
+    lostOutputWords(task),
     isCutShort && "Its last output is lost.",
     status.kind === "disconnected" && "bash_kill can be retried.",
   ];

@@ -1,4 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { killTask } from "../../src/streams/task/index.ts";
 import { wording } from "../../src/wording/notice.ts";
 import { stateWords } from "../../src/wording/task.ts";
@@ -82,6 +85,19 @@ test("a promoted command whose log had failed is not said to have printed nothin
     event: expect.stringContaining("exited (code 3)"),
     advice: "Its log could not be written, so its last output is lost.",
   });
+});
+
+test("the older part of a rolled log does not pass for its end once the newest file is deleted", async () => {
+  const { engine, start, pass } = fakeEngine();
+  const { task, command } = await start({});
+  const folder = mkdtempSync(join(tmpdir(), "pi-bg-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  task.log.path = join(folder, "bg-1.log");
+  mkdirSync(`${task.log.path}.rolled`);
+  writeFileSync(`${task.log.path}.rolled/v1-0-4-0`, "old\n");
+  command.exit(0);
+  await pass(1000);
+  expect(wording(engine.attention.state.due[0]).advice).toContain("what it printed after the last roll is lost");
 });
 
 describe("output after the exit is awaited", () => {

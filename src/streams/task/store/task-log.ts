@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { appendFileSync, closeSync, fstatSync, statSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, fstatSync, statSync } from "node:fs";
 import { firstValueFrom, map, type Observable, type ObservableInput, type OperatorFunction, pipe, tap } from "rxjs";
 import { messageOf } from "../../errors.ts";
 import { readIndex } from "../../log/gzip-index.ts";
@@ -48,6 +48,11 @@ export class TaskLog {
   /** The log's offset at the start of its own file: 0 unless it has rolled. */
   rolledBytes(): number {
     return rolledBytes(this.path);
+  }
+
+  /** It has rolled, and only the older part is left. That is also true for an instant during a roll. */
+  lacksNewestFile(): boolean {
+    return !existsSync(this.path) && !existsSync(`${this.path}.gz`) && this.rolledBytes() > 0;
   }
 
   /** What rolls have dropped from the offset `from` on. */
