@@ -9,7 +9,7 @@ const OPTIONS = [
   "--test",
   "--test-reporter=spec",
   "--test-concurrency=1",
-  "--test-timeout=600000",
+  "--test-timeout=1200000",
   "--test-force-exit",
 ];
 const given = process.argv.slice(2);

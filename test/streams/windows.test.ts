@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseSession, takeAnnouncement } from "../../src/streams/process/platform/windows/bash-session.ts";
 import { killCommand } from "../../src/streams/process/platform/windows/command-state.ts";
 import { conPtyOver } from "../../src/streams/process/platform/windows/conpty.ts";
+import { endRecords } from "../../src/streams/process/platform/windows/end-record.ts";
 import { listenerFinder, parseSockets } from "../../src/streams/process/platform/windows/ports.ts";
 import { WindowsProcessTree } from "../../src/streams/process/platform/windows/process-tree.ts";
 import { shellProgram } from "../../src/streams/process/platform/windows/shell-program.ts";
@@ -136,6 +137,19 @@ describe.skipIf(isWindows)("Pi's ways to pass a command, in a bash that forks", 
     expect([`${stdout}`, status]).toEqual(["it's\ntyped\n", 3]);
     expect(() => shellProgram(plan as never, { input: "pty" } as never)).toThrow(/Git Bash/);
   });
+});
+
+test("end records of version 1 open, and the first writer wins", async () => {
+  const stored = join(PROJECT, "test/fixtures/records/windows-1");
+  const outcomeIn = async (folder: string) => (await endRecords.read(folder, "first"))?.outcome;
+  expect(await outcomeIn(join(stored, "exited"))).toEqual({ kind: "exited", code: 3221225477 });
+  expect(await outcomeIn(join(stored, "killed"))).toEqual({ kind: "killed", reason: "killed by agent" });
+
+  const folder = useFolder();
+  writeFileSync(join(folder, "reason"), "timed o");
+  await endRecords.writeCode(folder, 3);
+  await endRecords.writeCode(folder, "unknown");
+  expect(await outcomeIn(folder)).toEqual({ kind: "exited", code: 3 });
 });
 
 describe("ConPTY", () => {

@@ -3,11 +3,21 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { sessionPids } from "../../src/streams/process/platform/windows/bash-session.ts";
-import { background, bash, logFolder, open, timesTold } from "../support/core-helpers.ts";
+import { background, bash, logFolder, open, preload, timesTold } from "../support/core-helpers.ts";
 import { until } from "../support/until.ts";
 import { counted, family, isWine, node, plain, scripts, sharedPi } from "./support/windows.ts";
 
-const shared = sharedPi({ settings: { backgroundBash: { logLimitBytes: 1_000_000, killGraceSeconds: 1 } } });
+const shared = sharedPi({ settings: { backgroundBash: { logLimitBytes: 1_000_000, killGraceSeconds: 1 } } }, (home) =>
+  preload(
+    home,
+    `const { spawn } = childProcess;
+childProcess.spawn = (file, args, options) => {
+  const child = spawn(file, args, options);
+  if (args[1] === "pi-bg-supervisor") fs.writeFileSync("../supervisor", String(child.pid));
+  return child;
+};`,
+  ),
+);
 
 test("the model starts a build, goes on working, and is woken once with the result", async () => {
   const { pi, home } = shared;
@@ -153,6 +163,20 @@ test("Git Bash tells which processes are in a command's session", async () => {
   assert.deepEqual(await sessionPids({ shell: shell, id }, false), [winpid]);
   await pi.call("bash_kill", { id: "ids" });
   assert.deepEqual(await sessionPids({ shell: shell, id }, true), []);
+});
+
+test("a supervisor that is killed leaves its task's exit unknown, and is replaced", async () => {
+  const { pi } = shared;
+  const { text } = await pi.call("bash", {
+    command: "echo up; read -r",
+    stdin: "pipe",
+    waitFor: "up",
+    name: "orphan",
+  });
+  assert.match(text, /keeps running/);
+  process.kill(Number(readFileSync(join(shared.home.root, "supervisor"), "utf8")));
+  assert.equal((await pi.call("bash_output", { id: "orphan", wait: 60 })).data.state, "unknown");
+  assert.equal(plain((await pi.call("bash", { command: "echo again" })).text), "again\n");
 });
 
 test("a failure to get a terminal fails only that start", { skip: !isWine && "Windows has terminals" }, async () => {

@@ -74,11 +74,12 @@ export async function useHome(t: TestContext, options?: HomeOptions) {
 }
 
 /** One Pi for all of a file's tests, since starting one is slow under Wine. */
-export function sharedPi(options?: HomeOptions, prepare: (home: Home) => PiOptions = () => ({})) {
+export function sharedPi(options?: HomeOptions, prepare?: (home: Home) => void) {
   const shared = {} as { pi: Pi; home: Home };
   before(async () => {
     shared.home = await makeHome(options);
-    shared.pi = await startPi(shared.home, prepare(shared.home));
+    prepare?.(shared.home);
+    shared.pi = await startPi(shared.home);
   });
   after(() => quit(shared.pi).finally(() => remove(shared.home)));
   return shared;
