@@ -97,11 +97,12 @@ async function runningWords(task: Task, sign: string): Promise<string> {
 }
 
 function dataOf(task: Task, answer?: Answer): StartReply["data"] {
-  const isWaiting = task.status.kind === "waiting";
+  const waiting = task.status.kind === "waiting" ? task.status : undefined;
+  const status = answer ? statusOf(answer.state) : waiting;
   return {
     output: answer?.output ?? "",
     truncated: Boolean(answer?.skipped),
-    ...statusFields(answer ? statusOf(answer.state) : { kind: isWaiting ? "waiting" : "running" }),
+    ...(status && statusFields(status)),
     wall_time_seconds: wallSeconds(task.runtimeMs),
     task_id: task.id,
     pool_id: task.poolId,
