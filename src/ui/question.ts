@@ -1,7 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { oneLine } from "../streams/text/clean.ts";
 import { rule, wrapped } from "./fit.ts";
-import { CANCEL, CONFIRM, handleKey, hintsLine, type KeyHints } from "./keys.ts";
+import { CONFIRM, handleKey, hintsLine, type KeyHints } from "./keys.ts";
 
 const COMMAND_ROWS = 4;
 const ANSWERS: KeyHints = [
@@ -22,14 +22,8 @@ export const questionLines = ({ text, command }: Question, theme: Theme, width: 
   hintsLine(ANSWERS, theme, width),
 ];
 
-/** Calls `close` if the key is an answer. */
+/** Any other key is a no, so that text meant for the editor cannot run on to a `y` or Enter. */
 export function answerQuestion({ onYes }: Question, data: string, close: () => void): void {
-  const yes = (): void => {
-    close();
-    onYes();
-  };
-  handleKey(data, [
-    [["y", "Y", CONFIRM], yes],
-    [["n", "N", "q", CANCEL], close],
-  ]);
+  close();
+  handleKey(data, [[["y", "Y", CONFIRM], onYes]]);
 }

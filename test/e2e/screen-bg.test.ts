@@ -33,8 +33,9 @@ test("the list is live, keeps its selection, and kills and restarts after asking
   await pi.see("Kill bg-1?");
   pi.press(KEYS.escape);
   await pi.see(/›● bg-1 .*from-1.*q close/s);
+  pi.press("x", "t", "y"); // text that was meant for the editor kills nothing
   pi.press("r");
-  await pi.see("Restart bg-1?");
+  await pi.see(/›● bg-1 .*Restart bg-1\?/s);
   pi.press("y");
   await pi.see("Restarted bg-1 as bg-4 (one).");
   await modelHears(pi, "bg-1 (one) killed (killed by user)");
