@@ -104,6 +104,10 @@ test("a log that has rolled is scrolled, searched and filtered from what is left
   pi.press(KEYS.home);
   const [, first, nextLine] = /\n row (\d+)\n.*dropped what came before line (\d+)/s.exec(await pi.see("dropped"));
   expect(Number(first) - Number(nextLine)).toBeOneOf([0, 1]);
+  pi.press(KEYS.down);
+  await pi.gone("dropped");
+  pi.press(KEYS.up);
+  await pi.see(/ \d%.*dropped what came before/s);
   await pressAndSee(pi, [
     [`/^row 1$${KEYS.enter}`, "Not found"],
     [`/^row 11456${KEYS.enter}`, "▌row 11456"],

@@ -16,7 +16,7 @@ import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Line, Passage } from "../../streams/shapes.ts";
 import { withoutColours } from "../../streams/text/clean.ts";
 import { linesOf } from "../../streams/text/lines.ts";
-import { type Lines, passagesBetween } from "./lines.ts";
+import { type Lines, passagesBetween, startOf } from "./lines.ts";
 import type { LinePicker } from "./query.ts";
 import { GROWTH_MS, type LogSource } from "./source.ts";
 
@@ -51,6 +51,10 @@ export class FilteredLines implements Lines {
       coalesce(() => this.#scan()),
       throttleTime(GROWTH_MS, quietScheduler, { leading: true, trailing: true }),
     );
+  }
+
+  start(): Promise<number> {
+    return startOf(this.#source);
   }
 
   size(): Promise<number> {

@@ -18,7 +18,9 @@ function title(items: readonly ListItem[], theme: Theme): string {
 function position(items: readonly ListItem[], { viewport, isFollowing }: Pager): string {
   if (isFollowing && items.some((item) => item.isAlive())) return "following";
   if (viewport?.atBottom) return "end";
-  return `${viewport?.size ? Math.floor((100 * (viewport.rows.at(-1)?.line.end ?? 0)) / viewport.size) : 0}%`;
+  const { start = 0, size = 0, rows = [] } = viewport ?? {};
+  const shown = Math.max(0, (rows.at(-1)?.line.end ?? 0) - start);
+  return `${size > start ? Math.floor((100 * shown) / (size - start)) : 0}%`;
 }
 
 /** The log view's first line: whose log it is, and how far it is scrolled. */

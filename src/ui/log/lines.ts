@@ -13,6 +13,7 @@ const COLOUR_LOOKBACK = { lines: 40, bytes: 4000 };
 /** The lines that a pager moves through: all of a log, or those that a filter picks. Offsets are the log's raw ones. */
 export interface Lines {
   readonly changes: Observable<unknown>;
+  start(): Promise<number>;
   size(): Promise<number>;
   from(offset: number, count: number): Promise<Line[]>;
   before(offset: number, count: number): Promise<Line[]>;
@@ -20,10 +21,14 @@ export interface Lines {
   aboveForColours(offset: number): Promise<Line[]>;
 }
 
+export const startOf = async (log: LogSource): Promise<number> => (await log.start?.()) ?? 0;
+
 export const allLines = (log: LogSource): Lines => ({
   changes: log.changes,
+  start: () => startOf(log),
   size: () => log.size(),
-  from: (offset, count) => linesFrom(log, offset, count),
+  // Only a read that begins in the dropped part is told of the gap.
+  from: async (offset, count) => linesFrom(log, offset > (await startOf(log)) ? offset : 0, count),
   before: (offset, count) => linesBefore(log, offset, count),
   aboveForColours: (offset) => linesBefore(log, offset, COLOUR_LOOKBACK.lines, COLOUR_LOOKBACK.bytes),
 });

@@ -10,6 +10,8 @@ export const GROWTH_MS = 100;
 /** What the log view reads: one task's log, or several as one. */
 export interface LogSource {
   read: TaskLog["read"];
+  /** The raw offset of what is left of a log that has rolled. */
+  start?(): Promise<number>;
   /** The raw offset of the end. */
   size(): Promise<number>;
   /** Emits when there may be more to read. */
@@ -25,6 +27,7 @@ export function sourceOf({ log, task }: Pick<ListItem, "log" | "task">): LogSour
   return {
     read: (from, options) =>
       log.read(from, options).pipe(tap(({ start, end, partial }) => partial || countGarbage(end - start))),
+    start: async () => (await log.gapAt(0))?.bytes ?? 0,
     size: async () => (await log.extent()).size,
     changes: merge(growth, task?.states ?? NEVER),
   };

@@ -23,6 +23,8 @@ export interface ScreenRow extends RowPosition {
 export interface Viewport {
   readonly rows: readonly ScreenRow[];
   readonly atBottom: boolean;
+  /** The raw offsets of the log's two ends. */
+  readonly start: number;
   readonly size: number;
 }
 
@@ -79,15 +81,15 @@ export async function viewportAt(
   layout: Layout,
 ): Promise<Viewport> {
   const { height } = layout;
-  const size = await log.size();
+  const [start, size] = await Promise.all([log.start(), log.size()]);
   if (from !== "end" && from.offset < size) {
     const top = delta < 0 ? await placeAbove(log, from, -delta, layout) : from;
     const skip = Math.max(0, delta);
     const rows = (await rowsAt(log, top, skip + height + 1, layout)).slice(skip);
-    if (rows.length > height) return { rows: rows.slice(0, height), atBottom: false, size };
+    if (rows.length > height) return { rows: rows.slice(0, height), atBottom: false, start, size };
     delta = 0;
   }
   const top = await placeAbove(log, { offset: size, row: 0 }, height - Math.min(0, delta), layout);
   const rows = await rowsAt(log, top, height + 1, layout);
-  return { rows: rows.slice(0, height), atBottom: delta >= 0 || rows.length <= height, size };
+  return { rows: rows.slice(0, height), atBottom: delta >= 0 || rows.length <= height, start, size };
 }
