@@ -1,6 +1,23 @@
 import { once } from "node:events";
 import { createReadStream, statSync } from "node:fs";
-import { filter, from, lastValueFrom, map, mergeAll, type Observable, scan, takeLast, tap, toArray } from "rxjs";
+import {
+  filter,
+  from,
+  identity,
+  lastValueFrom,
+  map,
+  mergeAll,
+  mergeMap,
+  type Observable,
+  type OperatorFunction,
+  pipe,
+  scan,
+  take,
+  takeLast,
+  takeWhile,
+  tap,
+  toArray,
+} from "rxjs";
 import { digest, type Passage, sanitize, tailFile } from "../streams/index.ts";
 import type { Chunk } from "../streams/shapes.ts";
 import { digestOf, isAlive, type Observer, type Sighting, type TaskLog } from "../streams/task/index.ts";
@@ -9,9 +26,8 @@ import { findSighting } from "./find.ts";
 
 const FIRST_SPAN_BYTES = 64 * 1024;
 
-/** Where the last `count` lines of a log start. It reads from the end, and further back only as far as it must. */
-async function startOfLast(log: TaskLog, count: number): Promise<number> {
-  const { size } = await log.extent();
+/** Where the last `count` lines before `size` start. It reads from the end, and further back only as far as it must. */
+async function startOfLast(log: TaskLog, count: number, size: number): Promise<number> {
   if (count === 0) return size;
   for (let span = FIRST_SPAN_BYTES; ; span *= 4) {
     const offset = Math.max(0, size - span);
@@ -19,6 +35,7 @@ async function startOfLast(log: TaskLog, count: number): Promise<number> {
       filter(({ partial, text }) => !partial && text !== ""),
       map((passage) => linesOf(passage).map(({ start }) => start)),
       mergeAll(),
+      takeWhile((start) => start < size),
       takeLast(count + 1), // one more, since the first may be the end of a longer line
       toArray(),
     );
@@ -28,7 +45,16 @@ async function startOfLast(log: TaskLog, count: number): Promise<number> {
   }
 }
 
-function print({ text, gap }: Passage): void {
+type Text = Pick<Passage, "text" | "gap">;
+
+const firstLines = (count: number): OperatorFunction<Passage, Text> =>
+  pipe(
+    mergeMap(linesOf),
+    take(count),
+    map((line) => ({ ...line, text: line.unterminated ? line.text : `${line.text}\n` })),
+  );
+
+function print({ text, gap }: Text): void {
   if (gap) console.error(`pi-bg: ${gap.bytes} bytes of older output were dropped. This is line ${gap.nextLine}.`);
   process.stdout.write(text);
 }
@@ -39,12 +65,14 @@ const drained = (): Promise<unknown> | undefined =>
 
 export async function printLog(observer: Observer, sighting: Sighting, follow: boolean, count?: number): Promise<void> {
   const { log, state } = sighting.task;
-  await log.extent(); // which says so if the log is gone
-  const start = count === undefined ? 0 : await startOfLast(log, count);
+  const { size } = await log.extent(); // which says so if the log is gone
+  const start = count === undefined ? 0 : await startOfLast(log, count, size);
+  const limit = follow ? undefined : count; // the log may grow meanwhile
   const until = observer.follow(sighting, (task) => !isAlive(task.state)).pipe(takeLast(1));
   const printed = log.chunks({ from: start, follow: follow && isAlive(state), until, ready: drained }).pipe(
     sanitize(),
     filter(({ partial }) => !partial),
+    limit === undefined ? identity : firstLines(limit),
     tap(print),
   );
   await lastValueFrom(printed, { defaultValue: undefined });

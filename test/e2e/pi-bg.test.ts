@@ -63,6 +63,12 @@ test("logs prints cleaned output, -n its end, and -f follows until the task ends
   expect((await piBg("logs", "-n", "20000", "job")).stdout).toBe(whole.slice(-20_000).join("\n"));
 });
 
+test("logs -n prints no more lines than asked from a log that is growing", async () => {
+  const pi = await usePi();
+  await pi.run([bash("while :; do seq 50; sleep 0.001; done", { waitFor: "50", name: "busy" })]);
+  expect((await piBgIn(pi.home)("logs", "-n", "2", "busy")).stdout).toMatch(/^\d+\n\d+\n$/);
+});
+
 test("kill works while Pi is suspended, and Pi still reports it as the user's", async () => {
   const pi = await usePi();
   await pi.run([background("sleep 603")]);
