@@ -1,13 +1,12 @@
-import { existsSync, readdirSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { KeyId } from "@earendil-works/pi-tui";
 import { logError } from "./debug.ts";
 import { closeEarlierSession, handovers, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
 import type { Runtime } from "./runtime.ts";
+import { reopenFolder, scheduleChores } from "./session-files.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { messageOf } from "./streams/errors.ts";
-import { claimFolder, FOLLOW_SUFFIX, releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
+import { releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
 import { Providers } from "./streams/process/providers.ts";
 import { prepareArguments } from "./tools/arguments.ts";
 import { BashOwner } from "./tools/bash-owner.ts";
@@ -26,34 +25,8 @@ const readyForRxjs = (): Promise<void> =>
     .then(({ preferBundledRxjs }) => preferBundledRxjs())
     .catch((error) => logError("rxjs", error));
 
-const CHORES_DELAY_MS = 300;
-const CHORES_AT_END_MS = 100;
 const UPGRADED =
   "It was upgraded while tasks were running. They go on and end with Pi, but are no longer listed or reported. Restart Pi.";
-
-/** A resumed session's folder is claimed at once, so that no other Pi sweeps it. Says if it follows detached tasks. */
-function reopenFolder(folder: string): boolean {
-  try {
-    if (!existsSync(folder)) return false;
-    claimFolder(folder);
-    return readdirSync(folder).some((name) => name.endsWith(FOLLOW_SUFFIX));
-  } catch (error) {
-    logError("session folder", error);
-    return false;
-  }
-}
-
-/** Sweeps once start-up is over. If the session ends first, it sweeps then, but only for a moment. */
-async function scheduleChores(root: string, ending: AbortSignal): Promise<void> {
-  if (!existsSync(root)) return;
-  await sleep(CHORES_DELAY_MS, undefined, { ref: false, signal: ending }).catch(() => {});
-  const { doChores } = await import("./housekeeping.ts");
-  const overtime = new AbortController();
-  const limit = (): void => void sleep(CHORES_AT_END_MS, undefined, { ref: false }).then(() => overtime.abort());
-  if (ending.aborted) limit();
-  else ending.addEventListener("abort", limit);
-  await doChores(root, overtime.signal);
-}
 
 export default function backgroundBash(pi: ExtensionAPI): void {
   const warnings = new Warnings();

@@ -1,0 +1,32 @@
+// What a session does with the state folder as it starts. Loaded at start-up, so nothing here imports rxjs.
+import { existsSync, readdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { logError } from "./debug.ts";
+import { claimFolder, FOLLOW_SUFFIX } from "./streams/log/storage.ts";
+
+const CHORES_DELAY_MS = 300;
+const CHORES_AT_END_MS = 100;
+
+/** A resumed session's folder is claimed at once, so that no other Pi sweeps it. Says if it follows detached tasks. */
+export function reopenFolder(folder: string): boolean {
+  try {
+    if (!existsSync(folder)) return false;
+    claimFolder(folder);
+    return readdirSync(folder).some((name) => name.endsWith(FOLLOW_SUFFIX));
+  } catch (error) {
+    logError("session folder", error);
+    return false;
+  }
+}
+
+/** Sweeps once start-up is over. If the session ends first, it sweeps then, but only for a moment. */
+export async function scheduleChores(root: string, ending: AbortSignal): Promise<void> {
+  if (!existsSync(root)) return;
+  await sleep(CHORES_DELAY_MS, undefined, { ref: false, signal: ending }).catch(() => {});
+  const { doChores } = await import("./housekeeping.ts");
+  const overtime = new AbortController();
+  const limit = (): void => void sleep(CHORES_AT_END_MS, undefined, { ref: false }).then(() => overtime.abort());
+  if (ending.aborted) limit();
+  else ending.addEventListener("abort", limit);
+  await doChores(root, overtime.signal);
+}
