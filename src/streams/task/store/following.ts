@@ -1,4 +1,17 @@
-import { distinctUntilChanged, from, lastValueFrom, map, mergeMap, type Observable, skip, tap, toArray } from "rxjs";
+import {
+  defer,
+  distinctUntilChanged,
+  EMPTY,
+  from,
+  lastValueFrom,
+  map,
+  mergeMap,
+  type Observable,
+  retry,
+  skip,
+  switchMap,
+  toArray,
+} from "rxjs";
 import { messageOf } from "../../errors.ts";
 import { type Bookmark, bookmarksOf, type StoredBookmark } from "../attention/bookmarks.ts";
 import type { EngineContext } from "../context.ts";
@@ -15,6 +28,8 @@ import {
 } from "./records.ts";
 
 // A session follows a detached task by keeping a bookmark for it on disk, under the task's id in that session.
+
+const SAVE_RETRY_MS = 1000;
 
 export type Followed =
   | { readonly id: string; readonly entry: PoolEntry; readonly bookmark: Bookmark }
@@ -56,16 +71,20 @@ export function saveBookmarks(
   task: Task,
   isSaved: boolean,
 ): Observable<unknown> {
+  // A full disk may be freed, and a bookmark that stayed behind would have an end told twice.
+  const tryAgain = (error: unknown, failures: number): Observable<unknown> => {
+    if (failures === 1) context.logError("follow record", error);
+    return context.clock.after(SAVE_RETRY_MS);
+  };
   return bookmarksOf(context.attention, task).pipe(
     map((bookmark) => ({ ...stored(bookmark), ...(isUsersTask(task) && { startedBy: "user" as const }) })),
     distinctUntilChanged((a, b) => JSON.stringify(a) === JSON.stringify(b)),
     skip(isSaved ? 1 : 0),
-    tap((bookmark) => {
-      try {
+    switchMap((bookmark) =>
+      defer(() => {
         if (task.poolId) writeFollowRecord(folder, task.id, { version: FORMAT_VERSION, poolId: task.poolId, bookmark });
-      } catch (error) {
-        context.logError("follow record", error);
-      }
-    }),
+        return EMPTY;
+      }).pipe(retry({ delay: tryAgain })),
+    ),
   );
 }
