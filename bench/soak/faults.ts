@@ -10,18 +10,24 @@ export function killGuard({ pi }: Round) {
   return guard !== undefined && process.kill(guard.pid, "SIGKILL");
 }
 
+/** Both commands end the run that is under way. */
+function interrupt({ ledger, pi }: Round, type: "abort" | "compact") {
+  ledger.abort();
+  return pi.send({ type });
+}
+
 /** What may happen in the middle of a batch. A fault returns `false` if it found no chance to. */
 export const FAULTS: Record<string, (round: Round) => unknown> = {
   none: () => false,
-  Esc: ({ pi }) => pi.send({ type: "abort" }),
+  Esc: (round) => interrupt(round, "abort"),
   async "Esc with calls queued"(round) {
     const isWait = ({ type, args }) => type === "tool_execution_start" && args.wait === 300;
     await round.pi.event(isWait, { from: round.batchFrom, what: "the wait that Esc is to end" });
     await sleep(round.random.below(200));
-    await round.pi.send({ type: "abort" });
+    await interrupt(round, "abort");
   },
   "provider errors": (round) => (round.failingRequests = 1 + round.random.below(4)),
-  compaction: ({ pi }) => pi.send({ type: "compact" }),
+  compaction: (round) => interrupt(round, "compact"),
   async "/reload"(round) {
     // Pi refuses a reload during a run, and a notice may start one at any moment.
     await round.idle();

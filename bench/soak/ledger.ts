@@ -9,7 +9,7 @@ interface Account extends Planned {
   started?: boolean;
   /** A result already gave its end. */
   told?: boolean;
-  /** Esc ended the call that started it. If the kill is slow, a notice tells of the end. */
+  /** Esc came before the call that started it had returned. */
   wasAborted?: boolean;
   notices: number;
   reachedModel?: boolean;
@@ -58,8 +58,14 @@ export class Ledger {
     for (const account of this.#open.values()) account.mishaps.add(mishap);
   }
 
+  /** Esc may kill any task whose start has not returned, even as that call returns. */
+  abort() {
+    for (const account of this.#open.values()) account.wasAborted ||= !account.started;
+  }
+
   hasStarted = ({ name }: Planned) => this.#open.get(name)?.started;
-  isUnharmed = ({ name }: Planned) => this.#open.get(name)?.mishaps.size === 0;
+  isUnharmed = ({ name }: Planned) =>
+    ((account) => account?.mishaps.size === 0 && !account.wasAborted)(this.#open.get(name));
 
   onRequest({ body }: Request) {
     for (const message of body.messages.filter(({ role }) => role === "user")) {
@@ -119,9 +125,7 @@ export class Ledger {
 
   /** A call that threw. Only Esc, a full disk or a dependency may keep a command from giving a result. */
   #onRefusal(account: Account, tool: string, text: string) {
-    if (tool !== "bash") return;
-    account.wasAborted = /aborted/i.test(text);
-    if (account.wasAborted) return;
+    if (tool !== "bash" || /aborted/i.test(text)) return;
     if (account.mishaps.has("full disk") && /ENOSPC|no space|log write failed/i.test(text)) return;
     const end = STATE_WORDS.exec(text)?.[0];
     if (!end) return this.fault("crashes", `${account.name} (${[account.kind, ...account.mishaps]}): ${text}`);
