@@ -94,7 +94,7 @@ class Sweep {
     const followers = this.#followers.get(poolId) ?? [];
     const links = ["code", "reason"].map((name) => join(folder, name));
     // With no follower left, nobody is waiting to be told.
-    const isReported = followers.length > 0 || (await Promise.all(links.map(modifiedAt))).some(isOld);
+    const isReported = followers.length > 0 || (await Promise.all(links.map(modifiedAt))).some((at) => isOld(at));
     const writtenAt = await modifiedAt(log);
     const isStillWritten = writtenAt !== undefined && !isOld(writtenAt) && isLive(record.pid);
     this.#kept.add(log);
