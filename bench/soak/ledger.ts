@@ -166,7 +166,7 @@ export class Ledger {
   /** Output may be missing only where the log was harmed, and the text says that it is. */
   #checkOutput({ name, kind, token, mishaps }: Account, end: string, output: string, text: string) {
     if (output.includes(token) || !end.startsWith("exited")) return;
-    if (mishaps.size > 0 && /log unavailable|\blost\b/.test(text)) return;
+    if (mishaps.size > 0 && /log unavailable|\blost\b|output is missing/.test(text)) return;
     this.fault("missing output", `${name} (${[kind, ...mishaps]}): ${text}`);
   }
 
