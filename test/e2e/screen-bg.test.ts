@@ -230,7 +230,8 @@ test("a task that is named like a newer verb is still reached by its name", asyn
   await pi.run([names.map((name) => inBackground("sleep 300", { name }))]);
   const answer = async (line: string) => {
     await pi.command(`/bg ${line}`);
-    return pi.notifications().at(-1);
+    // The restarted task is the person's, so its end gets a line of its own, before or after the answer.
+    return pi.notifications().findLast((text) => !/^bg-6 .*killed by user.*: sleep 300$/.test(text));
   };
   for (const name of names) expect(await answer(name)).toContain(`(${name}): running`);
   expect(await answer("--help")).toContain("/bg kill [task|all]");
