@@ -5,7 +5,8 @@ import { composeMessage } from "../../src/tools/notices/message.ts";
 function ended(number: number, code: number, output: string, command = "make") {
   const status = { kind: "exited", code };
   const state = { phase: "ended", outcome: status };
-  const task = { id: `bg-${number}`, spec: { command }, log: {}, state, status, runtimeMs: 1000 };
+  const log = { lacksNewestFile: () => false };
+  const task = { id: `bg-${number}`, spec: { command }, log, state, status, runtimeMs: 1000 };
   return { task, kind: "ended", held: false, news: { kind: "ended", output, form: "whole" } };
 }
 
