@@ -161,7 +161,7 @@ describe("the pool", () => {
     expect(read.data.output).toBe("one\n");
 
     open(home);
-    await until(() => owner.notices().length === 2, "both notices");
+    await until(() => count(allTold(owner), "bg-1 (shared) exited") === 2, "both notices");
     for (const pi of [owner, guest]) expect(await timesTold(pi, "bg-1")).toBe(1);
     expect((await owner.call("bash_output", { id })).data).toMatchObject({ exit_code: 2, output: "one\ntwo\n" });
     expect((await guest.call("bash_output", { id })).data).toMatchObject({ exit_code: 2, output: "two\n" });
