@@ -23,6 +23,7 @@ mirror() {
 }
 
 # The mounts are in a namespace of their own, so they vanish with the command.
+# HOME and WINEPREFIX are paths inside the chroot, not on the host.
 inside() {
   unshare -m bash -ec '
     root=$1; shift
