@@ -1,35 +1,58 @@
-import { closeSync, createWriteStream, existsSync, openSync, renameSync, rmSync, type WriteStream } from "node:fs";
-import { finished } from "node:stream/promises";
+import { existsSync, rmSync } from "node:fs";
 import type { BashOperations, BashToolDetails } from "@earendil-works/pi-coding-agent";
-import { auditTime, Subject, tap } from "rxjs";
-import { type LogError, messageOf } from "../streams/errors.ts";
+import {
+  auditTime,
+  concat,
+  connect,
+  filter,
+  type MonoTypeOperatorFunction,
+  Subject,
+  scan,
+  takeLast,
+  takeUntil,
+  takeWhile,
+  tap,
+} from "rxjs";
+import type { LogError } from "../streams/errors.ts";
 import { guarded } from "../streams/guarded.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import { countLines } from "../streams/text/lines.ts";
+import { FullOutputFile } from "./full-output-file.ts";
 import { textOf, UPDATE_MS } from "./live-view.ts";
 import { PAGE, type Result } from "./reply.ts";
 
 type Exec = BashOperations["exec"];
+export type TextOptions = Omit<Parameters<Exec>[2], "onData"> & { onText(text: string): void };
+/** As Pi's `exec`, but its output is text. Turning all of a flood into bytes would take as long as cleaning it. */
+export type TextExec = (script: string, cwd: string, options: TextOptions) => ReturnType<Exec>;
 
-/** Up to this size, output goes to Pi's tool as it comes. */
-const FLOOD_BYTES = 2 * 2 ** 20;
+/** Up to this many characters, output goes to Pi's tool as it comes. */
+const FLOOD_LENGTH = 2 ** 20;
 /** More than Pi's tool remembers of the output's end, which is four pages at most. */
-const TAIL_BYTES = 5 * PAGE.maxBytes;
-const NEWLINE = 0x0a;
+const TAIL_LENGTH = 5 * PAGE.maxBytes;
 
-/** Puts an empty file of ours at `path`. Whoever has the old one open writes on, unseen. */
-function takeOver(path: string): WriteStream {
-  const draft = `${path}.new`;
-  const fd = openSync(draft, "wx", 0o600);
-  try {
-    renameSync(draft, path);
-  } catch (error) {
-    closeSync(fd);
-    rmSync(draft, { force: true });
-    throw error;
-  }
-  return createWriteStream(path, { fd });
+const FIRST_UPDATE_MS = 10;
+
+interface Piece {
+  readonly text: string;
+  /** Its size in the file, once that is ours. */
+  bytes: number;
 }
+
+/**
+ * Joins the pieces of the first few milliseconds, until they pass a page. Pi names its file only in an update of that
+ * size, and makes no second update for 100 ms, in which a flood would pile up here.
+ */
+const joinFirst = (): MonoTypeOperatorFunction<string> =>
+  connect((pieces) => {
+    const first = pieces.pipe(
+      scan((joined, piece) => joined + piece),
+      takeWhile((joined) => joined.length <= PAGE.maxBytes, true),
+      takeUntil(pieces.pipe(auditTime(FIRST_UPDATE_MS, quietScheduler))),
+      takeLast(1),
+    );
+    return concat(first, pieces);
+  });
 
 /**
  * Spares Pi's tool the middle of a large output, which it would decode and re-encode only to show the end. We write
@@ -38,48 +61,49 @@ function takeOver(path: string): WriteStream {
 export class Flood {
   readonly #logError: LogError;
   /** What Pi's tool has had, for as long as its file may yet be taken over. */
-  #head: Buffer[] | undefined = [];
+  #head: string[] | undefined = [];
   /** What it has yet to get: older pieces, which may have been blanked, and then the newest. */
-  readonly #older: Buffer[] = [];
-  readonly #newest: Buffer[] = [];
-  #newestBytes = 0;
+  readonly #older: string[] = [];
+  readonly #newest: Piece[] = [];
+  #newestLength = 0;
   /** The bytes that blanking has taken out so far, and how many of those Pi's count lacks already. */
   #blankedBytes = 0;
   #uncountedBytes = 0;
   #path: string | undefined;
-  #file: WriteStream | undefined;
-  #failure: string | undefined;
+  #file: FullOutputFile | undefined;
 
   constructor(logError: LogError) {
     this.#logError = logError;
   }
 
+  get #failure(): string | undefined {
+    return this.#file?.failure;
+  }
+
   /** `exec`, with its output passed through this. */
-  around(exec: Exec): Exec {
+  around(exec: TextExec): Exec {
     return async (script, cwd, options) => {
-      const holds = new Subject<void>();
-      const handOvers = holds.pipe(
+      const pieces = new Subject<string>();
+      let size = 0;
+      const handOvers = pieces.pipe(
+        joinFirst(),
+        filter((piece) => {
+          size += piece.length;
+          if (size > FLOOD_LENGTH) this.#hold(piece);
+          else this.#pass(piece, options.onData);
+          return size > FLOOD_LENGTH;
+        }),
         auditTime(UPDATE_MS, quietScheduler),
         tap(() => this.#handOver(options.onData)),
       );
       const pace = guarded(handOvers, "flood", this.#logError);
-      let size = 0;
-      const onData = (piece: Buffer): void => {
-        size += piece.length;
-        if (size > FLOOD_BYTES) {
-          this.#hold(piece);
-          holds.next();
-        } else {
-          this.#head?.push(piece);
-          options.onData(piece);
-        }
-      };
       try {
-        return await exec(script, cwd, { ...options, onData });
+        return await exec(script, cwd, { ...options, onText: (piece) => pieces.next(piece) });
       } finally {
+        pieces.complete();
         pace.unsubscribe();
-        if (size > FLOOD_BYTES) this.#handOver(options.onData);
-        if (this.#file) await finished(this.#file.end()).catch((error) => this.#fail(error));
+        if (size > FLOOD_LENGTH) this.#handOver(options.onData);
+        await this.#file?.close();
       }
     };
   }
@@ -113,48 +137,50 @@ export class Flood {
     if (this.#failure !== undefined && this.#path) rmSync(this.#path, { force: true });
   }
 
-  #hold(piece: Buffer): void {
-    if (this.#file?.writable) this.#file.write(piece);
-    this.#newest.push(piece);
-    this.#newestBytes += piece.length;
-    this.#blankOlder();
+  #pass(piece: string, onData: (bytes: Buffer) => void): void {
+    this.#head?.push(piece);
+    onData(Buffer.from(piece));
   }
 
-  #blankOlder(): void {
-    while (this.#file && this.#newestBytes - (this.#newest[0]?.length ?? 0) >= TAIL_BYTES) {
-      const piece = this.#newest.shift() as Buffer;
-      // Pi measures the line that is still open, so a piece that ends inside one stays whole.
-      const blank = piece.at(-1) === NEWLINE ? Buffer.alloc(countLines(piece.toString("latin1")), NEWLINE) : piece;
-      this.#older.push(blank);
-      this.#newestBytes -= piece.length;
-      this.#blankedBytes += piece.length - blank.length;
-    }
+  #hold(text: string): void {
+    this.#tryTakeOver();
+    this.#newest.push({ text, bytes: this.#file?.write(text) ?? 0 });
+    this.#newestLength += text.length;
+    while (this.#file && this.#newestLength - (this.#newest[0]?.text.length ?? 0) >= TAIL_LENGTH) this.#blankOldest();
+  }
+
+  #blankOldest(): void {
+    const { text, bytes } = this.#newest.shift() as Piece;
+    this.#newestLength -= text.length;
+    // Pi measures the line that is still open, so a piece that ends inside one stays whole.
+    const lines = text.endsWith("\n") ? countLines(text) : undefined;
+    this.#older.push(lines === undefined ? text : "\n".repeat(lines));
+    this.#blankedBytes += bytes - (lines ?? bytes);
   }
 
   #handOver(onData: (bytes: Buffer) => void): void {
-    if (this.#head) this.#startFile(this.#head);
-    const pieces = [...this.#older.splice(0), ...this.#newest.splice(0)];
-    this.#newestBytes = 0;
-    this.#uncountedBytes = this.#blankedBytes;
+    this.#tryTakeOver();
+    this.#head = undefined;
+    this.#file?.flush(); // the update that follows names the file
     // In one piece, or an update could show the blank lines.
-    if (pieces.length > 0) onData(Buffer.concat(pieces));
+    const text = [...this.#older.splice(0), ...this.#newest.splice(0).map((piece) => piece.text)].join("");
+    this.#newestLength = 0;
+    this.#uncountedBytes = this.#blankedBytes;
+    if (text) onData(Buffer.from(text));
   }
 
-  /** If Pi has no file, or it cannot be taken over, Pi's tool gets all of the output. */
-  #startFile(head: readonly Buffer[]): void {
+  /** If Pi has no file by the first hand-over, or it cannot be replaced, Pi's tool gets all of the output. */
+  #tryTakeOver(): void {
+    const [head, path] = [this.#head, this.#path];
+    if (!head || !path || !existsSync(path)) return;
     this.#head = undefined;
-    if (!this.#path || !existsSync(this.#path)) return;
     try {
-      this.#file = takeOver(this.#path).on("error", (error) => this.#fail(error));
+      this.#file = new FullOutputFile(path);
     } catch (error) {
       this.#logError("full output", error);
       return;
     }
-    for (const piece of [...head, ...this.#newest]) this.#file.write(piece);
-    this.#blankOlder();
-  }
-
-  #fail(error: unknown): void {
-    this.#failure ??= messageOf(error);
+    for (const text of head) this.#file.write(text);
+    for (const piece of this.#newest) piece.bytes = this.#file.write(piece.text);
   }
 }

@@ -1,4 +1,3 @@
-import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import {
   catchError,
   concatMap,
@@ -38,10 +37,8 @@ import {
   textAppears,
 } from "../streams/task/index.ts";
 import type { ToolCall, ToolContext } from "./call.ts";
+import type { TextExec, TextOptions } from "./flood.ts";
 import { promotions } from "./promotion.ts";
-
-type Exec = BashOperations["exec"];
-type ExecOptions = Parameters<Exec>[2];
 
 /** A command whose last words are the awaited text gets this long to end, rather than become a task and a notice. */
 const SAME_INSTANT_MS = 2;
@@ -70,7 +67,7 @@ export class ForegroundRun {
   }
 
   /** Pi's tool recognises Esc and a timeout by the errors `aborted` and `timeout:N`. */
-  readonly exec: Exec = async (script, _cwd, options) => {
+  readonly exec: TextExec = async (script, _cwd, options) => {
     if (options.signal?.aborted) throw new Error("aborted");
     const { engine, shell } = this.#context;
     const isPlain = !awaitedPattern(this.#spec) && this.#after.length === 0;
@@ -96,7 +93,7 @@ export class ForegroundRun {
       return this.#runWithoutLog(script, options);
     }
     this.task = task;
-    if (this.#last?.partial) options.onData(Buffer.from(this.#last.text));
+    if (this.#last?.partial) options.onText(this.#last.text);
     this.unfinished.next("");
     const { status, state } = task;
     if (!engine.isClosed && isAlive(state)) {
@@ -110,15 +107,15 @@ export class ForegroundRun {
     return { exitCode: status.kind === "exited" ? status.code : this.promoter ? 0 : null };
   };
 
-  #deliver(passage: Passage, { onData }: ExecOptions): void {
+  #deliver(passage: Passage, { onText }: TextOptions): void {
     this.#last = passage;
     this.hasInvalidUtf8 ||= passage.notUtf8 === true;
     this.unfinished.next(passage.partial ? passage.text : "");
-    if (!passage.partial) onData(Buffer.from(passage.text));
+    if (!passage.partial) onText(passage.text);
   }
 
   /** Resolves when the call should return: to what promoted the command, if anything did. */
-  async #wait(task: Task, options: ExecOptions): Promise<Promoter | undefined> {
+  async #wait(task: Task, options: TextOptions): Promise<Promoter | undefined> {
     // The log is opened now, before the command starts and can delete it.
     const output = foregroundOutput(task, () => this.problems.push(LOG_FAILED)).pipe(
       tap((passage) => this.#deliver(passage, options)),
@@ -170,7 +167,11 @@ export class ForegroundRun {
     return sign("unstoppable", failures);
   }
 
-  async #runWithoutLog(script: string, options: ExecOptions, exec = this.#context.shell.plainExec): ReturnType<Exec> {
+  async #runWithoutLog(
+    script: string,
+    options: TextOptions,
+    exec = this.#context.shell.plainExec,
+  ): ReturnType<TextExec> {
     const chunks = new Subject<Chunk>();
     const cleaned = chunks.pipe(
       sanitize(),

@@ -1,9 +1,12 @@
+import { isUtf8 } from "node:buffer";
 import * as fc from "fast-check";
 import { from, map, of } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { bursts, lines, sanitize, waitFor } from "../../src/streams/index.ts";
 import { oneLine } from "../../src/streams/text/clean.ts";
+import { cleanLines } from "../../src/streams/text/clean-lines.ts";
 import { regexMatcher, textMatcher } from "../../src/streams/text/line-matcher.ts";
+import { plainText } from "../../src/streams/text/plain-text.ts";
 import { awkwardBytes, chunk, collect, cuts, linesIn, marbles, split, textsIn } from "../support/streams.ts";
 
 describe("sanitize and lines", () => {
@@ -25,6 +28,18 @@ describe("sanitize and lines", () => {
       { text: "2", start: 14, end: 18, partial: false, frames: ["1", "2"] },
       { text: "end", start: 18, end: 21, partial: false, unterminated: true },
     ]);
+  });
+
+  test("the quick way for plain bytes gives what cleaning gives, and declines all that needs more", () => {
+    const piece = fc.constantFrom("word", "a", " ~", "\n", "\t", "é", "✓", "\xa0", "\x1b[m", "\x1b[1;38:5:9m");
+    const odd = fc.oneof(fc.uint8Array({ maxLength: 2 }), fc.constantFrom("\x85", "\x7f", "\r", "\x1b[2K", "\x1b[3"));
+    const log = fc.array(fc.oneof({ arbitrary: piece, weight: 15 }, odd), { maxLength: 30, size: "max" });
+    const property = fc.property(log, (pieces) => {
+      const bytes = Buffer.concat(pieces.map((one) => Buffer.from(one)));
+      const { text, isPlain } = cleanLines(bytes.toString(), false);
+      expect(plainText(bytes)).toBe(isPlain && isUtf8(bytes) && !bytes.includes("\r") ? text : undefined);
+    });
+    fc.assert(property, { numRuns: 2000 });
   });
 
   test("keeps colours, and only colours, on request", () => {

@@ -17,9 +17,9 @@ const many = (count: number, piece: (index: number) => string) => Array.from({ l
 async function outcome(pieces: string[], flood?: Flood) {
   const updates = [];
   let givenBytes = 0;
-  const print = async (_script, _cwd, { onData }) => {
+  const print = async (_script, _cwd, { onData, onText = (text) => onData(Buffer.from(text)) }) => {
     for (const [index, piece] of pieces.entries()) {
-      onData(Buffer.from(piece));
+      onText(piece);
       if (index === 10) await until(() => updates.at(-1)?.details?.fullOutputPath, "the file");
       if (index % 100 === 10) await sleep(40);
     }
@@ -46,6 +46,7 @@ async function outcome(pieces: string[], flood?: Flood) {
 test.each([
   ["lines", many(500, lines)],
   ["lines and an unfinished one", [...many(500, lines), "the end"]],
+  ["lines, and a piece larger than a block", [...many(500, lines), many(20, lines).join(""), ...many(9, lines)]],
   ["lines and a very long one", [...many(400, lines), ...many(20, () => "x".repeat(65_536))]],
 ])("a flood of %s gives what Pi's tool gives when it sees everything", async (_name, pieces) => {
   const plain = await outcome(pieces);

@@ -62,9 +62,10 @@ export class FileCursor {
     if (size < this.#position) yield this.#restart();
     if (this.isUpToDate(stats)) return;
     this.#readAtMtime = mtimeMs;
+    let ahead: Promise<Buffer> | undefined;
     for (let reads = 0; reads === 0 || this.#position < size; reads++) {
-      const length = Math.min(FIRST_READ_BYTES * 4 ** reads, MAX_READ_BYTES, size - this.#position);
-      const read = await this.file.read(this.#position - this.#overlap.length, this.#overlap.length + length);
+      const read = await (ahead ?? this.#readNext(Math.min(FIRST_READ_BYTES * 4 ** reads, MAX_READ_BYTES), size));
+      ahead = undefined;
       if (!this.#continues(read)) {
         yield this.#restart();
         continue;
@@ -77,8 +78,16 @@ export class FileCursor {
       const chunk = { bytes, offset: this.offset, reset: false };
       this.#position += bytes.length;
       this.#overlap = Buffer.from(read.subarray(0, known + bytes.length).subarray(-OVERLAP_BYTES));
+      // In a long run of full reads, the next is made while this one is in use.
+      if (bytes.length === MAX_READ_BYTES && this.#position < size) ahead = this.#readNext(MAX_READ_BYTES, size);
+      ahead?.catch(() => {}); // the reader may leave before it
       yield chunk;
     }
+  }
+
+  #readNext(most: number, size: number): Promise<Buffer> {
+    const { length } = this.#overlap;
+    return this.file.read(this.#position - length, length + Math.min(most, size - this.#position));
   }
 
   /** Whether `read` starts with the overlap. A NUL that has been filled in, or a short read, is no truncation. */

@@ -48,8 +48,8 @@ export interface TailOptions {
   readonly reopen?: boolean;
 }
 
-/** File events begin only at the first tick. One extra read before that finds a quick answer sooner. */
-const EARLY_LOOK_MS = 10;
+/** File events begin only at the first tick. A few extra reads before that find a quick answer sooner. */
+const EARLY_LOOKS_MS = [10, 20, 35];
 /** The period of a timer whose only job is to keep Node alive. */
 const LONG_MS = 2 ** 30;
 
@@ -72,7 +72,7 @@ function wakeUps(reader: LogReader, polling: Polling, { keepAlive = true, until 
     }),
   );
   // The shared timers do not keep Node alive.
-  return merge(looks, after(EARLY_LOOK_MS), keepAlive ? interval(LONG_MS) : EMPTY).pipe(
+  return merge(looks, ...EARLY_LOOKS_MS.map((ms) => after(ms)), keepAlive ? interval(LONG_MS) : EMPTY).pipe(
     startWith(0),
     takeWhile(() => !reader.finished),
     takeUntil(until ?? NEVER),

@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import type { Chunk, Gap, Passage } from "../shapes.ts";
-import { cleanLines } from "./clean-lines.ts";
+import { asPlain, cleanLines } from "./clean-lines.ts";
 import { clearsIn } from "./clears.ts";
 import type { Encoding } from "./encoding.ts";
 import type { Cleaned } from "./line-replay.ts";
+import { plainText } from "./plain-text.ts";
 
 export const MAX_LINE_BYTES = 64 * 1024;
 /** When 64 KiB of a line come to less text than this, they are redraws or a hole, and the line is not split. */
@@ -113,13 +114,21 @@ export class LineCutter {
   }
 
   #finish(length: number): Passage {
-    const raw = this.#summary + this.#decode(0, length);
-    const passage = this.#passage(length, raw, cleanLines(raw, this.#keepColors), false);
+    const plain = this.#plainText(length);
+    const raw = plain ?? this.#summary + this.#decode(0, length);
+    const cleaned = plain === undefined ? cleanLines(raw, this.#keepColors) : asPlain(plain);
+    const passage = this.#passage(length, raw, cleaned, false);
     this.#drop(length);
     this.#lineStart = passage.end;
     this.#summary = "";
     this.#gap = undefined;
     return passage;
+  }
+
+  /** The quick way, for a flood. The start of a file takes the usual one, since it may have a byte order mark. */
+  #plainText(length: number): string | undefined {
+    const applies = this.#encoding.isUtf8 && !this.#keepColors && !this.#summary && offsetPast(this.#runs, 1) > 1;
+    return applies ? plainText(this.#bytes.subarray(0, length)) : undefined;
   }
 
   #drop(length: number): void {

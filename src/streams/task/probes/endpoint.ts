@@ -1,5 +1,3 @@
-import { request as httpRequest } from "node:http";
-import { request as httpsRequest } from "node:https";
 import { connect } from "node:net";
 
 const ANSWER_MS = 5000;
@@ -41,7 +39,8 @@ function accepts(host: string, port: number): Promise<boolean> {
 
 /** Redirects are not followed. A dev server's certificate is seldom signed, and nothing is sent that needs one. */
 function statusAt(hostname: string, url: URL): Promise<number | undefined> {
-  const request = url.protocol === "https:" ? httpsRequest : httpRequest;
+  // An `import` of node:http would also load Node's whole `fetch`, in every session.
+  const { request } = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
   const options = {
     hostname,
     headers: { host: url.host },

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { Subscription, tap } from "rxjs";
+import { delayWhen, race, Subscription, tap } from "rxjs";
 import { guarded } from "../../../guarded.ts";
 import { identityOf } from "../../../log/open-file.ts";
 import { after } from "../../../time.ts";
@@ -8,8 +8,9 @@ import { tagOf } from "../posix/tags.ts";
 import { type IdleShell, spawnShell } from "../posix/wrapper.ts";
 import type { Launch } from "../system.ts";
 
-/** By then a short command's result is with the model, and a long command is still running. */
+/** A fork must not hold up a result, so it comes a little after the last command's end, or well into a long one. */
 const REFILL_MS = 25;
+const LONG_COMMAND_MS = 1000;
 const MOST_WAITING = 16;
 
 interface Waiting {
@@ -40,7 +41,11 @@ export class Standby {
     if (this.#waiting.at(-1)?.setting !== settingOf(this.#last)) this.#keepAtMost(0);
     const taken = this.#waiting.pop();
     this.#refill.unsubscribe();
-    this.#refill = guarded(after(REFILL_MS).pipe(tap(() => this.#fillTo(1))), "standby", launch.logError);
+    const refill = race(Promise.resolve(taken?.shell.then((idle) => idle?.closed)), after(LONG_COMMAND_MS)).pipe(
+      delayWhen(() => after(REFILL_MS)),
+      tap(() => this.#fillTo(1)),
+    );
+    this.#refill = guarded(refill, "standby", launch.logError);
 
     const shell = await taken?.shell;
     if (!taken || !shell) return undefined;

@@ -6,7 +6,7 @@ import type { ProcessInfo } from "../posix/inspector.ts";
 
 const PROCESSES_PER_TURN = 200;
 const SMALL_FILE_BYTES = 8192;
-const SHORT_RUN = 32;
+const SHORT_RUN = 128;
 const CLOCK_TICKS_PER_SECOND = 100;
 
 let bootId: string | undefined;
