@@ -28,7 +28,7 @@ const PATIENCE_MS = 60_000;
 /** The kinds that a batch needs for its fault to have something to hit. */
 const NEEDED_BY = {
   "Esc with calls queued": ["queued", "queued", "queued", "queued"],
-  "suspended Pi": ["watcher", "timed out", "killed by pi-bg"],
+  "suspended Pi": ["watcher", "timed out", "timed out, trapping", "killed by pi-bg"],
   none: ["watcher", "killed by pi-bg"],
 };
 

@@ -113,6 +113,10 @@ const KINDS: Record<string, [number, Recipe]> = {
     }),
   ],
   "timed out": [3, () => ({ args: { ...job("sleep 901"), timeout: 0.5 }, end: "killed (timed out)" })],
+  "timed out, trapping": [
+    1,
+    () => ({ args: { ...job("trap 'exit 0' TERM; sleep 901 & wait"), timeout: 0.5 }, end: "killed (timed out)" }),
+  ],
   "killed by pi-bg": [0, () => ({ args: job("sleep 902"), end: "killed (killed by user)" })],
   watcher: [3, watcher],
   after: [5, after],

@@ -37,7 +37,7 @@ const guardOf = (pi) =>
     .map(([pid]) => Number(pid))[0];
 
 test("the log limit and deadlines hold while Pi is suspended, and what ends in time is not blamed", async () => {
-  const pi = await usePi({ env: { PI_BG_BASH_LOG_LIMIT_BYTES: "1048576", PI_BG_BASH_KILL_GRACE_SECONDS: "1" } });
+  const pi = await usePi({ env: { PI_BG_BASH_LOG_LIMIT_BYTES: "1048576", PI_BG_BASH_GRACE_MS: "1000" } });
   const { home } = pi;
   const log = join(await logFolder(pi), "bg-1.log");
   await pi.run([
@@ -46,12 +46,16 @@ test("the log limit and deadlines hold while Pi is suspended, and what ends in t
     bash("trap '' TERM HUP; sleep 302", { stdin: "pty", timeout: 7 }),
     background(`${gate()}; exit 4`, { timeout: 6 }),
     background("sleep 303", { timeout: 300 }),
+    background(`sleep 304 & ${gate()}; exit 6`, { timeout: 6 }),
+    bash(`trap '' HUP; sleep 305 & echo up; ${gate()}; exit 7`, { stdin: "pty", waitFor: "up", timeout: 6 }),
+    background("sleep 306", { timeout: 8 }),
   ]);
-  await running(home, "sleep 301", "sleep 302", "sleep 303");
+  await running(home, "sleep 301", "sleep 302", "sleep 303", "sleep 304", "sleep 305", "sleep 306");
   process.kill(pi.pid, "SIGSTOP");
   onTestFinished(() => void process.kill(pi.pid, "SIGCONT"));
   open(home);
-  for (const command of ["sleep 301", "sleep 302", "yes flood"]) await ended(home, command);
+  for (const command of ["sleep 301", "sleep 302", "sleep 306", "yes flood"]) await ended(home, command);
+  expect([runs(home, "sleep 304"), runs(home, "sleep 305")]).toEqual([true, true]);
   expect(statSync(log).size).toBe(1048576);
   expect(existsSync(join(home.cwd, "cleaned"))).toBe(true);
 
@@ -59,14 +63,17 @@ test("the log limit and deadlines hold while Pi is suspended, and what ends in t
   await pi.notice(/bg-1 killed \(log limit passed\)/);
   await pi.notice(/bg-2 killed \(timed out/);
   await pi.notice(/bg-3 killed \(timed out/);
-  await pi.notice(/bg-4 exited \(code 4\)/);
+  for (const code of [4, 6, 7]) await pi.notice(RegExp(`bg-${code} exited \\(code ${code}\\)`));
   expect(runs(home, "sleep 303")).toBe(true);
 });
 
-test("a deadline that passes while Pi is held up reads as one, whichever pipe Pi reads first", async () => {
+test.each([
+  ["dies of the signal", "sleep 301"],
+  ["traps the signal and succeeds", "trap 'exit 0' TERM; sleep 301 & wait"],
+])("a deadline that passes while Pi is held up reads as one, for a command that %s", async (_how, command) => {
   const pi = await usePi();
   const from = pi.events.length;
-  const finished = await pi.begin([Array(4).fill(background("sleep 301", { timeout: 1 }))]);
+  const finished = await pi.begin([Array(4).fill(background(command, { timeout: 1 }))]);
   // The pipe that Pi has just read is the first that it reads again.
   await pi.event(({ type }) => type === "tool_execution_end", { from });
   process.kill(pi.pid, "SIGSTOP");

@@ -38,7 +38,7 @@ export interface TailOptions {
   readonly follow?: boolean;
   /** When this emits, read to the end once more and complete. Unlike `takeUntil`, that loses no last bytes. */
   readonly until?: ObservableInput<unknown>;
-  /** Called after each chunk. The next read waits for the promise it returns, which holds the reader back. */
+  /** Called after each chunk. The next chunk waits for the promise it returns, which holds the reader back. */
   readonly ready?: () => unknown;
   /** With `false`, following does not keep Node alive. Default: true. */
   readonly keepAlive?: boolean;

@@ -9,7 +9,7 @@ export class ExitLatch {
   readonly events: Observable<ExecutionEvent> = this.#events.events;
   #hasExited = false;
   #isDrained = false;
-  #delayOf: (exit: ExitEvent) => Observable<unknown> = () => EMPTY;
+  #delayOf: () => Observable<unknown> = () => EMPTY;
   #firstExit: ExitEvent | undefined;
 
   get isClosed(): boolean {
@@ -17,7 +17,7 @@ export class ExitLatch {
   }
 
   /** Holds the exit back until `delayOf` completes, so that word of what caused it can come first. */
-  delayExit(delayOf: (exit: ExitEvent) => Observable<unknown>): void {
+  delayExit(delayOf: () => Observable<unknown>): void {
     this.#delayOf = delayOf;
   }
 
@@ -25,7 +25,7 @@ export class ExitLatch {
     if (event.type !== "exit") this.#pass(event);
     else if (!this.#firstExit) {
       this.#firstExit = event;
-      this.#delayOf(event).subscribe({ complete: () => this.#pass(event) });
+      this.#delayOf().subscribe({ complete: () => this.#pass(event) });
     }
   }
 

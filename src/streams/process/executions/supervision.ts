@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { concatMap, EMPTY, filter, type Observable, takeUntil } from "rxjs";
-import { after } from "../../time.ts";
+import { concatMap, EMPTY, filter, firstValueFrom, type Observable, takeUntil } from "rxjs";
+import { after, FOLLOW_MS } from "../../time.ts";
 import { type Execution, type ExecutionEvent, NOTHING_TO_STOP, STOPPED } from "../execution.ts";
 import type { Guarded, Launch, ProcessTree, System } from "../platform/system.ts";
 import { type ExitLatch, exitsWithin } from "./exit-latch.ts";
@@ -34,6 +34,9 @@ export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
   dispose() {},
 });
 
+/** The longest that a Pi which is late for a deadline waits to hear what happened meanwhile. */
+const CATCH_UP_MS = 1000;
+
 /** Completes once Node has read what its pipes hold now, which it does between its timers and its immediates. */
 const pipesRead = after(0).pipe(concatMap(() => nextTurn()));
 
@@ -62,6 +65,7 @@ export function superviseChild(
   // A deadline is the command's, and does not apply to what it leaves running.
   const exit = latch.events.pipe(filter(({ type }) => type === "exit"));
   let deadline: "none" | "set" | "met" = "none";
+  let dueAt = Number.POSITIVE_INFINITY;
   const expiry = guarded.expired.pipe(takeUntil(exit)).subscribe({
     next() {
       deadline = "met";
@@ -70,21 +74,30 @@ export function superviseChild(
     complete: () => guarded.cancelDeadline(),
   });
   // The guard reports a deadline before it kills, but on another pipe, which a busy Pi may read after the exit.
-  // An exit that no signal caused does not wait: it may have come in time, and the guard stopped only its leftovers.
-  latch.delayExit(({ outcome }) =>
-    deadline === "set" && outcome.kind === "exited" && outcome.code > 128 ? pipesRead : EMPTY,
-  );
+  latch.delayExit(() => (deadline === "set" && performance.now() >= dueAt ? pipesRead : EMPTY));
+  /** A Pi that wakes late runs its timers first, and has not yet read the exit of a command that was in time. */
+  async function endedInTime(): Promise<boolean> {
+    const lateMs = performance.now() - dueAt;
+    if (lateMs < FOLLOW_MS) return false;
+    const news = latch.events.pipe(
+      filter(({ type }) => type !== "unlogged"),
+      takeUntil(after(Math.min(lateMs, CATCH_UP_MS)).pipe(concatMap(() => pipesRead))),
+    );
+    return (await firstValueFrom(news, { defaultValue: undefined }))?.type === "exit";
+  }
   const supervision = superviseTree(pid, tree);
   return {
     ...supervision,
     enforceDeadline(ms) {
       if (expiry.closed || !Number.isFinite(ms)) return;
       deadline = "set";
+      dueAt = performance.now() + ms;
       guarded.enforceDeadline(ms);
     },
     async stop(request) {
       // A second SIGTERM from the guard would cut the command's clean-up short.
       if (deadline === "set" && !expiry.closed) guarded.enforceDeadline(request.graceMs + KILL_WAIT_MS);
+      if (request.reason === "timed out" && (await endedInTime())) return NOTHING_TO_STOP;
       const report = await supervision.stop(request);
       // The guard got there first, which is not the same as a command that ended by itself.
       return !report.found && deadline === "met" && isWatched ? STOPPED : report;

@@ -27,12 +27,18 @@ find_trees() {
   done
 }`;
 
-/** `expire GROUP GRACE` does nothing if the command has ended, and only its wrapper waits for Pi. */
+/**
+ * `expire GROUP GRACE` does nothing if the command has ended, whatever it left running. Its log then has the exit
+ * marker or, in a terminal, its wrapper has no child.
+ */
 const DEADLINES = `
 any_alive() { for pid; do kill -0 $pid && return; done; }
+has_child() { for row in $rows; do row=\${row#*:}; [ "\${row%%:*}" = $1 ] && return; done; return 1; }
+has_exit_marker() { find_log "$@" && grep -q ${marker("EXIT", "$1")} "$log"; }
 expire() {
+  eval "has_exit_marker \\$log_$1" && return
   found=; find_trees $1
-  if [ "$found" ]; then [ "$found" = " $1" ] && is_named $1 ${TASK_NAME} && return; else kill -0 -$1 || return; fi
+  if [ "$found" ]; then ! has_child $1 && is_named $1 ${TASK_NAME} && return; else kill -0 -$1 || return; fi
   echo $1
   kill -TERM \${found:--$1}; kill -CONT \${found:--$1}
   left=$2
@@ -47,12 +53,13 @@ keep_deadlines() {
 }`;
 
 /** A log that is no longer at its path has been renamed by a promotion, and is found by its inode. */
-const MARK_LOG = `
-mark_log() {
+const LOGS = `
+find_log() {
   log=$(printf %b "$3")
   [ -e "$log" ] || log=\${log%/*}/$(ls -i "\${log%/*}" | sed -n "s/^ *$2 //p")
-  [ -f "$log" ] && echo ${marker("GONE", "$1")} >>"$log"
-}`;
+  [ -f "$log" ]
+}
+mark_log() { find_log "$@" && echo ${marker("GONE", "$1")} >>"$log"; }`;
 
 /**
  * The guard reads these lines until Pi's end of the pipe closes, which it does however Pi dies:
@@ -66,7 +73,7 @@ mark_log() {
 export const guardScript = ({ list, isNamed }: TableScript): string => `trap '' HUP INT QUIT TERM PIPE
 list_processes() { ${list}; }
 is_named() { ${isNamed}; }
-${FIND_TREES}${DEADLINES}${MARK_LOG}
+${FIND_TREES}${DEADLINES}${LOGS}
 cancel_deadlines() { [ "$timer" ] && kill -s VTALRM $timer; timer=; }
 live=' '
 while read -r change id rest; do
