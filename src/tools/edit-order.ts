@@ -1,11 +1,15 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
 /**
  * Pi runs the calls of one response at the same time. But a model that writes an edit, a wait for its verdict and a
  * command means them in that order, so our calls wait for the edits before them, and a command for such a wait.
+ * A read then waits for that command to begin, or it would call a verdict fresh that the command is about to outdate.
  */
 export class EditOrder {
   readonly #edits = new Map<string, PromiseWithResolvers<void>>();
   readonly #editsBefore = new Map<string, Promise<void>[]>();
   readonly #verdictWaits = new Set<Promise<unknown>>();
+  #commandsBegun: Promise<unknown> | undefined;
 
   /** Pi announces every call of a response, in order, before it runs any. */
   announce(callId: string, isEdit: boolean): void {
@@ -27,8 +31,17 @@ export class EditOrder {
     return this.#editsBefore.get(callId) ?? [];
   }
 
-  get verdictWaits(): readonly Promise<unknown>[] {
-    return [...this.#verdictWaits];
+  /** What a foreground command that comes now must wait for, if anything. */
+  commandTurn(): Promise<unknown> | undefined {
+    if (this.#verdictWaits.size === 0) return undefined;
+    const turn = Promise.all(this.#verdictWaits);
+    this.#commandsBegun = turn.then(() => nextTurn());
+    return turn;
+  }
+
+  /** The same, for a call that may report a verdict. */
+  readTurn(): Promise<unknown> | undefined {
+    return this.#commandsBegun;
   }
 
   addVerdictWait(result: Promise<unknown>): void {

@@ -59,14 +59,15 @@ export class Toolbox {
     const given = args as Partial<Arguments<"bash_kill"> & Arguments<"bash"> & Arguments<"bash_output">>;
     const { id, name, restart, signal, after = [] } = given;
     const isCommand = tool === "bash" && !STARTS_A_TASK.some((key) => key in given);
-    const verdictWaits = isCommand ? this.#order.verdictWaits : [];
+    const isRead = tool === "bash_output" || tool === "bash_tasks";
+    const turn = isCommand ? this.#order.commandTurn() : isRead && this.#order.readTurn();
     const subject = id ?? name;
     const task = subject === undefined ? undefined : this.#context.engine.tasks.get(subject);
     const keys = [subject, task?.id, task?.name].filter((key) => key !== undefined);
     const twinKey = tool === "bash_kill" && !restart && task ? `${task.id} ${signal}` : undefined;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
     const work = async (place: QueuePlace): Promise<Result> => {
-      if (verdictWaits.length > 0) await Promise.all(verdictWaits);
+      if (turn) await turn;
       // `bash_watch` adopts by itself, and says so.
       const named = [
         ...(id && tool !== "bash_watch" ? [id] : []),

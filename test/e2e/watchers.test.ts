@@ -82,3 +82,31 @@ describe.each(["none", "pty"])("with stdin %s", (stdin) => {
     },
   );
 });
+
+test("a wait comes after a command before it, also when that command waits for another watcher's verdict", async () => {
+  const watching = (file, pause) =>
+    `while :; do read -r now <${file}; if [ -n "$now" ] && [ "$now" != "$built" ]; then built=$now
+      echo "File change detected. Starting compilation..."; ${pause}
+      echo "Found 0 errors in version $built. Watching for file changes."; fi; read -t 0.05; done`;
+  const pi = await usePi({ home: await useProject({ slow: "1\n", quick: "1\n" }) });
+  await pi.run([
+    [
+      bash(watching("slow", "[ $built = 1 ] || { end=$((SECONDS + 6)); while ((SECONDS < end)); do :; done; }"), {
+        watcher: true,
+        name: "slow",
+      }),
+      bash(watching("quick", ":"), { watcher: true, name: "quick" }),
+    ],
+  ]);
+  const results = await pi.run([
+    [
+      ["write", { path: "slow", content: "2\n" }],
+      ["write", { path: "quick", content: "2\n" }],
+      ["bash_output", { id: "slow", wait: 60 }],
+      bash("echo 3 >quick"),
+      ["bash_output", { id: "quick", wait: 60 }],
+    ],
+  ]);
+  expect(results[4].text).toContain("version 3");
+  expect(results[4].data.round.fresh).toBe(true);
+});
