@@ -55,7 +55,7 @@ async function startupWithPool(systems: System[]) {
     const detached = Array.from({ length: 20 }, (): Call => ["bash", { command: "true", detach: true }]);
     await filler.run(Array.from({ length: 10 }, () => detached));
     await filler.stop();
-    return await interleaved(systems, 15, async (system) => {
+    return await interleaved(systems, 31, async (system) => {
       const pi = await startPi(home, { extensions: extensionsOf(system) });
       await pi.stop();
       return pi.startupMs;
@@ -74,7 +74,7 @@ async function idleShare(pi: Pi) {
   ]);
   const failed = (await pi.run([services], 120_000)).find(({ isError }) => isError);
   if (failed) throw new Error(failed.text);
-  await sleep(12_000); // Node's own garbage collection after start-up ends first
+  await sleep(30_000); // Node collects its start-up garbage up to three times, 8 s apart, and that ends first
   const total = () =>
     pi.home.processes().reduce((sum, { pid }) => sum + (pid === pi.pid ? 0 : cpuMs(pid)), cpuMs(pi.pid));
   const before = total();
@@ -85,7 +85,7 @@ async function idleShare(pi: Pi) {
 const wakes = (system: System) => system.background && !system.silent;
 
 export const FIGURES: Record<string, Figure> = {
-  startup: { title: "Start-up, ms", against: "times Pi", target: 1.05, measure: apart(15, (pi) => pi.startupMs) },
+  startup: { title: "Start-up, ms", against: "times Pi", target: 1.05, measure: apart(31, (pi) => pi.startupMs) },
   pool: {
     title: "Start-up with 200 detached records, ms",
     against: "times Pi",
@@ -151,7 +151,7 @@ export const FIGURES: Record<string, Figure> = {
     against: "times the best peer",
     target: 0.1,
     applies: (system) => system.background,
-    measure: apart(3, async (pi, system) => {
+    measure: apart(5, async (pi, system) => {
       await pi.run([system.background("true")]);
       await sleep(1000);
       const before = cpuMs(pi.pid);

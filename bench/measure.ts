@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { cpus } from "node:os";
 
 export const COLOURED_LINE = "\x1b[32mok\x1b[0m 12:00:00 compiled src/module/file.ts in 12 ms, 0 warnings";
@@ -45,7 +45,9 @@ const statusMiB = (pid: number, field: string) =>
 export const peakMiB = (pid: number) => statusMiB(pid, "VmHWM");
 export const residentMiB = (pid: number) => statusMiB(pid, "VmRSS");
 
+/** Of the threads that it has now. `stat` counts in steps of 10 ms, which is a quarter of some figures. */
 export function cpuMs(pid: number) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "latin1").split(") ")[1].split(" ").slice(11, 13);
-  return 10 * (Number(user) + Number(system));
+  const nanoseconds = (thread: string) =>
+    Number.parseFloat(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "latin1"));
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
 }
