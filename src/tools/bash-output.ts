@@ -11,11 +11,10 @@ import {
   type Task,
   textAppears,
 } from "../streams/task/index.ts";
-import { oneLine } from "../streams/text/clean.ts";
 import { regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
 import { logLimitWords, lostOutputWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
-import { appeared, heldOutputWords, neverAppeared, notYetAppeared } from "../wording/start.ts";
+import { appeared, heldOutputWords, matchedLine, neverAppeared, notYetAppeared } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { markEndShown, takeAnswer } from "./answer.ts";
 import { checkAtMostOne, checkCount, checkedPattern, type ToolCall, type ToolContext, taskOf, waitMs } from "./call.ts";
@@ -119,7 +118,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
       : mayLackReason && (await missingReason(task, state, output));
     const advice = [
       waited.words ?? verdict?.advice,
-      reading.isSummary && waited.match && !output.includes(waited.match) && `The line: ${oneLine(waited.match, 400)}`,
+      reading.isSummary && matchedLine(waited.match, output),
       logLimitWords(task),
       lostOutputWords(task),
       showsEnd && waitingWords(task, output),

@@ -45,6 +45,7 @@ export const TOOLS = {
         "command or waitFor, or end your turn if waiting is all that is left; the notice wakes you.",
       "To check edits, start tsc --watch, vitest --watch and the like once with bash watcher. Then put bash_output with wait " +
         "in the same response as each edit.",
+      "In one response, edits do not wait for earlier commands or waits, and commands run side by side unless they have after.",
     ],
     parameters: Type.Object({
       command: Type.String(),

@@ -48,7 +48,7 @@ const LOG_FAILED = "[The log could not be written, as when its disk is full, so 
 export class ForegroundRun {
   task: Task | undefined;
   promoter: Promoter | undefined;
-  matchedAfterMs: number | undefined;
+  matched: { readonly afterMs: number; readonly line: string | undefined } | undefined;
   hasInvalidUtf8 = false;
   readonly problems: string[] = [];
   /** The line that is still being written. */
@@ -140,8 +140,8 @@ export class ForegroundRun {
         return EMPTY;
       }),
       delayWhen(() => task.launched),
-      tap(() => {
-        this.matchedAfterMs = task.runtimeMs;
+      tap(({ line }) => {
+        this.matched = { afterMs: task.runtimeMs, line };
         task.dispatch({ type: "ready" });
       }),
       delayWhen(() => task.clock.after(SAME_INSTANT_MS)),

@@ -13,7 +13,14 @@ import {
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { encodingWords, logLimitWords } from "../wording/log.ts";
-import { appeared, heldOutputWords, movedToBackground, neverAppeared, waitingFor } from "../wording/start.ts";
+import {
+  appeared,
+  heldOutputWords,
+  matchedLine,
+  movedToBackground,
+  neverAppeared,
+  waitingFor,
+} from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "./call.ts";
 import { Flood } from "./flood.ts";
@@ -25,7 +32,7 @@ const NO_EXIT_CODE = /Command terminated without an exit code$/;
 
 /** What we have to add to Pi's own answer, which for most commands is nothing. */
 function remarksOn(run: ForegroundRun, spec: TaskSpec, output: string): string {
-  const { task, matchedAfterMs, problems } = run;
+  const { task, matched, problems } = run;
   const encoding = encodingWords(run, output);
   if (!task) return encoding ? `\n\n${encoding}` : "";
   const waitFor = task.execution && awaitedPattern(spec);
@@ -34,7 +41,8 @@ function remarksOn(run: ForegroundRun, spec: TaskSpec, output: string): string {
     encoding,
     ...problems,
     logLimitWords(task),
-    waitFor && (matchedAfterMs === undefined ? neverAppeared(waitFor) : `${appeared(waitFor, matchedAfterMs)}.`),
+    waitFor && (matched ? `${appeared(waitFor, matched.afterMs)}.` : neverAppeared(waitFor)),
+    matchedLine(matched?.line, output),
     task.isListed && `${listed} as task ${label(task)}.`,
     !task.isListed && task.location && `[${oneLine(task.location, 80)}]`,
   ].filter(Boolean);
@@ -60,7 +68,7 @@ async function promotedResult(
     await rm(copy, { force: true });
   }
   const waitFor = task.execution && awaitedPattern(task.spec);
-  const matched = waitFor && run.matchedAfterMs !== undefined && appeared(waitFor, run.matchedAfterMs);
+  const matched = waitFor && run.matched && appeared(waitFor, run.matched.afterMs);
   return reply({
     headline: matched
       ? `${matched}; it keeps running as task ${label(task)}.`
@@ -72,6 +80,7 @@ async function promotedResult(
       waitFor && !matched && neverAppeared(waitFor),
       task.log.written() === 0 && heldOutputWords(task),
       adviceOnStart(context, call, task),
+      matchedLine(run.matched?.line, output),
     ]
       .filter(Boolean)
       .join(" "),
@@ -89,9 +98,13 @@ async function promotedResult(
 }
 
 /** The trouble lines that truncation took from a failed command's output. */
-async function cutTrouble({ engine }: ToolContext, task: Task | undefined, result: Result): Promise<string> {
-  const truncation = (result.details as BashToolDetails | undefined)?.truncation;
-  if (!task || !result.isError || !truncation) return "";
+async function cutTrouble(
+  { engine }: ToolContext,
+  task: Task | undefined,
+  result: Result | undefined,
+): Promise<string> {
+  const truncation = (result?.details as BashToolDetails | undefined)?.truncation;
+  if (!task || !truncation) return "";
   const beforeLine = truncation.totalLines - truncation.outputLines + 1;
   const found = await lastValueFrom(digestOf(task, { beforeLine })).catch((error) => engine.logError("digest", error));
   return found?.text ? `[Trouble in the lines that were cut:]\n${found.text}\n[Last lines:]\n` : "";
@@ -109,13 +122,17 @@ export async function runForeground(
   const { onUpdate, updates } = liveView(run.unfinished, call.onUpdate);
   const live = guarded(updates, "live view", context.engine.logError);
   const flood = new Flood(context.engine.logError);
+  let latest: Result | undefined;
   try {
     const { command, timeout, cwd } = spec;
     const tool = context.shell.toolOver(cwd, flood.around(run.exec));
-    const show = (update: Result): void => onUpdate(flood.corrected(update));
+    const show = (update: Result): void => {
+      latest = flood.corrected(update);
+      onUpdate(latest);
+    };
     const result = flood.corrected(await tool.execute(call.id, { command, timeout }, call.signal, show, call.ctx));
     if (run.promoter && run.task?.isListed) return await promotedResult(context, call, run, result);
-    const output = (await cutTrouble(context, run.task, result)) + textOf(result);
+    const output = (result.isError ? await cutTrouble(context, run.task, result) : "") + textOf(result);
     const text = output + remarksOn(run, spec, output);
     const listed = run.task?.isListed && {
       structuredContent: { ...(result.structuredContent as object), task_id: run.task.id },
@@ -127,7 +144,9 @@ export async function runForeground(
     const message = flood
       .correctedText(messageOf(error))
       .replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.state)}`);
-    throw new Error(message + remarksOn(run, spec, message));
+    // Pi's error has no details, but its last update has. After Esc, nobody waits for a digest.
+    const output = (call.signal?.aborted ? "" : await cutTrouble(context, task, latest)) + message;
+    throw new Error(output + remarksOn(run, spec, output));
   } finally {
     context.engine.endChange(call.id, "command");
     live.unsubscribe();

@@ -4,7 +4,8 @@ import { isService, killReasonOf, type Task } from "../streams/task/index.ts";
 
 const MIB = 2 ** 20;
 
-const NOT_UTF8 = "[The output is not valid UTF-8, and \ufffd stands for the bytes that are not. iconv can convert it.]";
+const NOT_UTF8 =
+  "[The output is not valid UTF-8, and \ufffd stands for the bytes that are not. To read them, pipe the command through iconv.]";
 
 /** For a result that shows `output` from a log, or from a foreground run. */
 export const encodingWords = (source: { readonly hasInvalidUtf8: boolean }, output: string): string | undefined =>

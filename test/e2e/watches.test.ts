@@ -124,6 +124,21 @@ test("a failing test run is explained by its notice alone", async () => {
   expect(Buffer.byteLength(notice)).toBeLessThan(4096 + 512);
 });
 
+test("a timeout and a waitFor also show the line that truncation cut", async () => {
+  const pi = await usePi();
+  const noisy = "{ seq 3000; echo 'a.c:1:1: error: MIDDLE broke'; seq 3000; } >out";
+  await pi.run([["bash", { command: noisy }]]);
+  const [late, running, ended] = await pi.run([
+    ["bash", { command: "cat out; sleep 301", timeout: 3 }],
+    ["bash", { command: "cat out; sleep 302", waitFor: "MIDDLE" }],
+    ["bash", { command: "cat out", waitFor: "MIDDLE" }],
+  ]);
+  expect(late.text).toMatch(
+    /^\[Trouble in the lines that were cut:].*3001: a\.c:1:1: error.*timed out after 3 seconds$/s,
+  );
+  for (const { text } of [running, ended]) expect(text.split("a.c:1:1: error: MIDDLE broke")).toHaveLength(2);
+});
+
 test("trouble that truncation cut from a failed foreground command comes above its tail", async () => {
   const pi = await usePi();
   const output = "seq 10; echo 'main.c:4:2: error: no such type'; seq 5000";
