@@ -92,7 +92,8 @@ async function promotedResult(
       ...data,
       full_output_path: data.full_output_path && task.log.path,
       task_id: task.id,
-      state: task.status.kind,
+      // As the headline and the output have it. If the task has ended since, its notice says so.
+      state: task.execution ? "running" : "waiting",
     },
   });
 }

@@ -197,6 +197,15 @@ test("a command that ends just as it would move is reported one way or the other
   }
 });
 
+test("a command that ends while it moves reads as running, in the text and the data alike", async () => {
+  const pi = await usePi();
+  // Output past Pi's limit leaves a file to clean up, and the command may end meanwhile.
+  const pauses = [...numbers(1, 30).map((step) => step / 2000), 300];
+  const calls = pauses.map((pause) => bash(`seq 3000; echo UP; sleep ${pause}; exit 3`, { waitFor: "UP" }));
+  const moved = (await pi.run(calls)).filter(({ text }) => text.includes("keeps running"));
+  expect(new Set(moved.map(({ data }) => data.state))).toEqual(new Set(["running"]));
+});
+
 test("a waitFor call that Esc ends says that its text never came", async () => {
   const pi = await usePi();
   const end = await pi.begin([bash("sleep 300", { waitFor: "READY" })]);
