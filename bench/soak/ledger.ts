@@ -14,6 +14,8 @@ interface Account extends Planned {
   notices: number;
   reachedModel?: boolean;
   mishaps: Set<Mishap>;
+  /** How the last result about it began, to explain a lost notice. */
+  lastResult?: string;
   /** The versions that the model has written, or is writing, to a watcher's source. */
   versions: Set<number>;
 }
@@ -89,7 +91,8 @@ export class Ledger {
   }
 
   close() {
-    for (const { name, kind, mishaps } of this.owed()) this.fault("lost notices", `${name} (${[kind, ...mishaps]})`);
+    for (const { name, kind, mishaps, notices, lastResult } of this.owed())
+      this.fault("lost notices", `${name} (${[kind, ...mishaps]}), with ${notices} notices, after ${lastResult}`);
     this.#open.clear();
     this.#calls.clear();
   }
@@ -106,6 +109,7 @@ export class Ledger {
     if (!account) return;
     if (version) return void (isError && account.versions.delete(version));
     const [data, text] = [result.structuredContent, textOf(result)];
+    account.lastResult = `${toolName} (${data?.state}): ${text.slice(0, 200)}`;
     if (!data) return this.#onRefusal(account, toolName, text);
     if (toolName === "bash") this.#tally.ran.add(account.kind);
     if (data.round?.fresh) this.#checkFresh(account, `${text}\n${data.output}`);

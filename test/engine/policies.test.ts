@@ -143,6 +143,37 @@ test("a second kill waits for the first, and sends no second SIGTERM to a comman
   expect([stateWords(task.state), command.stops.map(({ at }) => at)]).toEqual(["killed (killed by user)", [0, 1000]]);
 });
 
+describe("the model's kill of a command whose end is reported late", () => {
+  async function killed(reportMs) {
+    const world = fakeEngine();
+    const { task, command } = await world.start();
+    command.reportMs = reportMs;
+    const status = killTask(world.engine, task, "killed by agent").then(() => task.status.kind);
+    return { ...world, status };
+  }
+
+  test("waits for the end, and no notice follows", async () => {
+    const { status, pass, hear } = await killed(2900);
+    await pass(10_000);
+    expect([await status, hear()]).toEqual(["killed", []]);
+  });
+
+  test("does not count the time that Pi was suspended against that wait", async () => {
+    const { status, pass, hear, scheduler } = await killed(5000);
+    await pass(10);
+    // On waking, every timer that has run out fires at once, and the exit is read just after them.
+    for (const action of scheduler.actions) action.delay = Math.max(action.delay, 4990);
+    await pass(10_000);
+    expect([await status, hear()]).toEqual(["killed", []]);
+  });
+
+  test("is followed by a notice if its result could not give the end", async () => {
+    const { status, pass, hear } = await killed(3100);
+    await pass(10_000);
+    expect([await status, events(hear())]).toEqual(["running", [expect.stringContaining("killed (killed by agent)")]]);
+  });
+});
+
 test("a command that cannot be started is never listed", async () => {
   const { engine, start } = fakeEngine();
   await expect(start({ command: "unstartable" })).rejects.toThrow("no such shell");

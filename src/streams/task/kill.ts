@@ -21,11 +21,17 @@ export async function killTask(
   signal: KillSignal = "TERM",
 ): Promise<KillResult> {
   const wasRunning = !hasExited(task.state) || isDisconnected(task.state);
+  const countCall = (change: 1 | -1): void => {
+    if (reason === "killed by agent") context.attention.dispatch({ type: "killWaiting", task, change });
+  };
+  countCall(1);
   try {
     task.execution?.checkSignal?.(`SIG${signal}`);
     const report = await stopTask(context, task, { reason, signal: `SIG${signal}`, daemons: true });
     return { isGone: report.survivors.length === 0, wasRunning, report };
   } catch (error) {
     return { isGone: false, error: messageOf(error) };
+  } finally {
+    countCall(-1);
   }
 }

@@ -1,4 +1,4 @@
-import { firstValueFrom, race } from "rxjs";
+import { elementAt, firstValueFrom, race } from "rxjs";
 import { messageOf } from "../errors.ts";
 import { NOTHING_TO_STOP, STOPPED, type StopReport } from "../process/execution.ts";
 import { debugTask, type EngineContext } from "./context.ts";
@@ -7,6 +7,7 @@ import { hasExited, type TaskState } from "./state.ts";
 import type { Task } from "./task.ts";
 
 const END_AFTER_KILL_MS = 3000;
+const TICK_MS = 100;
 /** Beyond the grace. A remote host that does not answer must not keep Pi from exiting. */
 const SESSION_END_MARGIN_MS = 4000;
 const DEBUG_OUTCOMES = { stopped: "stopped", survived: "survived", missed: "gone", failed: "failed" };
@@ -54,7 +55,9 @@ export async function stopTask(context: EngineContext, task: Task, options: Stop
     debugTask(context, task, "kill", { reason, outcome: DEBUG_OUTCOMES[result] });
     task.dispatch({ type: "stopFinished", kill, result, failure, at: clock.now() });
   }
-  await firstValueFrom(race(task.ended, clock.after(END_AFTER_KILL_MS)), { defaultValue: undefined });
+  // Counted in ticks, since one timer could run out while Pi is suspended, with the end there to be read.
+  const timeUp = clock.every(TICK_MS).pipe(elementAt(END_AFTER_KILL_MS / TICK_MS - 1));
+  await firstValueFrom(race(task.ended, timeUp), { defaultValue: undefined });
   return report;
 }
 

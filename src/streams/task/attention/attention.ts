@@ -50,6 +50,7 @@ export type TaskAttentionEvent = { readonly task: Task } & (
   | { readonly type: "watchReading"; readonly change: 1 | -1 }
   | { readonly type: "noticed"; readonly news: Exclude<News, EndNews>; readonly held?: boolean }
   | { readonly type: "killRequested" }
+  | { readonly type: "killWaiting"; readonly change: 1 | -1 }
   | { readonly type: "ended"; readonly outcome: Outcome; readonly isSecond: boolean; readonly at: number }
   | { readonly type: "endRead"; readonly news: EndNews }
   /** A tool result has given the model both the end and the final output. */

@@ -30,6 +30,8 @@ export interface Bookmark extends StoredBookmark {
   readonly knowsOutage?: boolean;
   /** How many watches are still reading the log. One that was replaced reads on to the point where that happened. */
   readonly watchesReading?: number;
+  /** How many of the model's own kills are waiting for the task's end, to give it in their result. */
+  readonly killsWaiting?: number;
   /** It ended before the session was resumed, and is known from the journal. */
   readonly isRecalled?: true;
   /** How a detached task stood when a resumed session picked it up again. */

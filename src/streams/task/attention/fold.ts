@@ -34,12 +34,12 @@ function afterNews(state: Attention, { task, news, held = false }: Of<"noticed">
 }
 
 function afterEnd(state: Attention, { task, outcome, isSecond, at }: Of<"ended">): Attention {
-  const { toldAt, watch, atResume } = bookmarkOf(state, task);
+  const { toldAt, watch, atResume, killsWaiting = 0 } = bookmarkOf(state, task);
   const next = without(state, task, ({ kind }) => kind === "ended" || WHILE_RUNNING.includes(kind));
   if (toldAt !== undefined && !isSecond) return next;
   // The result of the model's own kill says how the task ended, and of a private task it hears nothing.
-  if (task.spec.isPrivate || (outcome.kind === "killed" && outcome.reason === "killed by agent"))
-    return withBookmark(next, task, { toldAt: at });
+  const isInResult = killsWaiting > 0 && outcome.kind === "killed" && outcome.reason === "killed by agent";
+  if (task.spec.isPrivate || isInResult) return withBookmark(next, task, { toldAt: at });
   const notice: Notice = { task, kind: "ended", held: watch?.mute === true, away: atResume?.hadEnded ?? false };
   return withNotice(withBookmark(next, task, { toldAt: undefined }), notice);
 }
@@ -96,6 +96,8 @@ function afterTaskEvent(state: Attention, event: TaskAttentionEvent): Attention 
       return afterNews(state, event);
     case "killRequested":
       return without(state, task, ({ kind }) => kind === "matched" || WHILE_RUNNING.includes(kind));
+    case "killWaiting":
+      return withBookmark(state, task, { killsWaiting: (bookmark.killsWaiting ?? 0) + event.change });
     case "ended":
       return afterEnd(state, event);
     case "endRead": {
