@@ -13,6 +13,8 @@ export interface Answer {
   readonly caption?: string | undefined;
   readonly footer?: string | undefined;
   readonly skipped: number;
+  /** The log could not be read, and the caption says why. */
+  readonly isUnavailable?: boolean;
 }
 
 export const TRUNCATED = "The log was truncated since the last read, so this is read from its start:";
@@ -53,6 +55,6 @@ export async function takeAnswer(context: ToolContext, call: ToolCall, task: Tas
     const place = screen.isFullScreen ? ` (cursor at row ${row}, column ${column})` : "";
     return { state, output, caption: `Screen${place}:${output ? "" : " (nothing new)"}`, footer, skipped: 0 };
   } catch (error) {
-    return { state, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0 };
+    return { state, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0, isUnavailable: true };
   }
 }

@@ -14,7 +14,14 @@ import {
 import { regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
 import { logLimitWords, lostOutputWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
-import { appeared, heldOutputWords, matchedLine, neverAppeared, notYetAppeared } from "../wording/start.ts";
+import {
+  appeared,
+  heldOutputWords,
+  matchedLine,
+  mayHaveAppeared,
+  neverAppeared,
+  notYetAppeared,
+} from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { markEndShown, takeAnswer } from "./answer.ts";
 import { checkAtMostOne, checkCount, checkedPattern, type ToolCall, type ToolContext, taskOf, waitMs } from "./call.ts";
@@ -33,6 +40,8 @@ interface Waited {
   readonly words?: string | undefined;
   /** The line that matched, or "" if the match spans lines. */
   readonly match?: string;
+  /** The wait ran its course without finding the pattern. */
+  readonly isMissed?: boolean;
 }
 
 async function waitOn(
@@ -53,7 +62,7 @@ async function waitOn(
   if (!pattern) return { words: found.kind === "late" && task.spec.server ? WAITED_ON_SERVER : undefined };
   if (found.kind !== "matched") {
     const missed = found.kind === "ended" ? neverAppeared(pattern) : notYetAppeared(pattern, waited);
-    return { words: offset > 0 ? `${missed} Only unread output was searched.` : missed };
+    return { words: offset > 0 ? `${missed} Only unread output was searched.` : missed, isMissed: true };
   }
   const { underWay, last } = engine.attention.state.changes;
   const changedAt = Math.max(placeOf(last, task).from, ...[...underWay.values()].map((sizes) => sizes.get(task) ?? 0));
@@ -137,6 +146,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
   } catch (error) {
     if (codeOf(error) === SLOW_REGEX) throw error;
     const output = `log unavailable: ${messageOf(error)}`;
-    return reply({ headline, advice: waited.words, output, data: { ...shape, output: "" }, isError: true });
+    const advice = pattern && waited.isMissed ? mayHaveAppeared(pattern) : waited.words;
+    return reply({ headline, advice, output, data: { ...shape, output: "" }, isError: true });
   }
 }

@@ -18,7 +18,7 @@ import {
 } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { waitingWords } from "../wording/prompt.ts";
-import { appeared, notYetAppeared } from "../wording/start.ts";
+import { appeared, mayHaveAppeared, notYetAppeared } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { takeAnswer } from "./answer.ts";
 import { checkedPattern, checkNotAborted, type ToolCall, type ToolContext, taskOf } from "./call.ts";
@@ -111,10 +111,11 @@ export async function bashSend(context: ToolContext, call: ToolCall, args: Argum
   if (hasExited(task.state)) await awaitTask(task, []);
   await checkSuspended(task);
 
-  const { state, output, caption, footer } = await takeAnswer(context, call, task);
+  const { state, output, caption, footer, isUnavailable } = await takeAnswer(context, call, task);
+  const notSeen = isUnavailable ? mayHaveAppeared : notYetAppeared;
   const lineBytes = context.engine.platform.terminalLineBytes;
   const hints = [
-    pattern && (found.kind === "matched" ? `${appeared(pattern, waited)}.` : notYetAppeared(pattern, waited)),
+    pattern && (found.kind === "matched" ? `${appeared(pattern, waited)}.` : notSeen(pattern, waited)),
     (asksForSecret(output) || found.kind === "asked") && waitingWords(task, output),
     screen &&
       hasLongLine(keys, lineBytes) &&

@@ -50,6 +50,7 @@ export class ForegroundRun {
   promoter: Promoter | undefined;
   matched: { readonly afterMs: number; readonly line: string | undefined } | undefined;
   hasInvalidUtf8 = false;
+  isLogUnavailable = false;
   readonly problems: string[] = [];
   /** The line that is still being written. */
   readonly unfinished = new Subject<string>();
@@ -120,10 +121,12 @@ export class ForegroundRun {
     const output = foregroundOutput(task, () => this.problems.push(LOG_FAILED)).pipe(
       tap((passage) => this.#deliver(passage, options)),
       catchError((error) => {
+        this.isLogUnavailable = true;
         this.problems.push(`[log unavailable: ${messageOf(error)}]`);
         return EMPTY;
       }),
-      share(),
+      // A log that cannot be opened ends this at once, and the second subscriber must not try again.
+      share({ resetOnComplete: false }),
     );
     const found = await awaitTask(task, [output.pipe(ignoreElements()), this.#failedStops(task, options.signal)], {
       promotions: merge(this.#match(task, output), promotions(this.#context, this.#call, task)),

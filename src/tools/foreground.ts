@@ -8,6 +8,7 @@ import {
   type Dependency,
   digestOf,
   hasLeftovers,
+  type Pattern,
   type Task,
   type TaskSpec,
 } from "../streams/task/index.ts";
@@ -17,6 +18,7 @@ import {
   appeared,
   heldOutputWords,
   matchedLine,
+  mayHaveAppeared,
   movedToBackground,
   neverAppeared,
   waitingFor,
@@ -30,6 +32,13 @@ import { type Result, reply } from "./reply.ts";
 
 const NO_EXIT_CODE = /Command terminated without an exit code$/;
 
+/** Pi's tool takes it that a command printed nothing if it was handed nothing. */
+const outputOf = (run: ForegroundRun, result: Result): string =>
+  run.isLogUnavailable ? textOf(result).replace(/^\(no output\)/, "(output unknown)") : textOf(result);
+
+const notSeen = (run: ForegroundRun, pattern: Pattern): string =>
+  run.isLogUnavailable ? mayHaveAppeared(pattern) : neverAppeared(pattern);
+
 /** What we have to add to Pi's own answer, which for most commands is nothing. */
 function remarksOn(run: ForegroundRun, spec: TaskSpec, output: string): string {
   const { task, matched, problems } = run;
@@ -41,7 +50,7 @@ function remarksOn(run: ForegroundRun, spec: TaskSpec, output: string): string {
     encoding,
     ...problems,
     logLimitWords(task),
-    waitFor && (matched ? `${appeared(waitFor, matched.afterMs)}.` : neverAppeared(waitFor)),
+    waitFor && (matched ? `${appeared(waitFor, matched.afterMs)}.` : notSeen(run, waitFor)),
     matchedLine(matched?.line, output),
     task.isListed && `${listed} as task ${label(task)}.`,
     !task.isListed && task.location && `[${oneLine(task.location, 80)}]`,
@@ -58,7 +67,7 @@ async function promotedResult(
   const task = run.task as Task;
   const details = result.details as BashToolDetails | undefined;
   const { exit_code: _none, ...data } = result.structuredContent as Record<string, unknown>;
-  let output = textOf(result);
+  let output = outputOf(run, result);
   const copy = details?.fullOutputPath;
   if (copy) {
     // Pi's copy stops here, and the log goes on.
@@ -77,7 +86,7 @@ async function promotedResult(
         : waitingFor(task),
     advice: [
       ...run.problems,
-      waitFor && !matched && neverAppeared(waitFor),
+      waitFor && !matched && notSeen(run, waitFor),
       task.log.written() === 0 && heldOutputWords(task),
       adviceOnStart(context, call, task),
       matchedLine(run.matched?.line, output),
@@ -133,7 +142,7 @@ export async function runForeground(
     };
     const result = flood.corrected(await tool.execute(call.id, { command, timeout }, call.signal, show, call.ctx));
     if (run.promoter && run.task?.isListed) return await promotedResult(context, call, run, result);
-    const output = (result.isError ? await cutTrouble(context, run.task, result) : "") + textOf(result);
+    const output = (result.isError ? await cutTrouble(context, run.task, result) : "") + outputOf(run, result);
     const text = output + remarksOn(run, spec, output);
     const listed = run.task?.isListed && {
       structuredContent: { ...(result.structuredContent as object), task_id: run.task.id },

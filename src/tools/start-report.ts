@@ -26,6 +26,7 @@ import { waitingWords } from "../wording/prompt.ts";
 import { MAYBE_SILENT, roundWords } from "../wording/round.ts";
 import {
   appeared,
+  mayHaveAppeared,
   movedToBackground,
   neverAppeared,
   notWatchingWords,
@@ -173,7 +174,8 @@ export async function reportStart(
   const answer = await takeAnswer(context, call, task);
   const { state, output, footer } = answer;
   const wasSeen = state.ready !== undefined || (pattern && hasEnded(state) && (await isInLog(task, pattern, 0)));
-  const missed = pattern && !wasSeen && task.execution ? (state.readyUnknown ?? neverAppeared(pattern)) : undefined;
+  const notSeen = answer.isUnavailable ? mayHaveAppeared : neverAppeared;
+  const missed = pattern && !wasSeen && task.execution ? (state.readyUnknown ?? notSeen(pattern)) : undefined;
   if (hasEnded(state) && killReasonOf(state) === "timed out" && spec.timeout) {
     interruption ??= `Command timed out after ${spec.timeout} seconds`;
   }

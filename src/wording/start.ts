@@ -15,6 +15,9 @@ export const matchedLine = (line: string | undefined, output: string): string | 
 
 export const neverAppeared = (pattern: Pattern): string => `${awaited(pattern)} never appeared in the output.`;
 
+/** For when the log could not be read. */
+export const mayHaveAppeared = (pattern: Pattern): string => `Whether ${awaited(pattern)} appeared is unknown.`;
+
 export const notYetAppeared = (pattern: Pattern, ms: number): string =>
   `${awaited(pattern)} has not appeared after ${duration(ms)}.`;
 

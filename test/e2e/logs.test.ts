@@ -156,6 +156,35 @@ test("a foreground command that deletes its own log is never said to have printe
   for (const { text } of await pi.run(Array(10).fill(wipe))) expect(text).toMatch(/^before\nafter\n$|log unavailable/);
 });
 
+test("a log that is deleted before it is first read is unavailable, and what it held is unknown", async () => {
+  const home = await useHome();
+  preload(
+    home,
+    `const { openSync } = fs;
+fs.openSync = (path, flags, ...rest) => {
+  const fd = openSync(path, flags, ...rest);
+  if (flags === "ax" && String(path).endsWith(".log")) fs.unlinkSync(path);
+  return fd;
+};`,
+  );
+  const pi = await usePi({ home });
+  expect((await pi.call("bash", { command: "echo UP" })).text).toMatch(/^\(output unknown\)\s+\[log unavailable/);
+
+  const waitFor = "UP";
+  const { data } = await pi.call("bash", { command: "read -r line; echo UP", stdin: "pipe" });
+  const results = [
+    await pi.call("bash", { command: "echo UP", waitFor }),
+    await pi.call("bash", { command: "echo UP", waitFor, stdin: "pipe" }),
+    await pi.call("bash_send", { id: data.task_id, input: "go\n", waitFor }),
+    await pi.call("bash_output", { id: data.task_id, waitFor }),
+  ];
+  for (const { text } of results) {
+    expect(text.match(/log unavailable/g)).toHaveLength(1);
+    expect(text).toContain('Whether "UP" appeared is unknown.');
+    expect(text).not.toMatch(/no output|never appeared|has not appeared/);
+  }
+});
+
 test("a log write that fails ends that command with the reason, and no other", async () => {
   const home = await useHome();
   const bin = join(home.root, "bin");

@@ -145,6 +145,7 @@ test("what cannot be followed is an error that names the path and the cause", as
   for (const [path, cause] of causes)
     await expect(textsOf(tailFile(path))).rejects.toThrow(`Cannot read ${path}: ${cause}`);
   await expect(textsOf(tailFile(useLog(), { follow: false }))).rejects.toMatchObject({ code: "ENOENT" });
+  await expect(textsOf(tailFile(useLog(), { mustExist: true }))).rejects.toMatchObject({ code: "ENOENT" });
   await expect(textsOf(tailFile(fifo, { from: -1 }))).rejects.toThrow(
     '"from" must be "start", "end" or a byte offset, not -1',
   );

@@ -36,6 +36,8 @@ export interface TailOptions {
   readonly from?: "start" | "end" | number;
   /** With `false`, read what is there and complete; a missing file is then an error. Default: true. */
   readonly follow?: boolean;
+  /** With `true`, a file that is missing when you subscribe is an error, also when following. Default: false. */
+  readonly mustExist?: boolean;
   /** When this emits, read to the end once more and complete. Unlike `takeUntil`, that loses no last bytes. */
   readonly until?: ObservableInput<unknown>;
   /** Called after each chunk. The next chunk waits for the promise it returns, which holds the reader back. */
@@ -86,14 +88,14 @@ function unreadable(path: string | URL, cause: unknown): Error {
 }
 
 function openReader(path: string | URL, options: TailOptions): LogReader {
-  const { from = "start", follow = true, orGzipped = false, reopen = true } = options;
+  const { from = "start", follow = true, mustExist = false, orGzipped = false, reopen = true } = options;
   try {
     if (from !== "start" && from !== "end" && !(Number.isSafeInteger(from) && from >= 0)) {
       throw new RangeError(`"from" must be "start", "end" or a byte offset, not ${JSON.stringify(from)}`);
     }
     if (path === "") throw new RangeError("the path is empty");
     const file = path instanceof URL ? fileURLToPath(path) : resolve(path);
-    return new LogReader(file, { from, mustExist: !follow, orGzipped, reopen });
+    return new LogReader(file, { from, mustExist: mustExist || !follow, orGzipped, reopen });
   } catch (cause) {
     throw unreadable(path, cause);
   }

@@ -18,7 +18,7 @@ export function foregroundChunks(task: Task, onLogFailed: () => void): Observabl
       if (index === 0) onLogFailed();
       return of(bytes).pipe(map(() => ({ bytes, offset, reset: false })));
     }),
-    startWith(task.log.chunks({ from: 0, until: merge(isAllThere, unlogged) })),
+    startWith(task.log.chunks({ from: 0, mustExist: true, until: merge(isAllThere, unlogged) })),
     concatAll(),
     tap((chunk) => {
       offset = chunk.offset + chunk.bytes.length;
