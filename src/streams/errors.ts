@@ -8,6 +8,8 @@ export const codeOf = (error: unknown): string | undefined => (error as NodeJS.E
 /** The file or process does not exist. */
 export const isGone = (error: unknown): boolean => ["ENOENT", "ENOTDIR", "ESRCH"].includes(codeOf(error) ?? "");
 
+export const isDiskFull = (error: unknown): boolean => ["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "");
+
 /** Windows refuses to rename, replace or delete a file that another process has open, unless that one allows it. */
 export const isHeld = (error: unknown): boolean => ["EBUSY", "EPERM"].includes(codeOf(error) ?? "");
 

@@ -6,11 +6,13 @@ import {
   background,
   bash,
   body,
+  created,
   finish,
   gate,
   logFolder,
   noticesIn,
   open,
+  preload,
   running,
   runs,
   startHeadless,
@@ -224,6 +226,30 @@ test("a kept watcher still gives verdicts, and pi-bg sees and kills what was kep
     { name: "tsc", session_id: sessionId },
     { name: "web", session_id: sessionId },
   ]);
+  expect((await piBg("kill", "web")).code).toBe(0);
+  await pi.notice(/bg-2 \(web\) killed \(killed by user\)/);
+});
+
+test("what a full disk kept out of the journal is written once there is room", async () => {
+  const home = await useHome();
+  preload(
+    home,
+    `const { appendFileSync } = fs;
+fs.appendFileSync = (path, ...rest) => {
+  if (!String(path).endsWith("journal.jsonl") || fs.existsSync("room")) return appendFileSync(path, ...rest);
+  fs.writeFileSync("refused", "");
+  throw Object.assign(new Error("no space left"), { code: "ENOSPC" });
+};`,
+  );
+  const pi = await usePi({ home });
+  await finish(pi, "exit 3");
+  await pi.run([service("web")]);
+  await created(home, "refused");
+  open(home, "room");
+  const piBg = piBgIn(home);
+  const listed = async () => JSON.parse((await piBg("ls", "--all", "--json")).stdout);
+  await until(async () => (await listed()).length === 2, "both tasks in pi-bg's list");
+  expect(await listed()).toContainEqual(expect.objectContaining({ state: "exited", exit_code: 3 }));
   expect((await piBg("kill", "web")).code).toBe(0);
   await pi.notice(/bg-2 \(web\) killed \(killed by user\)/);
 });

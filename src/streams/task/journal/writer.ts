@@ -12,10 +12,13 @@ import {
   mergeMap,
   type Observable,
   of,
+  retry,
   shareReplay,
   takeUntil,
   tap,
+  throwError,
 } from "rxjs";
+import { isDiskFull } from "../../errors.ts";
 import { sessionFolder } from "../../log/storage.ts";
 import type { ProcessIdentity } from "../../process/platform/platform.ts";
 import { SIZE_MS } from "../../time.ts";
@@ -31,6 +34,7 @@ import { rememberService } from "./services.ts";
 type Draft = Exclude<Entry, StartEntry> | Omit<StartEntry, "owner">;
 
 const version = JOURNAL_VERSION;
+const DISK_FULL_RETRY_MS = 1000;
 
 function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
   const { root, project, settings, clock } = engine;
@@ -112,6 +116,8 @@ export function keepJournal(engine: Engine): Observable<unknown> {
     endsWhole = false;
     appendFileSync(path, `${separator}${JSON.stringify(entry)}\n`, { mode: 0o600 });
     endsWhole = true;
+  };
+  const remember = (entry: Entry): void => {
     // A task that was kept or adopted is remembered already, and perhaps for another folder.
     if (entry.type === "start" && dirname(join(root, entry.log)) === folder) rememberService(root, entry);
   };
@@ -119,13 +125,19 @@ export function keepJournal(engine: Engine): Observable<unknown> {
     logError("journal", error);
     return EMPTY;
   };
+  /** Later entries wait behind the one that found no room, so the order holds. */
+  const waitForRoom = (error: unknown): Observable<unknown> =>
+    isDiskFull(error) && !engine.isClosed ? engine.clock.after(DISK_FULL_RETRY_MS) : throwError(() => error);
   return engine.events.pipe(
     // A recalled task has one event, when it is listed.
     filter(({ type, task }) => type === "started" || engine.bookmark(task).isRecalled === true),
     mergeMap(({ task }) => draftsOf(engine, task).pipe(catchError(skip))),
     concatMap((draft) =>
       self.pipe(
-        tap((owner) => append(draft.type === "start" ? { ...draft, owner } : draft)),
+        map((owner): Entry => (draft.type === "start" ? { ...draft, owner } : draft)),
+        tap(append),
+        retry({ delay: waitForRoom }),
+        tap(remember),
         catchError(skip),
       ),
     ),
