@@ -5,6 +5,7 @@ import {
   endWith,
   filter,
   ignoreElements,
+  lastValueFrom,
   map,
   merge,
   type Observable,
@@ -14,6 +15,7 @@ import {
   shareReplay,
   startWith,
   take,
+  takeUntil,
 } from "rxjs";
 import { coalesce } from "../../coalesce.ts";
 import type { LogError } from "../../errors.ts";
@@ -104,7 +106,13 @@ export function followDetached(
   return {
     ...supervision,
     events,
-    hasLeftovers: async (options) => !killed && tree.hasLeftovers(options),
+    async hasLeftovers(options) {
+      // The last output can fail to be written just after the exit, and the task must not end without that news.
+      const end = killed ? undefined : await readEnd().catch(() => undefined);
+      const lastEvents = events.pipe(takeUntil(after(graceMs + KILL_WAIT_MS)));
+      if (end?.outcome.kind === "killed") await lastValueFrom(lastEvents, { defaultValue: undefined });
+      return !killed && tree.hasLeftovers(options);
+    },
     async stop(request) {
       const { reason } = request;
       if (reason && (await tree.isAlive())) {
