@@ -1,7 +1,10 @@
 import { filter, interval, type Observable, type SchedulerLike, share } from "rxjs";
 import { after, SIZE_MS } from "./time.ts";
 
-/** Time on one scheduler. The engine reads no other time, so its tests can run in virtual time. */
+/**
+ * Time on one scheduler. The engine schedules by no other time, so its tests can run in virtual time. What stands for a
+ * file's time, or is compared with one, uses the wall clock as the file system does.
+ */
 export interface Clock {
   readonly scheduler: SchedulerLike;
   /** One timer for every task's size check. */

@@ -5,6 +5,7 @@ import { followDetached } from "../../src/streams/process/executions/detached.ts
 test("a log write that fails just after a detached command's exit is reported before the look that ends it", async () => {
   let outcome: object = { kind: "exited", code: 127 };
   let isAlive = true;
+  let duringLook = () => {};
   const livenessTicks = new Subject();
   const system = {
     livenessTicks,
@@ -12,7 +13,10 @@ test("a log write that fails just after a detached command's exit is reported be
     identify: async () => (isAlive ? { start: "1" } : undefined),
     tree: () => ({
       isAlive: async () => isAlive,
-      hasLeftovers: async () => false,
+      async hasLeftovers() {
+        duringLook();
+        return false;
+      },
       stopTarget: () => new Promise(() => {}),
     }),
   };
@@ -24,8 +28,10 @@ test("a log write that fails just after a detached command's exit is reported be
   expect(await execution.hasLeftovers({ daemons: true })).toBe(false);
   expect(seen).toEqual(["exited"]);
 
-  outcome = { kind: "killed", reason: "log write failed" };
-  isAlive = false;
+  duringLook = () => {
+    outcome = { kind: "killed", reason: "log write failed" };
+    isAlive = false;
+  };
   const look = execution.hasLeftovers({ daemons: true }).then(() => seen.push("looked"));
   setImmediate(() => livenessTicks.next(0));
   await look;

@@ -107,11 +107,13 @@ export function followDetached(
     ...supervision,
     events,
     async hasLeftovers(options) {
-      // The last output can fail to be written just after the exit, and the task must not end without that news.
-      const end = killed ? undefined : await readEnd().catch(() => undefined);
+      if (killed) return false;
+      const isAnyLeft = await tree.hasLeftovers(options);
+      // The last write to the log can fail after the exit, even during that look, and the task must not end unaware.
+      const end = await readEnd().catch(() => undefined);
       const lastEvents = events.pipe(takeUntil(after(graceMs + KILL_WAIT_MS)));
       if (end?.outcome.kind === "killed") await lastValueFrom(lastEvents, { defaultValue: undefined });
-      return !killed && tree.hasLeftovers(options);
+      return !killed && isAnyLeft;
     },
     async stop(request) {
       const { reason } = request;
