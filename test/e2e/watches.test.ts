@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { background, bash, count, finish, footerShows, gate, open, runs } from "../support/core-helpers.ts";
@@ -25,7 +25,11 @@ test("a watch covers unread output and an unfinished line, and fires once", asyn
 
 test("tsc --watch wakes the model once with all the errors of one rebuild", async () => {
   const pi = await usePi();
-  const write = (name, text) => writeFileSync(join(pi.home.cwd, name), text);
+  // Writing in place is two changes, a truncation and a write, and tsc may then build twice.
+  const write = (name, text) => {
+    writeFileSync(join(pi.home.root, name), text);
+    renameSync(join(pi.home.root, name), join(pi.home.cwd, name));
+  };
   write("tsconfig.json", JSON.stringify({ compilerOptions: { noEmit: true, types: [], lib: ["es5"] } }));
   write("a.ts", "export const a = 1;\n");
   await pi.run([
