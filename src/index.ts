@@ -2,12 +2,12 @@ import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-w
 import type { KeyId } from "@earendil-works/pi-tui";
 import { logError } from "./debug.ts";
 import { closeEarlierSession, handovers, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
+import { Providers } from "./process/providers.ts";
 import type { Runtime } from "./runtime.ts";
 import { reopenFolder, scheduleChores } from "./session-files.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { messageOf } from "./streams/errors.ts";
 import { releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
-import { Providers } from "./streams/process/providers.ts";
 import { prepareArguments } from "./tools/arguments.ts";
 import { BashOwner } from "./tools/bash-owner.ts";
 import { type Arguments, TOOLS, type ToolName } from "./tools/definitions.ts";

@@ -1,5 +1,5 @@
 import type { Observable } from "rxjs";
-import { processWide } from "./streams/process-wide.ts";
+import { processWide } from "./process/process-wide.ts";
 import type { Engine, Handover } from "./streams/task/index.ts";
 import type { TaskAnnouncement } from "./streams/task-announcement.ts";
 

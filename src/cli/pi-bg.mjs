@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import "../streams/strip-types.mjs";
+import "../process/strip-types.mjs";
 
 const { main } = await import("./main.ts");
 process.exitCode = await main(process.argv.slice(2));

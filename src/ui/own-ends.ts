@@ -1,7 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { EMPTY, filter, map, mergeMap, type Observable, startWith, tap } from "rxjs";
+import { processWide } from "../process/process-wide.ts";
 import type { Settings } from "../settings.ts";
-import { processWide } from "../streams/process-wide.ts";
 import { type Engine, endNews, hasEnded, isUsersTask, killReasonOf, type Task } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { OWN_END_TYPE, type OwnEnd } from "../wording/chat-details.ts";

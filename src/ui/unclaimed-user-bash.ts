@@ -6,7 +6,7 @@ import {
   type UserBashEventResult,
 } from "@earendil-works/pi-coding-agent";
 import { logError } from "../debug.ts";
-import { processWide } from "../streams/process-wide.ts";
+import { processWide } from "../process/process-wide.ts";
 
 type Answer = Promise<UserBashEventResult | undefined>;
 

@@ -1,6 +1,6 @@
 import { firstValueFrom, Subject } from "rxjs";
 import { expect, test } from "vitest";
-import { followDetached } from "../../src/streams/process/executions/detached.ts";
+import { followDetached } from "../../src/process/executions/detached.ts";
 
 test("a log write that fails just after a detached command's exit is reported before the look that ends it", async () => {
   let outcome: object = { kind: "exited", code: 127 };

@@ -1,10 +1,10 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { ExitLatch } from "../../src/streams/process/executions/exit-latch.ts";
-import { parseSockets } from "../../src/streams/process/platform/darwin/ports.ts";
-import { parseTable } from "../../src/streams/process/platform/darwin/table.ts";
-import { listenersOf } from "../../src/streams/process/platform/posix/listeners.ts";
-import { ReportReader } from "../../src/streams/process/platform/posix/reports.ts";
+import { ExitLatch } from "../../src/process/executions/exit-latch.ts";
+import { parseSockets } from "../../src/process/platform/darwin/ports.ts";
+import { parseTable } from "../../src/process/platform/darwin/table.ts";
+import { listenersOf } from "../../src/process/platform/posix/listeners.ts";
+import { ReportReader } from "../../src/process/platform/posix/reports.ts";
 
 // Written by hand in the layout of macOS's ps and lsof; not captured on a Mac.
 describe("macOS's listings", () => {

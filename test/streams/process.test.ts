@@ -5,11 +5,11 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { encodeKeys } from "../../src/streams/process/keys.ts";
-import { listeningSockets } from "../../src/streams/process/platform/darwin/ports.ts";
-import { readTable } from "../../src/streams/process/platform/darwin/table.ts";
-import { relayScript } from "../../src/streams/process/platform/posix/scripts.ts";
-import { quote } from "../../src/streams/process/platform/posix/shell.ts";
+import { encodeKeys } from "../../src/process/keys.ts";
+import { listeningSockets } from "../../src/process/platform/darwin/ports.ts";
+import { readTable } from "../../src/process/platform/darwin/table.ts";
+import { relayScript } from "../../src/process/platform/posix/scripts.ts";
+import { quote } from "../../src/process/platform/posix/shell.ts";
 import { useFolder } from "../support/streams.ts";
 
 describe("key tokens", () => {

@@ -14,7 +14,7 @@ import {
   VirtualTimeScheduler,
 } from "rxjs";
 import { expect, onTestFinished } from "vitest";
-import { NOTHING_TO_STOP, STOPPED } from "../../src/streams/process/execution.ts";
+import { NOTHING_TO_STOP, STOPPED } from "../../src/process/execution.ts";
 import { Engine, readyNotices } from "../../src/streams/task/index.ts";
 import { TaskLog } from "../../src/streams/task/store/task-log.ts";
 import { wording } from "../../src/wording/notice.ts";

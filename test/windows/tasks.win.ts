@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { sessionPids } from "../../src/streams/process/platform/windows/bash-session.ts";
+import { sessionPids } from "../../src/process/platform/windows/bash-session.ts";
 import { background, bash, logFolder, open, preload, timesTold } from "../support/core-helpers.ts";
 import { until } from "../support/until.ts";
 import { counted, family, isWine, node, plain, scripts, sharedPi } from "./support/windows.ts";

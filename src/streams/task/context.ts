@@ -1,6 +1,6 @@
+import type { Platform } from "../../process/platform/platform.ts";
 import type { Clock } from "../clock.ts";
 import type { LogError } from "../errors.ts";
-import type { Platform } from "../process/platform/platform.ts";
 import type { Store } from "../store.ts";
 import type { Attention, AttentionEvent } from "./attention/attention.ts";
 import type { SummaryKind } from "./attention/news.ts";

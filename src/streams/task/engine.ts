@@ -1,11 +1,11 @@
 import { concatMap, filter, finalize, type Observable, race, type SchedulerLike, Subject, takeUntil, tap } from "rxjs";
+import type { StopReport } from "../../process/execution.ts";
+import type { Plan, Platform } from "../../process/platform/platform.ts";
 import { type Clock, clockOf } from "../clock.ts";
 import { type LogError, messageOf } from "../errors.ts";
 import { guarded } from "../guarded.ts";
 import type { Cursor } from "../log/page.ts";
 import { sessionFolder } from "../log/storage.ts";
-import type { StopReport } from "../process/execution.ts";
-import type { Plan, Platform } from "../process/platform/platform.ts";
 import { Store } from "../store.ts";
 import { keepingAlive } from "../time.ts";
 import { type Attention, type AttentionEvent, NOTHING_HEARD } from "./attention/attention.ts";

@@ -1,4 +1,4 @@
-import type { Execution, ExecutionEvent, KillReason } from "../process/execution.ts";
+import type { Execution, ExecutionEvent, KillReason } from "../../process/execution.ts";
 import type { RoundEvent } from "../text/rounds/events.ts";
 import type { Matches } from "./matches.ts";
 

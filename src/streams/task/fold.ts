@@ -1,4 +1,4 @@
-import type { Outcome } from "../process/execution.ts";
+import type { Outcome } from "../../process/execution.ts";
 import type { Kill, TaskEvent } from "./events.ts";
 import { type Facts, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
 

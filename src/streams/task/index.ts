@@ -1,13 +1,13 @@
 /** The engine's facade: all that the tools, the views and the wording know of tasks and processes. */
-export { commandEnvironment, MAX_COMMAND_BYTES } from "../process/command.ts";
-export { type Input, LAUNCHER_ERROR, signalName } from "../process/execution.ts";
-export { encodeKeys, MAX_INPUT_BYTES } from "../process/keys.ts";
-export { currentPlatform } from "../process/platform/index.ts";
-export { locationOf, type Plan } from "../process/platform/platform.ts";
-export { withPrelude } from "../process/provider-shells.ts";
-export type { Providers } from "../process/providers.ts";
-export { routeOf } from "../process/routing.ts";
-export { type Screen, SHARED_MODES } from "../process/screen.ts";
+export { commandEnvironment, MAX_COMMAND_BYTES } from "../../process/command.ts";
+export { type Input, LAUNCHER_ERROR, signalName } from "../../process/execution.ts";
+export { encodeKeys, MAX_INPUT_BYTES } from "../../process/keys.ts";
+export { currentPlatform } from "../../process/platform/index.ts";
+export { locationOf, type Plan } from "../../process/platform/platform.ts";
+export { withPrelude } from "../../process/provider-shells.ts";
+export type { Providers } from "../../process/providers.ts";
+export { routeOf } from "../../process/routing.ts";
+export { type Screen, SHARED_MODES } from "../../process/screen.ts";
 export {
   type Attention,
   type AttentionEvent,

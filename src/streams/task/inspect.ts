@@ -1,5 +1,5 @@
 import { concatMap, defer, endWith, filter, map, type Observable, repeat, take, takeUntil } from "rxjs";
-import type { Listener } from "../process/execution.ts";
+import type { Listener } from "../../process/execution.ts";
 import { isAlive } from "./state.ts";
 import type { Task } from "./task.ts";
 

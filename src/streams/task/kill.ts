@@ -1,5 +1,5 @@
+import type { KillReason, StopReport } from "../../process/execution.ts";
 import { messageOf } from "../errors.ts";
-import type { KillReason, StopReport } from "../process/execution.ts";
 import type { EngineContext } from "./context.ts";
 import { hasExited, isDisconnected } from "./state.ts";
 import { stopTask } from "./stop.ts";

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { concatMap, defaultIfEmpty, type Observable, takeUntil } from "rxjs";
+import { releaseControl } from "../../process/executions/remote.ts";
+import type { LaunchRequest, Plan, ProcessIdentity } from "../../process/platform/platform.ts";
+import { locationOf } from "../../process/platform/platform.ts";
 import { messageOf } from "../errors.ts";
 import { makePrivateFolder } from "../log/storage.ts";
-import { releaseControl } from "../process/executions/remote.ts";
-import type { LaunchRequest, Plan, ProcessIdentity } from "../process/platform/platform.ts";
-import { locationOf } from "../process/platform/platform.ts";
 import type { EngineContext } from "./context.ts";
 import type { Launched } from "./events.ts";
 import { type Dependency, firstFailure, servicesBehind } from "./probes/dependencies.ts";

@@ -1,4 +1,4 @@
-import type { KillReason, Outcome } from "../process/execution.ts";
+import type { KillReason, Outcome } from "../../process/execution.ts";
 import type { Round } from "../text/rounds.ts";
 import type { Kill, Launched, Listing, Outage } from "./events.ts";
 import type { Matches } from "./matches.ts";

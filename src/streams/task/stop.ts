@@ -1,6 +1,6 @@
 import { elementAt, firstValueFrom, race } from "rxjs";
+import { NOTHING_TO_STOP, STOPPED, type StopReport } from "../../process/execution.ts";
 import { messageOf } from "../errors.ts";
-import { NOTHING_TO_STOP, STOPPED, type StopReport } from "../process/execution.ts";
 import { debugTask, type EngineContext } from "./context.ts";
 import type { Kill, StopResult } from "./events.ts";
 import { hasExited, type TaskState } from "./state.ts";

@@ -1,6 +1,6 @@
 import { distinctUntilChanged, filter, map, type Observable, share, skip, take, takeUntil, takeWhile } from "rxjs";
+import type { Execution } from "../../process/execution.ts";
 import type { Clock } from "../clock.ts";
-import type { Execution } from "../process/execution.ts";
 import { Store } from "../store.ts";
 import type { TaskEvent } from "./events.ts";
 import { fold } from "./fold.ts";

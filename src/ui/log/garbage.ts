@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { processWide } from "../../streams/process-wide.ts";
+import { processWide } from "../../process/process-wide.ts";
 
 // Reading a log makes short-lived buffers and strings, of which V8 lets up to 100 MiB pile up before it frees any. So
 // the views ask for a collection of the young objects as they read. One takes about a millisecond.

@@ -1,5 +1,5 @@
+import type { Outcome } from "../../../process/execution.ts";
 import type { Cursor } from "../../log/page.ts";
-import type { Outcome } from "../../process/execution.ts";
 import type { Round } from "../../text/rounds.ts";
 import type { Outage } from "../events.ts";
 import type { Watch } from "../spec.ts";

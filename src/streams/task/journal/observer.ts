@@ -20,11 +20,11 @@ import {
   takeWhile,
   toArray,
 } from "rxjs";
+import { type Execution, NOTHING_TO_STOP, STOPPED, type StopReport } from "../../../process/execution.ts";
+import type { Platform } from "../../../process/platform/platform.ts";
 import { type Clock, clockOf } from "../../clock.ts";
 import { messageOf } from "../../errors.ts";
 import { ownersOf, sessionFolder, sessionIdOf } from "../../log/storage.ts";
-import { type Execution, NOTHING_TO_STOP, STOPPED, type StopReport } from "../../process/execution.ts";
-import type { Platform } from "../../process/platform/platform.ts";
 import { FOLLOW_MS, SIZE_MS } from "../../time.ts";
 import type { KillResult } from "../kill.ts";
 import { hasEnded, isAlive } from "../state.ts";

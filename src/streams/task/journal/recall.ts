@@ -1,9 +1,9 @@
 // From what a journal says of a task to a task that can be listed and read. Nothing here follows or stops it.
 import { join } from "node:path";
 import { NEVER } from "rxjs";
+import { type Execution, NOTHING_TO_STOP, type Outcome } from "../../../process/execution.ts";
+import { UNSEEN } from "../../../process/executions/supervision.ts";
 import { isLive } from "../../log/storage.ts";
-import { type Execution, NOTHING_TO_STOP, type Outcome } from "../../process/execution.ts";
-import { UNSEEN } from "../../process/executions/supervision.ts";
 import type { EngineContext } from "../context.ts";
 import type { Listing } from "../events.ts";
 import type { TaskSpec } from "../spec.ts";

@@ -18,9 +18,9 @@ import {
   tap,
   throwError,
 } from "rxjs";
+import type { ProcessIdentity } from "../../../process/platform/platform.ts";
 import { isDiskFull } from "../../errors.ts";
 import { sessionFolder } from "../../log/storage.ts";
-import type { ProcessIdentity } from "../../process/platform/platform.ts";
 import { SIZE_MS } from "../../time.ts";
 import type { Engine } from "../engine.ts";
 import { hasEnded, hasExited } from "../state.ts";

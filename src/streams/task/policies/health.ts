@@ -14,7 +14,7 @@ import {
   take,
   takeUntil,
 } from "rxjs";
-import type { Listener } from "../../process/execution.ts";
+import type { Listener } from "../../../process/execution.ts";
 import { digest } from "../../text/digest.ts";
 import type { EngineContext } from "../context.ts";
 import { cpuIdle, findListeners } from "../inspect.ts";

@@ -1,6 +1,6 @@
 import { firstValueFrom, from, lastValueFrom, mergeMap, race, toArray } from "rxjs";
+import type { Execution } from "../../../process/execution.ts";
 import { messageOf } from "../../errors.ts";
-import type { Execution } from "../../process/execution.ts";
 import type { EngineContext } from "../context.ts";
 import type { Status } from "../state.ts";
 import { Task } from "../task.ts";

@@ -1,0 +1,26 @@
+import { exhaustMap, lastValueFrom, startWith, takeUntil, takeWhile } from "rxjs";
+import { after, every } from "../../streams/time.ts";
+import type { StopRequest } from "../execution.ts";
+import type { StopTarget } from "../platform/system.ts";
+
+export const KILL_WAIT_MS = 1000;
+const DEATH_CHECK_MS = 25;
+
+/** Asks `isOver` at once and then every 25 ms, until it says yes or `ms` have passed. Gives its last answer. */
+export function isOverWithin(ms: number, isOver: () => Promise<boolean>): Promise<boolean> {
+  const answers = every(DEATH_CHECK_MS).pipe(takeUntil(after(ms)), startWith(0), exhaustMap(isOver));
+  return lastValueFrom(answers.pipe(takeWhile((over) => !over, true)));
+}
+
+/** The requested signal, the grace, and then SIGKILL. "absent" means that there was nothing to stop. */
+export async function stopSequence(
+  target: StopTarget,
+  { signal, graceMs }: Pick<StopRequest, "signal" | "graceMs">,
+): Promise<"absent" | "stopped" | "survived"> {
+  if (!(await target.send(signal))) return "absent";
+  if (signal !== "SIGKILL") {
+    if (await target.endsWithin(graceMs)) return "stopped";
+    await target.send("SIGKILL");
+  }
+  return (await target.endsWithin(KILL_WAIT_MS)) ? "stopped" : "survived";
+}

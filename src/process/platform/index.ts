@@ -1,0 +1,33 @@
+import { existsSync } from "node:fs";
+import type { LogError } from "../../streams/errors.ts";
+import { followDetached, isAlive } from "../executions/detached.ts";
+import { launch } from "../executions/launch.ts";
+import { darwin } from "./darwin/index.ts";
+import { linux } from "./linux/index.ts";
+import type { Platform } from "./platform.ts";
+import type { System } from "./system.ts";
+
+// Its many modules would cost every other system time and memory.
+const windows = process.platform === "win32" ? (await import("./windows/index.ts")).windows : undefined;
+
+/** A Unix with no procfs is taken to have `ps` and `lsof`, as macOS does. */
+const SYSTEMS: Partial<Record<NodeJS.Platform, (() => System) | undefined>> = {
+  linux: () => (existsSync("/proc/self/stat") ? linux() : darwin()),
+  darwin,
+  win32: windows,
+};
+
+export function currentPlatform(logError: LogError): Platform {
+  const system = (SYSTEMS[process.platform] ?? darwin)();
+  return {
+    launch: (request) => launch(system, request, logError),
+    followDetached: (handle) => followDetached(system, handle, logError),
+    identify: system.identify,
+    isAlive: (identity) => isAlive(system, identity),
+    readEndRecord: system.endRecords.read,
+    nativePath: (path) => system.nativePath?.(path) ?? path,
+    terminalLineBytes: system.terminalLineBytes,
+    expectCommands: (count) => system.expectCommands?.(count),
+    dispose: () => system.dispose(),
+  };
+}

@@ -1,0 +1,38 @@
+import { sizeTicks } from "../../../streams/time.ts";
+import type { Inspector } from "../posix/inspector.ts";
+import { send } from "../posix/signals.ts";
+import { posixSystem } from "../posix/system.ts";
+import type { System } from "../system.ts";
+import { listeningSockets } from "./ports.ts";
+import { Standby } from "./standby.ts";
+import { allProcesses, readProc, readProcess, youngerThan } from "./table.ts";
+import { tagByLimit, tagged } from "./tags.ts";
+
+const inspector: Inspector = {
+  all: allProcesses,
+  find: async (pid) => readProcess(pid),
+  youngerThan,
+  argumentsOf: async (pid) => (await readProc(pid, "cmdline")).replaceAll("\0", " ").trim(),
+  environmentOf: (pid) => readProc(pid, "environ"),
+  tagged,
+  listeningSockets,
+};
+
+/** Linux, seen through procfs. */
+export const linux = (): System =>
+  posixSystem({
+    inspector,
+    signalGroup: (group, signal) => send(-group, signal),
+    tagScript: tagByLimit,
+    // A process's name comes second, in brackets, and may hold anything.
+    tableScript: {
+      list: `cat /proc/[0-9]*/stat | while read -r row; do
+  set -f -- \${row##*) }; [ $1 = Z ] || echo \${row%% *}:$2:$3:$4
+done`,
+      isNamed: 'grep -q "$2" /proc/$1/cmdline',
+    },
+    oldShells: [],
+    standby: new Standby(),
+    livenessTicks: sizeTicks,
+    terminalLineBytes: 4095,
+  });

@@ -1,0 +1,84 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { codeOf, isGone } from "../../../streams/errors.ts";
+import type { ProcessInfo } from "../posix/inspector.ts";
+
+const PROCESSES_PER_TURN = 200;
+const SMALL_FILE_BYTES = 8192;
+const SHORT_RUN = 128;
+const CLOCK_TICKS_PER_SECOND = 100;
+
+let bootId: string | undefined;
+
+export function readProcess(pid: number): ProcessInfo | undefined {
+  let stat: string;
+  try {
+    stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+  } catch (error) {
+    if (isGone(error) || codeOf(error) === "EACCES" || codeOf(error) === "EPERM") return undefined;
+    throw error;
+  }
+  const nameEnd = stat.lastIndexOf(")");
+  const [state, ...fields] = stat.slice(nameEnd + 2).split(" ");
+  const field = (number: number): number => Number(fields[number - 4]); // numbered as in proc(5)
+  const isZombie = state === "X" || (state === "Z" && field(20) <= 1);
+  if (nameEnd < 0 || isZombie) return undefined;
+  bootId ??= readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim();
+  return {
+    pid,
+    parent: field(4),
+    group: field(5),
+    session: field(6),
+    start: `${bootId}/${field(22)}`,
+    cpuSeconds: (field(14) + field(15) + field(16) + field(17)) / CLOCK_TICKS_PER_SECOND,
+    isStopped: state === "T",
+    name: stat.slice(stat.indexOf("(") + 1, nameEnd),
+  };
+}
+
+const pidsAbove = (least: number): number[] =>
+  readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => pid > least);
+
+/** Listing /proc is slow, so a short run of pids is tried one by one. */
+function pidsSince(first: number): number[] {
+  const count = Number(readFileSync("/proc/loadavg", "latin1").split(" ")[4]) - first;
+  if (!(count > 0)) return pidsAbove(0); // the pids have gone round
+  if (count > SHORT_RUN) return pidsAbove(first);
+  return Array.from({ length: count }, (_, index) => first + 1 + index).filter((pid) => existsSync(`/proc/${pid}`));
+}
+
+async function scanProcfs(pids: readonly number[]): Promise<ProcessInfo[]> {
+  const table: ProcessInfo[] = [];
+  for (const [index, pid] of pids.entries()) {
+    if (index % PROCESSES_PER_TURN === PROCESSES_PER_TURN - 1) await nextTurn();
+    const proc = readProcess(pid);
+    if (proc) table.push(proc);
+  }
+  return table;
+}
+
+export const allProcesses = (): Promise<ProcessInfo[]> => scanProcfs(pidsAbove(0));
+
+export const youngerThan = (pid: number): Promise<ProcessInfo[]> => scanProcfs(pidsSince(pid));
+
+/** `readFile` would take 64 KiB for each of these small files, and a look for leftovers reads hundreds. */
+async function readSmall(path: string): Promise<string> {
+  const file = await open(path);
+  try {
+    const buffer = Buffer.allocUnsafe(SMALL_FILE_BYTES);
+    for (let text = ""; ; ) {
+      const { bytesRead } = await file.read(buffer);
+      if (bytesRead === 0) return text;
+      text += buffer.toString("latin1", 0, bytesRead);
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+// Other users' processes, and those that have just gone, read as empty.
+export const readProc = (pid: number, file: string): Promise<string> =>
+  readSmall(`/proc/${pid}/${file}`).catch(() => "");

@@ -1,0 +1,13 @@
+import { codeOf, isGone } from "../../../streams/errors.ts";
+
+/** Returns whether the target exists. A negative `target` is a process group. */
+export function send(target: number, signal: NodeJS.Signals | 0): boolean {
+  // 0 and -1 would mean Pi's own group, and everything the user runs.
+  if (!Number.isInteger(target) || Math.abs(target) <= 1) return false;
+  try {
+    return process.kill(target, signal);
+  } catch (error) {
+    if (!isGone(error) && codeOf(error) !== "EPERM") throw error;
+    return !isGone(error);
+  }
+}

@@ -1,0 +1,3 @@
+import "../../../strip-types.mjs";
+
+await import("./main.ts");

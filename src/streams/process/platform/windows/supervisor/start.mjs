@@ -1,3 +1,0 @@
-import "../../../../strip-types.mjs";
-
-await import("./main.ts");
