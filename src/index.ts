@@ -1,13 +1,13 @@
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { KeyId } from "@earendil-works/pi-tui";
 import { logError } from "./debug.ts";
+import { releaseFolder, sessionFolder, stateRoot } from "./engine/store/folders.ts";
 import { closeEarlierSession, handovers, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
 import { Providers } from "./process/providers.ts";
 import type { Runtime } from "./runtime.ts";
 import { reopenFolder, scheduleChores } from "./session-files.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { messageOf } from "./streams/errors.ts";
-import { releaseFolder, sessionFolder, stateRoot } from "./streams/log/storage.ts";
 import { prepareArguments } from "./tools/arguments.ts";
 import { BashOwner } from "./tools/bash-owner.ts";
 import { type Arguments, TOOLS, type ToolName } from "./tools/definitions.ts";

@@ -1,6 +1,6 @@
 import type { Observable } from "rxjs";
+import type { Engine, Handover } from "./engine/index.ts";
 import { processWide } from "./process/process-wide.ts";
-import type { Engine, Handover } from "./streams/task/index.ts";
 import type { TaskAnnouncement } from "./streams/task-announcement.ts";
 
 /** What a session keeps through `/reload`. */

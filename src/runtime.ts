@@ -1,11 +1,6 @@
 import type { ExtensionAPI, ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
 import { concatMap, first, type Observable, Subject, Subscription, tap } from "rxjs";
 import { debug, logError } from "./debug.ts";
-import { handovers, type LiveSession, liveSessions } from "./live-sessions.ts";
-import type { Settings } from "./settings.ts";
-import { guarded } from "./streams/guarded.ts";
-import { stateRoot } from "./streams/log/storage.ts";
-import { quietScheduler } from "./streams/quiet-scheduler.ts";
 import {
   currentPlatform,
   Engine,
@@ -14,7 +9,12 @@ import {
   keepJournal,
   obeyKillRequests,
   type Providers,
-} from "./streams/task/index.ts";
+} from "./engine/index.ts";
+import { stateRoot } from "./engine/store/folders.ts";
+import { handovers, type LiveSession, liveSessions } from "./live-sessions.ts";
+import type { Settings } from "./settings.ts";
+import { guarded } from "./streams/guarded.ts";
+import { quietScheduler } from "./streams/quiet-scheduler.ts";
 import type { TaskAnnouncement } from "./streams/task-announcement.ts";
 import { oneLine } from "./streams/text/clean.ts";
 import { every, keepingAlive } from "./streams/time.ts";

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { logError } from "./debug.ts";
-import { claimFolder, FOLLOW_SUFFIX } from "./streams/log/storage.ts";
+import { claimFolder, FOLLOW_SUFFIX } from "./engine/store/folders.ts";
 
 const CHORES_DELAY_MS = 300;
 const CHORES_AT_END_MS = 100;

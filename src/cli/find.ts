@@ -1,4 +1,4 @@
-import { isAlive, type Observer, type Sighting } from "../streams/task/index.ts";
+import { isAlive, type Observer, type Sighting } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { isHere, sessionTag, tableOf } from "./table.ts";
 

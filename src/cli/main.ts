@@ -1,9 +1,9 @@
 import { parseArgs } from "node:util";
 import { lastValueFrom } from "rxjs";
+import { currentPlatform, hasEnded, Observer, type Status } from "../engine/index.ts";
+import { stateRoot } from "../engine/store/folders.ts";
 import { codeOf, messageOf } from "../streams/errors.ts";
-import { stateRoot } from "../streams/log/storage.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
-import { currentPlatform, hasEnded, Observer, type Status } from "../streams/task/index.ts";
 import { stripControls } from "../streams/text/clean.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { killWords, label, stateWords } from "../wording/task.ts";

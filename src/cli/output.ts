@@ -18,9 +18,9 @@ import {
   tap,
   toArray,
 } from "rxjs";
+import { digestOf, isAlive, type Observer, type Sighting, type TaskLog } from "../engine/index.ts";
 import { digest, type Passage, sanitize, tailFile } from "../streams/index.ts";
 import type { Chunk } from "../streams/shapes.ts";
-import { digestOf, isAlive, type Observer, type Sighting, type TaskLog } from "../streams/task/index.ts";
 import { linesOf } from "../streams/text/lines.ts";
 import { findSighting } from "./find.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { sep } from "node:path";
-import type { Sighting } from "../streams/task/index.ts";
+import type { Sighting } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { duration, portWords, stateWords } from "../wording/task.ts";
 

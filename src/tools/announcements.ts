@@ -1,6 +1,6 @@
 import { EMPTY, mergeMap, Observable, of, Subject, tap } from "rxjs";
+import { type Engine, type EngineEvent, hasEnded, hasLeftovers } from "../engine/index.ts";
 import { guarded } from "../streams/guarded.ts";
-import { type Engine, type EngineEvent, hasEnded, hasLeftovers } from "../streams/task/index.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
 
 function announcement({ sessionId }: Engine, event: Exclude<EngineEvent, { type: "changed" }>): TaskAnnouncement {

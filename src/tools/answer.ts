@@ -1,5 +1,5 @@
+import { hasEnded, markRead, readNewest, readPosition, type Task, type TaskState } from "../engine/index.ts";
 import { messageOf } from "../streams/errors.ts";
-import { hasEnded, markRead, readNewest, readPosition, type Task, type TaskState } from "../streams/task/index.ts";
 import { lastBytes } from "../streams/text/clip.ts";
 import { encodingWords, gapWords } from "../wording/log.ts";
 import type { ToolCall, ToolContext } from "./call.ts";

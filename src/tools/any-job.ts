@@ -1,5 +1,5 @@
 import { lastValueFrom, merge, takeUntil } from "rxjs";
-import { awaitTask, endNews, hasEnded, isService, resultSize, sign, type Task } from "../streams/task/index.ts";
+import { awaitTask, endNews, hasEnded, isService, resultSize, sign, type Task } from "../engine/index.ts";
 import { duration } from "../wording/task.ts";
 import { markEndShown } from "./answer.ts";
 import type { ToolCall, ToolContext } from "./call.ts";

@@ -1,4 +1,4 @@
-import { becomesReady, killTask } from "../streams/task/index.ts";
+import { becomesReady, killTask } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { killWords, label } from "../wording/task.ts";
 import { type ToolCall, type ToolContext, taskOf } from "./call.ts";

@@ -1,4 +1,3 @@
-import { codeOf, messageOf } from "../streams/errors.ts";
 import {
   awaitTask,
   checkSuspended,
@@ -10,7 +9,8 @@ import {
   readPosition,
   type Task,
   textAppears,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
+import { codeOf, messageOf } from "../streams/errors.ts";
 import { regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
 import { logLimitWords, lostOutputWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";

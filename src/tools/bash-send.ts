@@ -15,7 +15,7 @@ import {
   type Task,
   textAppears,
   unfinishedLine,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { waitingWords } from "../wording/prompt.ts";
 import { appeared, mayHaveAppeared, notYetAppeared } from "../wording/start.ts";

@@ -7,7 +7,7 @@ import {
   type PoolEntry,
   servicesHere,
   type Task,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { argumentsOf, serviceLines } from "../wording/services.ts";
 import { wallSeconds } from "../wording/start.ts";

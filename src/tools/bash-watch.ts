@@ -1,5 +1,5 @@
+import { hasEnded, matcherFor, type Watch } from "../engine/index.ts";
 import { MAX_SECONDS } from "../settings.ts";
-import { hasEnded, matcherFor, type Watch } from "../streams/task/index.ts";
 import { adoptByName, findTask, mayBeElsewhere } from "../wording/names.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";

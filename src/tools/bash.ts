@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { becomesReady, MAX_COMMAND_BYTES, parseEndpoint, type TaskSpec } from "../streams/task/index.ts";
+import { becomesReady, MAX_COMMAND_BYTES, parseEndpoint, type TaskSpec } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { checkNameIsFree } from "../wording/names.ts";
 import { checkedPattern, type ToolCall, type ToolContext, taskOf } from "./call.ts";

@@ -1,4 +1,4 @@
-import type { Task } from "../streams/task/index.ts";
+import type { Task } from "../engine/index.ts";
 
 export interface QueuedCall {
   /** The ids and names of the task that it is about. */

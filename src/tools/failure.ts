@@ -1,5 +1,5 @@
 import { lastValueFrom } from "rxjs";
-import { digestOf, hasFailed, statusOf, type Task, type TaskState } from "../streams/task/index.ts";
+import { digestOf, hasFailed, statusOf, type Task, type TaskState } from "../engine/index.ts";
 import { isTrouble } from "../streams/text/digest/trouble.ts";
 
 /** A digest's line without its line number. */

@@ -14,9 +14,6 @@ import {
   takeUntil,
   tap,
 } from "rxjs";
-import { codeOf, messageOf } from "../streams/errors.ts";
-import { guarded } from "../streams/guarded.ts";
-import { type Chunk, type Passage, sanitize } from "../streams/index.ts";
 import {
   aborts,
   awaitedPattern,
@@ -35,7 +32,10 @@ import {
   type Task,
   type TaskSpec,
   textAppears,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
+import { codeOf, messageOf } from "../streams/errors.ts";
+import { guarded } from "../streams/guarded.ts";
+import { type Chunk, type Passage, sanitize } from "../streams/index.ts";
 import type { ToolCall, ToolContext } from "./call.ts";
 import type { TextExec, TextOptions } from "./flood.ts";
 import { promotions } from "./promotion.ts";

@@ -1,8 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { BashToolDetails } from "@earendil-works/pi-coding-agent";
 import { lastValueFrom } from "rxjs";
-import { messageOf } from "../streams/errors.ts";
-import { guarded } from "../streams/guarded.ts";
 import {
   awaitedPattern,
   type Dependency,
@@ -11,7 +9,9 @@ import {
   type Pattern,
   type Task,
   type TaskSpec,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
+import { messageOf } from "../streams/errors.ts";
+import { guarded } from "../streams/guarded.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { encodingWords, logLimitWords } from "../wording/log.ts";
 import {

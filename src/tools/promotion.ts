@@ -1,5 +1,5 @@
 import { map, merge, type Observable } from "rxjs";
-import { awaitedPattern, type Promoter, type Task } from "../streams/task/index.ts";
+import { awaitedPattern, type Promoter, type Task } from "../engine/index.ts";
 import { isHeadless, type ToolCall, type ToolContext } from "./call.ts";
 
 const LONGEST_MEANT_SECONDS = 3600;

@@ -1,4 +1,4 @@
-import { awaitTask, type Engine, hasEnded, type Plan } from "../streams/task/index.ts";
+import { awaitTask, type Engine, hasEnded, type Plan } from "../engine/index.ts";
 
 const CHECK_MS = 10_000;
 

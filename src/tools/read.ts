@@ -13,7 +13,7 @@ import {
   readTail,
   resultSize,
   type Task,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { LineMatcher } from "../streams/text/line-matcher.ts";
 import { encodingWords, gapWords } from "../wording/log.ts";

@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Service, Task } from "../streams/task/index.ts";
-import { locationOf } from "../streams/task/index.ts";
+import type { Service, Task } from "../engine/index.ts";
+import { locationOf } from "../engine/index.ts";
 import type { ToolContext } from "./call.ts";
 import { dependencyOn, startTask } from "./start.ts";
 

@@ -1,6 +1,6 @@
 import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
+import { type Engine, placeOf, type Task, type VerdictSign } from "../engine/index.ts";
 import type { PageSize } from "../streams/log/page.ts";
-import { type Engine, placeOf, type Task, type VerdictSign } from "../streams/task/index.ts";
 import type { ReplyView } from "../wording/chat-details.ts";
 import type { TaskShape } from "./definitions.ts";
 

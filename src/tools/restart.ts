@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type KillSignal, killTask, locationOf, type Starting, type Task } from "../streams/task/index.ts";
+import { type KillSignal, killTask, locationOf, type Starting, type Task } from "../engine/index.ts";
 import { checkNameIsFree } from "../wording/names.ts";
 import { killWords, label } from "../wording/task.ts";
 import { checkNotAborted, type ToolContext } from "./call.ts";

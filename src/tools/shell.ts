@@ -9,7 +9,7 @@ import {
   getShellConfig,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { type Engine, type Plan, type Providers, routeOf, type TaskSpec, withPrelude } from "../streams/task/index.ts";
+import { type Engine, type Plan, type Providers, routeOf, type TaskSpec, withPrelude } from "../engine/index.ts";
 import type { Delegates } from "./delegates.ts";
 import { providerWorks } from "./provider-check.ts";
 

@@ -1,6 +1,4 @@
 import { concatMap, filter, merge, type Observable, takeUntil, tap } from "rxjs";
-import { messageOf } from "../streams/errors.ts";
-import { guarded } from "../streams/guarded.ts";
 import {
   awaitedPattern,
   awaitTask,
@@ -19,7 +17,9 @@ import {
   statusOf,
   type Task,
   type VerdictSign,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
+import { messageOf } from "../streams/errors.ts";
+import { guarded } from "../streams/guarded.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { logLimitWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";

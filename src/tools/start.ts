@@ -1,4 +1,4 @@
-import type { Dependency, Planner, Starting, StartOptions, Task, TaskSpec } from "../streams/task/index.ts";
+import type { Dependency, Planner, Starting, StartOptions, Task, TaskSpec } from "../engine/index.ts";
 import { checkNameIsFree } from "../wording/names.ts";
 import { dependencyWords } from "../wording/start.ts";
 import type { ToolContext } from "./call.ts";

@@ -6,7 +6,7 @@ import type {
   ToolExecutionStartEvent,
   UserBashEvent,
 } from "@earendil-works/pi-coding-agent";
-import type { Service, Task, TaskSpec } from "../streams/task/index.ts";
+import type { Service, Task, TaskSpec } from "../engine/index.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { adoptByName, mayBeElsewhere } from "../wording/names.ts";
 import { bash, checkCommand } from "./bash.ts";

@@ -1,7 +1,7 @@
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import { catchError, concatMap, EMPTY, ignoreElements, tap } from "rxjs";
+import { awaitTask, foregroundChunks, isAlive, type Starting, type TaskSpec } from "../engine/index.ts";
 import { messageOf } from "../streams/errors.ts";
-import { awaitTask, foregroundChunks, isAlive, type Starting, type TaskSpec } from "../streams/task/index.ts";
 import { movedToBackground } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
 import type { ToolContext } from "./call.ts";

@@ -1,5 +1,5 @@
+import { awaitTask, hasEnded, markRead, placeOf, resultSize, type Task, verdictKnown } from "../engine/index.ts";
 import type { Round } from "../streams/index.ts";
-import { awaitTask, hasEnded, markRead, placeOf, resultSize, type Task, verdictKnown } from "../streams/task/index.ts";
 import { roundOutput, roundWords, silenceWords } from "../wording/round.ts";
 import { duration, label, portWords, stateWords } from "../wording/task.ts";
 import type { ToolCall, ToolContext } from "./call.ts";

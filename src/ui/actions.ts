@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type KillSignal, killTask, type Task } from "../streams/task/index.ts";
+import { type KillSignal, killTask, type Task } from "../engine/index.ts";
 import { killWords, label } from "../wording/task.ts";
 import type { UiContext } from "./context.ts";
 import type { ListItem } from "./list-item.ts";

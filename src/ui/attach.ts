@@ -11,9 +11,9 @@ import {
   tap,
   throttleTime,
 } from "rxjs";
+import type { Task } from "../engine/index.ts";
+import { hasEnded, type Screen, SHARED_MODES } from "../engine/index.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
-import type { Task } from "../streams/task/index.ts";
-import { hasEnded, type Screen, SHARED_MODES } from "../streams/task/index.ts";
 import { after } from "../streams/time.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { fit, RESET } from "./fit.ts";

@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { isAlive, isPoolId, type KillSignal } from "../engine/index.ts";
 import { messageOf } from "../streams/errors.ts";
-import { isAlive, isPoolId, type KillSignal } from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { detachedNamed, findTask, RESERVED_VERBS } from "../wording/names.ts";

@@ -1,5 +1,5 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { type Engine, isAlive, KILL_SIGNALS } from "../streams/task/index.ts";
+import { type Engine, isAlive, KILL_SIGNALS } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { statusWords } from "../wording/task.ts";
 import type { UiContext } from "./context.ts";

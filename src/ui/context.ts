@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
-import type { Engine, Service, Task, TaskSpec } from "../streams/task/index.ts";
+import type { Engine, Service, Task, TaskSpec } from "../engine/index.ts";
 
 /** What the person's views work with. Starting a command takes Pi's shell, which the tools own. */
 export interface UiContext {

@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { KillSignal } from "../streams/task/index.ts";
+import type { KillSignal } from "../engine/index.ts";
 import { oneLine, stripControls } from "../streams/text/clean.ts";
 import { poolLine, taskLine } from "../wording/task.ts";
 import { killForUser } from "./actions.ts";

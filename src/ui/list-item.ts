@@ -8,7 +8,7 @@ import {
   type Status,
   type Task,
   type TaskLog,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
 import { duration, label, stateWords, statusWords } from "../wording/task.ts";
 import { type Look, lookOfStatus } from "./look.ts";
 import { troubleOf } from "./trouble.ts";

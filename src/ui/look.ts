@@ -1,5 +1,5 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { hasFailed, type Status } from "../streams/task/index.ts";
+import { hasFailed, type Status } from "../engine/index.ts";
 import type { Tone } from "../wording/chat-details.ts";
 import { MARKS } from "./chat.ts";
 

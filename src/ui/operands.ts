@@ -1,4 +1,4 @@
-import { KILL_SIGNALS, type KillSignal, type TaskSpec } from "../streams/task/index.ts";
+import { KILL_SIGNALS, type KillSignal, type TaskSpec } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { RUN_FLAGS } from "./verbs.ts";
 

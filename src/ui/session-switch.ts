@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type Engine, isKeepable } from "../streams/task/index.ts";
+import { type Engine, isKeepable } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { label, plural } from "../wording/task.ts";
 

@@ -12,10 +12,10 @@ import {
   switchMap,
   tap,
 } from "rxjs";
+import type { Engine } from "../engine/index.ts";
+import { type Call, LONG_CALL_MS } from "../engine/index.ts";
 import type { Settings } from "../settings.ts";
 import { guarded } from "../streams/guarded.ts";
-import type { Engine } from "../streams/task/index.ts";
-import { type Call, LONG_CALL_MS } from "../streams/task/index.ts";
 import { after } from "../streams/time.ts";
 import { runningTasks } from "./list-item.ts";
 import { widget } from "./widget.ts";

@@ -1,4 +1,4 @@
-import { hasEnded, type Task } from "../streams/task/index.ts";
+import { hasEnded, type Task } from "../engine/index.ts";
 import { parseLine } from "../streams/text/digest/log-line.ts";
 import { type Judgement, judge } from "../streams/text/digest/trouble.ts";
 import { MARKS } from "./chat.ts";

@@ -1,14 +1,7 @@
 // `/bg up`: starts the services that are remembered for this folder.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { detachedHere, inStartOrder, type Service, serviceNamed, servicesHere, type Task } from "../engine/index.ts";
 import { messageOf } from "../streams/errors.ts";
-import {
-  detachedHere,
-  inStartOrder,
-  type Service,
-  serviceNamed,
-  servicesHere,
-  type Task,
-} from "../streams/task/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { adoptByName } from "../wording/names.ts";
 import { argumentsOf, ranOn } from "../wording/services.ts";

@@ -1,5 +1,5 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import type { Task } from "../streams/task/index.ts";
+import type { Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { duration, plural } from "../wording/task.ts";
 import { fit } from "./fit.ts";

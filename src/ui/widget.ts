@@ -1,8 +1,8 @@
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { defer, exhaustMap, finalize, merge, type Observable, startWith, tap, throttleTime } from "rxjs";
+import type { Engine, Task } from "../engine/index.ts";
+import { asksQuestion, awaitedPattern, findPorts, readTail } from "../engine/index.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
-import type { Engine, Task } from "../streams/task/index.ts";
-import { asksQuestion, awaitedPattern, findPorts, readTail } from "../streams/task/index.ts";
 import { every } from "../streams/time.ts";
 import { fit } from "./fit.ts";
 import { runningTasks } from "./list-item.ts";

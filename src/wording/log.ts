@@ -1,6 +1,6 @@
+import { isService, killReasonOf, type Task } from "../engine/index.ts";
 import { MIN_ROLL_SECONDS } from "../streams/log/rolled.ts";
 import type { Gap } from "../streams/shapes.ts";
-import { isService, killReasonOf, type Task } from "../streams/task/index.ts";
 
 const MIB = 2 ** 20;
 

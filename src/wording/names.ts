@@ -1,4 +1,4 @@
-import { detachedHere, type Engine, isNamed, type PoolEntry, type Task } from "../streams/task/index.ts";
+import { detachedHere, type Engine, isNamed, type PoolEntry, type Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { FOLLOW_A_FILE } from "./habits.ts";
 import { label } from "./task.ts";

@@ -6,7 +6,7 @@ import {
   type News,
   type ReadyNotice,
   type Task,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";

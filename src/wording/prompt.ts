@@ -1,4 +1,4 @@
-import { asksForSecret, asksQuestion, type Task } from "../streams/task/index.ts";
+import { asksForSecret, asksQuestion, type Task } from "../engine/index.ts";
 
 /** What to do about the question in which a task's output ends, if it does end in one. */
 export function promptAdvice({ id, execution }: Task, output: string): string | undefined {

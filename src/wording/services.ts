@@ -1,6 +1,6 @@
 // Remembered services, as the arguments of `bash` that start them.
 import { isAbsolute, relative } from "node:path";
-import type { Service } from "../streams/task/index.ts";
+import type { Service } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
 const MOST_LISTED = 10;

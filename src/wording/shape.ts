@@ -1,5 +1,5 @@
 // A task as data, in the tools' structured results and in `pi-bg ls --json`.
-import { hasLeftovers, type Status, statusOf, type Task, type TaskState } from "../streams/task/index.ts";
+import { hasLeftovers, type Status, statusOf, type Task, type TaskState } from "../engine/index.ts";
 import { wallSeconds } from "./start.ts";
 
 export const statusFields = (status: Status) => ({

@@ -1,4 +1,4 @@
-import { type Engine, isService, type Pattern, type Task } from "../streams/task/index.ts";
+import { type Engine, isService, type Pattern, type Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { duration, label, statusWords } from "./task.ts";
 

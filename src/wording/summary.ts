@@ -1,5 +1,5 @@
 // What a session is told of tasks that come from outside its present run: one line, however many they are.
-import { hasFailed, type SummaryKind, type Task } from "../streams/task/index.ts";
+import { hasFailed, type SummaryKind, type Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { label, portWords, stateWords } from "./task.ts";

@@ -11,7 +11,7 @@ import {
   type Task,
   type TaskState,
   wasKilledOnRequest,
-} from "../streams/task/index.ts";
+} from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
 /** The state words, which read the same everywhere. */

@@ -1,4 +1,4 @@
-import type { Pattern, Watch } from "../streams/task/index.ts";
+import type { Pattern, Watch } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
 export const patternWords = ({ text, regex = "" }: Pattern): string =>

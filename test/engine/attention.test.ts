@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { hasEnded, hasWakingNotice, killTask, markRead } from "../../src/streams/task/index.ts";
+import { hasEnded, hasWakingNotice, killTask, markRead } from "../../src/engine/index.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
 async function oneEnded() {

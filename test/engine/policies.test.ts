@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { killTask } from "../../src/streams/task/index.ts";
+import { killTask } from "../../src/engine/index.ts";
 import { wording } from "../../src/wording/notice.ts";
 import { stateWords } from "../../src/wording/task.ts";
 import { fakeEngine } from "../support/fake-engine.ts";

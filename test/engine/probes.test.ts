@@ -1,6 +1,5 @@
 import { from, Subject } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { sanitize } from "../../src/streams/index.ts";
 import {
   awaitTask,
   markRead,
@@ -9,8 +8,9 @@ import {
   questionAsked,
   readPosition,
   textAppears,
-} from "../../src/streams/task/index.ts";
-import { combineMatches, matchLines } from "../../src/streams/task/matches.ts";
+} from "../../src/engine/index.ts";
+import { combineMatches, matchLines } from "../../src/engine/reading/matches.ts";
+import { sanitize } from "../../src/streams/index.ts";
 import { textMatcher } from "../../src/streams/text/line-matcher.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 import { collect, split } from "../support/streams.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { fold } from "../../src/streams/task/fold.ts";
-import { hasFailed, statusOf } from "../../src/streams/task/index.ts";
+import { hasFailed, statusOf } from "../../src/engine/index.ts";
+import { fold } from "../../src/engine/task/fold.ts";
 import { duration, stateWords } from "../../src/wording/task.ts";
 
 const WAITING = { id: "bg-1", phase: "waiting", startedAt: 0, ports: [], stopsUnderWay: 0, isLogOpen: true };

@@ -2,8 +2,8 @@ import { existsSync, lutimesSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, w
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { FORMAT_VERSION, logPathOf, poolFolder, writeTaskRecord } from "../../src/streams/task/store/records.ts";
-import { sweep } from "../../src/streams/task/store/sweep.ts";
+import { FORMAT_VERSION, logPathOf, poolFolder, writeTaskRecord } from "../../src/engine/store/records.ts";
+import { sweep } from "../../src/engine/store/sweep.ts";
 
 test.each([
   [1, true],

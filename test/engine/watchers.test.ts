@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { awaitTask, markRead, verdictKnown } from "../../src/streams/task/index.ts";
+import { awaitTask, markRead, verdictKnown } from "../../src/engine/index.ts";
 import { stateWords } from "../../src/wording/task.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 

@@ -8,7 +8,7 @@ import { useFolder } from "../support/streams.ts";
 test("the facade runs a real command in a plain Node script, which then ends by itself", () => {
   const script = `
     import { asyncScheduler } from "rxjs";
-    import { awaitTask, currentPlatform, Engine, readTail } from "${pathToFileURL(join(PROJECT, "src/streams/task/index.ts"))}";
+    import { awaitTask, currentPlatform, Engine, readTail } from "${pathToFileURL(join(PROJECT, "src/engine/index.ts"))}";
     const settings = { killGraceSeconds: 1, logLimitBytes: 0, defaultTimeoutSeconds: 0, noticeLines: 9, noticeBytes: 99 };
     const [root, logError] = [process.argv[1], console.error];
     const engine = new Engine({ sessionId: "s", root, settings, scheduler: asyncScheduler, platform: currentPlatform(logError), logError });

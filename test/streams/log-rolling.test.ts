@@ -15,6 +15,7 @@ import {
 import { dirname, join } from "node:path";
 import { lastValueFrom, toArray } from "rxjs";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { TaskLog } from "../../src/engine/store/task-log.ts";
 import { rollingRelay } from "../../src/process/platform/posix/rolling-relay.ts";
 import { openLog } from "../../src/process/platform/windows/supervisor/job-log.ts";
 import { digest, lines, sanitize, tailFile } from "../../src/streams/index.ts";
@@ -24,7 +25,6 @@ import { LogReader } from "../../src/streams/log/log-reader.ts";
 import { LogRoller } from "../../src/streams/log/log-roller.ts";
 import { firstPage } from "../../src/streams/log/page.ts";
 import { MIN_ROLL_SECONDS, rolledFolder, rolledParts } from "../../src/streams/log/rolled.ts";
-import { TaskLog } from "../../src/streams/task/store/task-log.ts";
 import { follow, useLog } from "../support/following.ts";
 import { PROJECT } from "../support/home.ts";
 import { useFolder } from "../support/streams.ts";

@@ -14,9 +14,9 @@ import {
   VirtualTimeScheduler,
 } from "rxjs";
 import { expect, onTestFinished } from "vitest";
+import { Engine, readyNotices } from "../../src/engine/index.ts";
+import { TaskLog } from "../../src/engine/store/task-log.ts";
 import { NOTHING_TO_STOP, STOPPED } from "../../src/process/execution.ts";
-import { Engine, readyNotices } from "../../src/streams/task/index.ts";
-import { TaskLog } from "../../src/streams/task/store/task-log.ts";
 import { wording } from "../../src/wording/notice.ts";
 
 export class MemoryLog extends TaskLog {

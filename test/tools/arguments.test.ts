@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseEndpoint } from "../../src/streams/task/index.ts";
+import { parseEndpoint } from "../../src/engine/index.ts";
 import { prepareArguments } from "../../src/tools/arguments.ts";
 import { TOOLS } from "../../src/tools/definitions.ts";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { EMPTY, lastValueFrom } from "rxjs";
 import { expect, test } from "vitest";
-import { TaskLog } from "../../src/streams/task/store/task-log.ts";
+import { TaskLog } from "../../src/engine/store/task-log.ts";
 import { FilteredLines } from "../../src/ui/log/filtered.ts";
 import { allLines } from "../../src/ui/log/lines.ts";
 import { parseQuery } from "../../src/ui/log/query.ts";

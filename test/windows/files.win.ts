@@ -6,12 +6,12 @@ import { DatabaseSync } from "node:sqlite";
 import { type TestContext, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { lastValueFrom, toArray } from "rxjs";
+import { writeAtomically } from "../../src/engine/store/folders.ts";
+import { sweep } from "../../src/engine/store/sweep.ts";
 import { tailFile } from "../../src/streams/index.ts";
 import { compress } from "../../src/streams/log/compress.ts";
 import { LogRoller } from "../../src/streams/log/log-roller.ts";
 import { rolledParts } from "../../src/streams/log/rolled.ts";
-import { writeAtomically } from "../../src/streams/log/storage.ts";
-import { sweep } from "../../src/streams/task/store/sweep.ts";
 import { until } from "../support/until.ts";
 
 function useFolder(t: TestContext) {

@@ -1,4 +1,4 @@
-import { isLive } from "../../streams/log/storage.ts";
+import { isLive } from "../../engine/store/folders.ts";
 
 export interface Socket {
   readonly pid: number;

@@ -21,7 +21,6 @@ import {
   takeWhile,
   tap,
 } from "rxjs";
-import type { Settings } from "../../settings.ts";
 import {
   type Attention,
   type AttentionEvent,
@@ -31,7 +30,8 @@ import {
   isComposing,
   mention,
   readyNotices,
-} from "../../streams/task/index.ts";
+} from "../../engine/index.ts";
+import type { Settings } from "../../settings.ts";
 import { FOLLOW_MS, keepingAlive } from "../../streams/time.ts";
 import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
 import { isHeadless } from "../call.ts";

@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { detachedHere, type Engine, mention, taskFromEntry } from "../../streams/task/index.ts";
+import { detachedHere, type Engine, mention, taskFromEntry } from "../../engine/index.ts";
 import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
 
 /** Has the model hear of the detached tasks that other sessions run in its folder, unless the conversation says so. */

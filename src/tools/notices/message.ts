@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Batch, isSummaryKind, isUsersTask, type ReadyNotice } from "../../streams/task/index.ts";
+import { type Batch, isSummaryKind, isUsersTask, type ReadyNotice } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { NOTICE_TYPE, type NoticeDetails, type NoticeItem } from "../../wording/chat-details.ts";
 import { fenceFor } from "../../wording/fence.ts";

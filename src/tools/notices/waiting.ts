@@ -20,7 +20,7 @@ import {
   isService,
   readyNotices,
   type Task,
-} from "../../streams/task/index.ts";
+} from "../../engine/index.ts";
 
 const BATCH_MS = 100;
 /** A digest of the largest log is ready sooner than this. */

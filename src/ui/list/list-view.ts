@@ -11,11 +11,11 @@ import {
   tap,
   throttleTime,
 } from "rxjs";
+import type { Engine } from "../../engine/index.ts";
+import { findPorts } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
-import type { Engine } from "../../streams/task/index.ts";
-import { findPorts } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
 import { fit, rule, spread } from "../fit.ts";

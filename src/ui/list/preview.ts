@@ -1,6 +1,6 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { catchError, concatMap, EMPTY, merge, type Observable, of, tap } from "rxjs";
-import { hasFailed } from "../../streams/task/index.ts";
+import { hasFailed } from "../../engine/index.ts";
 import { digest } from "../../streams/text/digest.ts";
 import { fit, RESET } from "../fit.ts";
 import type { ListItem } from "../list-item.ts";

@@ -1,8 +1,8 @@
 import { Input } from "@earendil-works/pi-tui";
 import { filter, merge, type Subscription, tap } from "rxjs";
+import { hasFailed } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
-import { hasFailed } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every } from "../../streams/time.ts";
 import { fit, rule } from "../fit.ts";

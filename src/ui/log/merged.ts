@@ -17,10 +17,10 @@ import {
   throttleTime,
   toArray,
 } from "rxjs";
+import { hasEnded } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Chunk, Passage } from "../../streams/shapes.ts";
-import { hasEnded } from "../../streams/task/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { type SanitizeOptions, sanitize } from "../../streams/text/sanitize.ts";
 import { fill, RESET } from "../fit.ts";

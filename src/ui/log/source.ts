@@ -1,5 +1,5 @@
 import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil, tap } from "rxjs";
-import type { TaskLog } from "../../streams/task/index.ts";
+import type { TaskLog } from "../../engine/index.ts";
 import { every } from "../../streams/time.ts";
 import type { ListItem } from "../list-item.ts";
 import { countGarbage } from "./garbage.ts";

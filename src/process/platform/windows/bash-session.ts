@@ -1,6 +1,6 @@
 // Git Bash replaces a process whenever it runs one of its own programs, so Windows loses track of whose child that is,
 // and `taskkill /T` misses it. Git Bash itself still knows: everything that a shell starts stays in its session.
-import { isLive } from "../../../streams/log/storage.ts";
+import { isLive } from "../../../engine/store/folders.ts";
 import { outputOf } from "./programs.ts";
 
 /** Shell text that names the session on stderr, and then gives both outputs one pipe, which keeps their order. */

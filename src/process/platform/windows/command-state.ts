@@ -1,4 +1,4 @@
-import { isLive } from "../../../streams/log/storage.ts";
+import { isLive } from "../../../engine/store/folders.ts";
 import { type BashSession, sessionPids } from "./bash-session.ts";
 import { outputOf, systemProgram } from "./programs.ts";
 

@@ -1,0 +1,64 @@
+import type { Round } from "../../streams/text/rounds.ts";
+import type { Matches } from "../reading/matches.ts";
+import type { Outage } from "../task/events.ts";
+import type { Watch } from "../task/spec.ts";
+import type { Task } from "../task/task.ts";
+
+export interface EndNews {
+  readonly kind: "ended";
+  readonly output: string;
+  readonly form: "whole" | "tail" | "digest" | "unavailable";
+}
+
+/**
+ * News of which all tasks share one line: a task that ended before the session was resumed or forked, one that was kept
+ * from the previous session, and another session's detached task in this folder.
+ */
+const SUMMARY_KINDS = ["ended-earlier", "kept", "detached-here"] as const;
+export type SummaryKind = (typeof SUMMARY_KINDS)[number];
+
+export const isSummaryKind = (kind: string): kind is SummaryKind => SUMMARY_KINDS.some((known) => known === kind);
+
+/** Something about a task that the model should hear. */
+export type News =
+  | EndNews
+  | { readonly kind: "matched"; readonly watch: Watch; readonly matches: Matches }
+  | { readonly kind: "watch-failed"; readonly error: string }
+  | { readonly kind: "progress"; readonly newBytes: number; readonly output: string; readonly busy?: boolean }
+  | { readonly kind: "prompted"; readonly prompt: string; readonly end: number }
+  | { readonly kind: "verdict"; readonly round: Round }
+  | { readonly kind: "stopped-listening"; readonly outage: Outage }
+  | { readonly kind: "listening"; readonly port: number }
+  | { readonly kind: "reminder" }
+  | { readonly kind: SummaryKind };
+
+/** News that is due. */
+export interface Notice {
+  readonly task: Task;
+  readonly kind: News["kind"];
+  /** A held notice wakes nobody. It rides along with the next request. */
+  readonly held: boolean;
+  /** It happened with no Pi running. */
+  readonly away: boolean;
+  /** Absent while the log is still being read. */
+  readonly news?: News;
+}
+
+export type ReadyNotice = Notice & { readonly news: News };
+
+/** Notices that were handed to Pi as one message. */
+export interface Batch {
+  readonly id: string;
+  readonly notices: readonly ReadyNotice[];
+}
+
+/** News that says that the task is running, and so is untrue once it has ended. */
+export const WHILE_RUNNING: readonly News["kind"][] = [
+  "progress",
+  "prompted",
+  "reminder",
+  "kept",
+  "verdict",
+  "stopped-listening",
+  "listening",
+];

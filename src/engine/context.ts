@@ -1,0 +1,50 @@
+import type { Platform } from "../process/platform/platform.ts";
+import type { LogError } from "../streams/errors.ts";
+import type { Attention, AttentionEvent } from "./attention/attention.ts";
+import type { SummaryKind } from "./attention/news.ts";
+import type { Clock } from "./clock.ts";
+import type { Store } from "./state-store.ts";
+import type { TaskSettings } from "./task/spec.ts";
+import type { Task } from "./task/task.ts";
+
+/** Appends an event to the debug log. */
+export type Debug = (event: string, fields?: Record<string, unknown>) => void;
+
+/** What the parts of one session's engine share. */
+export interface EngineContext {
+  readonly sessionId: string;
+  /** The folder that holds every session's files. */
+  readonly root: string;
+  /** The folder that the session works in. */
+  readonly project: string;
+  readonly settings: TaskSettings;
+  readonly clock: Clock;
+  readonly platform: Platform;
+  readonly attention: Store<Attention, AttentionEvent>;
+  readonly isClosed: boolean;
+  readonly debug: Debug;
+  readonly logError: LogError;
+}
+
+export function debugTask(context: EngineContext, task: Task, event: string, fields?: Record<string, unknown>): void {
+  context.debug(event, {
+    task: task.isListed ? task.id : undefined,
+    session: context.sessionId,
+    pid: task.execution?.pid,
+    command: task.spec.command.slice(0, 2000),
+    ...fields,
+  });
+}
+
+export function debugEnd(context: EngineContext, task: Task): void {
+  const { status } = task;
+  debugTask(context, task, "task-exit", {
+    state: status.kind,
+    exitCode: status.kind === "exited" ? status.code : undefined,
+  });
+}
+
+/** The model hears of the task with its next request. */
+export function mention({ attention }: EngineContext, task: Task, kind: SummaryKind | "reminder"): void {
+  attention.dispatch({ type: "noticed", task, news: { kind }, held: true });
+}

@@ -1,0 +1,319 @@
+import { concatMap, filter, finalize, type Observable, race, type SchedulerLike, Subject, takeUntil, tap } from "rxjs";
+import type { StopReport } from "../process/execution.ts";
+import type { Plan, Platform } from "../process/platform/platform.ts";
+import { type LogError, messageOf } from "../streams/errors.ts";
+import { guarded } from "../streams/guarded.ts";
+import type { Cursor } from "../streams/log/page.ts";
+import { keepingAlive } from "../streams/time.ts";
+import { type Attention, type AttentionEvent, NOTHING_HEARD } from "./attention/attention.ts";
+import { type Bookmark, bookmarkOf, UNREAD } from "./attention/bookmarks.ts";
+import { foldAttention } from "./attention/fold.ts";
+import { type Clock, clockOf } from "./clock.ts";
+import { type Debug, debugEnd, debugTask, type EngineContext, mention } from "./context.ts";
+import { type Handover, isKeepable, keptBookmark } from "./handover.ts";
+import { timeLimitOf } from "./policies/deadline.ts";
+import type { Dependency } from "./probes/dependencies.ts";
+import { markRead } from "./reading/unread.ts";
+import { Calls, type Promoter } from "./starting/calls.ts";
+import { dropPlan, launch, launchAfter } from "./starting/launch.ts";
+import { Store } from "./state-store.ts";
+import { type StopOptions, stopAtSessionEnd, stopTask } from "./stopping/stop.ts";
+import { sessionFolder } from "./store/folders.ts";
+import { readFollowed } from "./store/following.ts";
+import { recallEarlier } from "./store/journal/earlier.ts";
+import { LogFolder, type NewLog } from "./store/log-folder.ts";
+import { catchUpWithEnd, listPool, type Pool, type PoolEntry, poolEntry, taskFromPool } from "./store/pool.ts";
+import { isPoolId, readTaskRecord } from "./store/records.ts";
+import { type EngineEvent, superviseListed, superviseProcesses, toldOfEnd } from "./supervision.ts";
+import type { Listing } from "./task/events.ts";
+import { TaskRegistry } from "./task/registry.ts";
+import type { TaskSettings, TaskSpec, Watch } from "./task/spec.ts";
+import { hasEnded, isAlive } from "./task/state.ts";
+import { Task } from "./task/task.ts";
+
+export interface EngineOptions {
+  readonly sessionId: string;
+  readonly root: string;
+  /** The folder that the session works in. Default: the current one. */
+  readonly project?: string;
+  readonly settings: TaskSettings;
+  readonly scheduler: SchedulerLike;
+  readonly platform: Platform;
+  readonly logError: LogError;
+  readonly debug?: Debug;
+  /** Default: the session's folder under `root`. */
+  readonly folder?: LogFolder;
+}
+
+/** A start under way. The command runs no sooner than the next microtask. */
+export interface Starting {
+  readonly task: Task;
+  /** Resolves once the command runs, or waits for its dependencies. Rejects if it could not be started. */
+  readonly launched: Promise<void>;
+}
+
+export interface StartOptions {
+  readonly startedBy?: Listing["startedBy"];
+  /** Covers the task's output from its first byte. */
+  readonly watch?: Watch | undefined;
+  /** The command runs once these are met. Until then the task is `waiting`. */
+  readonly after?: readonly Dependency[];
+}
+
+export type Planner = () => Plan | Promise<Plan>;
+
+/** One session's tasks. It holds nothing of Pi, so it outlives `/reload` and runs in any Node program. */
+export class Engine implements EngineContext {
+  readonly sessionId: string;
+  readonly root: string;
+  readonly project: string;
+  readonly clock: Clock;
+  readonly platform: Platform;
+  readonly debug: Debug;
+  readonly logError: LogError;
+  settings: TaskSettings;
+  readonly tasks = new TaskRegistry();
+  readonly calls = new Calls();
+  readonly attention = new Store<Attention, AttentionEvent>(foldAttention, NOTHING_HEARD);
+  /** What happens to the listed tasks. Completes when the engine has closed. */
+  readonly events: Observable<EngineEvent>;
+  readonly #events = new Subject<EngineEvent>();
+  readonly #folder: LogFolder;
+  /** Every command of which something is left, listed or not. */
+  readonly #supervised = new Set<Task>();
+  readonly #launches = new Map<Promise<void>, "task" | "foreground">();
+  readonly #settledPool = new Map<string, PoolEntry>();
+  readonly #dropped = new Subject<Task>();
+  readonly #closed = new Subject<void>();
+  #closing: Promise<Task[]> | undefined;
+
+  constructor({ sessionId, root, project, settings, scheduler, platform, logError, debug, folder }: EngineOptions) {
+    this.sessionId = sessionId;
+    this.root = root;
+    this.project = project ?? process.cwd();
+    this.settings = settings;
+    this.clock = clockOf(scheduler);
+    this.platform = platform;
+    this.logError = logError;
+    this.debug = debug ?? (() => {});
+    this.#folder = folder ?? new LogFolder(sessionFolder(root, sessionId), logError);
+    this.events = this.#events.asObservable();
+  }
+
+  get isClosed(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  /** How many tasks are running, or about to. */
+  get activeCount(): number {
+    return this.tasks.running.length + [...this.#launches.values()].filter((kind) => kind === "task").length;
+  }
+
+  /** Starts a task, which has its id at once and is listed once its command runs. */
+  start(spec: TaskSpec, plan: Planner, { startedBy = "model", watch, after = [] }: StartOptions = {}): Starting {
+    const bookmark = watch ? { ...UNREAD, watch, watchFrom: 0 } : UNREAD;
+    return this.#begin(spec, plan, this.#folder.createNumbered(), after, (task) =>
+      this.#list(task, task.id, bookmark, startedBy),
+    );
+  }
+
+  /** Starts a foreground command: a task that is not listed. Afterwards, `promote` it or `discard` it. */
+  run(spec: TaskSpec, plan: Planner, after: readonly Dependency[] = []): Starting {
+    return this.#begin(spec, plan, this.#folder.createForeground(), after);
+  }
+
+  /** Lists a foreground command, of whose output the model has all up to `cursor`, and of whose end it knows. */
+  async promote(task: Task, cursor: Cursor, by?: Promoter, startedBy?: Listing["startedBy"]): Promise<void> {
+    const toldAt = hasEnded(task.state) ? this.clock.now() : undefined;
+    this.#list(task, this.#folder.number(task.log), { cursor, toldAt }, startedBy);
+    if (by) debugTask(this, task, "promote", { by, elapsedMs: task.runtimeMs });
+    await markRead(this, task, cursor);
+  }
+
+  /** Deletes the log of a command that was never listed. */
+  discard(task: Task): void {
+    try {
+      if (!task.isListed) this.#folder.discard(task);
+    } catch (error) {
+      this.logError("discard", error);
+    }
+  }
+
+  /** Throws if a task could not be given a log now. */
+  checkCanLog(): void {
+    this.#folder.checkWritable();
+  }
+
+  dropPlan(plan: Plan): void {
+    dropPlan(this, plan);
+  }
+
+  stop(task: Task, options: StopOptions): Promise<StopReport> {
+    return stopTask(this, task, options);
+  }
+
+  bookmark(task: Task): Bookmark {
+    return bookmarkOf(this.attention.state, task);
+  }
+
+  /** Replaces or clears a task's watch. */
+  async watch(task: Task, watch: Watch | undefined): Promise<void> {
+    const extent = await task.log.extent().catch(() => undefined);
+    this.attention.dispatch({ type: "watchSet", task, watch, logSize: extent?.size ?? 0 });
+  }
+
+  /** Resolves once every start that is under way has been listed, or has failed. */
+  async startsSettled(): Promise<void> {
+    await Promise.allSettled(this.#launches.keys());
+  }
+
+  /** The model has begun something that may change files. */
+  beginChange(callId: string): void {
+    this.attention.dispatch({ type: "changeBegan", callId, sizes: this.#logSizes() });
+  }
+
+  endChange(callId: string, made: "edit" | "command" | "nothing"): void {
+    this.attention.dispatch({ type: "changeEnded", callId, made, sizes: this.#logSizes(), at: this.clock.now() });
+  }
+
+  /** The detached tasks that this session does not follow. */
+  pool(): Promise<Pool> {
+    return listPool(this, new Set(this.tasks.known.map(({ poolId }) => poolId)), this.#settledPool);
+  }
+
+  /** Makes another session's detached task one of this session's too. `undefined` if `id` names none. */
+  async adopt(id: string): Promise<Task | undefined> {
+    const poolId = id.trim().toLowerCase();
+    const record = isPoolId(poolId) ? await readTaskRecord(this.root, poolId) : undefined;
+    const entry = record && (await poolEntry(this, record));
+    const known = this.tasks.get(poolId);
+    if (!entry || known || this.isClosed) return known;
+    this.#folder.claim();
+    return this.#follow(this.#folder.nextId(), entry, UNREAD);
+  }
+
+  /** Lists the tasks of the session's earlier runs, and follows the detached ones. Returns those that it had to skip. */
+  async resume(): Promise<{ id: string; problem: string }[]> {
+    const followed = await readFollowed(this, this.#folder.path);
+    if (this.isClosed) return [];
+    await Promise.all(followed.map((one) => "entry" in one && this.#follow(one.id, one.entry, one.bookmark)));
+    for (const task of await recallEarlier(this, this.tasks, this.#folder))
+      this.#events.next({ type: "changed", task });
+    return followed.filter((one) => "problem" in one);
+  }
+
+  /** Gives up the running services, so that `close` leaves them running and another session can take them over. */
+  release(): Handover["kept"] {
+    const kept = this.tasks.running.filter(isKeepable);
+    for (const task of kept) this.#supervised.delete(task);
+    this.tasks.remove(kept);
+    return kept.map((task) => ({ task, bookmark: keptBookmark(this.bookmark(task)) }));
+  }
+
+  takeOver({ kept, stopped }: Handover): void {
+    for (const task of stopped) mention(this, task, "ended-earlier");
+    for (const { task, bookmark } of kept) {
+      this.#supervised.add(task);
+      guarded(task.states.pipe(finalize(() => this.#supervised.delete(task))), "task", this.logError);
+      this.#list(task, this.#folder.takeOver(task), bookmark, task.state.listing?.startedBy);
+      if (!hasEnded(task.state)) mention(this, task, "kept");
+    }
+  }
+
+  /** Stops everything but detached tasks, with no notices. Resolves to the listed tasks that it had to stop. */
+  close(): Promise<Task[]> {
+    this.#closing ??= keepingAlive(this.#close());
+    return this.#closing;
+  }
+
+  #logSizes(): Map<Task, number> {
+    return new Map(this.tasks.all.filter(({ state }) => state.isLogOpen).map((task) => [task, task.log.written()]));
+  }
+
+  #begin(
+    spec: TaskSpec,
+    planner: Planner,
+    newLog: NewLog,
+    after: readonly Dependency[],
+    list?: (task: Task) => void,
+  ): Starting {
+    const task = new Task(newLog.id, spec, newLog.log, this.clock);
+    const attempt = async (): Promise<void> => {
+      // Planned now even if it must wait, since planning needs a context of Pi's that `/reload` would end.
+      const plan = await planner();
+      const options = { plan, fd: newLog.fd, isForeground: !list };
+      if (after.length > 0 && !this.isClosed) guarded(launchAfter(this, task, after, options), "after", this.logError);
+      else await launch(this, task, options);
+      list?.(task);
+    };
+    const launched = attempt()
+      .catch((error) => {
+        task.dispatch({ type: "launchFailed", detail: messageOf(error), at: this.clock.now() });
+        this.discard(task);
+        throw error;
+      })
+      .finally(() => this.#launches.delete(launched));
+    this.#launches.set(launched, list ? "task" : "foreground");
+    this.#supervise(task);
+    return { task, launched };
+  }
+
+  async #follow(id: string, entry: PoolEntry, bookmark: Bookmark): Promise<Task> {
+    const task = taskFromPool(this, id, entry);
+    this.#supervise(task);
+    this.#list(task, id, bookmark, bookmark.startedBy);
+    if (entry.status.kind !== "running") await catchUpWithEnd(task);
+    return task;
+  }
+
+  #supervise(task: Task): void {
+    this.#supervised.add(task);
+    guarded(superviseProcesses(this, task).pipe(finalize(() => this.#supervised.delete(task))), "task", this.logError);
+  }
+
+  #list(task: Task, id: string, bookmark: Bookmark, startedBy: Listing["startedBy"] = "model"): void {
+    const { name } = task.spec;
+    const isKept = task.isListed;
+    const listing = { name: name && !this.tasks.holderOf(name) ? name : undefined, startedBy };
+    task.dispatch({ type: "listed", id, listing, limitSeconds: timeLimitOf(task, this.settings) });
+    this.attention.dispatch({ type: "listed", task, bookmark });
+    this.tasks.add(task);
+    debugTask(this, task, "task-start");
+    if (startedBy === "user" && !isKept) mention(this, task, "reminder");
+
+    const forgotten = this.#dropped.pipe(
+      filter((dropped) => dropped === task),
+      concatMap(() => toldOfEnd(this, task)), // its notice may still be on the way
+      tap(() => this.attention.dispatch({ type: "forgotten", task })),
+    );
+    const events = superviseListed(this, this.#folder, task, bookmark).pipe(
+      tap((event) => this.#announce(event)),
+      takeUntil(race(forgotten, this.#closed)),
+    );
+    guarded(events, "session", this.logError);
+  }
+
+  #announce(event: EngineEvent): void {
+    // Starts, ends and matches are passed on to other extensions, which may show them to the model.
+    this.#events.next(event.task.spec.isPrivate ? { type: "changed", task: event.task } : event);
+    if (event.type !== "ended") return;
+    debugEnd(this, event.task);
+    for (const dropped of this.tasks.prune()) this.#dropped.next(dropped);
+  }
+
+  async #close(): Promise<Task[]> {
+    await this.startsSettled();
+    this.platform.dispose();
+    this.debug("session-end", { session: this.sessionId, running: this.tasks.running.length });
+    const attached = [...this.#supervised].filter(({ poolId }) => !poolId);
+    const alreadyGone = await stopAtSessionEnd(this, attached);
+
+    this.#closed.next();
+    for (const task of this.#supervised) task.dispatch({ type: "abandoned" });
+    for (const task of attached) this.discard(task);
+    for (const task of this.tasks.known) if (!task.poolId) this.#folder.archive(task.log);
+    await this.#folder.close();
+    this.#events.complete();
+    return attached.filter((task) => task.isListed && (!alreadyGone.has(task) || isAlive(task.state)));
+  }
+}

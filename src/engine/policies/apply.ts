@@ -1,0 +1,35 @@
+import { defer, EMPTY, merge, mergeMap, type Observable, type ObservableInput, retry, takeUntil } from "rxjs";
+import type { EngineContext } from "../context.ts";
+import { drain } from "../stopping/drain.ts";
+import { stopTask } from "../stopping/stop.ts";
+import { isAlive } from "../task/state.ts";
+import type { Task } from "../task/task.ts";
+import type { Command, Policy } from "./policy.ts";
+
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 30_000;
+
+function carryOut(context: EngineContext, task: Task, command: Command): ObservableInput<unknown> {
+  if (command.type === "stop") return stopTask(context, task, command);
+  if (command.type === "drain") return drain(context, task);
+  if (command.type === "record") task.dispatch(command.event);
+  else context.attention.dispatch(command.event);
+  return EMPTY;
+}
+
+/** Applies policies to a task while subscribed. What fails is tried again, ever more slowly, while the task lives. */
+export function applyPolicies(context: EngineContext, task: Task, policies: readonly Policy[]): Observable<unknown> {
+  const retrying = <T>(where: string, work: () => ObservableInput<T>): Observable<T> =>
+    defer(work).pipe(
+      retry({
+        delay(error, attempts) {
+          context.logError(where, error);
+          const pause = context.clock.after(Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempts - 1)));
+          return pause.pipe(takeUntil(task.when((state) => !isAlive(state))));
+        },
+      }),
+    );
+  return merge(...policies.map((policy) => retrying(policy.name, () => policy(task, context)))).pipe(
+    mergeMap((command) => retrying(command.type, () => carryOut(context, task, command))),
+  );
+}

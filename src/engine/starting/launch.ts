@@ -1,0 +1,113 @@
+import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { concatMap, defaultIfEmpty, type Observable, takeUntil } from "rxjs";
+import { releaseControl } from "../../process/executions/remote.ts";
+import type { LaunchRequest, Plan, ProcessIdentity } from "../../process/platform/platform.ts";
+import { locationOf } from "../../process/platform/platform.ts";
+import { messageOf } from "../../streams/errors.ts";
+import type { EngineContext } from "../context.ts";
+import { type Dependency, firstFailure, servicesBehind } from "../probes/dependencies.ts";
+import { stopTask } from "../stopping/stop.ts";
+import { makePrivateFolder } from "../store/folders.ts";
+import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "../store/records.ts";
+import type { Launched } from "../task/events.ts";
+import { isService } from "../task/spec.ts";
+import { hasEnded } from "../task/state.ts";
+import type { Task } from "../task/task.ts";
+
+export interface LaunchOptions {
+  readonly plan: Plan;
+  /** The descriptor of the task's new log. */
+  readonly fd: number;
+  readonly isForeground: boolean;
+}
+
+async function launchDetached(context: EngineContext, task: Task, request: LaunchRequest): Promise<Launched> {
+  const { root, sessionId, platform, clock } = context;
+  const poolId = `pool-${randomBytes(4).toString("hex")}`;
+  const folder = poolFolder(root, poolId);
+  const { detach: _detach, stdin: _stdin, ...asked } = task.spec;
+  const spec = { ...asked, after: asked.after && [...asked.after] };
+  const record = ({ pid, start: processStart }: ProcessIdentity): void => {
+    const identity = { poolId, sessionId, taskId: task.id, nonce: task.log.nonce, pid, processStart };
+    writeTaskRecord(root, {
+      version: FORMAT_VERSION,
+      ...identity,
+      project: context.project,
+      startedAt: clock.now(),
+      graceMs: request.graceMs,
+      logLimitBytes: request.logLimitBytes,
+      spec,
+    });
+  };
+  makePrivateFolder(folder);
+  try {
+    const detach = { folder, sessionId, timeoutSeconds: spec.timeout, record };
+    return { poolId, execution: await platform.launch({ ...request, detach }) };
+  } catch (error) {
+    rmSync(folder, { recursive: true, force: true });
+    throw error;
+  }
+}
+
+async function execute(
+  context: EngineContext,
+  task: Task,
+  { plan, fd, isForeground }: LaunchOptions,
+): Promise<Launched> {
+  const { spec, log } = task;
+  log.limitBytes = context.settings.logLimitBytes;
+  const request: LaunchRequest = {
+    plan,
+    cwd: spec.cwd,
+    // A server's or a watcher's stdin stays open, since some quit at the end of input. A detached one has nobody to hold it.
+    input: spec.stdin ?? ((spec.server || spec.watcher) && !spec.detach ? "pipe" : "none"),
+    needsInput: spec.stdin !== undefined,
+    taskId: isForeground ? undefined : task.id,
+    isForeground,
+    isService: isService(spec),
+    log: { path: log.path, fd, nonce: log.nonce, listedPath: () => (task.isListed ? log.path : undefined) },
+    logLimitBytes: context.settings.logLimitBytes,
+    graceMs: context.settings.killGraceSeconds * 1000,
+  };
+  if (spec.detach) return launchDetached(context, task, request);
+  return { execution: await context.platform.launch(request), location: locationOf(plan) };
+}
+
+/** Lets go of a plan that will not be run. */
+export function dropPlan({ logError }: EngineContext, plan: Plan): void {
+  if ("route" in plan) releaseControl(plan.route.control, logError);
+}
+
+/** Starts a task's command, unless the task has been stopped meanwhile. Rejects if it cannot be started. */
+export async function launch(context: EngineContext, task: Task, options: LaunchOptions): Promise<void> {
+  if (context.isClosed || task.state.phase !== "waiting") {
+    dropPlan(context, options.plan);
+    if (context.isClosed) throw new Error("The session has ended.");
+    return;
+  }
+  const at = context.clock.now();
+  task.dispatch({ type: "launching" });
+  task.dispatch({ type: "launched", at, launched: await execute(context, task, options) });
+}
+
+/** Starts a task's command once its dependencies are met. If one fails, or the start does, the task ends saying so. */
+export function launchAfter(
+  context: EngineContext,
+  task: Task,
+  after: readonly Dependency[],
+  options: LaunchOptions,
+): Observable<unknown> {
+  return firstFailure(after, context.attention.state.changes.lastEdit).pipe(
+    takeUntil(task.ended),
+    defaultIfEmpty(undefined),
+    concatMap(async (detail) => {
+      if (detail) await stopTask(context, task, { reason: "dependency failed", detail });
+      else if (!hasEnded(task.state)) task.dispatch({ type: "dependenciesMet", needs: await servicesBehind(after) });
+      // A foreground command may have been promoted while it waited.
+      await launch(context, task, { ...options, isForeground: options.isForeground && !task.isListed }).catch((error) =>
+        task.dispatch({ type: "launchFailed", detail: messageOf(error), at: context.clock.now() }),
+      );
+    }),
+  );
+}

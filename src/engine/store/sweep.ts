@@ -1,0 +1,135 @@
+import { lstat, readdir, rm, rmdir } from "node:fs/promises";
+import { join } from "node:path";
+import { isGone, type LogError, unlessGone, unlessHeld } from "../../streams/errors.ts";
+import { rolledFolder } from "../../streams/log/rolled.ts";
+import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf } from "./folders.ts";
+import { JOURNAL_FILE, KILLS_FOLDER, REMEMBERED_MS, SERVICES_FOLDER } from "./journal/format.ts";
+import {
+  followedIds,
+  logPathOf,
+  namesIn,
+  poolFolder,
+  poolIds,
+  readFollowRecord,
+  readTaskRecord,
+  recordPath,
+  sessionFolders,
+} from "./records.ts";
+
+const KEEP_MS = 7 * 24 * 3600 * 1000;
+const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.gz|\.gz\.\d+\.tmp)?$/;
+const SERVICES_FILE = /^[\da-f]{32}\.v1\.jsonl(\.\d+\.tmp)?$/;
+const KILL_REQUEST = /^[\da-f]{16}$/;
+
+const isOld = (time: number | undefined, keepMs = KEEP_MS): boolean => time !== undefined && Date.now() - time > keepMs;
+const modifiedAt = async (path: string): Promise<number | undefined> => (await lstat(path).catch(unlessGone))?.mtimeMs;
+
+async function removeLog(path: string): Promise<void> {
+  if (/\.log(\.gz)?$/.test(path)) await rm(rolledFolder(path), { recursive: true, force: true });
+  await rm(path, { force: true });
+}
+
+const hasLiveOwner = (folder: string): boolean => ownersOf(folder).length > 0;
+
+interface Follower {
+  readonly path: string;
+  /** It was told of the end over 7 days ago, and its Pi is not running. */
+  readonly isDone: boolean;
+}
+
+/** Removes what is ours and over 7 days old. Whatever it cannot read or account for, it leaves. */
+class Sweep {
+  readonly #root: string;
+  readonly #logError: LogError;
+  readonly #signal: AbortSignal | undefined;
+  readonly #followers = new Map<string, Follower[]>();
+  /** The logs, without `.gz`, that a detached task still needs. */
+  readonly #kept = new Set<string>();
+  #hasUnreadFollower = false;
+
+  constructor(root: string, logError: LogError, signal?: AbortSignal) {
+    this.#signal = signal;
+    this.#root = root;
+    this.#logError = logError;
+  }
+
+  async run(): Promise<void> {
+    const folders = await sessionFolders(this.#root);
+    // Taken first, since removing a file makes its folder look new.
+    const old = new Set<string>();
+    await this.#each(folders, async (folder) => void (isOld(await modifiedAt(folder)) && old.add(folder)));
+    await this.#each(folders, (folder) => this.#readFollowers(folder));
+    await this.#each(await poolIds(this.#root), (poolId) => this.#sweepDetached(poolId));
+    await this.#each(folders, (folder) => this.#sweepFolder(folder, old.has(folder)));
+    await this.#sweepShared(SERVICES_FOLDER, SERVICES_FILE, REMEMBERED_MS);
+    await this.#sweepShared(KILLS_FOLDER, KILL_REQUEST, KEEP_MS);
+  }
+
+  /** Once aborted it does nothing, so no later step acts on an earlier one's incomplete findings. */
+  async #each(names: readonly string[], work: (name: string) => Promise<void>): Promise<void> {
+    for (const name of names) {
+      if (this.#signal?.aborted) return;
+      await work(name).catch((error) => void (isGone(error) || this.#logError("sweep", error)));
+    }
+  }
+
+  async #readFollowers(folder: string): Promise<void> {
+    for (const id of await followedIds(folder)) {
+      this.#kept.add(join(folder, `${id}.log`));
+      const follow = await readFollowRecord(folder, id).catch(() => {
+        this.#hasUnreadFollower = true;
+      });
+      if (!follow) continue;
+      const isDone = isOld(follow.bookmark.toldAt) && !hasLiveOwner(folder);
+      const others = this.#followers.get(follow.poolId) ?? [];
+      this.#followers.set(follow.poolId, [...others, { path: join(folder, id + FOLLOW_SUFFIX), isDone }]);
+    }
+  }
+
+  async #sweepDetached(poolId: string): Promise<void> {
+    const record = await readTaskRecord(this.#root, poolId);
+    if (!record) return;
+    const folder = poolFolder(this.#root, poolId);
+    const log = logPathOf(this.#root, record);
+    const followers = this.#followers.get(poolId) ?? [];
+    const links = ["code", "reason"].map((name) => join(folder, name));
+    // With no follower left, nobody is waiting to be told.
+    const isReported = followers.length > 0 || (await Promise.all(links.map(modifiedAt))).some((at) => isOld(at));
+    const writtenAt = await modifiedAt(log);
+    const isStillWritten = writtenAt !== undefined && !isOld(writtenAt) && isLive(record.pid);
+    this.#kept.add(log);
+    if (!isReported || isStillWritten || this.#hasUnreadFollower || !followers.every(({ isDone }) => isDone)) return;
+    // The record goes before the end's links, or another Pi could read the task as lost.
+    const files = [...followers.map(({ path }) => path), log, `${log}.gz`, recordPath(this.#root, poolId), ...links];
+    await rm(rolledFolder(log), { recursive: true, force: true });
+    for (const path of files) await rm(path, { force: true });
+    await rmdir(folder);
+  }
+
+  async #sweepShared(name: string, ours: RegExp, keepMs: number): Promise<void> {
+    const folder = join(this.#root, name);
+    const files = (await namesIn(folder)).filter((file) => ours.test(file));
+    await this.#each(files, async (file) => {
+      if (isOld(await modifiedAt(join(folder, file)), keepMs)) await rm(join(folder, file), { force: true });
+    });
+  }
+
+  async #sweepFolder(folder: string, wasOld: boolean): Promise<void> {
+    if (hasLiveOwner(folder)) return;
+    let emptied = wasOld;
+    for (const entry of await readdir(folder, { withFileTypes: true })) {
+      const path = join(folder, entry.name);
+      const isOurs = OUR_FILE.test(entry.name) || entry.name === JOURNAL_FILE;
+      if (!entry.isFile() || !isOurs || this.#kept.has(path.replace(/\.gz$/, ""))) continue;
+      if (!isOld(await modifiedAt(path))) continue;
+      await removeLog(path).catch(unlessHeld);
+      emptied = true;
+    }
+    if (!emptied || (await readdir(folder)).some((name) => name !== OWNER_FILE) || hasLiveOwner(folder)) return;
+    await rm(join(folder, OWNER_FILE), { force: true });
+    await rmdir(folder);
+  }
+}
+
+export const sweep = (root: string, logError: LogError, signal?: AbortSignal): Promise<void> =>
+  new Sweep(root, logError, signal).run();

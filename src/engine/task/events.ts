@@ -1,0 +1,68 @@
+import type { Execution, ExecutionEvent, KillReason } from "../../process/execution.ts";
+import type { RoundEvent } from "../../streams/text/rounds/events.ts";
+import type { Matches } from "../reading/matches.ts";
+
+/** How a task appears in its session's list. A foreground command has none until it is promoted. */
+export interface Listing {
+  readonly name?: string | undefined;
+  readonly startedBy: "model" | "user";
+}
+
+/** A command that has been started. */
+export interface Launched {
+  readonly execution: Execution;
+  /** The provider's label, for a command that runs elsewhere. */
+  readonly location?: string | undefined;
+  /** For a detached task. */
+  readonly poolId?: string | undefined;
+}
+
+/** One request to stop. It is compared by identity, so that a request can take back only its own reason. */
+export interface Kill {
+  readonly reason: KillReason;
+  readonly detail?: string | undefined;
+}
+
+/** A server that is running, but not listening. */
+export interface Outage {
+  /** The port that it had. Absent if it never listened. */
+  readonly port?: number | undefined;
+  /** A digest of what it printed since it was healthy. */
+  readonly output: string;
+}
+
+/** `missed`: nothing was there to stop. `failed`: the command could not be reached. */
+export type StopResult = "stopped" | "survived" | "missed" | "failed";
+
+/** All that can happen to a task. `at` is the time. */
+export type TaskEvent =
+  | { readonly type: "dependenciesMet"; readonly needs: readonly string[] }
+  | { readonly type: "launching" }
+  | { readonly type: "launchFailed"; readonly detail: string; readonly at: number }
+  | { readonly type: "launched"; readonly launched: Launched; readonly at: number }
+  | { readonly type: "listed"; readonly id: string; readonly listing: Listing; readonly limitSeconds?: number }
+  | { readonly type: "inspected"; readonly ports?: readonly number[]; readonly isSuspended?: boolean }
+  /** What its start waits for has happened. `port` is the one that a server was found on. */
+  | { readonly type: "ready"; readonly port?: number | undefined }
+  /** Its start's regex ran too long, so nobody can tell when it is ready. */
+  | { readonly type: "readyUnknown"; readonly cause: string }
+  | { readonly type: "round"; readonly event: RoundEvent; readonly at: number }
+  | { readonly type: "portClosed" }
+  | { readonly type: "outage"; readonly outage: Outage }
+  | { readonly type: "matched"; readonly matches: Matches }
+  | { readonly type: "stopRequested"; readonly kill: Kill; readonly at: number }
+  | {
+      readonly type: "stopFinished";
+      readonly kill: Kill;
+      readonly result: StopResult;
+      readonly failure?: string;
+      readonly at: number;
+    }
+  /** Another program is stopping it, or has done so. */
+  | { readonly type: "stoppedFromOutside"; readonly kill: Kill; readonly at: number }
+  /** The last output is in the log, and leftover processes have been looked for. */
+  | { readonly type: "drained"; readonly hasLeftovers: boolean }
+  | { readonly type: "leftoversGone" }
+  /** The session has ended, and no longer looks after the task. */
+  | { readonly type: "abandoned" }
+  | (ExecutionEvent & { readonly at: number });

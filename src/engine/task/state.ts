@@ -1,0 +1,121 @@
+import type { KillReason, Outcome } from "../../process/execution.ts";
+import type { Round } from "../../streams/text/rounds.ts";
+import type { Matches } from "../reading/matches.ts";
+import type { Kill, Launched, Listing, Outage } from "./events.ts";
+
+export type EndedRound = Round & { readonly endedAt: number };
+
+/** What holds in every phase. */
+export interface Facts {
+  readonly id: string;
+  readonly listing?: Listing;
+  /** When the command started or, until then, when it was asked for. */
+  readonly startedAt: number;
+  readonly limitSeconds?: number | undefined;
+  /** The named services that it started after, directly or through jobs such as a migration. */
+  readonly needs?: readonly string[];
+  readonly ports: readonly number[];
+  /** How many lines its watches have matched, and the newest of them. */
+  readonly matched?: { readonly count: number; readonly newest: Matches };
+  /** Set once a service is ready. A server's has the port that it was last found on. */
+  readonly ready?: { readonly port?: number | undefined };
+  readonly readyUnknown?: string;
+  /** A server's port has closed. It is an `outage` only if it stays closed. */
+  readonly isPortClosed?: boolean;
+  readonly outage?: Outage | undefined;
+  /** A watcher's newest round that has ended, the newest that was mere chatter, and the one under way. */
+  readonly round?: EndedRound;
+  readonly chatter?: EndedRound;
+  readonly openRound?: { readonly number: number; readonly start: number } | undefined;
+  readonly stopsUnderWay: number;
+  /** Something may still write to the log. */
+  readonly isLogOpen: boolean;
+  /** Its log could not be written while it was in the foreground, and has nothing that it printed from then on. */
+  readonly isUnlogged?: true;
+  readonly isAbandoned?: true;
+}
+
+/** The first reason to stop. */
+export interface Stop {
+  readonly kill: Kill;
+  /** Why the last attempt did not reach the command. */
+  readonly failure?: string | undefined;
+}
+
+export type Phase =
+  /** The command has not been started. While `isLaunching`, that can no longer be called off. */
+  | { readonly phase: "waiting"; readonly isLaunching: boolean }
+  | { readonly phase: "running"; readonly launched: Launched; readonly isSuspended: boolean }
+  | { readonly phase: "stopping"; readonly launched: Launched; readonly stop: Stop }
+  /** The shell is over, and its last output is on the way. */
+  | {
+      readonly phase: "draining";
+      readonly launched: Launched;
+      readonly stop?: Stop | undefined;
+      readonly exit: Outcome;
+      readonly endedAt: number;
+    }
+  | {
+      readonly phase: "ended";
+      /** Absent if the command never ran. */
+      readonly launched?: Launched;
+      readonly outcome: Outcome;
+      readonly endedAt: number;
+      readonly hasLeftovers: boolean;
+      /** Why what the command left running was killed, if its log was the cause. */
+      readonly leftoversKilledFor?: KillReason;
+    };
+
+export type TaskState = Facts & Phase;
+export type Ended = Extract<TaskState, { phase: "ended" }>;
+
+/** The state as the model and the person know it. A task that is stopping or draining still reads as running. */
+export type Status = { readonly kind: "waiting" } | { readonly kind: "running" } | Outcome;
+
+export const statusOf = (state: TaskState): Status =>
+  state.phase === "ended" ? state.outcome : { kind: state.phase === "waiting" ? "waiting" : "running" };
+
+export const hasEnded = (state: TaskState): state is Ended => state.phase === "ended";
+
+/** The command's shell is over, or never will run. */
+export const hasExited = ({ phase }: TaskState): boolean => phase === "draining" || phase === "ended";
+
+/** It has neither exited nor been asked to stop. */
+export const goesOn = ({ phase }: TaskState): boolean => phase === "waiting" || phase === "running";
+
+export const hasLeftovers = (state: TaskState): boolean => hasEnded(state) && state.hasLeftovers;
+
+export const isDisconnected = (state: TaskState): boolean => statusOf(state).kind === "disconnected";
+
+export const isSuspended = (state: TaskState): boolean => state.phase === "running" && state.isSuspended;
+
+/** Something may still be there to kill. */
+export const isAlive = (state: TaskState): boolean => !hasEnded(state) || state.hasLeftovers || isDisconnected(state);
+
+/** Nothing is left to look after: no process, and no writer of the log. */
+export const isOver = (state: TaskState): boolean => state.isAbandoned ?? !(isAlive(state) || state.isLogOpen);
+
+export const launchedOf = (state: TaskState): Launched | undefined =>
+  state.phase === "waiting" ? undefined : state.launched;
+
+export const stopOf = (state: TaskState): Stop | undefined => ("stop" in state ? state.stop : undefined);
+
+/** Why the task is being killed, or was. */
+export function killReasonOf(state: TaskState): KillReason | undefined {
+  const status = statusOf(state);
+  return status.kind === "killed" ? status.reason : stopOf(state)?.kill.reason;
+}
+
+export const isAboutLog = (reason: KillReason): boolean =>
+  reason === "log limit passed" || reason === "log write failed";
+
+/** A kill for a deadline or a log limit. No caller is there to repeat it, so the engine retries one that fails. */
+export const isLimit = (reason: KillReason): boolean => reason === "timed out" || isAboutLog(reason);
+
+export function hasFailed(status: Status): boolean {
+  if (status.kind === "killed") return isLimit(status.reason) || status.reason.endsWith(" failed");
+  return status.kind === "exited" ? status.code !== 0 : status.kind === "unknown";
+}
+
+/** The model, the person or another session asked for the kill, so its matches and progress are no longer told. */
+export const wasKilledOnRequest = (state: TaskState): boolean => killReasonOf(state)?.startsWith("killed by") ?? false;

@@ -1,0 +1,127 @@
+import { distinctUntilChanged, filter, map, type Observable, share, skip, take, takeUntil, takeWhile } from "rxjs";
+import type { Execution } from "../../process/execution.ts";
+import type { Clock } from "../clock.ts";
+import type { Matches } from "../reading/matches.ts";
+import { Store } from "../state-store.ts";
+import type { TaskLog } from "../store/task-log.ts";
+import type { TaskEvent } from "./events.ts";
+import { fold } from "./fold.ts";
+import type { TaskSpec } from "./spec.ts";
+import type { Ended } from "./state.ts";
+import { hasEnded, isOver, launchedOf, type Status, statusOf, type TaskState } from "./state.ts";
+
+/** One command: what was asked for, its log, and its state. It does nothing by itself; policies act on it. */
+export class Task {
+  readonly spec: TaskSpec;
+  readonly log: TaskLog;
+  readonly clock: Clock;
+  /** The state now and each later one. Completes when nothing is left to look after. */
+  readonly states: Observable<TaskState>;
+  /** The log's size whenever it has changed, for as long as it can. */
+  readonly sizes: Observable<number>;
+  readonly #store: Store<TaskState, TaskEvent>;
+
+  constructor(id: string, spec: TaskSpec, log: TaskLog, clock: Clock) {
+    this.spec = spec;
+    this.log = log;
+    this.clock = clock;
+    const facts = { id, startedAt: clock.now(), limitSeconds: spec.timeout, ports: [], stopsUnderWay: 0 };
+    this.#store = new Store(fold, { ...facts, phase: "waiting", isLaunching: false, isLogOpen: true });
+    this.states = this.#store.states.pipe(
+      distinctUntilChanged(),
+      takeWhile((state) => !isOver(state), true),
+    );
+    this.sizes = clock.sizeTicks.pipe(
+      takeUntil(this.logClosed),
+      map(() => log.written()),
+      distinctUntilChanged(),
+      share(),
+    );
+  }
+
+  get state(): TaskState {
+    return this.#store.state;
+  }
+
+  get status(): Status {
+    return statusOf(this.state);
+  }
+
+  /** `bg-N`. A foreground command goes by the name of its log until it is promoted. */
+  get id(): string {
+    return this.state.id;
+  }
+
+  get isListed(): boolean {
+    return this.state.listing !== undefined;
+  }
+
+  get name(): string | undefined {
+    return this.state.listing?.name;
+  }
+
+  get execution(): Execution | undefined {
+    return launchedOf(this.state)?.execution;
+  }
+
+  get location(): string | undefined {
+    return launchedOf(this.state)?.location;
+  }
+
+  get poolId(): string | undefined {
+    return launchedOf(this.state)?.poolId;
+  }
+
+  get runtimeMs(): number {
+    const { state } = this;
+    return (hasEnded(state) ? state.endedAt : this.clock.now()) - state.startedAt;
+  }
+
+  /** Emits once the command has been started, and never if it is not. */
+  get launched(): Observable<Execution> {
+    return this.when(({ phase }) => phase !== "waiting").pipe(
+      map((state) => launchedOf(state)?.execution),
+      filter((execution) => execution !== undefined),
+    );
+  }
+
+  /** Emits once the task has ended and its output is in the log. */
+  get ended(): Observable<TaskState> {
+    return this.when(hasEnded);
+  }
+
+  /** Each end: one, or two for a disconnected task that a kill reaches later. */
+  get ends(): Observable<Ended> {
+    return this.states.pipe(
+      filter(hasEnded),
+      distinctUntilChanged((a, b) => a.outcome === b.outcome),
+    );
+  }
+
+  /** Emits once no writer is left. */
+  get logClosed(): Observable<TaskState> {
+    return this.when((state) => !state.isLogOpen || isOver(state));
+  }
+
+  /** Each burst of a watch's matches. The last may be found after the task is over. */
+  get matches(): Observable<Matches> {
+    return this.#store.states.pipe(
+      map(({ matched }) => matched?.newest),
+      distinctUntilChanged(),
+      skip(1),
+      filter((newest) => newest !== undefined),
+    );
+  }
+
+  /** Emits the first state in which `holds`, if one comes. */
+  when(holds: (state: TaskState) => boolean): Observable<TaskState> {
+    return this.states.pipe(filter(holds), take(1));
+  }
+
+  dispatch(event: TaskEvent): void {
+    this.#store.dispatch(event);
+  }
+}
+
+/** The person started it, and not the model. */
+export const isUsersTask = ({ state }: Task): boolean => state.listing?.startedBy === "user";
