@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { SettingsSchema } from "../src/settings.ts";
+import { SettingsSchema } from "../src/pi/settings.ts";
 
 const { required: _allOptional, ...backgroundBash } = SettingsSchema;
 export const schema = {

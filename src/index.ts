@@ -1,27 +1,27 @@
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { KeyId } from "@earendil-works/pi-tui";
-import { logError } from "./debug.ts";
 import { releaseFolder, sessionFolder, stateRoot } from "./engine/store/folders.ts";
-import { closeEarlierSession, handovers, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
+import { BashOwner } from "./pi/compat/bash-owner.ts";
+import { Delegates } from "./pi/compat/delegates.ts";
+import { onUnclaimedUserBash } from "./pi/compat/unclaimed-user-bash.ts";
+import { logError } from "./pi/debug.ts";
+import { closeEarlierSession, handovers, hasEarlierTasks, liveSessions } from "./pi/live-sessions.ts";
+import type { Runtime } from "./pi/runtime.ts";
+import { reopenFolder, scheduleChores } from "./pi/session-files.ts";
+import { readSettings, type Settings } from "./pi/settings.ts";
+import { commandConflict, Warnings } from "./pi/warnings.ts";
 import { Providers } from "./process/providers.ts";
-import type { Runtime } from "./runtime.ts";
-import { reopenFolder, scheduleChores } from "./session-files.ts";
-import { readSettings, type Settings } from "./settings.ts";
 import { messageOf } from "./streams/errors.ts";
 import { prepareArguments } from "./tools/arguments.ts";
-import { BashOwner } from "./tools/bash-owner.ts";
 import { type Arguments, TOOLS, type ToolName } from "./tools/definitions.ts";
-import { Delegates } from "./tools/delegates.ts";
 import { renderersFor, renderNotice, renderOwnEnd } from "./ui/chat.ts";
-import { onUnclaimedUserBash } from "./ui/unclaimed-user-bash.ts";
-import { commandConflict, Warnings } from "./ui/warnings.ts";
 import { NOTICE_TYPE, OWN_END_TYPE } from "./wording/chat-details.ts";
 
 // Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
-let runtimeModule: Promise<typeof import("./runtime.ts")> | undefined;
+let runtimeModule: Promise<typeof import("./pi/runtime.ts")> | undefined;
 let commandModule: Promise<typeof import("./ui/command.ts")> | undefined;
 const readyForRxjs = (): Promise<void> =>
-  import("./bundled-rxjs.ts")
+  import("./pi/compat/bundled-rxjs.ts")
     .then(({ preferBundledRxjs }) => preferBundledRxjs())
     .catch((error) => logError("rxjs", error));
 
@@ -42,7 +42,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   let isReady = false;
 
   async function createRuntime(): Promise<Runtime> {
-    runtimeModule ??= readyForRxjs().then(() => import("./runtime.ts"));
+    runtimeModule ??= readyForRxjs().then(() => import("./pi/runtime.ts"));
     const [{ Runtime }] = await Promise.all([runtimeModule, start.promise]);
     if (!started || ending.signal.aborted) throw new Error("The session has ended.");
     loadedRuntime = await new Runtime({

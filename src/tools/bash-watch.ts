@@ -1,5 +1,5 @@
 import { hasEnded, matcherFor, type Watch } from "../engine/index.ts";
-import { MAX_SECONDS } from "../settings.ts";
+import { MAX_SECONDS } from "../pi/settings.ts";
 import { adoptByName, findTask, mayBeElsewhere } from "../wording/names.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";

@@ -1,7 +1,7 @@
 import type { AgentToolUpdateCallback, ExtensionContext, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
 import { awaitedPattern, type Engine, isPoolId, type Pattern, type Task } from "../engine/index.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../pi/settings.ts";
 import { regexMatcher } from "../streams/text/line-matcher.ts";
 import { findTask } from "../wording/names.ts";
 import { startAdvice } from "../wording/start.ts";

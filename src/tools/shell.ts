@@ -10,7 +10,7 @@ import {
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
 import { type Engine, type Plan, type Providers, routeOf, type TaskSpec, withPrelude } from "../engine/index.ts";
-import type { Delegates } from "./delegates.ts";
+import type { Delegates } from "../pi/compat/delegates.ts";
 import { providerWorks } from "./provider-check.ts";
 
 /** How Pi would run a command: its shell, prefix and environment, or the provider that takes the command over. */

@@ -1,8 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { EMPTY, filter, map, mergeMap, type Observable, startWith, tap } from "rxjs";
 import { type Engine, endNews, hasEnded, isUsersTask, killReasonOf, type Task } from "../engine/index.ts";
+import type { Settings } from "../pi/settings.ts";
 import { processWide } from "../process/process-wide.ts";
-import type { Settings } from "../settings.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { OWN_END_TYPE, type OwnEnd } from "../wording/chat-details.ts";
 import { wording } from "../wording/notice.ts";

@@ -14,7 +14,7 @@ import {
 } from "rxjs";
 import type { Engine } from "../engine/index.ts";
 import { type Call, LONG_CALL_MS } from "../engine/index.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../pi/settings.ts";
 import { guarded } from "../streams/guarded.ts";
 import { after } from "../streams/time.ts";
 import { runningTasks } from "./list-item.ts";

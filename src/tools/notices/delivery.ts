@@ -31,7 +31,7 @@ import {
   mention,
   readyNotices,
 } from "../../engine/index.ts";
-import type { Settings } from "../../settings.ts";
+import type { Settings } from "../../pi/settings.ts";
 import { FOLLOW_MS, keepingAlive } from "../../streams/time.ts";
 import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
 import { isHeadless } from "../call.ts";

@@ -1,6 +1,5 @@
 import type { ExtensionAPI, ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
 import { concatMap, first, type Observable, Subject, Subscription, tap } from "rxjs";
-import { debug, logError } from "./debug.ts";
 import {
   currentPlatform,
   Engine,
@@ -9,26 +8,27 @@ import {
   keepJournal,
   obeyKillRequests,
   type Providers,
-} from "./engine/index.ts";
-import { stateRoot } from "./engine/store/folders.ts";
+} from "../engine/index.ts";
+import { stateRoot } from "../engine/store/folders.ts";
+import { guarded } from "../streams/guarded.ts";
+import { quietScheduler } from "../streams/quiet-scheduler.ts";
+import type { TaskAnnouncement } from "../streams/task-announcement.ts";
+import { oneLine } from "../streams/text/clean.ts";
+import { every, keepingAlive } from "../streams/time.ts";
+import { isHeadless } from "../tools/call.ts";
+import { Delivery } from "../tools/notices/delivery.ts";
+import { Shell } from "../tools/shell.ts";
+import { Toolbox } from "../tools/toolbox.ts";
+import type { UiContext } from "../ui/context.ts";
+import { showOwnEnds } from "../ui/own-ends.ts";
+import { askToKeep } from "../ui/session-switch.ts";
+import { showStatus } from "../ui/status.ts";
+import { label } from "../wording/task.ts";
+import { announcements, currentAnnouncements } from "./announcements.ts";
+import type { Delegates } from "./compat/delegates.ts";
+import { debug, logError } from "./debug.ts";
 import { handovers, type LiveSession, liveSessions } from "./live-sessions.ts";
 import type { Settings } from "./settings.ts";
-import { guarded } from "./streams/guarded.ts";
-import { quietScheduler } from "./streams/quiet-scheduler.ts";
-import type { TaskAnnouncement } from "./streams/task-announcement.ts";
-import { oneLine } from "./streams/text/clean.ts";
-import { every, keepingAlive } from "./streams/time.ts";
-import { announcements, currentAnnouncements } from "./tools/announcements.ts";
-import { isHeadless } from "./tools/call.ts";
-import type { Delegates } from "./tools/delegates.ts";
-import { Delivery } from "./tools/notices/delivery.ts";
-import { Shell } from "./tools/shell.ts";
-import { Toolbox } from "./tools/toolbox.ts";
-import type { UiContext } from "./ui/context.ts";
-import { showOwnEnds } from "./ui/own-ends.ts";
-import { askToKeep } from "./ui/session-switch.ts";
-import { showStatus } from "./ui/status.ts";
-import { label } from "./wording/task.ts";
 
 export interface RuntimeOptions {
   readonly pi: ExtensionAPI;

@@ -1,8 +1,8 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Debug } from "./engine/context.ts";
-import { makePrivateFolder, stateRoot } from "./engine/store/folders.ts";
-import { codeOf, isGone, type LogError, messageOf } from "./streams/errors.ts";
+import type { Debug } from "../engine/context.ts";
+import { makePrivateFolder, stateRoot } from "../engine/store/folders.ts";
+import { codeOf, isGone, type LogError, messageOf } from "../streams/errors.ts";
 
 export const debugLogPath = (): string => join(stateRoot(), "debug.log");
 

@@ -1,6 +1,6 @@
 import { mkdir, rename, rmdir, stat } from "node:fs/promises";
-import { codeOf, unlessGone } from "../errors.ts";
-import { compress } from "./compress.ts";
+import { codeOf, unlessGone } from "../streams/errors.ts";
+import { compress } from "../streams/log/compress.ts";
 
 const MAX_BYTES = 5 * 2 ** 20;
 const GENERATIONS = 5;

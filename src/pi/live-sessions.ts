@@ -1,7 +1,7 @@
 import type { Observable } from "rxjs";
-import type { Engine, Handover } from "./engine/index.ts";
-import { processWide } from "./process/process-wide.ts";
-import type { TaskAnnouncement } from "./streams/task-announcement.ts";
+import type { Engine, Handover } from "../engine/index.ts";
+import { processWide } from "../process/process-wide.ts";
+import type { TaskAnnouncement } from "../streams/task-announcement.ts";
 
 /** What a session keeps through `/reload`. */
 export interface LiveSession {

@@ -5,8 +5,8 @@ import {
   type UserBashEvent,
   type UserBashEventResult,
 } from "@earendil-works/pi-coding-agent";
+import { processWide } from "../../process/process-wide.ts";
 import { logError } from "../debug.ts";
-import { processWide } from "../process/process-wide.ts";
 
 type Answer = Promise<UserBashEventResult | undefined>;
 

@@ -1,8 +1,8 @@
 // What a session does with the state folder as it starts. Loaded at start-up, so nothing here imports rxjs.
 import { existsSync, readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { claimFolder, FOLLOW_SUFFIX } from "../engine/store/folders.ts";
 import { logError } from "./debug.ts";
-import { claimFolder, FOLLOW_SUFFIX } from "./engine/store/folders.ts";
 
 const CHORES_DELAY_MS = 300;
 const CHORES_AT_END_MS = 100;

@@ -1,6 +1,6 @@
+import { sweep } from "../engine/store/sweep.ts";
 import { debug, debugLogPath, logError } from "./debug.ts";
-import { sweep } from "./engine/store/sweep.ts";
-import { rotate } from "./streams/log/rotate.ts";
+import { rotate } from "./rotate.ts";
 
 /** The chores of a session's start. What is left when `signal` aborts waits for another session. */
 export async function doChores(root: string, signal: AbortSignal): Promise<void> {
