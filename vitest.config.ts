@@ -4,7 +4,11 @@ import { skipReport } from "./test/support/skip-report.ts";
 import { isWindows } from "./test/support/windows-home.ts";
 
 /** The rest drive Unix programs. `npm run test:windows` drives Pi on Windows. */
-const ON_WINDOWS = ["test/{engine,tools,ui}/*.test.ts", "test/streams/{digest,rounds,text,windows}*.test.ts"];
+const ON_WINDOWS = [
+  "test/{engine,tools,ui}/*.test.ts",
+  "test/streams/{digest,rounds,text}*.test.ts",
+  "test/process/windows.test.ts",
+];
 const IN_BUN = ["main-job", "lifetime", "services", "interactive", "wrappers"];
 
 export default defineConfig({

@@ -12,14 +12,14 @@ import { readSettings, type Settings } from "./pi/settings.ts";
 import { commandConflict, Warnings } from "./pi/warnings.ts";
 import { Providers } from "./process/providers.ts";
 import { messageOf } from "./streams/errors.ts";
-import { prepareArguments } from "./tools/arguments.ts";
+import { prepareArguments } from "./tools/calls/arguments.ts";
 import { type Arguments, TOOLS, type ToolName } from "./tools/definitions.ts";
 import { renderersFor, renderNotice, renderOwnEnd } from "./ui/chat.ts";
 import { NOTICE_TYPE, OWN_END_TYPE } from "./wording/chat-details.ts";
 
 // Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
 let runtimeModule: Promise<typeof import("./pi/runtime.ts")> | undefined;
-let commandModule: Promise<typeof import("./ui/command.ts")> | undefined;
+let commandModule: Promise<typeof import("./ui/command/command.ts")> | undefined;
 const readyForRxjs = (): Promise<void> =>
   import("./pi/compat/bundled-rxjs.ts")
     .then(({ preferBundledRxjs }) => preferBundledRxjs())
@@ -65,9 +65,9 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     const loaded = loadedRuntime ?? (started && (await runtime?.catch(() => undefined)));
     return loaded && act(loaded);
   };
-  async function loadCommand(): Promise<[typeof import("./ui/command.ts"), Runtime]> {
+  async function loadCommand(): Promise<[typeof import("./ui/command/command.ts"), Runtime]> {
     const loaded = await load();
-    commandModule ??= import("./ui/command.ts");
+    commandModule ??= import("./ui/command/command.ts");
     return [await commandModule, loaded];
   }
 

@@ -1,12 +1,13 @@
 /** `pi-bg-streams/streams`: logs as rxjs observables. Nothing here imports Pi. */
+
+export { type Digest, type DigestOptions, digest } from "./digest/digest.ts";
 export { LogLimitError, limitSize } from "./log/limit-size.ts";
 export { stripMarkers } from "./log/markers.ts";
 export { type TailOptions, tailFile } from "./log/tail-file.ts";
+export { type Round, type RoundsOptions, rounds } from "./rounds/rounds.ts";
 export type { Chunk, Gap, Line, Passage } from "./shapes.ts";
 export type { TaskAnnouncement } from "./task-announcement.ts";
 export { type BurstOptions, bursts } from "./text/bursts.ts";
-export { type Digest, type DigestOptions, digest } from "./text/digest.ts";
 export { type LinesOptions, lines } from "./text/lines.ts";
-export { type Round, type RoundsOptions, rounds } from "./text/rounds.ts";
 export { type SanitizeOptions, sanitize } from "./text/sanitize.ts";
 export { waitFor } from "./text/wait-for.ts";

@@ -1,12 +1,12 @@
 import { becomesReady, killTask } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { killWords, label } from "../wording/task.ts";
-import { type ToolCall, type ToolContext, taskOf } from "./call.ts";
+import { type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
+import { checkAllowed } from "./calls/permission.ts";
+import { type Result, reply, shapeOf } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
-import { checkAllowed } from "./permission.ts";
-import { type Result, reply, shapeOf } from "./reply.ts";
-import { restartTask } from "./restart.ts";
-import { reportStart } from "./start-report.ts";
+import { restartTask } from "./starting/restart.ts";
+import { reportStart } from "./starting/start-report.ts";
 
 export async function bashKill(context: ToolContext, call: ToolCall, args: Arguments<"bash_kill">): Promise<Result> {
   const task = taskOf(context, args.id);

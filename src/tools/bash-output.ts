@@ -23,13 +23,29 @@ import {
   notYetAppeared,
 } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
-import { markEndShown, takeAnswer } from "./answer.ts";
-import { checkAtMostOne, checkCount, checkedPattern, type ToolCall, type ToolContext, taskOf, waitMs } from "./call.ts";
+import {
+  checkAtMostOne,
+  checkCount,
+  checkedPattern,
+  type ToolCall,
+  type ToolContext,
+  taskOf,
+  waitMs,
+} from "./calls/call.ts";
+import { footerOf, newestRound, type Result, reply, shapeOf } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
-import { lackedBy, missingReason } from "./failure.ts";
-import { type ReadHow, type Reading, readDigest, readFromLine, readLast, readSummary, readUnread } from "./read.ts";
-import { footerOf, newestRound, type Result, reply, shapeOf } from "./reply.ts";
-import { awaitVerdict } from "./verdict.ts";
+import { markEndShown, takeAnswer } from "./reading/answer.ts";
+import { lackedBy, missingReason } from "./reading/failure.ts";
+import {
+  type ReadHow,
+  type Reading,
+  readDigest,
+  readFromLine,
+  readLast,
+  readSummary,
+  readUnread,
+} from "./reading/read.ts";
+import { awaitVerdict } from "./reading/verdict.ts";
 
 type Args = Arguments<"bash_output">;
 

@@ -20,11 +20,11 @@ import { oneLine } from "../streams/text/clean.ts";
 import { waitingWords } from "../wording/prompt.ts";
 import { appeared, mayHaveAppeared, notYetAppeared } from "../wording/start.ts";
 import { label, stateWords } from "../wording/task.ts";
-import { takeAnswer } from "./answer.ts";
-import { checkedPattern, checkNotAborted, type ToolCall, type ToolContext, taskOf } from "./call.ts";
+import { checkedPattern, checkNotAborted, type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
+import { checkAllowed } from "./calls/permission.ts";
+import { type Result, reply, shapeOf } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
-import { checkAllowed } from "./permission.ts";
-import { type Result, reply, shapeOf } from "./reply.ts";
+import { takeAnswer } from "./reading/answer.ts";
 
 const SIGNALS = ["INT", "TERM", "HUP", "QUIT", "KILL", "USR1", "USR2", "STOP", "CONT", "TSTP", "WINCH", "ALRM", "ABRT"];
 const MAX_BACKLOG_BYTES = 2 * MAX_INPUT_BYTES;

@@ -13,10 +13,10 @@ import { argumentsOf, serviceLines } from "../wording/services.ts";
 import { wallSeconds } from "../wording/start.ts";
 import { poolLine, taskLine } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
-import { awaitAnyJob } from "./any-job.ts";
-import { type ToolCall, type ToolContext, waitMs } from "./call.ts";
+import { type ToolCall, type ToolContext, waitMs } from "./calls/call.ts";
+import { newestRound, type Result, reply, shapeOf, statusFields } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
-import { newestRound, type Result, reply, shapeOf, statusFields } from "./reply.ts";
+import { awaitAnyJob } from "./reading/any-job.ts";
 
 const POOL_LINES = 50;
 const FINISHED_LINES = 5;

@@ -3,9 +3,9 @@ import { MAX_SECONDS } from "../pi/settings.ts";
 import { adoptByName, findTask, mayBeElsewhere } from "../wording/names.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
-import { checkAtMostOne, checkCount, checkRange, type ToolCall, type ToolContext } from "./call.ts";
+import { checkAtMostOne, checkCount, checkRange, type ToolCall, type ToolContext } from "./calls/call.ts";
+import { type Result, reply, shapeOf } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
-import { type Result, reply, shapeOf } from "./reply.ts";
 
 const MIN_EVERY_SECONDS = 5;
 const MAX_CONTEXT_LINES = 50;

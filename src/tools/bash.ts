@@ -3,12 +3,12 @@ import { resolve } from "node:path";
 import { becomesReady, MAX_COMMAND_BYTES, parseEndpoint, type TaskSpec } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { checkNameIsFree } from "../wording/names.ts";
-import { checkedPattern, type ToolCall, type ToolContext, taskOf } from "./call.ts";
+import { checkedPattern, type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
+import { type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
-import { runForeground } from "./foreground.ts";
-import { type Result, reply } from "./reply.ts";
-import { dependencyOn, startTask } from "./start.ts";
-import { reportStart } from "./start-report.ts";
+import { runForeground } from "./foreground/foreground.ts";
+import { dependencyOn, startTask } from "./starting/start.ts";
+import { reportStart } from "./starting/start-report.ts";
 
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
 

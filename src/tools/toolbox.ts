@@ -15,15 +15,15 @@ import { bashOutput } from "./bash-output.ts";
 import { bashSend } from "./bash-send.ts";
 import { bashTasks } from "./bash-tasks.ts";
 import { bashWatch } from "./bash-watch.ts";
-import { checkNotAborted, type ToolCall, type ToolContext } from "./call.ts";
-import { CallQueue, type QueuePlace } from "./call-queue.ts";
+import { checkNotAborted, type ToolCall, type ToolContext } from "./calls/call.ts";
+import { CallQueue, type QueuePlace } from "./calls/call-queue.ts";
+import { EditOrder } from "./calls/edit-order.ts";
+import type { Result } from "./calls/reply.ts";
 import type { Arguments, ToolName } from "./definitions.ts";
-import { EditOrder } from "./edit-order.ts";
-import { startService } from "./remembered.ts";
-import type { Result } from "./reply.ts";
-import { restartTask } from "./restart.ts";
-import { startTask } from "./start.ts";
-import { userBashExec } from "./user-bash.ts";
+import { userBashExec } from "./foreground/user-bash.ts";
+import { startService } from "./starting/remembered.ts";
+import { restartTask } from "./starting/restart.ts";
+import { startTask } from "./starting/start.ts";
 
 type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
 

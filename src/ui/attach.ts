@@ -16,7 +16,7 @@ import { hasEnded, type Screen, SHARED_MODES } from "../engine/index.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import { after } from "../streams/time.ts";
 import { label, stateWords } from "../wording/task.ts";
-import { fit, RESET } from "./fit.ts";
+import { fit, RESET } from "./parts/fit.ts";
 
 /** ctrl+], plain and in the kitty and modifyOtherKeys encodings. */
 const LEAVE = /\x1d|\x1b\[93;5(?::1)?u|\x1b\[27;5;93~/;

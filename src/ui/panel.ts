@@ -3,14 +3,14 @@ import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } fr
 import { firstValueFrom, merge, tap } from "rxjs";
 import { messageOf } from "../streams/errors.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { adoptForUser, killForUser, restartForUser, restartItem } from "./actions.ts";
 import { attach } from "./attach.ts";
 import type { UiContext } from "./context.ts";
-import { fit } from "./fit.ts";
 import { ListView } from "./list/list-view.ts";
-import { type ListItem, nextItem, taskItem } from "./list-item.ts";
 import { LogView } from "./log/log-view.ts";
-import type { View, ViewHost } from "./view.ts";
+import { adoptForUser, killForUser, restartForUser, restartItem } from "./parts/actions.ts";
+import { fit } from "./parts/fit.ts";
+import { type ListItem, nextItem, taskItem } from "./parts/list-item.ts";
+import type { View, ViewHost } from "./parts/view.ts";
 
 /** Where `/bg` opens. */
 export type FirstView =

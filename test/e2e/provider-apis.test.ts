@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { zstdDecompressSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { prepareArguments } from "../../src/tools/arguments.ts";
+import { prepareArguments } from "../../src/tools/calls/arguments.ts";
 import { TOOLS } from "../../src/tools/definitions.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { until } from "../support/until.ts";

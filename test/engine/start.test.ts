@@ -1,6 +1,6 @@
 // What a start returns when time runs out, through the tool's own code.
 import { expect, test } from "vitest";
-import { reportStart } from "../../src/tools/start-report.ts";
+import { reportStart } from "../../src/tools/starting/start-report.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
 async function started(spec, act = (_command) => {}) {

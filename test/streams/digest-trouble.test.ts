@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { RULES } from "../../src/streams/text/digest/rules.ts";
-import { isTrouble, judge, mayHoldTrouble } from "../../src/streams/text/digest/trouble.ts";
+import { RULES } from "../../src/streams/digest/rules.ts";
+import { isTrouble, judge, mayHoldTrouble } from "../../src/streams/digest/trouble.ts";
 
 const TROUBLE = [
   "cart.c:4:16: error: ‘struct item’ has no member named ‘cent’",

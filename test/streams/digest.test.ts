@@ -3,8 +3,8 @@ import * as fc from "fast-check";
 import { from, type Observable } from "rxjs";
 import { TestScheduler } from "rxjs/testing";
 import { describe, expect, it } from "vitest";
+import { type Digest, type DigestOptions, digest } from "../../src/streams/digest/digest.ts";
 import type { Chunk, Line, Passage } from "../../src/streams/shapes.ts";
-import { type Digest, type DigestOptions, digest } from "../../src/streams/text/digest.ts";
 import { lines } from "../../src/streams/text/lines.ts";
 import { sanitize } from "../../src/streams/text/sanitize.ts";
 

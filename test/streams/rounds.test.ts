@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { from, map, NEVER, of, startWith, throwError, VirtualTimeScheduler } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
 import { lines, rounds, sanitize } from "../../src/streams/index.ts";
-import { roundEvents } from "../../src/streams/text/rounds/events.ts";
+import { roundEvents } from "../../src/streams/rounds/events.ts";
 import { PROJECT } from "../support/home.ts";
 import { readRecording, replay, verdictsByEdit } from "../support/recordings.ts";
 import { awkwardBytes, chunk, collect, cuts, marbles, split } from "../support/streams.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { mergeMap, of, Subject, VirtualTimeScheduler } from "rxjs";
 import { sanitize } from "../../src/streams/index.ts";
-import { roundEvents } from "../../src/streams/text/rounds/events.ts";
+import { roundEvents } from "../../src/streams/rounds/events.ts";
 import { split } from "./streams.ts";
 
 /** A watcher's recorded life, as `[ms, kind, value]`. `test/fixtures/rounds/README.md` has the format. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseEndpoint } from "../../src/engine/index.ts";
-import { prepareArguments } from "../../src/tools/arguments.ts";
+import { prepareArguments } from "../../src/tools/calls/arguments.ts";
 import { TOOLS } from "../../src/tools/definitions.ts";
 
 test.each([

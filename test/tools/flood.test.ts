@@ -2,7 +2,7 @@ import { createWriteStream, existsSync, readFileSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Flood } from "../../src/tools/flood.ts";
+import { Flood } from "../../src/tools/foreground/flood.ts";
 import { until } from "../support/until.ts";
 
 vi.mock("node:fs", async (original) => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseRun, splitTasks } from "../../src/ui/operands.ts";
+import { parseRun, splitTasks } from "../../src/ui/command/operands.ts";
 
 test.each([
   ["npm test --name x", { command: "npm test --name x" }],

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { widget } from "../../src/ui/widget.ts";
+import { widget } from "../../src/ui/status/widget.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
 test.each(["waitFor", "waitForRegex"])("the widget finds the ports of a task started with %s", async (option) => {

@@ -1,6 +1,6 @@
 import { distinctUntilChanged, filter, map, type Observable } from "rxjs";
 import type { Cursor } from "../../streams/log/page.ts";
-import type { Round } from "../../streams/text/rounds.ts";
+import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Watch } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 

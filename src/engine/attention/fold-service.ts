@@ -1,4 +1,4 @@
-import type { Round } from "../../streams/text/rounds.ts";
+import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Outage } from "../task/events.ts";
 import type { Task } from "../task/task.ts";
 import type { Attention } from "./attention.ts";

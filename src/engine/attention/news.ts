@@ -1,4 +1,4 @@
-import type { Round } from "../../streams/text/rounds.ts";
+import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Matches } from "../reading/matches.ts";
 import type { Outage } from "../task/events.ts";
 import type { Watch } from "../task/spec.ts";

@@ -15,7 +15,7 @@ import {
   takeUntil,
 } from "rxjs";
 import type { Listener } from "../../process/execution.ts";
-import { digest } from "../../streams/text/digest.ts";
+import { digest } from "../../streams/digest/digest.ts";
 import type { EngineContext } from "../context.ts";
 import { parseEndpoint, portAccepts, portEndpoint } from "../probes/endpoint.ts";
 import { openRoundEnds, REACTION_MS } from "../probes/verdict.ts";

@@ -1,6 +1,6 @@
 import { catchError, concatMap, EMPTY, filter, forkJoin, map, merge, type Observable, of, take, takeUntil } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
-import { type Round, rounds } from "../../streams/text/rounds.ts";
+import { type Round, rounds } from "../../streams/rounds/rounds.ts";
 import { portOpens } from "../probes/port.ts";
 import { outputSettles } from "../probes/settled.ts";
 import { textAppears } from "../probes/text.ts";

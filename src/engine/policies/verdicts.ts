@@ -15,7 +15,7 @@ import {
   takeUntil,
   withLatestFrom,
 } from "rxjs";
-import { roundEvents } from "../../streams/text/rounds/events.ts";
+import { roundEvents } from "../../streams/rounds/events.ts";
 import { type Change, changesOf, placeOf } from "../attention/changes.ts";
 import type { EngineContext } from "../context.ts";
 import { watcherIdle } from "../probes/verdict.ts";

@@ -16,7 +16,7 @@ import {
   take,
   takeUntil,
 } from "rxjs";
-import { isTrouble } from "../../streams/text/digest/trouble.ts";
+import { isTrouble } from "../../streams/digest/trouble.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 import { LIVENESS_MS } from "../../streams/time.ts";
 import { cpuIdle, findListeners } from "../task/inspect.ts";

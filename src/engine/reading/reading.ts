@@ -1,9 +1,9 @@
 import { lastValueFrom, type Observable, reduce, takeWhile } from "rxjs";
+import { type Digest, type DigestOptions, digest } from "../../streams/digest/digest.ts";
 import { findLine } from "../../streams/log/find-line.ts";
 import { type LastPage, lastPage } from "../../streams/log/last-page.ts";
 import { type Cursor, firstPage, type Page, type PageSize } from "../../streams/log/page.ts";
 import type { Passage } from "../../streams/shapes.ts";
-import { type Digest, type DigestOptions, digest } from "../../streams/text/digest.ts";
 import type { LineMatcher } from "../../streams/text/line-matcher.ts";
 import { countLines, PROMPT_MS } from "../../streams/text/lines.ts";
 import { LOG_START } from "../attention/bookmarks.ts";

@@ -1,5 +1,5 @@
 import type { Execution, ExecutionEvent, KillReason } from "../../process/execution.ts";
-import type { RoundEvent } from "../../streams/text/rounds/events.ts";
+import type { RoundEvent } from "../../streams/rounds/events.ts";
 import type { Matches } from "../reading/matches.ts";
 
 /** How a task appears in its session's list. A foreground command has none until it is promoted. */

@@ -1,5 +1,5 @@
 import type { KillReason, Outcome } from "../../process/execution.ts";
-import type { Round } from "../../streams/text/rounds.ts";
+import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Matches } from "../reading/matches.ts";
 import type { Kill, Launched, Listing, Outage } from "./events.ts";
 

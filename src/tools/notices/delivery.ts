@@ -34,7 +34,7 @@ import {
 import type { Settings } from "../../pi/settings.ts";
 import { FOLLOW_MS, keepingAlive } from "../../streams/time.ts";
 import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
-import { isHeadless } from "../call.ts";
+import { isHeadless } from "../calls/call.ts";
 import { noticeDetachedHere } from "./detached-here.ts";
 import { composeMessage, type NoticeMessage } from "./message.ts";
 import { batchComplete, composed, HeadlessWait } from "./waiting.ts";

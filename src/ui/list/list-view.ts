@@ -18,7 +18,7 @@ import { guarded } from "../../streams/guarded.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
-import { fit, rule, spread } from "../fit.ts";
+import { fit, rule, spread } from "../parts/fit.ts";
 import {
   BOTTOM,
   CANCEL,
@@ -32,10 +32,10 @@ import {
   PAGE_UP,
   TOP,
   UP,
-} from "../keys.ts";
-import { killQuestion, type ListItem, poolItem, runningTasks, taskItem, tasksInOrder } from "../list-item.ts";
-import { answerQuestion, type Question, questionLines } from "../question.ts";
-import { padded, type View, type ViewHost } from "../view.ts";
+} from "../parts/keys.ts";
+import { killQuestion, type ListItem, poolItem, runningTasks, taskItem, tasksInOrder } from "../parts/list-item.ts";
+import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
+import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { Preview } from "./preview.ts";
 import { listRows } from "./rows.ts";
 

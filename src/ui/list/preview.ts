@@ -1,14 +1,14 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { catchError, concatMap, EMPTY, merge, type Observable, of, tap } from "rxjs";
 import { hasFailed } from "../../engine/index.ts";
-import { digest } from "../../streams/text/digest.ts";
-import { fit, RESET } from "../fit.ts";
-import type { ListItem } from "../list-item.ts";
+import { digest } from "../../streams/digest/digest.ts";
 import { allLines } from "../log/lines.ts";
 import { Pager } from "../log/pager.ts";
 import { GUTTER, logRows } from "../log/rows.ts";
 import { sourceOf } from "../log/source.ts";
-import { judgementOf, LINE_NUMBER, mostTelling, SKIPPED, troubleOf } from "../trouble.ts";
+import { fit, RESET } from "../parts/fit.ts";
+import type { ListItem } from "../parts/list-item.ts";
+import { judgementOf, LINE_NUMBER, mostTelling, SKIPPED, troubleOf } from "../parts/trouble.ts";
 
 /** What the list shows of the selected task: its last lines or, if it failed or is in trouble, the lines that say why. */
 export class Preview {

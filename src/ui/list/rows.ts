@@ -1,9 +1,9 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { oneLine } from "../../streams/text/clean.ts";
-import { fill, fit } from "../fit.ts";
-import type { ListItem } from "../list-item.ts";
-import { coloured, markOf } from "../look.ts";
+import { fill, fit } from "../parts/fit.ts";
+import type { ListItem } from "../parts/list-item.ts";
+import { coloured, markOf } from "../parts/look.ts";
 
 const POOL_HEADING = "Detached tasks of other sessions";
 /** The most of the width that the title, the state and the facts may each take. The command gets the rest. */

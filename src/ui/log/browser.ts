@@ -3,7 +3,7 @@ import { visibleWidth } from "@earendil-works/pi-tui";
 import { merge, type Observable } from "rxjs";
 import type { Line } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
-import { withoutTabs } from "../fit.ts";
+import { withoutTabs } from "../parts/fit.ts";
 import { FilteredLines } from "./filtered.ts";
 import { allLines } from "./lines.ts";
 import { Pager } from "./pager.ts";

@@ -1,8 +1,8 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { oneLine } from "../../streams/text/clean.ts";
-import { spread } from "../fit.ts";
-import type { ListItem } from "../list-item.ts";
-import { coloured, markOf } from "../look.ts";
+import { spread } from "../parts/fit.ts";
+import type { ListItem } from "../parts/list-item.ts";
+import { coloured, markOf } from "../parts/look.ts";
 import type { Pager } from "./pager.ts";
 
 /** One task with its state and command, or only the names of several. */

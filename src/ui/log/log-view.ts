@@ -5,7 +5,7 @@ import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every } from "../../streams/time.ts";
-import { fit, rule } from "../fit.ts";
+import { fit, rule } from "../parts/fit.ts";
 import {
   type Binding,
   CANCEL,
@@ -17,10 +17,10 @@ import {
   keyName,
   TAB,
   UP,
-} from "../keys.ts";
-import type { ListItem } from "../list-item.ts";
-import { answerQuestion, type Question, questionLines } from "../question.ts";
-import { padded, type View, type ViewHost } from "../view.ts";
+} from "../parts/keys.ts";
+import type { ListItem } from "../parts/list-item.ts";
+import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
+import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { LogBrowser } from "./browser.ts";
 import { headerLine } from "./header.ts";
 import { MergedLog } from "./merged.ts";

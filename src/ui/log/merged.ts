@@ -23,8 +23,8 @@ import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Chunk, Passage } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { type SanitizeOptions, sanitize } from "../../streams/text/sanitize.ts";
-import { fill, RESET } from "../fit.ts";
-import type { ListItem } from "../list-item.ts";
+import { fill, RESET } from "../parts/fit.ts";
+import type { ListItem } from "../parts/list-item.ts";
 import { linesBefore } from "./lines.ts";
 import { GROWTH_MS, type LogSource, sourceOf } from "./source.ts";
 

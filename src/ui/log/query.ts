@@ -1,5 +1,5 @@
+import { isTrouble, mayHoldTrouble } from "../../streams/digest/trouble.ts";
 import type { Line, Passage } from "../../streams/shapes.ts";
-import { isTrouble, mayHoldTrouble } from "../../streams/text/digest/trouble.ts";
 import { regexGuard } from "../../streams/text/line-matcher.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 

@@ -1,6 +1,6 @@
 import { stripControls } from "../../streams/text/clean.ts";
 import { fenceFor } from "../../wording/fence.ts";
-import type { ListItem } from "../list-item.ts";
+import type { ListItem } from "../parts/list-item.ts";
 import type { ScreenRow } from "./viewport.ts";
 
 const MAX_LINE_CHARACTERS = 2000;

@@ -1,7 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { sliceByColumn } from "@earendil-works/pi-tui";
 import { stripControls } from "../../streams/text/clean.ts";
-import { fit, RESET, wrapped } from "../fit.ts";
+import { fit, RESET, wrapped } from "../parts/fit.ts";
 import type { Pager } from "./pager.ts";
 import type { Query } from "./query.ts";
 import type { ScreenRow } from "./viewport.ts";

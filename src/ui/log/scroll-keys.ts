@@ -1,4 +1,4 @@
-import { type Binding, BOTTOM, DOWN, PAGE_DOWN, PAGE_UP, TOP, UP } from "../keys.ts";
+import { type Binding, BOTTOM, DOWN, PAGE_DOWN, PAGE_UP, TOP, UP } from "../parts/keys.ts";
 import type { LogBrowser } from "./browser.ts";
 
 /** The keys that move through a log, in the order of the help. */

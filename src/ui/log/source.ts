@@ -1,7 +1,7 @@
 import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil, tap } from "rxjs";
 import type { TaskLog } from "../../engine/index.ts";
 import { every } from "../../streams/time.ts";
-import type { ListItem } from "../list-item.ts";
+import type { ListItem } from "../parts/list-item.ts";
 import { countGarbage } from "./garbage.ts";
 
 /** A flood redraws no faster than this. */

@@ -1,6 +1,6 @@
 import { wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { Line } from "../../streams/shapes.ts";
-import { withoutTabs } from "../fit.ts";
+import { withoutTabs } from "../parts/fit.ts";
 import { carryColours, type Lines } from "./lines.ts";
 
 export interface Layout {

@@ -1,0 +1,50 @@
+import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
+import { type Engine, placeOf, type Task, type VerdictSign } from "../../engine/index.ts";
+import type { PageSize } from "../../streams/log/page.ts";
+import type { ReplyView } from "../../wording/chat-details.ts";
+import type { TaskShape } from "../definitions.ts";
+
+export { shapeOf, statusFields } from "../../wording/shape.ts";
+
+export type Result = AgentToolResult<unknown>;
+
+export const PAGE: PageSize = { maxLines: DEFAULT_MAX_LINES, maxBytes: DEFAULT_MAX_BYTES };
+
+export interface Reply {
+  /** What happened. The person sees this and the output; the rest is for the model. */
+  readonly headline: string;
+  readonly advice?: string | undefined;
+  /** A line above the output. */
+  readonly caption?: string | undefined;
+  readonly output?: string | undefined;
+  readonly footer?: string | undefined;
+  readonly data: object;
+  readonly isError?: boolean | undefined;
+  readonly details?: object | undefined;
+}
+
+/** The remarks that apply, one a line. */
+export const footerOf = (...remarks: (string | false | undefined)[]): string => remarks.filter(Boolean).join("\n");
+
+export function reply({ headline, advice, caption, output = "", footer, data, isError, details }: Reply): Result {
+  const head = [advice ? `${headline} ${advice}` : headline, caption].filter(Boolean).join("\n");
+  const body = output.replace(/\n$/, "");
+  const text = head + (output ? `\n${body}` : "") + (footer ? `\n\n${footer}` : "");
+  const view: ReplyView = { headline, outputAt: head.length + 1, outputLength: body.length };
+  return {
+    content: [{ type: "text", text }],
+    details: { ...details, view },
+    structuredContent: JSON.parse(JSON.stringify(data)), // without the fields that are undefined
+    ...(isError && { isError }),
+  };
+}
+
+export const roundShape = ({ round, fresh }: Omit<VerdictSign, "kind">): TaskShape["round"] =>
+  round && { number: round.number, verdict: round.verdict, fresh };
+
+/** A watcher's newest round, for a result that did not wait for one. */
+export function newestRound({ attention }: Engine, task: Task): TaskShape["round"] {
+  const { round } = task.state;
+  const { underWay, last } = attention.state.changes;
+  return roundShape({ round, fresh: underWay.size === 0 && (round?.start ?? 0) >= placeOf(last, task).to });
+}

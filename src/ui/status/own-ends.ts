@@ -1,0 +1,49 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { EMPTY, filter, map, mergeMap, type Observable, startWith, tap } from "rxjs";
+import { type Engine, endNews, hasEnded, isUsersTask, killReasonOf, type Task } from "../../engine/index.ts";
+import type { Settings } from "../../pi/settings.ts";
+import { processWide } from "../../process/process-wide.ts";
+import { oneLine } from "../../streams/text/clean.ts";
+import { OWN_END_TYPE, type OwnEnd } from "../../wording/chat-details.ts";
+import { wording } from "../../wording/notice.ts";
+
+const BELL = "\x07";
+
+/**
+ * While subscribed, shows the end of each task that the person started, and rings the terminal. The model's notice
+ * of it waits for the next request, which may be a long time.
+ */
+export function showOwnEnds(
+  pi: ExtensionAPI,
+  { hasUI, mode, ui }: ExtensionContext,
+  engine: Engine,
+  { bell }: Settings,
+): Observable<unknown> {
+  // It outlives `/reload`, so that an end which falls inside one is shown afterwards, and no other is shown again.
+  const shown = processWide("own-ends-shown/1", () => new WeakSet<Task>());
+  const isNews = (task: Task): boolean => {
+    const { atResume, isRecalled, toldAt } = engine.bookmark(task);
+    const wasToldBeforeResume = isRecalled || (atResume !== undefined && toldAt !== undefined);
+    return isUsersTask(task) && hasEnded(task.state) && !shown.has(task) && !wasToldBeforeResume;
+  };
+  const entryFor = (task: Task): Observable<OwnEnd> =>
+    endNews(task, engine.settings).pipe(
+      map((news) => {
+        const { tone, event } = wording({ task, news, kind: "ended", held: true, away: false });
+        return { version: 1, tone, headline: `${event}: ${oneLine(task.spec.command)}`, output: news.output.trimEnd() };
+      }),
+    );
+  const show = (task: Task, entry: OwnEnd): void => {
+    pi.appendEntry(OWN_END_TYPE, entry);
+    if (mode !== "tui") ui.notify(entry.headline, entry.tone === "error" ? "error" : "info");
+    else if (bell && killReasonOf(task.state) !== "killed by user") process.stdout.write(BELL);
+  };
+  if (!hasUI) return EMPTY;
+  return engine.events.pipe(
+    map(({ task }) => task),
+    startWith(...engine.tasks.forUser),
+    filter(isNews),
+    tap((task) => shown.add(task)),
+    mergeMap((task) => entryFor(task).pipe(tap((entry) => show(task, entry)))),
+  );
+}

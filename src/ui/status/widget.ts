@@ -1,0 +1,95 @@
+import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import { defer, exhaustMap, finalize, merge, type Observable, startWith, tap, throttleTime } from "rxjs";
+import type { Engine, Task } from "../../engine/index.ts";
+import { asksQuestion, awaitedPattern, findPorts, readTail } from "../../engine/index.ts";
+import { quietScheduler } from "../../streams/quiet-scheduler.ts";
+import { every } from "../../streams/time.ts";
+import { fit } from "../parts/fit.ts";
+import { runningTasks } from "../parts/list-item.ts";
+import { ASKS, troubleOf } from "../parts/trouble.ts";
+import { type RowContent, widgetRow } from "./widget-row.ts";
+
+const KEY = "bg-tasks";
+const TICK_MS = 1000;
+const CHANGE_MS = 100;
+const TAIL_BYTES = 4096;
+/** Ticks between looks at a server's ports, before and after it has one. */
+const PORT_TICKS = { searching: 2, known: 10 };
+
+/** How a task's output ended when its log had this size. */
+interface Tail {
+  readonly size: number;
+  readonly line: string;
+  readonly endsInQuestion: boolean;
+  /** It has printed nothing for a tick. */
+  readonly isQuiet: boolean;
+}
+
+async function tailOf(task: Task, earlier: Tail | undefined): Promise<Tail | undefined> {
+  const size = task.log.written();
+  if (size === (earlier?.size ?? 0)) return earlier && { ...earlier, isQuiet: true };
+  const screen = task.execution?.screen;
+  const page = { maxLines: 30, maxBytes: TAIL_BYTES };
+  const text = screen?.isFullScreen ? screen.text() : (await readTail(task, page, TAIL_BYTES)).text;
+  const line = text.split("\n").findLast((one) => one.trim() !== "") ?? "";
+  return { size, line, endsInQuestion: !screen?.isFullScreen && asksQuestion(text), isQuiet: false };
+}
+
+const takesInput = (task: Task): boolean => task.execution?.input?.open ?? false;
+
+/** Shows a row for each running task while subscribed: first those in trouble, then the oldest. */
+export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext): Observable<unknown> {
+  return defer(() => {
+    const tails = new WeakMap<Task, Tail | undefined>();
+    let redraw = (): void => {};
+
+    function contentOf(task: Task): RowContent {
+      const tail = tails.get(task);
+      const asks = tail?.endsInQuestion && tail.isQuiet && takesInput(task);
+      return { lastLine: tail?.line ?? "", trouble: asks ? ASKS : troubleOf(task) };
+    }
+
+    function rows(): Record<"shown" | "hidden", { task: Task; content: RowContent }[]> {
+      const all = runningTasks(engine).map((task) => ({ task, content: contentOf(task) }));
+      all.sort((a, b) => Number(!a.content.trouble) - Number(!b.content.trouble));
+      const count = ui.getToolsExpanded() ? all.length : maxRows;
+      return { shown: all.slice(0, count), hidden: all.slice(count) };
+    }
+
+    /** A task that has no row is read only if it could be asking a question, which would earn it one. */
+    function refresh(tick: number): Promise<unknown> {
+      const { shown, hidden } = rows();
+      const toRead = [...shown, ...hidden.filter(({ task }) => takesInput(task))];
+      const isPortDue = ({ spec, state }: Task): boolean =>
+        Boolean(spec.server || awaitedPattern(spec)) &&
+        tick % PORT_TICKS[state.ports.length > 0 ? "known" : "searching"] === 0;
+      return Promise.allSettled([
+        ...toRead.map(async ({ task }) => tails.set(task, await tailOf(task, tails.get(task)))),
+        ...shown.map(({ task }) => isPortDue(task) && findPorts(task)),
+      ]);
+    }
+
+    ui.setWidget(KEY, (tui) => {
+      redraw = () => tui.requestRender();
+      return {
+        invalidate() {},
+        render(width) {
+          const { theme } = ui;
+          const { shown, hidden } = rows();
+          const lines = shown.map(({ task, content }) => widgetRow(task, content, theme, width));
+          const troubled = hidden.filter(({ content }) => content.trouble).length;
+          const more =
+            theme.fg("muted", `   +${hidden.length} more`) +
+            (troubled ? theme.fg("error", `, ${troubled} in trouble`) : "");
+          return hidden.length > 0 ? [...lines, fit(more, width)] : lines;
+        },
+      };
+    });
+    const refreshed = every(TICK_MS).pipe(startWith(0), exhaustMap(refresh));
+    return merge(refreshed, engine.events).pipe(
+      throttleTime(CHANGE_MS, quietScheduler, { leading: true, trailing: true }),
+      tap(() => redraw()),
+      finalize(() => ui.setWidget(KEY, undefined)),
+    );
+  });
+}
