@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { isLive } from "../../src/engine/store/folders.ts";
+import { pidExists } from "../../src/engine/store/folders.ts";
 import { rolledParts } from "../../src/streams/log/rolled.ts";
 import { background, bash, open, preload, writeExtension } from "../support/core-helpers.ts";
 import { PROJECT } from "../support/home.ts";
@@ -34,7 +34,7 @@ stay()`;
   const [, job, flood, service] = started;
   const fileOf = ({ data }, name: string) => join(home.state, "pi-bg/_pool", data.pool_id, name);
   const recordOf = (task) => JSON.parse(readFileSync(fileOf(task, "record.json"), "utf8"));
-  await until(() => [job, flood, late].every((task) => !isLive(recordOf(task).pid)), "the supervisors to end", 60_000);
+  await until(() => [job, flood, late].every((task) => !pidExists(recordOf(task).pid)), "the supervisors to end", 60_000);
   assert.equal(readFileSync(fileOf(job, "code"), "utf8"), "5\n");
   assert.equal(readFileSync(fileOf(late, "reason"), "utf8"), "timed out\n");
   const { sessionId } = recordOf(service);
@@ -46,7 +46,7 @@ stay()`;
   assert.equal(scripts(home, "service").length, 2);
 
   const second = await start({ args: ["--continue"] });
-  assert.ok(isLive(recordOf(service).pid), "the service's supervisor lives");
+  assert.ok(pidExists(recordOf(service).pid), "the service's supervisor lives");
   const [list, output, rolled, kill] = await second.run([
     ["bash_tasks", {}],
     ["bash_output", { id: "job", fromLine: 1 }],
@@ -70,7 +70,7 @@ stay()`;
   assert.match(rolled.text, /line 1 .*line 1500 /s);
   assert.deepEqual([kill.isError, kill.data.reason], [false, "killed by agent"]);
   await counted(home, "service", 0);
-  await until(() => !isLive(recordOf(service).pid), "the service's supervisor to end");
+  await until(() => !pidExists(recordOf(service).pid), "the service's supervisor to end");
 
   await second.run([bash(family(home, "last"), { waitFor: "child up" })]);
   await second.stop();

@@ -1,7 +1,8 @@
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, isAbsolute, join } from "node:path";
-import { codeOf, isGone, isHeld } from "../../streams/errors.ts";
+import { pidExists } from "../../process/pid.ts";
+import { isGone, isHeld } from "../../streams/errors.ts";
 
 export const OWNER_FILE = "owner.pid";
 export const POOL_FOLDER = "_pool";
@@ -35,18 +36,10 @@ export function writeAtomically(path: string, content: string): void {
   }
 }
 
-export function isLive(pid: number): boolean {
-  try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === "EPERM";
-  }
-}
-
 /** The live Pis that have a session open. `pi -c` beside a running Pi makes a second. */
 export function ownersOf(folder: string): number[] {
   try {
-    return readFileSync(join(folder, OWNER_FILE), "utf8").split("\n").map(Number).filter(isLive);
+    return readFileSync(join(folder, OWNER_FILE), "utf8").split("\n").map(Number).filter(pidExists);
   } catch (error) {
     if (isGone(error)) return [];
     throw error;

@@ -1,8 +1,9 @@
 import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
+import { pidExists } from "../../process/pid.ts";
 import { isGone, type LogError, unlessGone, unlessHeld } from "../../streams/errors.ts";
 import { rolledFolder } from "../../streams/log/rolled.ts";
-import { FOLLOW_SUFFIX, isLive, OWNER_FILE, ownersOf } from "./folders.ts";
+import { FOLLOW_SUFFIX, OWNER_FILE, ownersOf } from "./folders.ts";
 import { JOURNAL_FILE, KILLS_FOLDER, REMEMBERED_MS, SERVICES_FOLDER } from "./journal/format.ts";
 import {
   followedIds,
@@ -96,7 +97,7 @@ class Sweep {
     // With no follower left, nobody is waiting to be told.
     const isReported = followers.length > 0 || (await Promise.all(links.map(modifiedAt))).some((at) => isOld(at));
     const writtenAt = await modifiedAt(log);
-    const isStillWritten = writtenAt !== undefined && !isOld(writtenAt) && isLive(record.pid);
+    const isStillWritten = writtenAt !== undefined && !isOld(writtenAt) && pidExists(record.pid);
     this.#kept.add(log);
     if (!isReported || isStillWritten || this.#hasUnreadFollower || !followers.every(({ isDone }) => isDone)) return;
     // The record goes before the end's links, or another Pi could read the task as lost.

@@ -1,4 +1,4 @@
-import { isLive } from "../../engine/store/folders.ts";
+import { pidExists } from "../pid.ts";
 
 export interface Socket {
   readonly pid: number;
@@ -12,7 +12,7 @@ const LISTING_LIFE_MS = 10_000;
 export function openCheck(list: () => Promise<Socket[]>): (socket: Socket, foundAt: number) => Promise<boolean> {
   let shared: { at: number; sockets: Promise<Socket[]> } | undefined;
   return async ({ pid, port }, foundAt) => {
-    if (!isLive(pid)) return false;
+    if (!pidExists(pid)) return false;
     if (!shared || Date.now() - shared.at > LISTING_LIFE_MS) shared = { at: Date.now(), sockets: list() };
     return shared.at < foundAt || (await shared.sockets).some((other) => other.pid === pid && other.port === port);
   };

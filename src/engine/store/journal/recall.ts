@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { NEVER } from "rxjs";
 import { type Execution, NOTHING_TO_STOP, type Outcome } from "../../../process/execution.ts";
 import { UNSEEN } from "../../../process/executions/supervision.ts";
+import { pidExists } from "../../../process/pid.ts";
 import type { EngineContext } from "../../context.ts";
 import type { Listing } from "../../task/events.ts";
 import type { TaskSpec } from "../../task/spec.ts";
 import { Task } from "../../task/task.ts";
-import { isLive } from "../folders.ts";
 import type { PoolEntry } from "../pool.ts";
 import { TaskLog } from "../task-log.ts";
 import type { Recorded } from "./format.ts";
@@ -56,7 +56,7 @@ export function taskFrom({ clock }: Reader, snapshot: Snapshot): Task {
 
 /** Whether the Pi that started a task still runs. Not every system can tell one Pi from a later one with its pid. */
 export const ownerLives = async ({ platform }: Reader, { start: { owner } }: Recorded): Promise<boolean> =>
-  owner.start === "" ? isLive(owner.pid) : platform.isAlive(owner);
+  owner.start === "" ? pidExists(owner.pid) : platform.isAlive(owner);
 
 /** The end of a task whose Pi died without recording one. The guard then kills what is local, and marks the log. */
 async function endWithPi({ platform }: Reader, { start, process }: Recorded, log: TaskLog): Promise<End> {

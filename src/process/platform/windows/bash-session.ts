@@ -1,6 +1,6 @@
 // Git Bash replaces a process whenever it runs one of its own programs, so Windows loses track of whose child that is,
 // and `taskkill /T` misses it. Git Bash itself still knows: everything that a shell starts stays in its session.
-import { isLive } from "../../../engine/store/folders.ts";
+import { pidExists } from "../../pid.ts";
 import { outputOf } from "./programs.ts";
 
 /** Shell text that names the session on stderr, and then gives both outputs one pipe, which keeps their order. */
@@ -28,7 +28,7 @@ export function takeAnnouncement(bytes: Buffer): { id: number | undefined; rest:
 export function parseSession(listing: string, id: number, hasShellExited: boolean): number[] {
   const members = [...listing.matchAll(/^(\d+) (\d+) (\d+)$/gm)]
     .map((row) => ({ pid: Number(row[1]), session: Number(row[2]), winpid: Number(row[3]) }))
-    .filter(({ session, winpid }) => session === id && isLive(winpid));
+    .filter(({ session, winpid }) => session === id && pidExists(winpid));
   return hasShellExited && members.some(({ pid }) => pid === id) ? [] : members.map(({ winpid }) => winpid);
 }
 

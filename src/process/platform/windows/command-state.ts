@@ -1,4 +1,4 @@
-import { isLive } from "../../../engine/store/folders.ts";
+import { pidExists } from "../../pid.ts";
 import { type BashSession, sessionPids } from "./bash-session.ts";
 import { outputOf, systemProgram } from "./programs.ts";
 
@@ -23,7 +23,7 @@ async function killTrees(pids: readonly number[]): Promise<void> {
   const targets = pids.flatMap((pid) => ["/PID", String(pid)]);
   await outputOf(systemProgram("taskkill.exe"), ["/F", "/T", ...targets]).catch(() => {
     // Where a policy forbids taskkill, at least these end.
-    for (const pid of pids) if (isLive(pid)) process.kill(pid);
+    for (const pid of pids) if (pidExists(pid)) process.kill(pid);
   });
 }
 
