@@ -1,8 +1,7 @@
-import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil, tap } from "rxjs";
+import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil } from "rxjs";
 import type { TaskLog } from "../../engine/index.ts";
 import { every } from "../../streams/time.ts";
 import type { ListItem } from "../parts/list-item.ts";
-import { countGarbage } from "./garbage.ts";
 
 /** A flood redraws no faster than this. */
 export const GROWTH_MS = 100;
@@ -25,8 +24,7 @@ export function sourceOf({ log, task }: Pick<ListItem, "log" | "task">): LogSour
     distinctUntilChanged(),
   );
   return {
-    read: (from, options) =>
-      log.read(from, options).pipe(tap(({ start, end, partial }) => partial || countGarbage(end - start))),
+    read: (from, options) => log.read(from, options),
     start: async () => (await log.gapAt(0))?.bytes ?? 0,
     size: async () => (await log.extent()).size,
     changes: merge(growth, task?.states ?? NEVER),
