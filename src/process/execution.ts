@@ -88,11 +88,12 @@ export interface Listener {
 
 /** What a command's processes are doing. Our wrappers and relays are left out. */
 export interface Activity {
-  /** Of the live processes and the children that they have reaped. */
+  /** Of the live processes and, on Linux, the children that they have reaped. */
   readonly cpuSeconds: number;
   /** All are stopped, as by SIGSTOP or SIGTSTP. */
   readonly isSuspended: boolean;
-  readonly processes: readonly { pid: number; name: string }[];
+  /** `isRunnable`: it has a CPU or waits for one, as far as the system tells. */
+  readonly processes: readonly { pid: number; name: string; isRunnable?: boolean }[];
 }
 
 /** A command that was launched, wherever and however it runs. */

@@ -1,4 +1,16 @@
-import { interval, NEVER, type Observable, type SchedulerLike, share, timer } from "rxjs";
+import {
+  exhaustMap,
+  filter,
+  interval,
+  NEVER,
+  type Observable,
+  type OperatorFunction,
+  pipe,
+  type SchedulerLike,
+  share,
+  take,
+  timer,
+} from "rxjs";
 import { quietScheduler } from "./quiet-scheduler.ts";
 
 /** How often to look for new output, at a log's size, and at whether a process lives, in case no event tells us. */
@@ -14,6 +26,14 @@ export const after = (ms: number, scheduler: SchedulerLike = quietScheduler): Ob
 
 /** Emits every `ms` without keeping Node alive. */
 export const every = (ms: number): Observable<number> => interval(ms, quietScheduler);
+
+/** Calls `look` at each tick, unless a look is under way, and emits its first answer that is not `undefined` or `false`. */
+export const pollUntil = <T>(look: () => Promise<T | undefined | false>): OperatorFunction<unknown, T> =>
+  pipe(
+    exhaustMap(() => look()),
+    filter((found): found is T => found !== undefined && found !== false),
+    take(1),
+  );
 
 /** Keeps Node alive until `work` settles, since nothing else of ours does. */
 export async function keepingAlive<T>(work: Promise<T>): Promise<T> {

@@ -16,6 +16,7 @@ import {
 } from "rxjs";
 import type { Listener } from "../../process/execution.ts";
 import { digest } from "../../streams/digest/digest.ts";
+import { pollUntil } from "../../streams/time.ts";
 import type { EngineContext } from "../context.ts";
 import { parseEndpoint, portAccepts, portEndpoint } from "../probes/endpoint.ts";
 import { openRoundEnds, REACTION_MS } from "../probes/verdict.ts";
@@ -76,11 +77,7 @@ function followPort(
     return task.spec.ready ? undefined : ports.find((found) => !before.some((listener) => listener.port === found));
   }
   const reopens = (ms: number): Observable<number> =>
-    clock.inStep(ms).pipe(
-      exhaustMap(() => findAgain().catch(() => undefined)),
-      filter((found) => found !== undefined),
-      take(1),
-    );
+    clock.inStep(ms).pipe(pollUntil(() => findAgain().catch(() => undefined)));
   const back = (found: number): Command[] => [
     record({ type: "ready", port: found }),
     tell({ type: "outageEnded", task, port: found }),

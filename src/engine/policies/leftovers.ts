@@ -1,5 +1,5 @@
-import { concat, concatMap, exhaustMap, filter, map, startWith, take, takeWhile } from "rxjs";
-import { LIVENESS_MS } from "../../streams/time.ts";
+import { concat, concatMap, filter, map, startWith, takeWhile } from "rxjs";
+import { LIVENESS_MS, pollUntil } from "../../streams/time.ts";
 import { lookForLeftovers } from "../stopping/drain.ts";
 import { hasExited, hasLeftovers } from "../task/state.ts";
 import { type Command, type Policy, record } from "./policy.ts";
@@ -16,9 +16,7 @@ export const leftovers: Policy = (task, { clock }) =>
       concatMap(() => task.logClosed),
       concatMap(() => clock.every(LIVENESS_MS).pipe(startWith(0))),
       takeWhile(() => hasLeftovers(task.state)),
-      exhaustMap(() => lookForLeftovers(task).catch(() => true)),
-      filter((found) => !found),
-      take(1),
+      pollUntil(async () => !(await lookForLeftovers(task).catch(() => true))),
       map(() => record({ type: "leftoversGone" })),
     ),
   );

@@ -19,6 +19,7 @@ import {
 import { isTrouble } from "../../streams/digest/trouble.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 import { LIVENESS_MS } from "../../streams/time.ts";
+import type { NotReady } from "../task/events.ts";
 import { cpuIdle, findListeners } from "../task/inspect.ts";
 import type { Task } from "../task/task.ts";
 import { type Endpoint, httpStatus, parseEndpoint, portAccepts } from "./endpoint.ts";
@@ -85,4 +86,17 @@ export function portOpens(task: Task): Observable<Listening> {
   const own = poll(task, async () => (await findListeners(task))[0]).pipe(map(({ port }) => listening(port)));
   const printed = printedEndpoints(task).pipe(mergeMap((found) => endpointAnswers(task, found)));
   return (endpoint ? endpointAnswers(task, endpoint) : merge(own, printed)).pipe(take(1), takeUntil(task.ended));
+}
+
+/** Why a server cannot be used at this very moment, or `undefined` if it can. One that has no known port passes. */
+export async function checkServer(task: Task): Promise<NotReady | undefined> {
+  const endpoint = parseEndpoint(task.spec.ready ?? String(task.state.ready?.port));
+  if (!endpoint) return undefined;
+  const { port, url } = endpoint;
+  const isOwn = (await findListeners(task)).some((listener) => listener.port === port);
+  if (!isOwn && !(await portAccepts(endpoint))) return { kind: "port-closed", port };
+  if (!url) return undefined;
+  const status = await httpStatus(endpoint);
+  if (status === undefined) return { kind: "no-answer", port };
+  return status < 400 ? undefined : { kind: "status", port, status };
 }

@@ -31,6 +31,13 @@ export interface Outage {
   readonly output: string;
 }
 
+/** Why a server that is running cannot be used. */
+export type NotReady =
+  | { readonly kind: "port-closed"; readonly port: number }
+  /** The port is open, but its `ready` URL does not answer, or answers with an error. */
+  | { readonly kind: "no-answer"; readonly port: number }
+  | { readonly kind: "status"; readonly port: number; readonly status: number };
+
 /** `missed`: nothing was there to stop. `failed`: the command could not be reached. */
 export type StopResult = "stopped" | "survived" | "missed" | "failed";
 

@@ -1,10 +1,10 @@
 import { concatMap, defer, endWith, filter, map, type Observable, repeat, take, takeUntil } from "rxjs";
-import type { Listener } from "../../process/execution.ts";
+import type { Activity, Listener } from "../../process/execution.ts";
 import { isAlive } from "./state.ts";
 import type { Task } from "./task.ts";
 
 const CPU_SAMPLE_MS = 400;
-/** More than a watcher spends on polling for changes. */
+/** More than a watcher spends on polling for changes, in one sample. */
 export const BUSY_CPU_SECONDS = 0.05;
 
 /** Looks up the sockets that a task listens on, a debugger's aside, and records all its ports in its state. */
@@ -27,20 +27,43 @@ export const findPorts = (task: Task): Promise<readonly number[]> => findListene
 /** Looks up whether a task's processes are suspended, and records that. Nothing tells us when they are. */
 export async function checkSuspended(task: Task): Promise<void> {
   if (task.state.phase !== "running" || task.execution?.isNeverSuspended) return;
-  const activity = await task.execution?.activity().catch(() => undefined);
+  const activity = await activityOf(task);
   task.dispatch({ type: "inspected", isSuspended: activity?.isSuspended ?? false });
 }
 
-export const cpuSeconds = async (task: Task): Promise<number | undefined> =>
-  (await task.execution?.activity().catch(() => undefined))?.cpuSeconds;
+/** `undefined` where the task's processes cannot be seen. */
+export const activityOf = async (task: Task): Promise<Activity | undefined> =>
+  task.execution?.activity().catch(() => undefined);
 
-/** Whether the task uses CPU in the next 400 ms. A drop in its total means that processes have come and gone. */
-export const isBusy = (task: Task): Observable<boolean> =>
-  defer(() => cpuSeconds(task)).pipe(
-    concatMap((before = 0) =>
+export const cpuSeconds = async (task: Task): Promise<number | undefined> => (await activityOf(task))?.cpuSeconds;
+
+/** A loop that polls starts one `sleep` after another. */
+const workersOf = ({ processes }: Activity): Activity["processes"] =>
+  processes.filter(({ name }) => !/^sleep(\.exe)?$/.test(name));
+
+/**
+ * Whether a task did any work between two looks at it. `idleCpuShare` is the share of one core that it uses when it
+ * has nothing to do. CPU time alone would miss short processes, whose time macOS and Windows forget, and a process
+ * that a loaded machine keeps waiting.
+ */
+export function hasWorked(before: Activity, now: Activity, elapsedMs: number, idleCpuShare = 0): boolean {
+  const pollingSeconds = BUSY_CPU_SECONDS * Math.max(1, elapsedMs / CPU_SAMPLE_MS);
+  const idleSeconds = (idleCpuShare * elapsedMs) / 1000;
+  if (now.cpuSeconds - before.cpuSeconds - idleSeconds > pollingSeconds - 0.001) return true;
+  const earlier = new Map(workersOf(before).map((one) => [one.pid, one]));
+  const workers = workersOf(now);
+  if (workers.length !== earlier.size || workers.some(({ pid }) => !earlier.has(pid))) return true;
+  // One that never rests is often runnable, so that says nothing of it.
+  return idleSeconds < pollingSeconds && workers.some((one) => one.isRunnable && earlier.get(one.pid)?.isRunnable);
+}
+
+/** Whether the task does any work in the next 400 ms. */
+export const isBusy = (task: Task, idleCpuShare = 0): Observable<boolean> =>
+  defer(() => activityOf(task)).pipe(
+    concatMap((before) =>
       task.clock.after(CPU_SAMPLE_MS).pipe(
-        concatMap(() => cpuSeconds(task)),
-        map((now = 0) => Math.abs(now - before) > BUSY_CPU_SECONDS - 0.001),
+        concatMap(() => activityOf(task)),
+        map((now) => before !== undefined && now !== undefined && hasWorked(before, now, CPU_SAMPLE_MS, idleCpuShare)),
       ),
     ),
   );

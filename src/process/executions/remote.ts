@@ -1,7 +1,7 @@
-import { concatMap, defer, exhaustMap, filter, firstValueFrom, of, startWith, takeUntil, timeout } from "rxjs";
+import { concatMap, defer, firstValueFrom, of, timeout } from "rxjs";
 import { type LogError, messageOf } from "../../streams/errors.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
-import { after, every, SIZE_MS } from "../../streams/time.ts";
+import { SIZE_MS } from "../../streams/time.ts";
 import type { ExitEvent } from "../execution.ts";
 import {
   type Execution,
@@ -14,7 +14,7 @@ import {
 } from "../execution.ts";
 import type { Control } from "../providers.ts";
 import { ExitLatch, exitsWithin } from "./exit-latch.ts";
-import { stopSequence } from "./stop-sequence.ts";
+import { isOverWithin, stopSequence } from "./stop-sequence.ts";
 import { UNSEEN } from "./supervision.ts";
 
 const ANSWER_MS = 15_000;
@@ -71,8 +71,7 @@ export function underControl(transport: Execution, control: Control, logError: L
   async function endsWithin(ms: number): Promise<boolean> {
     if (outcome?.kind !== "disconnected" && (await exitsWithin(transport.events, ms))) return true;
     if (!control.probe) return outcome?.kind === "disconnected";
-    const looks = every(SIZE_MS).pipe(takeUntil(after(outcome ? ms : 0)), startWith(0));
-    return firstValueFrom(looks.pipe(exhaustMap(isFinished), filter(Boolean)), { defaultValue: false });
+    return isOverWithin(outcome ? ms : 0, isFinished, SIZE_MS);
   }
 
   /** Returns false if the command had already ended, which also makes the provider refuse. */

@@ -1,15 +1,15 @@
-import { exhaustMap, lastValueFrom, startWith, takeUntil, takeWhile } from "rxjs";
-import { after, every } from "../../streams/time.ts";
+import { firstValueFrom, startWith, takeUntil } from "rxjs";
+import { after, every, pollUntil } from "../../streams/time.ts";
 import type { StopRequest } from "../execution.ts";
 import type { StopTarget } from "../platform/system.ts";
 
 export const KILL_WAIT_MS = 1000;
 const DEATH_CHECK_MS = 25;
 
-/** Asks `isOver` at once and then every 25 ms, until it says yes or `ms` have passed. Gives its last answer. */
-export function isOverWithin(ms: number, isOver: () => Promise<boolean>): Promise<boolean> {
-  const answers = every(DEATH_CHECK_MS).pipe(takeUntil(after(ms)), startWith(0), exhaustMap(isOver));
-  return lastValueFrom(answers.pipe(takeWhile((over) => !over, true)));
+/** Asks `isOver` at once and then again and again, until it says yes or `ms` have passed. */
+export function isOverWithin(ms: number, isOver: () => Promise<boolean>, everyMs = DEATH_CHECK_MS): Promise<boolean> {
+  const ticks = every(everyMs).pipe(takeUntil(after(ms)), startWith(0));
+  return firstValueFrom(ticks.pipe(pollUntil(isOver)), { defaultValue: false });
 }
 
 /** The requested signal, the grace, and then SIGKILL. "absent" means that there was nothing to stop. */

@@ -19,6 +19,7 @@ export function parseTable(text: string): ProcessInfo[] {
       startedAt: Date.parse(`${start} UTC`),
       cpuSeconds: time.split(":").reduce((total, part) => total * 60 + Number.parseFloat(part), 0),
       isStopped: state.startsWith("T"),
+      isRunnable: state.startsWith("R"),
       name: basename(rest.slice(5).join(" ")),
     };
   });

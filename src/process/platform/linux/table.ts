@@ -33,6 +33,7 @@ export function readProcess(pid: number): ProcessInfo | undefined {
     start: `${bootId}/${field(22)}`,
     cpuSeconds: (field(14) + field(15) + field(16) + field(17)) / CLOCK_TICKS_PER_SECOND,
     isStopped: state === "T",
+    isRunnable: state === "R",
     name: stat.slice(stat.indexOf("(") + 1, nameEnd),
   };
 }

@@ -10,6 +10,7 @@ export interface ProcessInfo {
   readonly startedAt?: number;
   readonly cpuSeconds: number;
   readonly isStopped: boolean;
+  readonly isRunnable: boolean;
   readonly name: string;
 }
 

@@ -28,6 +28,7 @@ const wholeGroup = (group: number): ProcessInfo => ({
   start: "",
   cpuSeconds: 0,
   isStopped: false,
+  isRunnable: false,
   name: "process group",
 });
 
@@ -87,7 +88,7 @@ export class PosixProcessTree implements ProcessTree {
     return {
       cpuSeconds: processes.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0),
       isSuspended: processes.length > 0 && processes.every(({ isStopped }) => isStopped),
-      processes: processes.map(({ pid, name }) => ({ pid, name })),
+      processes,
     };
   }
 
