@@ -34,7 +34,11 @@ stay()`;
   const [, job, flood, service] = started;
   const fileOf = ({ data }, name: string) => join(home.state, "pi-bg/_pool", data.pool_id, name);
   const recordOf = (task) => JSON.parse(readFileSync(fileOf(task, "record.json"), "utf8"));
-  await until(() => [job, flood, late].every((task) => !pidExists(recordOf(task).pid)), "the supervisors to end", 60_000);
+  await until(
+    () => [job, flood, late].every((task) => !pidExists(recordOf(task).pid)),
+    "the supervisors to end",
+    60_000,
+  );
   assert.equal(readFileSync(fileOf(job, "code"), "utf8"), "5\n");
   assert.equal(readFileSync(fileOf(late, "reason"), "utf8"), "timed out\n");
   const { sessionId } = recordOf(service);
