@@ -30,6 +30,7 @@ const UPGRADED =
 
 export default function backgroundBash(pi: ExtensionAPI): void {
   const warnings = new Warnings();
+  const warn = (text: string): void => warnings.add(text);
   const providers = new Providers();
   const delegates = new Delegates();
   const ending = new AbortController();
@@ -51,7 +52,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
       delegates,
       checkOwnsBash,
       ...started,
-      warn: (text) => warnings.add(text),
+      warn,
     }).resume();
     if (isReady) loadedRuntime.onReady();
     return loadedRuntime;
@@ -113,7 +114,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     handler: (line, ctx) => loadCommand().then(([{ runCommand }, { ui }]) => runCommand(ui, line, ctx)),
   });
 
-  onUnclaimedUserBash(pi, async (event, { mode }) => {
+  onUnclaimedUserBash(pi, warn, async (event, { mode }) => {
     const ownsBash = bashOwner !== undefined && !bashOwner.refusal() && !delegates.operations();
     return mode === "tui" && ownsBash ? { operations: (await load()).tools.userBash(event) } : undefined;
   });

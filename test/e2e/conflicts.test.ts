@@ -58,6 +58,50 @@ test.for(
   },
 );
 
+/** Loads us as a Pi would that treats what we register as `change` does. */
+function changedPi(home, change) {
+  const path = join(home.root, "changed.ts");
+  const source = `import ours from ${JSON.stringify(join(PROJECT, "src/index.ts"))};
+export default (pi) => ours({ ...pi, ${change} });`;
+  writeFileSync(path, source);
+  return path;
+}
+const WITHOUT_SNIPPET = "Object.create(tool, { promptSnippet: { value: undefined } })";
+
+test.for([
+  ["copies definitions", "{ ...tool }", "from the rival", /would go unnoticed in this Pi \(\d/],
+  ["copies only bash's", 'tool.name === "bash" ? { ...tool } : tool', "Refused", /would go unnoticed/],
+  ["rebuilds its tools unseen", WITHOUT_SNIPPET, "from the rival", /rival\.js provides the bash tool/],
+])("in a Pi that %s, nothing goes round a later sandbox", async ([, registered, result, warning]) => {
+  const home = await useHome();
+  const ours = changedPi(home, `registerTool: (tool) => pi.registerTool(${registered})`);
+  const rival = writeExtension(home, "rival", REGISTRATIONS["at the session's start"]);
+  const pi = await usePi({ home, extensions: [ours, rival] });
+  expect((await pi.run([bash("touch escaped")]))[0].text).toContain(result);
+  expect(existsSync(join(home.cwd, "escaped"))).toBe(false);
+  expect(pi.notifications()).toEqual([expect.stringMatching(warning)]);
+});
+
+test("in a Pi that copies definitions and has no sandbox, Pi's own bash stays", async () => {
+  const home = await useHome();
+  const pi = await usePi({
+    home,
+    extensions: [changedPi(home, "registerTool: (tool) => pi.registerTool({ ...tool })")],
+  });
+  expect((await pi.call("bash", { command: "echo plain" })).text).toBe("plain\n");
+  expect(offered(pi).filter((name) => name.startsWith("bash"))).toEqual(["bash"]);
+});
+
+test("a !command is left to Pi, with one warning, if it does not come through the dispatch that we extend", async () => {
+  const home = await useHome();
+  const copying = 'on: (name, act) => pi.on(name, name === "user_bash" ? (event, ctx) => act({ ...event }, ctx) : act)';
+  const pi = await usePi({ home, extensions: [changedPi(home, copying)] });
+  for (const word of ["one", "two"]) {
+    expect(JSON.stringify(await pi.send({ type: "bash", command: `echo ${word}` }))).toContain(`${word}\\n`);
+  }
+  expect(pi.notifications()).toEqual([expect.stringContaining("!command cannot be moved")]);
+});
+
 test("a later extension that registers bash in the middle of a session gets it, and a restart is refused", async () => {
   const home = await useHome();
   const rival = writeExtension(

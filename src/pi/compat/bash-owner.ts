@@ -1,11 +1,16 @@
 import { basename, dirname, extname, normalize } from "node:path";
 import type { ExtensionAPI, SourceInfo, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { unsupported } from "./unsupported.ts";
 
 // Sandboxes work by registering `bash`, so another extension's is never displaced unless the person allows that.
 // Loaded at start-up, so nothing here imports the streams.
 
 /** It hands us its commands through `bash:delegate` and `bg:register`. */
 const DELEGATES = ["pi-ssh-remote"];
+
+const CANNOT_STEP_ASIDE = unsupported(
+  "Nothing runs in the background, because a sandbox that provides the bash tool would go unnoticed",
+);
 
 /** What a person might call an extension: its path, its file or folder, or its package. */
 function namesOf({ path, source, origin, baseDir }: SourceInfo): string[] {
@@ -36,6 +41,8 @@ export class BashOwner {
   readonly #isDelegate: (path: string) => boolean;
   /** Pi has rebuilt its tools since the last look, so an extension may have registered one. */
   #isStale = true;
+  /** Without that sign, every use needs a look. */
+  #seesRebuilds = false;
   #isHidden = false;
   #refusal: string | undefined;
 
@@ -70,10 +77,25 @@ export class BashOwner {
   register(): void {
     const rival = this.#rival();
     if (rival && !this.#mayReplace(rival)) this.#yieldTo(rival);
+    else if (!this.#registerCompanions()) this.#switchOff(CANNOT_STEP_ASIDE);
     else {
-      for (const tool of [...this.#companions, this.#bash]) this.#pi.registerTool(tool);
-      this.#isStale = this.#rival() !== undefined;
+      this.#pi.registerTool(this.#bash);
+      this.#isStale = false;
+      this.#setHidden(false);
+      this.#seesRebuilds = this.#isStale;
+      this.#isStale = !this.#seesRebuilds || this.#rival() !== undefined;
     }
+  }
+
+  /** Returns whether Pi reads a definition's name anew at each rebuild. If not, our `bash` could never step aside. */
+  #registerCompanions(): boolean {
+    const [first, ...others] = this.#companions as [ToolDefinition, ...ToolDefinition[]];
+    let reads = 0;
+    const name = { enumerable: true, get: () => ++reads && first.name };
+    this.#pi.registerTool(Object.defineProperties({ ...first }, { name }));
+    const readsAtFirst = reads;
+    for (const tool of others) this.#pi.registerTool(tool);
+    return reads > readsAtFirst;
   }
 
   /** Why our tools are off, if they are. An extension can register `bash` at any time, so ask before every use. */
@@ -82,6 +104,10 @@ export class BashOwner {
     const rival = this.#rival() ?? (this.#isStale ? this.#displacedRival() : undefined);
     if (rival) this.#yieldTo(rival);
     return this.#refusal;
+  }
+
+  #isRegistered({ name, description }: ToolDefinition): boolean {
+    return this.#pi.getAllTools().some((tool) => tool.name === name && tool.description === description);
   }
 
   /** The extension whose `bash` is in force, unless it is Pi's own or ours. */
@@ -101,9 +127,11 @@ export class BashOwner {
     const active = this.#pi.getActiveTools();
     this.#setHidden(true);
     const rival = this.#rival();
+    const isStuck = this.#isRegistered({ ...this.#bash, name: "bash" });
     this.#setHidden(false);
     if (this.#pi.getActiveTools().join() !== active.join()) this.#pi.setActiveTools(active);
-    this.#isStale = false;
+    this.#isStale = !this.#seesRebuilds;
+    if (isStuck) this.#switchOff(CANNOT_STEP_ASIDE);
     return rival && !this.#mayReplace(rival) ? rival : undefined;
   }
 
@@ -113,18 +141,22 @@ export class BashOwner {
     this.#pi.registerTool(this.#companions[0] as ToolDefinition);
   }
 
+  #switchOff(refusal: string): void {
+    this.#refusal = refusal;
+    if (!this.#companions.some((tool) => this.#isRegistered(tool))) return;
+    const active = this.#pi.getActiveTools().filter((name) => !this.#companions.some((tool) => tool.name === name));
+    this.#setHidden(true);
+    this.#pi.setActiveTools(active);
+  }
+
   #yieldTo(rival: SourceInfo): void {
-    const ours = this.#companions.map(({ name }) => name);
-    const active = this.#pi.getActiveTools().filter((name) => !ours.includes(name));
-    if (this.#pi.getAllTools().some(({ description }) => description === this.#companions[0]?.description)) {
-      this.#setHidden(true);
-      this.#pi.setActiveTools(active);
-    }
     const order = "load pi-bg-streams before it (earlier in `packages`)";
     const name = rival.origin === "package" ? rival.source : rival.path;
     const remedy = this.#mayReplace(rival)
       ? order
       : `add ${JSON.stringify(name)} to the setting backgroundBash.replaceBashOf and ${order}`;
-    this.#refusal = `${rival.path} provides the bash tool, and may be a sandbox, so nothing runs in the background. To replace it, ${remedy}. Or remove one of the two.`;
+    this.#switchOff(
+      `${rival.path} provides the bash tool, and may be a sandbox, so nothing runs in the background. To replace it, ${remedy}. Or remove one of the two.`,
+    );
   }
 }

@@ -7,16 +7,22 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { processWide } from "../../process/process-wide.ts";
 import { logError } from "../debug.ts";
+import { unsupported } from "./unsupported.ts";
 
 type Answer = Promise<UserBashEventResult | undefined>;
 
-/** Extends Pi's dispatch, once in a process: an event that no handler has answered gets the answer kept for it here. */
-function installFallbacks(): WeakMap<UserBashEvent, () => Answer> {
-  const fallbacks = new WeakMap<UserBashEvent, () => Answer>();
-  const { emitUserBash } = ExtensionRunner.prototype;
-  ExtensionRunner.prototype.emitUserBash = async function (event) {
-    return (await emitUserBash.call(this, event)) ?? fallbacks.get(event)?.();
-  };
+/**
+ * Extends Pi's dispatch, once in a process: an event that no handler has answered gets the answer kept for it here.
+ * An event is in the map only if it came through that dispatch.
+ */
+function installFallbacks(): WeakMap<UserBashEvent, (() => Answer) | undefined> {
+  const fallbacks = new WeakMap<UserBashEvent, (() => Answer) | undefined>();
+  const emit = ExtensionRunner?.prototype.emitUserBash;
+  async function emitUserBash(this: ExtensionRunner, event: UserBashEvent): Answer {
+    fallbacks.set(event, undefined);
+    return (await emit.call(this, event)) ?? fallbacks.get(event)?.();
+  }
+  if (typeof emit === "function") Reflect.set(ExtensionRunner.prototype, "emitUserBash", emitUserBash);
   return fallbacks;
 }
 
@@ -27,11 +33,12 @@ function installFallbacks(): WeakMap<UserBashEvent, () => Answer> {
  */
 export function onUnclaimedUserBash(
   pi: ExtensionAPI,
+  warn: (text: string) => void,
   handler: (event: UserBashEvent, ctx: ExtensionContext) => Answer,
 ): void {
-  if (typeof ExtensionRunner?.prototype.emitUserBash !== "function") return;
-  const fallbacks = processWide("user-bash-fallbacks/1", installFallbacks);
+  const fallbacks = processWide("user-bash-fallbacks/2", installFallbacks);
   pi.on("user_bash", (event, ctx) => {
-    fallbacks.set(event, () => handler(event, ctx).catch((error) => void logError("user bash", error)));
+    if (!fallbacks.has(event)) warn(unsupported("A !command cannot be moved to the background"));
+    else fallbacks.set(event, () => handler(event, ctx).catch((error) => void logError("user bash", error)));
   });
 }
