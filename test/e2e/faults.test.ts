@@ -151,15 +151,25 @@ test("a last line with no newline is counted", async () => {
   expect(body(await pi.call("bash_output", { id: "bg-1", fromLine: 9 }))).toBe("(no line 9: the log has 2 lines)");
 });
 
-test("a suspended task says so, until it goes on", async () => {
+test.for(["STOP", "TSTP"])("a task that %s has suspended says so, until it goes on", async (signal) => {
   const pi = await usePi();
   const send = (signal) => ["bash_send", { id: "bg-1", signal }];
   const [, ...results] = await pi.run([
     background("sleep 41"),
-    send("STOP"),
+    send(signal),
     ["bash_tasks", {}],
     ["bash_output", { id: "bg-1" }],
     send("CONT"),
   ]);
   expect(results.map(({ text }) => text.includes("suspended"))).toEqual([true, true, true, false]);
+});
+
+test.runIf(process.platform === "linux")("a program that handles TSTP gets it, and is not suspended", async () => {
+  const pi = await usePi();
+  const program = `process.on("SIGTSTP", () => console.log("quiet now")); console.log("up"); setInterval(() => {}, 1e6)`;
+  const [, sent] = await pi.run([
+    ["bash", { command: `node -e '${program}'`, waitFor: "up" }],
+    ["bash_send", { id: "bg-1", signal: "TSTP", waitFor: "quiet now" }],
+  ]);
+  expect(sent.text).toMatch(/^bg-1: running\..*appeared/);
 });

@@ -8,6 +8,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { encodeKeys } from "../../src/process/keys.ts";
 import { listeningSockets } from "../../src/process/platform/darwin/ports.ts";
 import { readTable } from "../../src/process/platform/darwin/table.ts";
+import { ReportReader } from "../../src/process/platform/posix/reports.ts";
 import { relayScript } from "../../src/process/platform/posix/scripts.ts";
 import { quote } from "../../src/process/platform/posix/shell.ts";
 import { useFolder } from "../support/streams.ts";
@@ -81,6 +82,30 @@ test("the wrapper also works where sh is bash", () => {
   expect(output[1].toString()).toBe("out\n__PI_BG_EXIT__:n:143\n");
   expect(output[2].toString().match(/^t .*/gm)).toEqual(["t started", "t exit 143", "t drained"]);
 });
+
+test.for(["python3 fork.py", "sh: fork: Resource temporarily unavailable", "1: Cannot fork"])(
+  "where sh is bash, a command that mentions %j and dies of a signal has only exited",
+  (words) => {
+    const argv = ["/bin/sh", "-c", "ulimit -c 0; kill -SEGV $$", words];
+    const script = relayScript({ argv, env: {}, log: { nonce: "n" } }, "T0KEN");
+    const { stderr } = spawnSync("/bin/bash", ["--posix", "-c", script], { detached: true });
+    expect(new ReportReader("T0KEN", "n").push(stderr)).toEqual([
+      { type: "started" },
+      { type: "exit", outcome: { kind: "exited", code: 139 } },
+      { type: "closed" },
+    ]);
+  },
+);
+
+test.for([
+  ["/bin/sh: 4: Cannot fork", true],
+  ["sh: can't fork: Resource temporarily unavailable", true],
+  ["/bin/sh: fork: Cannot allocate memory", true],
+  ["/bin/sh: fork: retry: Resource temporarily unavailable", false],
+  ["mv: cannot move '/home/me/fork/bg-1.log'", false],
+])("whether the complaint %j is a failed fork", ([text, expected]) =>
+  expect(new ReportReader("T0KEN", "n").push(Buffer.from(`${text}\n`)).length > 0).toBe(expected),
+);
 
 test("ps and lsof, which stand in for procfs on macOS, find this process and its port", async () => {
   const server = createServer().listen(0, "127.0.0.1");

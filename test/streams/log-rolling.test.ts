@@ -11,6 +11,7 @@ import {
   renameSync,
   statSync,
   truncateSync,
+  writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { lastValueFrom, toArray } from "rxjs";
@@ -27,6 +28,7 @@ import { firstPage } from "../../src/streams/log/page.ts";
 import { MIN_ROLL_SECONDS, rolledFolder, rolledParts } from "../../src/streams/log/rolled.ts";
 import { follow, useLog } from "../support/following.ts";
 import { PROJECT } from "../support/home.ts";
+import { which } from "../support/needs.ts";
 import { useFolder } from "../support/streams.ts";
 import { until } from "../support/until.ts";
 
@@ -54,10 +56,10 @@ function nodeWriter(minSeconds = 0) {
   return { path, fd, write: (bytes: Buffer) => roller.write(bytes), end: async () => 0 };
 }
 
-function shellWriter([shell, ...args]: string[], minSeconds = 0, isForeground = false) {
+function shellWriter([shell, ...args]: string[], minSeconds = 0, isForeground = false, more = {}) {
   const log = useFile();
   const script = rollingRelay({ log, logLimitBytes: LIMIT, isForeground }, FULL, minSeconds);
-  const env = { ...process.env, BLOCK_SIZE: "human-readable" };
+  const env = { ...process.env, BLOCK_SIZE: "human-readable", ...more };
   const child = spawn(shell, [...args, "-c", script], { env, stdio: ["pipe", log.fd, "inherit"] });
   const exit = once(child, "exit");
   onTestFinished(() => void child.kill("SIGKILL"));
@@ -104,6 +106,16 @@ describe.each(WRITERS)("a log that %s rolls", (_name, makeWriter) => {
     await expectWhole(path, 4200);
     expect(await new TaskLog(path, "").extent()).toMatchObject({ size: 4200 * 20 });
   });
+});
+
+test("the relay goes on with a dd that reports in another language, whatever it is told", async () => {
+  const bin = useFolder();
+  const translated = `{ ${which("dd")} "$@" 2>&1 >&4 | sed 's/records in/enregistrements lus/' >&2; } 4>&1`;
+  writeFileSync(join(bin, "dd"), `#!/bin/sh\n${translated}\n`, { mode: 0o755 });
+  const { path, write, end } = shellWriter(["sh"], 0, false, { PATH: `${bin}:${process.env.PATH}` });
+  write(bytesOf(1, 4200));
+  expect(await end()).toBe(0);
+  await expectWhole(path, 4200);
 });
 
 test("a log that fills too fast does not roll", async () => {

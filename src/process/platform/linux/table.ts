@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { open } from "node:fs/promises";
+import { constants } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { codeOf, isGone } from "../../../streams/errors.ts";
 import type { ProcessInfo } from "../posix/inspector.ts";
@@ -8,6 +9,7 @@ const PROCESSES_PER_TURN = 200;
 const SMALL_FILE_BYTES = 8192;
 const SHORT_RUN = 128;
 const CLOCK_TICKS_PER_SECOND = 100;
+const TSTP_BIT = 1 << (constants.signals.SIGTSTP - 1);
 
 let bootId: string | undefined;
 
@@ -34,6 +36,7 @@ export function readProcess(pid: number): ProcessInfo | undefined {
     cpuSeconds: (field(14) + field(15) + field(16) + field(17)) / CLOCK_TICKS_PER_SECOND,
     isStopped: state === "T",
     isRunnable: state === "R",
+    handlesTstp: ((field(33) | field(34)) & TSTP_BIT) !== 0,
     name: stat.slice(stat.indexOf("(") + 1, nameEnd),
   };
 }

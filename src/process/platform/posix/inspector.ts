@@ -11,6 +11,8 @@ export interface ProcessInfo {
   readonly cpuSeconds: number;
   readonly isStopped: boolean;
   readonly isRunnable: boolean;
+  /** It catches or ignores SIGTSTP. Unknown on macOS. */
+  readonly handlesTstp?: boolean;
   readonly name: string;
 }
 

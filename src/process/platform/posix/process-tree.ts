@@ -83,8 +83,7 @@ export class PosixProcessTree implements ProcessTree {
   async activity(): Promise<Activity | undefined> {
     const members = await this.#visibleMembers().catch(() => undefined);
     if (!members) return undefined;
-    const ours = await this.#wrapperProcesses(members);
-    const processes = members.filter((member) => !ours.has(member));
+    const processes = await this.#withoutWrapper(members);
     return {
       cpuSeconds: processes.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0),
       isSuspended: processes.length > 0 && processes.every(({ isStopped }) => isStopped),
@@ -98,7 +97,10 @@ export class PosixProcessTree implements ProcessTree {
   }
 
   async signal(name: NodeJS.Signals): Promise<void> {
-    this.#signalAll(await this.#members(), name);
+    const members = await this.#members();
+    // The kernel discards TSTP in a group that no job-control shell looks after, unless a process handles it.
+    const isDiscarded = name === "SIGTSTP" && !(await this.#withoutWrapper(members)).some((one) => one.handlesTstp);
+    this.#signalAll(members, isDiscarded ? "SIGSTOP" : name);
   }
 
   async stopTarget({ daemons }: { daemons: boolean }): ReturnType<ProcessTree["stopTarget"]> {
@@ -177,8 +179,8 @@ export class PosixProcessTree implements ProcessTree {
     return pid === group && (await this.#inspector.argumentsOf(pid)).includes(DETACHED_NAME);
   }
 
-  /** The wrapper's shell, its subshells, and the relays and timers that those run. */
-  async #wrapperProcesses(members: readonly ProcessInfo[]): Promise<Set<ProcessInfo>> {
+  /** Leaves out the wrapper's shell, its subshells, and the relays and timers that those run. */
+  async #withoutWrapper(members: readonly ProcessInfo[]): Promise<ProcessInfo[]> {
     const children = Map.groupBy(members, ({ parent }) => parent);
     const candidates = members.filter(({ pid }) => pid === this.#root.pid);
     const ours = new Set<ProcessInfo>();
@@ -188,7 +190,7 @@ export class PosixProcessTree implements ProcessTree {
       if (isShell) candidates.push(...(children.get(candidate.pid) ?? []));
       if (isShell || HELPER_ARGUMENTS.test(args)) ours.add(candidate);
     }
-    return ours;
+    return members.filter((member) => !ours.has(member));
   }
 
   #signalAll(procs: readonly ProcessInfo[], signal: NodeJS.Signals): void {

@@ -4,6 +4,8 @@ import { CANNOT_FORK, type ExecutionEvent } from "../../execution.ts";
 /** No report or marker is longer, so this much of an unfinished line may be the start of one. */
 const HELD_BYTES = 128;
 const COMPLAINT_BYTES = 500;
+/** As dash, busybox and bash say it. Bash prints "fork: retry" while it is still trying, which is not yet a failure. */
+const FAILED_FORK = /: (?:Cannot fork|can't fork|fork: (?!retry))/;
 
 export type WrapperReport = ExecutionEvent | { readonly type: "started" };
 
@@ -41,8 +43,7 @@ export class ReportReader {
     if (text === "") return [];
     if (this.#isUnlogged) return [{ type: "unlogged", bytes: Buffer.from(text, "latin1") }];
     this.#complaints = (this.#complaints + text).slice(-COMPLAINT_BYTES);
-    // Bash prints "fork: retry" while it is still trying, which is not yet a failure.
-    return /\bfork\b(?!: retry)/.test(text) ? [{ type: "limit", reason: "log write failed", detail: CANNOT_FORK }] : [];
+    return FAILED_FORK.test(text) ? [{ type: "limit", reason: "log write failed", detail: CANNOT_FORK }] : [];
   }
 
   #report(report: string): WrapperReport[] {

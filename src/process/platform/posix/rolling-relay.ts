@@ -22,13 +22,14 @@ export function rollingRelay(launch: Launch, fullCode: number, minSeconds = MIN_
       [ "$promoted" ] && log=\${log%/*}/$promoted
     }`;
   return `set -f; umask 077; exec 3>&1
-  export LC_ALL=C; unset IFS BLOCK_SIZE LS_BLOCK_SIZE QUOTING_STYLE CLICOLOR_FORCE
-  log=${quote(log.path)} promoted=${isForeground ? "" : "yes"} start=0 lines=0 size=0 older= since=$(date +%s)
+  export LC_ALL=C LANG=C; unset IFS BLOCK_SIZE LS_BLOCK_SIZE QUOTING_STYLE CLICOLOR_FORCE
+  log=${quote(log.path)} promoted=${isForeground ? "" : "yes"} start=0 lines=0 size=0 older= writes= since=$(date +%s)
   while :; do
     count=$(((${logLimitBytes} - size) / ${block}))
     [ $count -gt 0 ] || exit ${fullCode}
     if report=$(exec dd skip=0 bs=${block} count=$count 2>&1 >&3); then
-      reads=\${report% records in*}; reads=\${reads##*[!0-9+]}
+      # Its report ends with the counts of reads and of writes, in whatever language.
+      for word in $report; do case $word in [0-9]*+*[0-9]) reads=$writes writes=$word ;; esac; done
       [ $(($reads)) -lt $count ] && exit 0
     else
       # On BSD, SIGINT ends dd even when it is ignored, and it reports no error then.

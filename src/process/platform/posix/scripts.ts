@@ -33,8 +33,10 @@ _pi_stop() { kill -TERM 0; ${sleep(graceMs)}; kill -KILL 0; }`;
  */
 function producer(launch: Launch, onExit = ""): string {
   // Redirections get an `exec` of their own: beside a command, bash 3.2 hands it copies of the old descriptors.
+  // Bash quotes a job that dies of a signal, so the command's text is kept out of the job, in a function.
   return `{
-  (trap - ${SIGNALS}; _pi_report started; exec 2>&1; ${execCommand(launch)})
+  _pi_run() { ${execCommand(launch)}; }
+  (trap - ${SIGNALS}; _pi_report started; exec 2>&1; _pi_run)
   _pi_code=$?; ${OWN_TOOLS}
   for _pi_try in 1 2 3 4 5 6 7 8 9 10; do echo ${marker("EXIT", launch.log.nonce)}:$_pi_code && break; sleep 0.05; done
   ${onExit}
