@@ -1,13 +1,11 @@
 import { parseArgs } from "node:util";
 import { lastValueFrom } from "rxjs";
-import { currentPlatform, hasEnded, Observer, type Status } from "../engine/index.ts";
-import { stateRoot } from "../engine/store/folders.ts";
+import { Observer, type Status } from "../engine/index.ts";
 import { codeOf, messageOf } from "../streams/errors.ts";
-import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import { stripControls } from "../streams/text/clean.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { killWords, label, stateWords } from "../wording/task.ts";
-import { findSighting } from "./find.ts";
+import { findTask } from "./find.ts";
 import { list } from "./list.ts";
 import { printDigest, printLog } from "./output.ts";
 
@@ -49,20 +47,20 @@ const VERBS: Record<string, (observer: Observer, args: string[]) => Promise<numb
     const options = { follow: { type: "boolean", short: "f" }, lines: { type: "string", short: "n" } } as const;
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
     if (!/^\d+$/.test(values.lines ?? "0")) throw new Error(`-n takes a whole number, not "${values.lines}".`);
-    const sighting = await findSighting(observer, onlyOperand("logs", positionals));
-    await printLog(observer, sighting, values.follow ?? false, values.lines ? Number(values.lines) : undefined);
+    const task = await findTask(observer, onlyOperand("logs", positionals));
+    await printLog(observer, task, values.follow ?? false, values.lines ? Number(values.lines) : undefined);
     return 0;
   },
   async kill(observer, args) {
-    const { task, result } = await observer.kill(await findSighting(observer, operandIn("kill", args)));
-    (result.isGone ? console.log : console.error)(killWords(task, result));
+    const { facts, result } = await observer.kill(await findTask(observer, operandIn("kill", args)));
+    (result.isGone ? console.log : console.error)(killWords(facts, result));
     return result.isGone ? 0 : 1;
   },
   async wait(observer, args) {
-    const sighting = await findSighting(observer, operandIn("wait", args));
-    const task = await lastValueFrom(observer.follow(sighting, ({ state }) => hasEnded(state)));
-    if (task.status.kind !== "exited") console.error(`${label(task)}: ${stateWords(task.state)}`);
-    return exitCodeOf(task.status);
+    const task = await findTask(observer, operandIn("wait", args));
+    const facts = await lastValueFrom(observer.follow(task, ({ hasEnded }) => hasEnded));
+    if (facts.status.kind !== "exited") console.error(`${label(facts)}: ${stateWords(facts)}`);
+    return exitCodeOf(facts.status);
   },
   async digest(observer, args) {
     await printDigest(observer, operandIn("digest", args));
@@ -81,8 +79,7 @@ export async function main([verb = "ls", ...args]: string[]): Promise<number> {
   try {
     const run = Object.hasOwn(VERBS, verb) && VERBS[verb];
     if (!run) throw new Error(`Unknown command "${verb}".\n\n${USAGE}`);
-    const platform = currentPlatform(() => {});
-    return await keepingAlive(run(new Observer(stateRoot(), platform, quietScheduler), args));
+    return await keepingAlive(run(new Observer(), args));
   } catch (error) {
     console.error(`pi-bg: ${messageOf(error).split("\n").map(stripControls).join("\n")}`);
     return OWN_ERROR;

@@ -18,11 +18,12 @@ import {
   tap,
   toArray,
 } from "rxjs";
-import { digestOf, isAlive, type Observer, type Sighting, type TaskLog } from "../engine/index.ts";
+import type { Observer, Task } from "../engine/index.ts";
+import type { TaskLog } from "../engine/store/task-log.ts";
 import { digest, type Passage, sanitize, tailFile } from "../streams/index.ts";
 import type { Chunk } from "../streams/shapes.ts";
 import { linesOf } from "../streams/text/lines.ts";
-import { findSighting } from "./find.ts";
+import { findTask } from "./find.ts";
 
 const FIRST_SPAN_BYTES = 64 * 1024;
 
@@ -63,13 +64,13 @@ function print({ text, gap }: Text): void {
 const drained = (): Promise<unknown> | undefined =>
   process.stdout.writableNeedDrain ? once(process.stdout, "drain") : undefined;
 
-export async function printLog(observer: Observer, sighting: Sighting, follow: boolean, count?: number): Promise<void> {
-  const { log, state } = sighting.task;
+export async function printLog(observer: Observer, task: Task, follow: boolean, count?: number): Promise<void> {
+  const { log, facts } = task;
   const { size } = await log.extent(); // which says so if the log is gone
   const start = count === undefined ? 0 : await startOfLast(log, count, size);
   const limit = follow ? undefined : count; // the log may grow meanwhile
-  const until = observer.follow(sighting, (task) => !isAlive(task.state)).pipe(takeLast(1));
-  const printed = log.chunks({ from: start, follow: follow && isAlive(state), until, ready: drained }).pipe(
+  const until = observer.follow(task, ({ isAlive }) => !isAlive).pipe(takeLast(1));
+  const printed = log.chunks({ from: start, follow: follow && facts.isAlive, until, ready: drained }).pipe(
     sanitize(),
     filter(({ partial }) => !partial),
     limit === undefined ? identity : firstLines(limit),
@@ -93,8 +94,8 @@ function inputOf(subject: string): Observable<Chunk> | undefined {
 
 export async function printDigest(observer: Observer, subject: string): Promise<void> {
   const input = inputOf(subject)?.pipe(sanitize(), digest());
-  const { text } = await lastValueFrom(
-    input ?? digestOf((await findSighting(observer, subject, "file or task")).task, {}),
-  );
+  const { text } = await (input
+    ? lastValueFrom(input)
+    : (await findTask(observer, subject, "file or task")).output.digest());
   process.stdout.write(text === "" || text.endsWith("\n") ? text : `${text}\n`);
 }

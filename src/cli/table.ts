@@ -1,40 +1,38 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { sep } from "node:path";
-import type { Sighting } from "../engine/index.ts";
+import type { Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { duration, portWords, stateWords } from "../wording/task.ts";
 
 const TAG_CHARACTERS = 6;
 const HEADINGS = ["TASK", "NAME", "STATE", "TIME", "FOLDER", "COMMAND"];
 
-export const isHere = ({ project }: Sighting): boolean =>
+export const isHere = ({ facts: { project } }: Task): boolean =>
   project === process.cwd() || (existsSync(project) && realpathSync(project) === realpathSync("."));
 
 /** The end of a session's id, since its start is a time that sessions share. */
-export const sessionTag = ({ sessionId }: Sighting): string => sessionId.slice(-TAG_CHARACTERS);
+export const sessionTag = ({ facts }: Task): string => facts.sessionId.slice(-TAG_CHARACTERS);
 
 /** What names a task among those of all sessions. */
-export const addressOf = (sighting: Sighting): string =>
-  sighting.task.poolId ?? `${sessionTag(sighting)}/${sighting.task.id}`;
+export const addressOf = (task: Task): string => task.poolId ?? `${sessionTag(task)}/${task.id}`;
 
-function rowOf(sighting: Sighting): string[] {
-  const { task, project } = sighting;
-  const { ports } = task.state;
-  const state = [stateWords(task.state), ports.length > 0 && portWords(ports), task.location && `on ${task.location}`];
+function rowOf(task: Task): string[] {
+  const { project, ports } = task.facts;
+  const state = [stateWords(task.facts), ports.length > 0 && portWords(ports), task.location && `on ${task.location}`];
   const folder = `${project}${sep}`.startsWith(homedir() + sep) ? `~${project.slice(homedir().length)}` : project;
   return [
-    addressOf(sighting),
+    addressOf(task),
     task.name ?? "-",
     state.filter(Boolean).join(", "),
     duration(task.runtimeMs),
-    isHere(sighting) ? "." : folder,
+    isHere(task) ? "." : folder,
     task.spec.command,
   ].map((cell) => oneLine(cell));
 }
 
-export function tableOf(sightings: readonly Sighting[]): string {
-  const rows = [HEADINGS, ...sightings.map(rowOf)];
+export function tableOf(tasks: readonly Task[]): string {
+  const rows = [HEADINGS, ...tasks.map(rowOf)];
   const widths = HEADINGS.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
   const lineOf = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
   return rows.map((row) => lineOf(row).trimEnd()).join("\n");

@@ -1,14 +1,23 @@
-import type { Platform } from "../process/platform/platform.ts";
+import type { Plan, Platform } from "../process/platform/platform.ts";
 import type { LogError } from "../streams/errors.ts";
 import type { Attention, AttentionEvent } from "./attention/attention.ts";
 import type { SummaryKind } from "./attention/news.ts";
 import type { Clock } from "./clock.ts";
 import type { Store } from "./state-store.ts";
-import type { TaskSettings } from "./task/spec.ts";
+import type { TaskFacts } from "./task/facts.ts";
+import type { TaskSettings, TaskSpec } from "./task/spec.ts";
 import type { Task } from "./task/task.ts";
 
 /** Appends an event to the debug log. */
 export type Debug = (event: string, fields?: Record<string, unknown>) => void;
+
+/** What the engine asks of the program that it runs in. A `/reload` replaces it. */
+export interface Host {
+  /** How a command is to be run now. Rejects if it may not run. */
+  plan(spec: TaskSpec): Promise<Plan>;
+  /** Says why a task that was to come after `name` never ran. */
+  explain(name: string, dependency: TaskFacts | undefined): string;
+}
 
 /** What the parts of one session's engine share. */
 export interface EngineContext {
@@ -18,6 +27,7 @@ export interface EngineContext {
   /** The folder that the session works in. */
   readonly project: string;
   readonly settings: TaskSettings;
+  readonly host: Host;
   readonly clock: Clock;
   readonly platform: Platform;
   readonly attention: Store<Attention, AttentionEvent>;
@@ -45,6 +55,6 @@ export function debugEnd(context: EngineContext, task: Task): void {
 }
 
 /** The model hears of the task with its next request. */
-export function mention({ attention }: EngineContext, task: Task, kind: SummaryKind | "reminder"): void {
+export function tellWithNextRequest({ attention }: EngineContext, task: Task, kind: SummaryKind | "reminder"): void {
   attention.dispatch({ type: "noticed", task, news: { kind }, held: true });
 }

@@ -1,35 +1,62 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
 import { concatMap, filter, finalize, type Observable, race, type SchedulerLike, Subject, takeUntil, tap } from "rxjs";
 import type { StopReport } from "../process/execution.ts";
+import { currentPlatform } from "../process/platform/index.ts";
 import type { Plan, Platform } from "../process/platform/platform.ts";
 import { type LogError, messageOf } from "../streams/errors.ts";
 import { guarded } from "../streams/guarded.ts";
 import type { Cursor } from "../streams/log/page.ts";
+import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { type Attention, type AttentionEvent, NOTHING_HEARD } from "./attention/attention.ts";
-import { type Bookmark, bookmarkOf, UNREAD } from "./attention/bookmarks.ts";
+import { type Bookmark, UNREAD } from "./attention/bookmarks.ts";
 import { foldAttention } from "./attention/fold.ts";
+import { Notices } from "./attention/notices.ts";
 import { type Clock, clockOf } from "./clock.ts";
-import { type Debug, debugEnd, debugTask, type EngineContext, mention } from "./context.ts";
+import { type Debug, debugEnd, debugTask, type Host, tellWithNextRequest } from "./context.ts";
 import { type Handover, isKeepable, keptBookmark } from "./handover.ts";
 import { timeLimitOf } from "./policies/deadline.ts";
 import type { Dependency } from "./probes/dependencies.ts";
-import { markRead } from "./reading/unread.ts";
+import { Reads } from "./reading/reads.ts";
+import { type SendRequest, type Sent, send } from "./send.ts";
+import { checkNameIsFree, checkRoom, checkSpec, placeChange } from "./starting/admission.ts";
 import { Calls, type Promoter } from "./starting/calls.ts";
-import { dropPlan, launch, launchAfter } from "./starting/launch.ts";
+import { dropPlan, launch, launchAfter, type Starting } from "./starting/launch.ts";
+import { type Restart, type RestartOptions, restart } from "./starting/restart.ts";
 import { Store } from "./state-store.ts";
-import { type StopOptions, stopAtSessionEnd, stopTask } from "./stopping/stop.ts";
+import {
+  type KillResult,
+  type KillSignal,
+  killTask,
+  type StopOptions,
+  stopAtSessionEnd,
+  stopTask,
+} from "./stopping/stop.ts";
 import { sessionFolder } from "./store/folders.ts";
 import { readFollowed } from "./store/following.ts";
-import { recallEarlier } from "./store/journal/earlier.ts";
+import { obeyKillRequests } from "./store/journal/kill-requests.ts";
+import { recallEarlier } from "./store/journal/recall.ts";
+import { keepJournal } from "./store/journal/writer.ts";
 import { LogFolder, type NewLog } from "./store/log-folder.ts";
-import { catchUpWithEnd, listPool, type Pool, type PoolEntry, poolEntry, taskFromPool } from "./store/pool.ts";
-import { isPoolId, readTaskRecord } from "./store/records.ts";
-import { type EngineEvent, superviseListed, superviseProcesses, toldOfEnd } from "./supervision.ts";
+import { OtherSessions } from "./store/other-sessions.ts";
+import { catchUpWithEnd, endOfRecord, openRecord } from "./store/pool.ts";
+import { isPoolId, readTaskRecord, type TaskRecord } from "./store/records.ts";
+import {
+  type EngineEvent,
+  type SessionContext,
+  superviseListed,
+  superviseProcesses,
+  toldOfEnd,
+} from "./supervision.ts";
 import type { Listing } from "./task/events.ts";
+import type { TaskFacts } from "./task/facts.ts";
+import { inspect } from "./task/inspect.ts";
 import { TaskRegistry } from "./task/registry.ts";
-import type { TaskSettings, TaskSpec, Watch } from "./task/spec.ts";
+import type { TaskSettings, TaskSpec } from "./task/spec.ts";
 import { hasEnded, isAlive } from "./task/state.ts";
 import { Task } from "./task/task.ts";
+import { Waits } from "./waits.ts";
 
 export interface EngineOptions {
   readonly sessionId: string;
@@ -37,33 +64,29 @@ export interface EngineOptions {
   /** The folder that the session works in. Default: the current one. */
   readonly project?: string;
   readonly settings: TaskSettings;
-  readonly scheduler: SchedulerLike;
-  readonly platform: Platform;
+  readonly host: Host;
+  /** Default: real time, with timers that do not keep Node alive. */
+  readonly scheduler?: SchedulerLike;
+  /** Default: this machine. */
+  readonly platform?: Platform;
   readonly logError: LogError;
   readonly debug?: Debug;
   /** Default: the session's folder under `root`. */
   readonly folder?: LogFolder;
 }
 
-/** A start under way. The command runs no sooner than the next microtask. */
-export interface Starting {
-  readonly task: Task;
-  /** Resolves once the command runs, or waits for its dependencies. Rejects if it could not be started. */
-  readonly launched: Promise<void>;
-}
-
 export interface StartOptions {
   readonly startedBy?: Listing["startedBy"];
-  /** Covers the task's output from its first byte. */
-  readonly watch?: Watch | undefined;
   /** The command runs once these are met. Until then the task is `waiting`. */
   readonly after?: readonly Dependency[];
+  /** It ran before, at this provider's location or with none, and must not start anywhere else. */
+  readonly ranAt?: { readonly location: string | undefined };
 }
 
 export type Planner = () => Plan | Promise<Plan>;
 
 /** One session's tasks. It holds nothing of Pi, so it outlives `/reload` and runs in any Node program. */
-export class Engine implements EngineContext {
+export class Engine implements SessionContext {
   readonly sessionId: string;
   readonly root: string;
   readonly project: string;
@@ -72,28 +95,44 @@ export class Engine implements EngineContext {
   readonly debug: Debug;
   readonly logError: LogError;
   settings: TaskSettings;
+  host: Host;
   readonly tasks = new TaskRegistry();
   readonly calls = new Calls();
   readonly attention = new Store<Attention, AttentionEvent>(foldAttention, NOTHING_HEARD);
   /** What happens to the listed tasks. Completes when the engine has closed. */
   readonly events: Observable<EngineEvent>;
+  readonly reads = new Reads(this);
+  readonly wait = new Waits(this);
+  readonly others = new OtherSessions(this);
+  readonly notices = new Notices(this);
   readonly #events = new Subject<EngineEvent>();
   readonly #folder: LogFolder;
   /** Every command of which something is left, listed or not. */
   readonly #supervised = new Set<Task>();
   readonly #launches = new Map<Promise<void>, "task" | "foreground">();
-  readonly #settledPool = new Map<string, PoolEntry>();
   readonly #dropped = new Subject<Task>();
   readonly #closed = new Subject<void>();
   #closing: Promise<Task[]> | undefined;
 
-  constructor({ sessionId, root, project, settings, scheduler, platform, logError, debug, folder }: EngineOptions) {
+  constructor({
+    sessionId,
+    root,
+    project,
+    settings,
+    host,
+    scheduler,
+    platform,
+    logError,
+    debug,
+    folder,
+  }: EngineOptions) {
     this.sessionId = sessionId;
     this.root = root;
     this.project = project ?? process.cwd();
     this.settings = settings;
-    this.clock = clockOf(scheduler);
-    this.platform = platform;
+    this.clock = clockOf(scheduler ?? quietScheduler);
+    this.platform = platform ?? currentPlatform(logError);
+    this.host = host;
     this.logError = logError;
     this.debug = debug ?? (() => {});
     this.#folder = folder ?? new LogFolder(sessionFolder(root, sessionId), logError);
@@ -105,16 +144,61 @@ export class Engine implements EngineContext {
   }
 
   /** How many tasks are running, or about to. */
-  get activeCount(): number {
+  get #activeCount(): number {
     return this.tasks.running.length + [...this.#launches.values()].filter((kind) => kind === "task").length;
   }
 
-  /** Starts a task, which has its id at once and is listed once its command runs. */
-  start(spec: TaskSpec, plan: Planner, { startedBy = "model", watch, after = [] }: StartOptions = {}): Starting {
-    const bookmark = watch ? { ...UNREAD, watch, watchFrom: 0 } : UNREAD;
-    return this.#begin(spec, plan, this.#folder.createNumbered(), after, (task) =>
-      this.#list(task, task.id, bookmark, startedBy),
+  /** From now on, keeps the session's journal and obeys `pi-bg kill`. */
+  shareThroughFiles(): void {
+    guarded(keepJournal(this), "journal", this.logError);
+    guarded(obeyKillRequests(this), "kill request", this.logError);
+  }
+
+  /** Throws, naming the cause, if the arguments are bad or the name is taken. */
+  check(spec: TaskSpec): void {
+    checkSpec(spec);
+    checkNameIsFree(this.tasks, spec);
+  }
+
+  /** Starts a task, which has its id at once and is listed once its command runs. Throws if it may not start. */
+  start(spec: TaskSpec, { startedBy = "model", after = [], ranAt }: StartOptions = {}): Starting {
+    this.check(spec);
+    checkRoom(this.#activeCount, this.settings);
+    const planner = async (): Promise<Plan> => {
+      const plan = await this.host.plan(spec);
+      const why = ranAt && placeChange(ranAt.location, plan);
+      if (!why) return plan;
+      dropPlan(this, plan);
+      throw new Error(`It ${why}.`);
+    };
+    return this.#begin(spec, planner, this.#folder.createNumbered(), after, (task) =>
+      this.#list(task, task.id, UNREAD, startedBy),
     );
+  }
+
+  /** Starts a task again with the same name, options and watch. One that is running keeps its room under `maxTasks`. */
+  async restart(old: Task, options: RestartOptions): Promise<Restart> {
+    const spec = { ...old.spec, name: old.name };
+    checkNameIsFree(this.tasks, spec, old);
+    if (hasEnded(old.state)) checkRoom(this.#activeCount, this.settings);
+    this.#folder.checkWritable();
+    // What it was to start after has been met, unless it never ran.
+    const after = (old.execution ? [] : (spec.after ?? [])).flatMap((name) => {
+      const task = this.tasks.get(name);
+      return task ? { name, task: Promise.resolve(task) } : [];
+    });
+    return restart(this, old, options, (plan) => {
+      checkNameIsFree(this.tasks, spec);
+      const { watch } = this.reads.bookmark(old);
+      const bookmark = watch ? { ...UNREAD, watch, watchFrom: 0 } : UNREAD;
+      return this.#begin(
+        spec,
+        () => plan,
+        this.#folder.createNumbered(),
+        after,
+        (task) => this.#list(task, task.id, bookmark, options.by),
+      );
+    });
   }
 
   /** Starts a foreground command: a task that is not listed. Afterwards, `promote` it or `discard` it. */
@@ -127,7 +211,7 @@ export class Engine implements EngineContext {
     const toldAt = hasEnded(task.state) ? this.clock.now() : undefined;
     this.#list(task, this.#folder.number(task.log), { cursor, toldAt }, startedBy);
     if (by) debugTask(this, task, "promote", { by, elapsedMs: task.runtimeMs });
-    await markRead(this, task, cursor);
+    await this.reads.markRead(task, cursor);
   }
 
   /** Deletes the log of a command that was never listed. */
@@ -139,11 +223,6 @@ export class Engine implements EngineContext {
     }
   }
 
-  /** Throws if a task could not be given a log now. */
-  checkCanLog(): void {
-    this.#folder.checkWritable();
-  }
-
   dropPlan(plan: Plan): void {
     dropPlan(this, plan);
   }
@@ -152,14 +231,27 @@ export class Engine implements EngineContext {
     return stopTask(this, task, options);
   }
 
-  bookmark(task: Task): Bookmark {
-    return bookmarkOf(this.attention.state, task);
+  /** A stop that someone asked for by name. */
+  kill(task: Task, by: "model" | "user", signal?: KillSignal): Promise<KillResult> {
+    return killTask(this, task, by, signal);
   }
 
-  /** Replaces or clears a task's watch. */
-  async watch(task: Task, watch: Watch | undefined): Promise<void> {
-    const extent = await task.log.extent().catch(() => undefined);
-    this.attention.dispatch({ type: "watchSet", task, watch, logSize: extent?.size ?? 0 });
+  send(task: Task, request: SendRequest): Promise<Sent> {
+    return send(this, task, request);
+  }
+
+  inspect(task: Task): Promise<TaskFacts> {
+    return inspect(task);
+  }
+
+  /** This many foreground commands are about to start together. */
+  expectCommands(count: number): void {
+    this.platform.expectCommands?.(count);
+  }
+
+  /** A folder as a person or a model would give it to a shell that works in `base`. */
+  folderAt(given: string, base: string): string {
+    return resolve(base, this.platform.nativePath(given).replace(/^~(?=$|[/\\])/, homedir));
   }
 
   /** Resolves once every start that is under way has been listed, or has failed. */
@@ -176,30 +268,25 @@ export class Engine implements EngineContext {
     this.attention.dispatch({ type: "changeEnded", callId, made, sizes: this.#logSizes(), at: this.clock.now() });
   }
 
-  /** The detached tasks that this session does not follow. */
-  pool(): Promise<Pool> {
-    return listPool(this, new Set(this.tasks.known.map(({ poolId }) => poolId)), this.#settledPool);
-  }
-
-  /** Makes another session's detached task one of this session's too. `undefined` if `id` names none. */
-  async adopt(id: string): Promise<Task | undefined> {
-    const poolId = id.trim().toLowerCase();
+  /** Makes the detached task with this pool id or name one of this session's too. `undefined` if there is none. */
+  async adopt(id: string, mustRun = false): Promise<Task | undefined> {
+    const poolId = (await this.others.named(id, mustRun))?.id ?? id.trim().toLowerCase();
     const record = isPoolId(poolId) ? await readTaskRecord(this.root, poolId) : undefined;
-    const entry = record && (await poolEntry(this, record));
-    const known = this.tasks.get(poolId);
-    if (!entry || known || this.isClosed) return known;
+    const hasEnded = record && (await endOfRecord(this, record)) !== undefined;
+    const known = record && this.tasks.get(poolId);
+    if (!record || known || this.isClosed) return known;
     this.#folder.claim();
-    return this.#follow(this.#folder.nextId(), entry, UNREAD);
+    return this.#follow(this.#folder.nextId(), record, UNREAD, hasEnded);
   }
 
   /** Lists the tasks of the session's earlier runs, and follows the detached ones. Returns those that it had to skip. */
   async resume(): Promise<{ id: string; problem: string }[]> {
     const followed = await readFollowed(this, this.#folder.path);
     if (this.isClosed) return [];
-    await Promise.all(followed.map((one) => "entry" in one && this.#follow(one.id, one.entry, one.bookmark)));
+    await Promise.all(followed.map((one) => one.record && this.#follow(one.id, one.record, one.bookmark)));
     for (const task of await recallEarlier(this, this.tasks, this.#folder))
       this.#events.next({ type: "changed", task });
-    return followed.filter((one) => "problem" in one);
+    return followed.filter((one) => one.record === undefined);
   }
 
   /** Gives up the running services, so that `close` leaves them running and another session can take them over. */
@@ -207,16 +294,16 @@ export class Engine implements EngineContext {
     const kept = this.tasks.running.filter(isKeepable);
     for (const task of kept) this.#supervised.delete(task);
     this.tasks.remove(kept);
-    return kept.map((task) => ({ task, bookmark: keptBookmark(this.bookmark(task)) }));
+    return kept.map((task) => ({ task, bookmark: keptBookmark(this.reads.bookmark(task)) }));
   }
 
   takeOver({ kept, stopped }: Handover): void {
-    for (const task of stopped) mention(this, task, "ended-earlier");
+    for (const task of stopped) tellWithNextRequest(this, task, "ended-earlier");
     for (const { task, bookmark } of kept) {
       this.#supervised.add(task);
       guarded(task.states.pipe(finalize(() => this.#supervised.delete(task))), "task", this.logError);
       this.#list(task, this.#folder.takeOver(task), bookmark, task.state.listing?.startedBy);
-      if (!hasEnded(task.state)) mention(this, task, "kept");
+      if (!hasEnded(task.state)) tellWithNextRequest(this, task, "kept");
     }
   }
 
@@ -258,11 +345,17 @@ export class Engine implements EngineContext {
     return { task, launched };
   }
 
-  async #follow(id: string, entry: PoolEntry, bookmark: Bookmark): Promise<Task> {
-    const task = taskFromPool(this, id, entry);
+  async #follow(
+    id: string,
+    record: TaskRecord,
+    bookmark: Bookmark,
+    hasEnded = bookmark.atResume?.hadEnded,
+  ): Promise<Task> {
+    const [task, launched] = openRecord(this, record, id);
+    task.dispatch({ type: "launched", launched, at: record.startedAt });
     this.#supervise(task);
     this.#list(task, id, bookmark, bookmark.startedBy);
-    if (entry.status.kind !== "running") await catchUpWithEnd(task);
+    if (hasEnded) await catchUpWithEnd(task);
     return task;
   }
 
@@ -274,12 +367,17 @@ export class Engine implements EngineContext {
   #list(task: Task, id: string, bookmark: Bookmark, startedBy: Listing["startedBy"] = "model"): void {
     const { name } = task.spec;
     const isKept = task.isListed;
-    const listing = { name: name && !this.tasks.holderOf(name) ? name : undefined, startedBy };
+    const listing = {
+      name: name && !this.tasks.holderOf(name) ? name : undefined,
+      startedBy,
+      sessionId: this.sessionId,
+      project: this.project,
+    };
     task.dispatch({ type: "listed", id, listing, limitSeconds: timeLimitOf(task, this.settings) });
     this.attention.dispatch({ type: "listed", task, bookmark });
     this.tasks.add(task);
     debugTask(this, task, "task-start");
-    if (startedBy === "user" && !isKept) mention(this, task, "reminder");
+    if (startedBy === "user" && !isKept) tellWithNextRequest(this, task, "reminder");
 
     const forgotten = this.#dropped.pipe(
       filter((dropped) => dropped === task),

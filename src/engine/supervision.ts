@@ -16,6 +16,7 @@ import { watch } from "./policies/watch.ts";
 import type { Matches } from "./reading/matches.ts";
 import { saveBookmarks } from "./store/following.ts";
 import type { LogFolder } from "./store/log-folder.ts";
+import type { TaskRegistry } from "./task/registry.ts";
 import { isOver } from "./task/state.ts";
 import type { Task } from "./task/task.ts";
 
@@ -80,4 +81,10 @@ export function superviseListed(
   );
   const effects = merge(saving, applyPolicies(context, task, NOTICE_POLICIES), archiving);
   return merge(eventsOf(task), effects.pipe(ignoreElements()));
+}
+
+/** The context with the session's list, for what concerns all of its tasks. */
+export interface SessionContext extends EngineContext {
+  readonly tasks: TaskRegistry;
+  readonly events: Observable<EngineEvent>;
 }

@@ -1,10 +1,11 @@
 import { EMPTY, mergeMap, Observable, of, Subject, tap } from "rxjs";
-import { type Engine, type EngineEvent, hasEnded, hasLeftovers } from "../engine/index.ts";
+import type { Engine, EngineEvent } from "../engine/index.ts";
 import { guarded } from "../streams/guarded.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
 
 function announcement({ sessionId }: Engine, event: Exclude<EngineEvent, { type: "changed" }>): TaskAnnouncement {
-  const { id, name, spec, location, log, state, status } = event.task;
+  const { id, name, spec, location, status, hasLeftovers } = event.task.facts;
+  const { log } = event.task;
   return {
     type: event.type,
     sessionId,
@@ -18,14 +19,14 @@ function announcement({ sessionId }: Engine, event: Exclude<EngineEvent, { type:
     ...(location && { location }),
     ...(status.kind === "exited" && { exitCode: status.code }),
     ...(status.kind === "killed" && { reason: status.reason }),
-    ...(hasLeftovers(state) && { leftProcesses: true }),
+    ...(hasLeftovers && { leftProcesses: true }),
     ...(event.type === "matched" && { lines: [...event.matches.lines], matches: event.matches.count }),
   };
 }
 
 /** How each of a session's tasks stands now, for a subscriber that missed its events. */
 export const currentAnnouncements = (engine: Engine): TaskAnnouncement[] =>
-  engine.tasks.all.map((task) => announcement(engine, { type: hasEnded(task.state) ? "ended" : "started", task }));
+  engine.tasks.all.map((task) => announcement(engine, { type: task.facts.hasEnded ? "ended" : "started", task }));
 
 /** A session's task events as plain data. Those that come with no subscriber, as in a `/reload`, wait for the next. */
 export function announcements(engine: Engine): Observable<TaskAnnouncement> {

@@ -10,30 +10,43 @@ export interface LiveSession {
 }
 
 /** The sessions that have loaded the engine, by Pi's session id. */
-export const liveSessions = processWide("sessions/2", () => new Map<string, LiveSession>());
+export const liveSessions = processWide("sessions/3", () => new Map<string, LiveSession>());
 
 /** What waits for the session that is about to start, by its file. One that has no file is under "". */
-export const handovers = processWide("handovers/1", () => new Map<string, Handover>());
+export const handovers = processWide("handovers/2", () => new Map<string, Handover>());
 
-/** As much as we need of a session that release 0.1.0 started in this process, before an upgrade and a `/reload`. */
-interface EarlierSession {
-  readonly tasks: { readonly all: readonly { poolId?: string; status: { writable: boolean; leftovers: boolean } }[] };
-  close(): Promise<void>;
+/** As much as we need of the engine that an earlier release started in this process, before an upgrade and a `/reload`. */
+interface EarlierEngine {
+  readonly tasks: { readonly all: readonly EarlierTask[]; readonly known?: readonly EarlierTask[] };
+  close(): Promise<unknown>;
 }
 
-const earlierSessions = processWide("sessions/1", () => new Map<string, EarlierSession>());
+/** The first release kept all in `status`, and the next one in `state`. */
+interface EarlierTask {
+  readonly poolId?: string;
+  readonly status: { readonly writable?: boolean; readonly leftovers?: boolean };
+  readonly state?: { readonly isLogOpen: boolean; readonly hasLeftovers?: boolean };
+}
+
+const firstEngines = processWide("sessions/1", () => new Map<string, EarlierEngine>());
+const secondSessions = processWide("sessions/2", () => new Map<string, { engine: EarlierEngine }>());
+const earlierEngine = (sessionId: string): EarlierEngine | undefined =>
+  firstEngines.get(sessionId) ?? secondSessions.get(sessionId)?.engine;
 
 /** Whether the earlier release's code still looks after tasks of this session that die with Pi. */
-export const hasEarlierTasks = (sessionId: string): boolean =>
-  earlierSessions
-    .get(sessionId)
-    ?.tasks.all.some(({ poolId, status }) => !poolId && (status.writable || status.leftovers)) ?? false;
+export function hasEarlierTasks(sessionId: string): boolean {
+  const { all = [], known = all } = earlierEngine(sessionId)?.tasks ?? {};
+  return known.some(
+    ({ poolId, status, state }) =>
+      !poolId && (status.writable || status.leftovers || state?.isLogOpen || state?.hasLeftovers),
+  );
+}
 
 /** Stops those tasks. Its detached ones go on, and are picked up from disk. */
 export async function closeEarlierSession(sessionId: string): Promise<void> {
-  const session = earlierSessions.get(sessionId);
-  earlierSessions.delete(sessionId);
+  const engine = earlierEngine(sessionId);
+  for (const sessions of [firstEngines, secondSessions]) sessions.delete(sessionId);
   // Its timers do not keep Node alive, and this file loads before the streams that could.
-  const hold = session && setInterval(() => {}, 60_000);
-  await session?.close().finally(() => clearInterval(hold));
+  const hold = engine && setInterval(() => {}, 60_000);
+  await engine?.close().finally(() => clearInterval(hold));
 }

@@ -1,17 +1,8 @@
 import type { ExtensionAPI, ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
 import { concatMap, first, type Observable, Subject, Subscription, tap } from "rxjs";
-import {
-  currentPlatform,
-  Engine,
-  isAlive,
-  isService,
-  keepJournal,
-  obeyKillRequests,
-  type Providers,
-} from "../engine/index.ts";
+import { Engine, type Plan, type Providers, type TaskSpec } from "../engine/index.ts";
 import { stateRoot } from "../engine/store/folders.ts";
 import { guarded } from "../streams/guarded.ts";
-import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { every, keepingAlive } from "../streams/time.ts";
@@ -19,10 +10,11 @@ import { isHeadless } from "../tools/calls/call.ts";
 import { Delivery } from "../tools/notices/delivery.ts";
 import { Shell } from "../tools/starting/shell.ts";
 import { Toolbox } from "../tools/toolbox.ts";
-import type { UiContext } from "../ui/context.ts";
+import type { UiContext } from "../ui/parts/view.ts";
 import { askToKeep } from "../ui/session-switch.ts";
 import { showOwnEnds } from "../ui/status/own-ends.ts";
 import { showStatus } from "../ui/status/status.ts";
+import { dependencyWords } from "../wording/start.ts";
 import { label } from "../wording/task.ts";
 import { announcements, currentAnnouncements } from "./announcements.ts";
 import type { Delegates } from "./compat/delegates.ts";
@@ -41,20 +33,9 @@ export interface RuntimeOptions {
   warn(message: string): void;
 }
 
-function openSession(sessionId: string, project: string, settings: Settings): LiveSession {
-  const platform = currentPlatform(logError);
-  const engine = new Engine({
-    sessionId,
-    root: stateRoot(),
-    project,
-    settings,
-    scheduler: quietScheduler,
-    platform,
-    debug,
-    logError,
-  });
-  guarded(keepJournal(engine), "journal", logError);
-  guarded(obeyKillRequests(engine), "kill request", logError);
+function openSession(sessionId: string, project: string, settings: Settings, host: Engine["host"]): LiveSession {
+  const engine = new Engine({ sessionId, root: stateRoot(), project, settings, host, debug, logError });
+  engine.shareThroughFiles();
   return { engine, announcements: announcements(engine) };
 }
 
@@ -92,11 +73,18 @@ export class Runtime {
     const id = ctx.sessionManager.getSessionId();
     this.#options = options;
     this.#isHeadless = isHeadless(ctx);
+    const shell = new Shell(pi, providers, delegates);
+    const plan = async (spec: TaskSpec): Promise<Plan> => {
+      checkOwnsBash();
+      return shell.plan(spec, ctx);
+    };
+    const host = { plan, explain: dependencyWords };
     this.#isNew = !liveSessions.has(id);
-    this.#session = liveSessions.get(id) ?? openSession(id, ctx.cwd, settings);
+    this.#session = liveSessions.get(id) ?? openSession(id, ctx.cwd, settings, host);
     liveSessions.set(id, this.#session);
     const { engine } = this.#session;
     engine.settings = settings;
+    engine.host = host;
     this.engine = engine;
 
     const canReadTasks = (): boolean => pi.getActiveTools().includes("bash_output");
@@ -104,13 +92,13 @@ export class Runtime {
     this.tools = new Toolbox({
       engine,
       settings,
-      shell: new Shell(pi, providers, delegates),
+      shell,
       messages,
       canReadTasks,
       checkOwnsBash,
       warn,
     });
-    this.delivery = new Delivery(pi, ctx, engine, settings);
+    this.delivery = new Delivery(pi, ctx, engine, settings.headlessWaitSeconds);
     this.#subscriptions.add(guarded(this.delivery.wakeUps(), "wake", logError));
     if (ctx.hasUI) this.#subscriptions.add(showStatus(engine, settings, ctx));
     this.#subscriptions.add(guarded(showOwnEnds(pi, ctx, engine, settings), "own ends", logError));
@@ -125,9 +113,6 @@ export class Runtime {
       engine: this.engine,
       shortcut: this.#options.settings.shortcut,
       closing: this.#unloading.asObservable(),
-      run: (spec, ctx) => this.tools.runForUser(spec, ctx),
-      startService: (service, needs, ctx) => this.tools.startService(service, needs, ctx),
-      restart: (task, ctx) => this.tools.restartForUser(task, ctx),
     };
   }
 
@@ -176,11 +161,11 @@ export class Runtime {
       const keeps = reason !== "quit" && (this.#switchAnswer ?? this.#options.settings.onSessionSwitch) === "keep";
       const kept = keeps ? this.engine.release() : [];
       const closed = await this.engine.close();
-      const stopped = reason === "fork" ? closed.filter(({ spec, state }) => isService(spec) && !isAlive(state)) : [];
+      const stopped = reason === "fork" ? closed.filter(({ facts }) => facts.isService && !facts.isAlive) : [];
       if (kept.length + stopped.length > 0) handovers.set(targetSessionFile, { kept, stopped });
       for (const task of closed) {
         const command = oneLine(task.spec.command);
-        if (isAlive(task.state)) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
+        if (task.facts.isAlive) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
         else if (this.#isHeadless) this.#options.warn(`Stopped ${label(task)} at exit: ${command}`);
       }
     }

@@ -2,7 +2,7 @@ import { type Static, Type } from "typebox";
 import { Value } from "typebox/value";
 
 /** Node's timers go no further. */
-export const MAX_SECONDS = 2_147_483;
+const MAX_SECONDS = 2_147_483;
 const KEY = "(?:[a-z0-9`=\\[\\]\\\\;',./-]|f[1-9]|f1[0-2]|space|tab|enter|insert|delete|home|end|up|down|left|right)";
 
 const seconds = (fallback: number, description: string) =>

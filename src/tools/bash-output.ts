@@ -1,19 +1,9 @@
-import {
-  awaitTask,
-  checkSuspended,
-  hasEnded,
-  isInLog,
-  type Pattern,
-  placeOf,
-  questionAsked,
-  readPosition,
-  type Task,
-  textAppears,
-} from "../engine/index.ts";
+import { checkedPattern, type Pattern, type Task } from "../engine/index.ts";
 import { codeOf, messageOf } from "../streams/errors.ts";
 import { regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
 import { logLimitWords, lostOutputWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
+import { shapeOf } from "../wording/shape.ts";
 import {
   appeared,
   heldOutputWords,
@@ -22,17 +12,9 @@ import {
   neverAppeared,
   notYetAppeared,
 } from "../wording/start.ts";
-import { label, stateWords } from "../wording/task.ts";
-import {
-  checkAtMostOne,
-  checkCount,
-  checkedPattern,
-  type ToolCall,
-  type ToolContext,
-  taskOf,
-  waitMs,
-} from "./calls/call.ts";
-import { footerOf, newestRound, type Result, reply, shapeOf } from "./calls/reply.ts";
+import { label, stateAndTime } from "../wording/task.ts";
+import { checkAtMostOne, checkCount, type ToolCall, type ToolContext, taskOf, waitMs } from "./calls/call.ts";
+import { footerOf, newestRound, type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { markEndShown, takeAnswer } from "./reading/answer.ts";
 import { lackedBy, missingReason } from "./reading/failure.ts";
@@ -69,10 +51,8 @@ async function waitOn(
 ): Promise<Waited> {
   const { engine, messages } = context;
   const startedAt = engine.clock.now();
-  const { offset } = (await readPosition(engine, task).catch(() => engine.bookmark(task))).cursor;
-  // What a finished command left running may still print the text.
-  const match = pattern ? [textAppears(task.log.follow(offset, task.logClosed), pattern)] : [];
-  const found = await awaitTask(task, [...match, questionAsked(task, engine)], { ms, abort: call.signal, messages });
+  const { offset } = (await engine.reads.position(task).catch(() => engine.reads.bookmark(task))).cursor;
+  const found = await engine.wait.forOutput(task, pattern, offset, { ms, abort: call.signal, messages });
   const waited = engine.clock.now() - startedAt;
   if (found.kind === "aborted" || found.kind === "message") return { words: "The user interrupted the wait." };
   if (!pattern) return { words: found.kind === "late" && task.spec.server ? WAITED_ON_SERVER : undefined };
@@ -80,10 +60,7 @@ async function waitOn(
     const missed = found.kind === "ended" ? neverAppeared(pattern) : notYetAppeared(pattern, waited);
     return { words: offset > 0 ? `${missed} Only unread output was searched.` : missed, isMissed: true };
   }
-  const { underWay, last } = engine.attention.state.changes;
-  const changedAt = Math.max(placeOf(last, task).from, ...[...underWay.values()].map((sizes) => sizes.get(task) ?? 0));
-  const isOld = changedAt > offset && !(Number.isFinite(changedAt) && (await isInLog(task, pattern, changedAt)));
-  const age = isOld ? ", but in output older than your last change" : "";
+  const age = found.isOld ? ", but in output older than your last change" : "";
   return { words: `${appeared(pattern, waited)}${age}.`, match: found.line ?? "" };
 }
 
@@ -98,15 +75,14 @@ async function read(
   if (args.fromLine) return readFromLine(task, args.fromLine, how.filter);
   if (args.digest) return readDigest(task);
   if (args.tail) return readLast(context, task, args.tail, how);
-  if (task.execution?.screen?.isFullScreen && !how.filter)
-    return { ...(await takeAnswer(context, call, task)), showsEnd: true };
+  if (task.screen?.isFullScreen && !how.filter) return { ...(await takeAnswer(context, call, task)), showsEnd: true };
   const summary = hasWaited && call.isDirect && !args.latest && !how.filter && (await readSummary(context, task));
   return summary || readUnread(context, task, Boolean(args.latest), how);
 }
 
 /** A watcher's state, for a read that did not wait for its verdict. */
 function roundRemark({ engine }: ToolContext, task: Task): string | undefined {
-  const round = hasEnded(task.state) ? undefined : newestRound(engine, task);
+  const round = task.facts.hasEnded ? undefined : newestRound(engine, task);
   return round && !round.fresh
     ? "Its last round is older than your last change; wait gives the new verdict."
     : undefined;
@@ -128,32 +104,31 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
     ms > 0 && !pattern && task.spec.watcher ? await awaitVerdict(context, call, task, ms, isPlain) : undefined;
   if (verdict && isPlain) return reply(verdict);
   const waited = ms > 0 && !verdict ? await waitOn(context, call, task, ms, pattern) : {};
-  await checkSuspended(task);
-  const { state } = task;
-  const headline = verdict?.headline ?? `${label(task)}: ${stateWords(state, task.runtimeMs)}.`;
-  const shape = verdict?.data ?? { ...shapeOf(task, state), round: newestRound(context.engine, task) };
+  const facts = await context.engine.inspect(task);
+  const headline = verdict?.headline ?? `${label(task)}: ${stateAndTime(facts)}.`;
+  const shape = verdict?.data ?? { ...shapeOf(facts), round: newestRound(context.engine, task) };
   try {
-    const isTold = context.engine.bookmark(task).toldAt !== undefined;
+    const isTold = context.engine.reads.bookmark(task).toldAt !== undefined;
     const reading = await read(context, call, task, args, { filter, eager: waited.match !== undefined }, ms > 0);
     const { output, caption, remaining, showsEnd } = reading;
     // Whoever pages on through a failure that they were told of needs no second digest.
     const mayLackReason = call.isDirect && !reading.isSummary && (!isTold || ms > 0 || latest || Boolean(tail));
     const reason = verdict
       ? lackedBy(output, verdict.output ?? "")
-      : mayLackReason && (await missingReason(task, state, output));
+      : mayLackReason && (await missingReason(task, facts, output));
     const advice = [
-      waited.words ?? verdict?.advice,
+      ...[waited.words ?? verdict?.advice].flat(),
       reading.isSummary && matchedLine(waited.match, output),
       logLimitWords(task),
       lostOutputWords(task),
-      showsEnd && waitingWords(task, output),
-      !output && task.log.written() === 0 && heldOutputWords(task),
+      showsEnd && waitingWords(task.facts, output),
+      !output && task.log.written() === 0 && heldOutputWords(task.facts),
       !verdict && roundRemark(context, task),
     ];
-    if (showsEnd || reason) markEndShown(context, call, task, state);
+    if (showsEnd || reason) markEndShown(context, call, task, facts);
     return reply({
       headline,
-      advice: advice.filter(Boolean).join(" "),
+      advice,
       caption,
       output: output || reading.empty,
       footer: footerOf(reading.footer, reason),

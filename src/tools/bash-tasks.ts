@@ -1,46 +1,33 @@
-import {
-  checkSuspended,
-  findPorts,
-  hasEnded,
-  isAlive,
-  isOfProject,
-  type PoolEntry,
-  servicesHere,
-  type Task,
-} from "../engine/index.ts";
+import type { Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { argumentsOf, serviceLines } from "../wording/services.ts";
-import { wallSeconds } from "../wording/start.ts";
-import { poolLine, taskLine } from "../wording/task.ts";
+import { listedShapeOf } from "../wording/shape.ts";
+import { taskLine } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
 import { type ToolCall, type ToolContext, waitMs } from "./calls/call.ts";
-import { newestRound, type Result, reply, shapeOf, statusFields } from "./calls/reply.ts";
+import { newestRound, type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { awaitAnyJob } from "./reading/any-job.ts";
 
 const POOL_LINES = 50;
 const FINISHED_LINES = 5;
 
-function poolShape({ record: { poolId, spec }, status, runtimeMs }: PoolEntry): object {
-  const fields = { ...statusFields(status), wall_time_seconds: wallSeconds(runtimeMs), command: oneLine(spec.command) };
-  return { task_id: poolId, pool_id: poolId, name: spec.name, ...fields };
-}
-
 /** Running first, then the newest few that have finished. */
 function taskLines({ engine }: ToolContext): string[] {
   const { all, running } = engine.tasks;
-  const endOf = ({ state }: Task): number => (hasEnded(state) ? state.endedAt : 0);
-  const finished = all.filter((task) => !isAlive(task.state)).sort((a, b) => endOf(a) - endOf(b));
+  const finished = all
+    .filter(({ facts }) => !facts.isAlive)
+    .sort((a, b) => Number(a.facts.endedAt) - Number(b.facts.endedAt));
   const newest = finished.slice(-FINISHED_LINES);
-  const lingering = all.filter(({ state }) => hasEnded(state) && isAlive(state));
+  const lingering = all.filter(({ facts }) => facts.hasEnded && facts.isAlive);
   const watchOf = (task: Task): string => {
-    const { watch = {}, watchSpent } = engine.bookmark(task);
+    const { watch = {}, watchSpent } = engine.reads.bookmark(task);
     return watchWords(watchSpent ? { every: watch.every, mute: watch.mute } : watch);
   };
   const older = finished.length - newest.length;
   return [
     ...[...running, ...lingering, ...all.filter((task) => newest.includes(task))].map((task) =>
-      taskLine(task, watchOf(task)),
+      taskLine(task.facts, watchOf(task)),
     ),
     ...(older > 0 ? [`+${older} finished earlier`] : []),
     ...(all.length === 0 ? ["No background tasks."] : []),
@@ -56,12 +43,9 @@ export async function bashTasks(
   const ms = waitMs(wait ?? 0);
   await engine.startsSettled();
   const waited = ms > 0 ? [await awaitAnyJob(context, call, ms), ""] : [];
-  const looks = engine.tasks.all
-    .filter(({ state }) => isAlive(state))
-    .flatMap((task) => [findPorts(task).catch((error) => engine.logError("ports", error)), checkSuspended(task)]);
-  const [{ entries, problems }] = await Promise.all([engine.pool(), ...looks]);
-  const pool = entries.filter((entry) => isOfProject(engine, entry));
-  const { stopped } = await servicesHere(engine, pool).catch((error) => {
+  const looks = engine.tasks.all.filter(({ facts }) => facts.isAlive).map((task) => engine.inspect(task));
+  const [{ tasks: pool, problems }] = await Promise.all([engine.others.here(), ...looks]);
+  const { stopped } = await engine.others.services(pool).catch((error) => {
     engine.logError("services", error);
     return { stopped: [] };
   });
@@ -70,18 +54,17 @@ export async function bashTasks(
     ...waited,
     ...taskLines(context),
     ...(pool.length > 0 ? ["", "Other sessions' detached tasks (bash_watch adopts one):"] : []),
-    ...pool.slice(0, POOL_LINES).map(poolLine),
+    ...pool.slice(0, POOL_LINES).map(({ facts }) => taskLine(facts)),
     ...(pool.length > POOL_LINES ? [`+${pool.length - POOL_LINES} more`] : []),
     ...serviceLines(stopped, engine.project),
     ...problems.slice(0, POOL_LINES).map((problem) => `Skipped: ${oneLine(problem, 500)}`),
   ];
   const data = {
     tasks: tasks.map((task) => ({
-      ...shapeOf(task),
+      ...listedShapeOf(task.facts),
       round: newestRound(engine, task),
-      command: oneLine(task.spec.command),
     })),
-    pool: pool.map(poolShape),
+    pool: pool.map(({ facts }) => listedShapeOf(facts)),
     services: stopped.map((service) => ({ ...argumentsOf(service, engine.project), location: service.location })),
   };
   return reply({ headline: lines.join("\n"), data });

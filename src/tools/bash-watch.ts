@@ -1,20 +1,22 @@
-import { hasEnded, matcherFor, type Watch } from "../engine/index.ts";
-import { MAX_SECONDS } from "../pi/settings.ts";
-import { adoptByName, findTask, mayBeElsewhere } from "../wording/names.ts";
-import { label, stateWords } from "../wording/task.ts";
+import { matcherFor, type Watch } from "../engine/index.ts";
+import { shapeOf } from "../wording/shape.ts";
+import { label, stateWords, unknownTaskError } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
-import { checkAtMostOne, checkCount, checkRange, type ToolCall, type ToolContext } from "./calls/call.ts";
-import { type Result, reply, shapeOf } from "./calls/reply.ts";
+import { checkAtMostOne, checkCount, type ToolCall, type ToolContext } from "./calls/call.ts";
+import { type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 
-const MIN_EVERY_SECONDS = 5;
+/** Node's timers go no further. */
+const EVERY_SECONDS = { least: 5, most: 2_147_483 };
 const MAX_CONTEXT_LINES = 50;
 
 function checkWatch(watch: Watch): void {
   const { text, regex, repeat, killOnMatch, every } = watch;
   checkAtMostOne({ text, regex });
   checkAtMostOne({ repeat, killOnMatch });
-  checkRange("every", every, MIN_EVERY_SECONDS, MAX_SECONDS);
+  if (every && !(every >= EVERY_SECONDS.least && every <= EVERY_SECONDS.most)) {
+    throw new Error(`Invalid every ${every}: it must be from ${EVERY_SECONDS.least} to ${EVERY_SECONDS.most} seconds.`);
+  }
   checkCount("context", watch.context, MAX_CONTEXT_LINES);
   if (text && /[\r\n]/.test(text))
     throw new Error("Invalid text: it is matched within one line, so it takes no newline.");
@@ -31,17 +33,17 @@ export async function bashWatch(
   const { id, ...given } = args;
   const watch: Watch = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
   checkWatch(watch);
-  const adopted = mayBeElsewhere(engine, id)
-    ? ((await adoptByName(engine, id)) ?? (await engine.adopt(id)))
-    : undefined;
-  const task = adopted ?? findTask(engine, id);
-  const { state } = task;
+  const own = engine.tasks.get(id);
+  const task = (await engine.adopt(id)) ?? own;
+  if (!task) throw unknownTaskError(id, engine.tasks.all);
+  const adopted = task === own ? undefined : task;
+  const { facts } = task;
   const subject = adopted ? `Adopted ${adopted.poolId} as ${label(task)}` : label(task);
   const words = watchWords(watch);
 
-  await engine.watch(task, words ? watch : undefined);
-  const isOver = hasEnded(state) && !state.isLogOpen;
-  const outcome = isOver ? `already finished, ${stateWords(state)}` : words || (adopted ? "running" : "watch cleared");
+  await engine.reads.watch(task, words ? watch : undefined);
+  const isOver = facts.hasEnded && !facts.isLogOpen;
+  const outcome = isOver ? `already finished, ${stateWords(facts)}` : words || (adopted ? "running" : "watch cleared");
   const advice = adopted?.spec.name && !adopted.name ? `Its name "${adopted.spec.name}" is taken here.` : undefined;
-  return reply({ headline: `${subject}: ${outcome}.`, advice, data: shapeOf(task, state) });
+  return reply({ headline: `${subject}: ${outcome}.`, advice, data: shapeOf(facts) });
 }

@@ -1,15 +1,13 @@
 import type {
   BashOperations,
-  ExtensionContext,
   MessageUpdateEvent,
   ToolExecutionEndEvent,
   ToolExecutionStartEvent,
   UserBashEvent,
 } from "@earendil-works/pi-coding-agent";
-import type { Service, Task, TaskSpec } from "../engine/index.ts";
+import { isPoolId } from "../engine/index.ts";
 import { keepingAlive } from "../streams/time.ts";
-import { adoptByName, mayBeElsewhere } from "../wording/names.ts";
-import { bash, checkCommand } from "./bash.ts";
+import { bash } from "./bash.ts";
 import { bashKill } from "./bash-kill.ts";
 import { bashOutput } from "./bash-output.ts";
 import { bashSend } from "./bash-send.ts";
@@ -21,9 +19,6 @@ import { EditOrder } from "./calls/edit-order.ts";
 import type { Result } from "./calls/reply.ts";
 import type { Arguments, ToolName } from "./definitions.ts";
 import { userBashExec } from "./foreground/user-bash.ts";
-import { startService } from "./starting/remembered.ts";
-import { restartTask } from "./starting/restart.ts";
-import { startTask } from "./starting/start.ts";
 
 type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
 
@@ -39,7 +34,7 @@ const IMPLEMENTATIONS: { [Name in ToolName]: Tool<Name> } = {
   bash_send: bashSend,
 };
 
-/** Runs the model's calls, and the starts that the person asks for. */
+/** Runs the model's calls, and the person's `!commands`. */
 export class Toolbox {
   readonly #context: ToolContext;
   readonly #queue = new CallQueue();
@@ -73,8 +68,7 @@ export class Toolbox {
         ...(id && tool !== "bash_watch" ? [id] : []),
         ...after.filter((key) => !place.startedEarlier(key)),
       ];
-      for (const key of named)
-        if (mayBeElsewhere(this.#context.engine, key)) await adoptByName(this.#context.engine, key);
+      for (const key of named) if (!isPoolId(key.toLowerCase())) await this.#context.engine.adopt(key);
       checkNotAborted(call); // it may have been queued behind the call that Esc ended
       this.#context.checkOwnsBash();
       return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
@@ -94,11 +88,11 @@ export class Toolbox {
     const commands = parts.filter(
       (part) => part.type === "toolCall" && part.name === "bash" && !STARTS_A_TASK.some((key) => part.arguments?.[key]),
     );
-    this.#context.engine.platform.expectCommands?.(commands.length);
+    this.#context.engine.expectCommands(commands.length);
   }
 
   onTurnEnd(): void {
-    this.#context.engine.platform.expectCommands?.(0);
+    this.#context.engine.expectCommands(0);
   }
 
   onToolStart({ toolName, toolCallId }: ToolExecutionStartEvent): void {
@@ -111,26 +105,8 @@ export class Toolbox {
     this.#order.finish(toolCallId);
   }
 
-  async runForUser(given: Omit<TaskSpec, "cwd">, ctx: ExtensionContext): Promise<Task> {
-    checkCommand(given.command);
-    const spec = { ...given, cwd: ctx.cwd };
-    const { task, launched } = startTask(this.#context, spec, () => this.#context.shell.plan(spec, ctx), {
-      startedBy: "user",
-    });
-    await launched;
-    return task;
-  }
-
   /** How Pi is to run a `!command`. */
   userBash({ command, cwd, excludeFromContext }: UserBashEvent): BashOperations {
     return { exec: userBashExec(this.#context, { command, cwd, isPrivate: excludeFromContext }) };
-  }
-
-  startService(service: Service, needs: readonly Task[], ctx: ExtensionContext): Promise<Task> {
-    return startService(this.#context, service, needs, ctx);
-  }
-
-  restartForUser(task: Task, ctx: ExtensionContext): Promise<Task> {
-    return restartTask(this.#context, task, { ctx, by: "user" });
   }
 }

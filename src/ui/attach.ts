@@ -12,7 +12,7 @@ import {
   throttleTime,
 } from "rxjs";
 import type { Task } from "../engine/index.ts";
-import { hasEnded, type Screen, SHARED_MODES } from "../engine/index.ts";
+import { type Screen, SHARED_MODES } from "../engine/index.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
 import { after } from "../streams/time.ts";
 import { label, stateWords } from "../wording/task.ts";
@@ -60,15 +60,15 @@ class ScreenPainter {
     const drawn = this.#screen.colouredRows(columns);
     const used = drawn.findLastIndex((row) => row.trim() !== "") + 1;
     const rows = Array.from({ length: height }, (_, y) => drawn[y + Math.max(0, used - height)] ?? "");
-    const { state } = this.#task;
-    const words = hasEnded(state) ? `${stateWords(state)}, read-only` : "attached";
+    const { facts } = this.#task;
+    const words = facts.hasEnded ? `${stateWords(facts)}, read-only` : "attached";
     const banner = `\x1b[7m${fit(` ctrl+] leaves · ${label(this.#task)} ${words} `, columns)}${RESET}`;
     if (used < height && this.#screen.cursor.row !== height) return rows.with(-1, banner);
-    return hasEnded(state) || Date.now() - this.#since < BANNER_MS - FRAME_MS ? rows.with(0, banner) : rows;
+    return facts.hasEnded || Date.now() - this.#since < BANNER_MS - FRAME_MS ? rows.with(0, banner) : rows;
   }
 
   #modeChanges(): string {
-    const isLive = !hasEnded(this.#task.state);
+    const isLive = !this.#task.facts.hasEnded;
     const modes = new Set(isLive ? this.#screen.modes : []);
     const keypad = isLive && this.#screen.keypad;
     const off = [...this.#modes].filter((mode) => !modes.has(mode)).map((mode) => `\x1b[?${mode}l`);
@@ -87,7 +87,7 @@ export async function attach(task: Task, screen: Screen, tui: TUI, closing: Obse
   const keys = fromEvent<string | Buffer>(stdin, "data").pipe(
     tap((data) => {
       const [typed = ""] = data.toString().split(LEAVE);
-      if (typed) task.execution?.input?.write(typed);
+      if (typed) task.type(typed);
     }),
     takeWhile((data) => !LEAVE.test(data.toString())),
     ignoreElements(),
@@ -96,7 +96,7 @@ export async function attach(task: Task, screen: Screen, tui: TUI, closing: Obse
   const sizes = fromEvent(stdout, "resize").pipe(
     startWith(0),
     tap(() => {
-      if (!hasEnded(task.state)) screen.resize(terminal.columns, terminal.rows);
+      if (!task.facts.hasEnded) screen.resize(terminal.columns, terminal.rows);
       painter.invalidate();
     }),
   );

@@ -1,22 +1,22 @@
 import type { ExtensionContext, Theme } from "@earendil-works/pi-coding-agent";
 import type { Component, Focusable, TUI, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
 import { firstValueFrom, merge, tap } from "rxjs";
+import type { Task } from "../engine/index.ts";
 import { messageOf } from "../streams/errors.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { label } from "../wording/task.ts";
 import { attach } from "./attach.ts";
-import type { UiContext } from "./context.ts";
 import { ListView } from "./list/list-view.ts";
 import { LogView } from "./log/log-view.ts";
-import { adoptForUser, killForUser, restartForUser, restartItem } from "./parts/actions.ts";
 import { fit } from "./parts/fit.ts";
-import { type ListItem, nextItem, taskItem } from "./parts/list-item.ts";
-import type { View, ViewHost } from "./parts/view.ts";
+import { killForUser, nextTask, ownTask, restartForUser } from "./parts/listing.ts";
+import type { UiContext, View, ViewHost } from "./parts/view.ts";
 
 /** Where `/bg` opens. */
 export type FirstView =
   | { readonly view: "list" }
-  | { readonly view: "log"; readonly items: readonly ListItem[] }
-  | { readonly view: "attach"; readonly item: ListItem };
+  | { readonly view: "log"; readonly items: readonly Task[] }
+  | { readonly view: "attach"; readonly item: Task };
 
 const WHEEL = /^\x1b\[<6([45]);\d+;\d+M$/;
 const MOUSE = /^\x1b\[<[\d;]+[Mm]$/;
@@ -87,32 +87,32 @@ class Panel implements Component, Focusable {
     this.#list?.dispose();
   }
 
-  #showList(selected?: ListItem): void {
-    const context = this.#context;
-    this.#list ??= new ListView(context.engine, this.#host, {
+  #showList(selected?: Task): void {
+    const { engine } = this.#context;
+    this.#list ??= new ListView(engine, this.#host, {
       open: (item) => this.#showLog([item], (last) => this.#showList(last)),
       attach: (item) => this.#attach(item),
-      kill: (item) => killForUser(context, item),
-      restart: (item) => restartForUser(context, item, this.#ctx),
-      adopt: (item) => adoptForUser(context, item),
+      kill: (item) => killForUser(engine, item),
+      restart: (item) => restartForUser(engine, item).then(({ words }) => words),
+      adopt: async (item) => `Adopted ${item.id} as ${label(await ownTask(engine, item))}.`,
       close: this.#close,
     });
     if (selected) this.#list.select(selected);
   }
 
   /** `onClose` is given the task that was shown last. */
-  #showLog(items: readonly ListItem[], onClose: (last?: ListItem) => void, readOnlyAttach = false): void {
-    const context = this.#context;
+  #showLog(items: readonly Task[], onClose: (last?: Task) => void, readOnlyAttach = false): void {
+    const { engine } = this.#context;
     const view: LogView = new LogView(items, this.#host, {
       readOnlyAttach,
       showNext: (step) => {
-        const next = nextItem(context.engine, items, step);
+        const next = nextTask(engine, items, step);
         if (next) this.#showLog([next], onClose);
         return next !== undefined;
       },
       restart: async (item) => {
-        const task = await restartItem(context, item, this.#ctx);
-        if (this.#log === view) this.#showLog([taskItem(task)], onClose);
+        const { task } = await restartForUser(engine, item);
+        if (this.#log === view) this.#showLog([task], onClose);
       },
       toEditor: (text) => {
         this.#close();
@@ -140,14 +140,13 @@ class Panel implements Component, Focusable {
     if (this.#tui.mode === "regular") this.#tui.terminal.write(`\x1b[?1000${setOrReset}\x1b[?1006${setOrReset}`);
   }
 
-  #attach(item: ListItem, then = (): void => {}): void {
-    const { task } = item;
-    const screen = task?.execution?.screen;
-    if (!task || !screen) this.#showLog([item], then, true);
+  #attach(item: Task, then = (): void => {}): void {
+    const { screen } = item;
+    if (!screen) this.#showLog([item], then, true);
     else {
       // Not from inside Pi's input handler, which goes on to use the terminal that attaching stops.
       void Promise.resolve()
-        .then(() => attach(task, screen, this.#tui, this.#context.closing))
+        .then(() => attach(item, screen, this.#tui, this.#context.closing))
         .catch((error) => this.#host.logError("attach", error))
         .then(then);
     }

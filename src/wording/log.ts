@@ -1,4 +1,4 @@
-import { isService, killReasonOf, type Task } from "../engine/index.ts";
+import type { Task } from "../engine/index.ts";
 import { MIN_ROLL_SECONDS } from "../streams/log/rolled.ts";
 import type { Gap } from "../streams/shapes.ts";
 
@@ -16,21 +16,21 @@ export const gapWords = (gap: Gap | undefined): string | undefined =>
   `[${gap.bytes} earlier bytes were dropped when the log reached its limit. It now starts at line ${gap.nextLine}.]`;
 
 /** Why a log ends before its command's output did. A kill for a failed write says so by itself. */
-export function lostOutputWords({ state, log }: Task): string | undefined {
-  if (state.isUnlogged && killReasonOf(state) !== "log write failed")
+export function lostOutputWords({ facts, log }: Task): string | undefined {
+  if (facts.isUnlogged && facts.killReason !== "log write failed")
     return "Its log could not be written, so its last output is lost.";
-  return !state.isLogOpen && log.lacksNewestFile()
+  return !facts.isLogOpen && log.lacksNewestFile()
     ? "The newest file of its log is gone, so what it printed after the last roll is lost."
     : undefined;
 }
 
 /** Why a task was killed at the log limit, and what to change. */
-export function logLimitWords({ state, spec, log: { limitBytes } }: Task): string | undefined {
-  if (killReasonOf(state) !== "log limit passed") return undefined;
+export function logLimitWords({ facts, log: { limitBytes } }: Task): string | undefined {
+  if (facts.killReason !== "log limit passed") return undefined;
   const size =
     limitBytes && (limitBytes % MIB === 0 ? `${limitBytes / MIB} MiB (${limitBytes} bytes)` : `${limitBytes} bytes`);
   const reached = `Its log reached ${size ? `${size}, ` : ""}the limit in the setting logLimitBytes.`;
-  return isService(spec)
+  return facts.isService
     ? `${reached} A service's log rolls instead, unless it fills in under ${MIN_ROLL_SECONDS} s.`
     : reached;
 }

@@ -1,12 +1,4 @@
-import {
-  hasEnded,
-  hasFailed,
-  isSummaryKind,
-  isUsersTask,
-  type News,
-  type ReadyNotice,
-  type Task,
-} from "../engine/index.ts";
+import { isSummaryKind, type News, type ReadyNotice, type Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";
@@ -14,7 +6,7 @@ import { promptAdvice } from "./prompt.ts";
 import { roundWords } from "./round.ts";
 import { notWatchingWords } from "./start.ts";
 import { summaryWords } from "./summary.ts";
-import { duration, label, plural, portWords, stateWords } from "./task.ts";
+import { andPorts, duration, label, plural, stateAndTime } from "./task.ts";
 import { patternWords } from "./watch.ts";
 
 /** One notice in words. */
@@ -29,18 +21,18 @@ export interface Wording {
 type Of<Kind extends News["kind"]> = Extract<News, { kind: Kind }>;
 
 function endWords(task: Task, { output, form }: Of<"ended">): Wording {
-  const { status } = task;
-  const tone = hasFailed(status) ? "error" : status.kind === "exited" ? "success" : "warning";
-  const event = stateWords(task.state, task.runtimeMs);
+  const { status, hasFailed, isUsers, isUnlogged } = task.facts;
+  const tone = hasFailed ? "error" : status.kind === "exited" ? "success" : "warning";
+  const event = stateAndTime(task.facts);
   if (form === "unavailable") return { tone, event, advice: `log unavailable: ${oneLine(output, 400)}` };
   const isCutShort = status.kind === "killed" && status.reason === "log write failed";
   const advice = [
-    isUsersTask(task) && "The user started it.",
+    isUsers && "The user started it.",
     logLimitWords(task),
-    notWatchingWords(task),
+    notWatchingWords(task.facts),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "digest" && "A digest; bash_output with fromLine shows more.",
-    form === "whole" && output.trim() === "" && !isCutShort && !task.state.isUnlogged && "(no output)",
+    form === "whole" && output.trim() === "" && !isCutShort && !isUnlogged && "(no output)",
     lostOutputWords(task),
     isCutShort && "Its last output is lost.",
     status.kind === "disconnected" && "bash_kill can be retried.",
@@ -51,7 +43,7 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
 function matchWords(task: Task, { watch, matches: { lines, count, shown } }: Of<"matched">): Wording {
   const advice = [
     count > shown && `${count - shown} more matched; bash_output with filter shows them.`,
-    !watch.repeat && !hasEnded(task.state) && "This watch is now spent.",
+    !watch.repeat && !task.facts.hasEnded && "This watch is now spent.",
   ];
   const event = `printed ${plural(count, "match", "matches")} for ${patternWords(watch)}`;
   return { tone: "accent", event, output: lines.join("\n"), advice: advice.filter(Boolean).join(" ") };
@@ -64,17 +56,13 @@ function progressWords(task: Task, { newBytes, output, busy }: Of<"progress">): 
 }
 
 function promptWords(task: Task, { prompt }: Of<"prompted">): Wording {
-  const advice = promptAdvice(task, prompt) ?? "If that is a prompt, answer with bash_send.";
+  const advice = promptAdvice(task.facts, prompt) ?? "If that is a prompt, answer with bash_send.";
   return { tone: "warning", event: "is waiting for input", output: prompt, advice };
 }
 
-function reminderWords(task: Task): Wording {
-  const { ports } = task.state;
-  const listening = ports.length > 0 ? `, ${portWords(ports)}` : "";
-  const event = isUsersTask(task)
-    ? `was started by the user and is ${task.status.kind}`
-    : `is still ${task.status.kind}`;
-  return { tone: "muted", event: `${event} (${duration(task.runtimeMs)})${listening}` };
+function reminderWords({ facts }: Task): Wording {
+  const event = `${facts.isUsers ? "was started by the user and is" : "is still"} ${facts.status.kind}`;
+  return { tone: "muted", event: `${event} (${duration(facts.runtimeMs)})${andPorts(facts)}` };
 }
 
 function verdictWords({ round }: Of<"verdict">): Wording {
@@ -83,12 +71,12 @@ function verdictWords({ round }: Of<"verdict">): Wording {
 }
 
 /** A watcher's failed round is told too, and has the same output. */
-function outageWords({ state: { round } }: Task, { outage: { port, output } }: Of<"stopped-listening">): Wording {
+function outageWords({ facts }: Task, { outage: { port, output } }: Of<"stopped-listening">): Wording {
   const event = port === undefined ? "shows a failure and is not listening" : `stopped listening on port ${port}`;
   return {
     tone: "error",
     event,
-    output: round?.verdict === "failed" ? "" : output,
+    output: facts.standing.round?.verdict === "failed" ? "" : output,
     advice: "Its task is still running.",
   };
 }
@@ -114,7 +102,7 @@ function wordsFor(task: Task, news: News): Wording {
     case "reminder":
       return reminderWords(task);
     default:
-      return summaryWords(news.kind, [task]);
+      return summaryWords(news.kind, [task.facts]);
   }
 }
 

@@ -1,22 +1,22 @@
-// A task as data, in the tools' structured results and in `pi-bg ls --json`.
-import { hasLeftovers, type Status, statusOf, type Task, type TaskState } from "../engine/index.ts";
+// A task's facts as data, in the tools' structured results and in `pi-bg ls --json`.
+import type { TaskFacts } from "../engine/index.ts";
+import { oneLine } from "../streams/text/clean.ts";
 import { wallSeconds } from "./start.ts";
 
-export const statusFields = (status: Status) => ({
-  state: status.kind,
-  exit_code: status.kind === "exited" ? status.code : undefined,
-  reason: status.kind === "killed" ? status.reason : undefined,
-});
-
-export function shapeOf(task: Task, state: TaskState = task.state) {
+export function shapeOf({ id, name, status, runtimeMs, location, poolId, ports, hasLeftovers }: TaskFacts) {
   return {
-    task_id: task.id,
-    name: task.name,
-    ...statusFields(statusOf(state)),
-    wall_time_seconds: wallSeconds(task.runtimeMs),
-    location: task.location,
-    pool_id: task.poolId,
-    ports: state.ports.length > 0 ? [...state.ports] : undefined,
-    left_processes: hasLeftovers(state) || undefined,
+    task_id: id,
+    name,
+    state: status.kind,
+    exit_code: status.kind === "exited" ? status.code : undefined,
+    reason: status.kind === "killed" ? status.reason : undefined,
+    wall_time_seconds: wallSeconds(runtimeMs),
+    location,
+    pool_id: poolId,
+    ports: ports.length > 0 ? [...ports] : undefined,
+    left_processes: hasLeftovers || undefined,
   };
 }
+
+/** For a list, where the reader may not know the command. */
+export const listedShapeOf = (facts: TaskFacts) => ({ ...shapeOf(facts), command: oneLine(facts.spec.command) });

@@ -1,4 +1,4 @@
-import { type Engine, isService, type Pattern, type Task } from "../engine/index.ts";
+import type { Pattern, TaskFacts } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { duration, label, statusWords } from "./task.ts";
 
@@ -26,7 +26,7 @@ const HOLDS_ALL = /(?<!\|)\|&?\s*(tail(?!\s+-n\s*\+)|sort|tac|wc)\b[^|;&]*$/;
 const BUFFERS = /(?<!\|)\|&?\s*(head|[ef]?grep|sed|awk|cut|tr|uniq|jq)\b(?![^|;&]*(?:buffered|\s-u\b|fflush))/;
 
 /** Why a running command may have printed nothing. */
-export function heldOutputWords({ spec: { command }, status }: Task): string | undefined {
+export function heldOutputWords({ spec: { command }, status }: TaskFacts): string | undefined {
   const holder =
     status.kind === "running" &&
     (HOLDS_ALL.exec(command.slice(-2000).trim()) ?? BUFFERS.exec(command.slice(-2000)))?.[1];
@@ -36,46 +36,45 @@ export function heldOutputWords({ spec: { command }, status }: Task): string | u
 }
 
 /** Many test runners watch only on a terminal, and otherwise run once. */
-export const notWatchingWords = ({ spec, status, state }: Task): string | undefined =>
+export const notWatchingWords = ({ spec, status, standing }: TaskFacts): string | undefined =>
   spec.watcher &&
-  (state.round?.number ?? 1) === 1 &&
+  (standing.round?.number ?? 1) === 1 &&
   spec.stdin !== "pty" &&
   status.kind === "exited" &&
   status.code <= 1
     ? 'It is not watching. If it ran once, add its watch flag (such as --watch) or stdin "pty".'
     : undefined;
 
-export const waitingFor = (task: Task): string =>
+export const waitingFor = (task: TaskFacts): string =>
   `Task ${label(task)} is waiting for ${oneLine(task.spec.after?.join(", ") ?? "")}, and starts after that.`;
 
 /** Why a task that was to come after `name` never ran. */
-export function dependencyWords(name: string, task: Task | undefined): string {
+export function dependencyWords(name: string, task: TaskFacts | undefined): string {
   if (!task) return `${oneLine(name, 80)} could not be started`;
   const who = task.isListed ? label(task) : oneLine(name, 80);
-  const { state, status } = task;
+  const { standing, status } = task;
   if (status.kind === "exited" && status.code === 0) return `${who} ended before it was ready`;
   if (status.kind !== "running") return `${who} ${statusWords(status)}`;
-  return `${who} ${state.readyUnknown ? "has a waitForRegex that ran too long" : state.outage ? "is not listening" : "failed its round"}`;
+  return `${who} ${standing.readyUnknown ? "has a waitForRegex that ran too long" : standing.outage ? "is not listening" : "failed its round"}`;
 }
 
-export const movedToBackground = (task: Task): string =>
+export const movedToBackground = (task: TaskFacts): string =>
   `Command still running after ${Math.round(task.runtimeMs / 1000)} s; moved to the background as task ${label(task)}.`;
 
-function whatFollows(task: Task, headlessWaitSeconds: number | undefined): string {
+function whatFollows(task: TaskFacts, headlessWaitSeconds: number | undefined): string {
   const outlives = task.poolId ? `It outlives Pi (pool id ${task.poolId}). ` : "";
   if (task.spec.watcher && headlessWaitSeconds === undefined)
     return "After an edit, bash_output with wait gives the new verdict.";
   if (headlessWaitSeconds === undefined) return `${outlives}A notice will report its end.`;
   if (outlives) return `${outlives}This run does not wait for it; resuming the session reports its end.`;
-  if (isService(task.spec)) return "It is stopped when this run ends.";
-  const seconds = Math.max(headlessWaitSeconds, task.state.limitSeconds ?? 0);
+  if (task.isService) return "It is stopped when this run ends.";
+  const seconds = Math.max(headlessWaitSeconds, task.limitSeconds ?? 0);
   return `If you end your turn, this run stays open for up to ${seconds} s and a notice reports its end.`;
 }
 
 /** What the model should know about a task that has just begun. `headlessWaitSeconds` is for print and JSON modes. */
-export function startAdvice({ tasks }: Engine, task: Task, headlessWaitSeconds?: number): string {
-  const twin = tasks.twinOf(task);
-  const { limitSeconds } = task.state;
+export function startAdvice(task: TaskFacts, twin: TaskFacts | undefined, headlessWaitSeconds?: number): string {
+  const { limitSeconds } = task;
   const sentences = [
     whatFollows(task, headlessWaitSeconds),
     limitSeconds && `Its time limit is ${limitSeconds} s.`,

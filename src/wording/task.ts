@@ -1,18 +1,7 @@
-import {
-  hasEnded,
-  hasLeftovers,
-  isSuspended,
-  type KillResult,
-  killReasonOf,
-  type PoolEntry,
-  type Status,
-  signalName,
-  statusOf,
-  type Task,
-  type TaskState,
-  wasKilledOnRequest,
-} from "../engine/index.ts";
+import { type KillResult, type Restart, type Status, signalName, type Task, type TaskFacts } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { FOLLOW_A_FILE } from "./habits.ts";
+import { standingWords } from "./standing.ts";
 
 /** The state words, which read the same everywhere. */
 export function statusWords(status: Status): string {
@@ -29,22 +18,24 @@ export function statusWords(status: Status): string {
 }
 
 /** The state words, then whatever else a reader needs in order not to misread them. */
-export function stateWords(state: TaskState, runtimeMs?: number): string {
-  const status = statusOf(state);
-  const runtime =
-    runtimeMs === undefined || (hasEnded(state) && killReasonOf(state) === "dependency failed")
-      ? ""
-      : ` ${hasEnded(state) ? "after" : "for"} ${duration(runtimeMs)}`;
-  const leftoversKilledFor = hasEnded(state) && status.kind === "exited" && state.leftoversKilledFor;
+export function stateWords(facts: TaskFacts, runtime = ""): string {
+  const { status, isSuspended, hasLeftovers, leftoversKilledFor } = facts;
   const remarks = [
     status.kind === "exited" && status.code > 128 && signalName(status.code - 128),
     status.kind === "disconnected" && "may still be running",
     "detail" in status && status.detail && oneLine(status.detail, 400),
-    isSuspended(state) && "suspended (signal CONT resumes it)",
-    leftoversKilledFor && `what it left running was killed (${leftoversKilledFor})`,
-    hasLeftovers(state) && "left processes running",
+    isSuspended && "suspended (signal CONT resumes it)",
+    status.kind === "exited" && leftoversKilledFor && `what it left running was killed (${leftoversKilledFor})`,
+    hasLeftovers && "left processes running",
   ];
   return [statusWords(status) + runtime, ...remarks.filter(Boolean)].join(", ");
+}
+
+/** The same, with how long it has run. */
+export function stateAndTime(facts: TaskFacts): string {
+  const { hasEnded, killReason, runtimeMs } = facts;
+  const neverRan = hasEnded && killReason === "dependency failed";
+  return stateWords(facts, neverRan ? "" : ` ${hasEnded ? "after" : "for"} ${duration(runtimeMs)}`);
 }
 
 export function duration(ms: number): string {
@@ -62,7 +53,10 @@ export const plural = (count: number, noun: string, nouns = `${noun}s`): string 
 export const portWords = (ports: readonly number[]): string =>
   `listening on ${ports.length === 1 ? "port" : "ports"} ${ports.join(", ")}`;
 
-export interface Labelled {
+/** `, listening on port 3000`, or nothing. */
+export const andPorts = ({ ports }: TaskFacts): string => (ports.length > 0 ? `, ${portWords(ports)}` : "");
+
+interface Labelled {
   readonly id: string;
   readonly name?: string | undefined;
   readonly location?: string | undefined;
@@ -73,44 +67,49 @@ export const label = ({ id, name, location }: Labelled): string =>
   id + (name ? ` (${name})` : "") + (location ? ` [${oneLine(location, 80)}]` : "");
 
 /** `id | state | runtime | command` */
-export function taskLine(task: Task, watch?: string): string {
-  const { ports, round, chatter, openRound, outage } = task.state;
-  const isRunning = task.status.kind === "running";
-  const since = openRound || (chatter?.number ?? 0) > (round?.number ?? 0) ? " (it has printed more since)" : "";
+export function taskLine(facts: TaskFacts, watch?: string): string {
+  const { status, spec, poolId, stored, runtimeMs } = facts;
+  const isRunning = status.kind === "running";
   const state = [
-    stateWords(task.state) +
-      (task.status.kind === "waiting" ? ` for ${oneLine(task.spec.after?.join(", ") ?? "")}` : ""),
-    ports.length > 0 && portWords(ports),
-    isRunning && outage && "not listening",
-    isRunning && round && `round ${round.number} ${round.verdict}${since}`,
-    isRunning && watch,
-    task.poolId && "detached",
+    stateWords(facts) +
+      (status.kind === "waiting" ? ` for ${oneLine(spec.after?.join(", ") ?? "")}` : "") +
+      andPorts(facts),
+    ...(isRunning ? [...standingWords(facts), watch] : []),
+    poolId && !stored && "detached",
   ];
-  return [label(task), state.filter(Boolean).join(", "), duration(task.runtimeMs), oneLine(task.spec.command)].join(
-    " | ",
-  );
-}
-
-export function poolLine({ record, status, runtimeMs }: PoolEntry): string {
-  const id = label({ id: record.poolId, name: record.spec.name });
-  return [id, statusWords(status), duration(runtimeMs), oneLine(record.spec.command)].join(" | ");
+  return [label(facts), state.filter(Boolean).join(", "), duration(runtimeMs), oneLine(spec.command)].join(" | ");
 }
 
 /** What a kill did. */
-export function killWords(task: Task, result: KillResult): string {
+export function killWords(facts: TaskFacts, result: KillResult): string {
+  const [who, state] = [label(facts), stateWords(facts)];
   if ("error" in result) {
-    const cause = oneLine(result.error, 400);
-    return `${label(task)} could not be stopped and reads ${statusWords(task.status)}: ${cause}. Try again later.`;
+    return `${who} could not be stopped and reads ${statusWords(facts.status)}: ${oneLine(result.error, 400)}. Try again later.`;
   }
   const { found, daemons, survivors } = result.report;
-  const state = stateWords(task.state);
   const also = daemons.length > 0 ? ` This included detached processes: ${oneLine(daemons.join(", "), 500)}.` : "";
-  if (survivors.length > 0) {
-    return `${label(task)}: ${state}. These processes survived SIGKILL: ${oneLine(survivors.join(", "), 500)}.`;
-  }
-  if (!found) return `${label(task)} already finished: ${state}.`;
-  if (!result.wasRunning) return `${label(task)}: ${state}; stopped the processes it left running.${also}`;
-  // "Stopped" says it all, unless something else ended the task first.
-  const cause = wasKilledOnRequest(task.state) && !hasLeftovers(task.state) ? "" : `: ${state}`;
-  return `${label(task)} stopped after ${duration(task.runtimeMs)}${cause}.${also}`;
+  if (survivors.length > 0)
+    return `${who}: ${state}. These processes survived SIGKILL: ${oneLine(survivors.join(", "), 500)}.`;
+  if (!found) return `${who} already finished: ${state}.`;
+  if (!result.wasRunning) return `${who}: ${state}; stopped the processes it left running.${also}`;
+  return `${who} stopped after ${duration(facts.runtimeMs)}: ${state}.${also}`;
+}
+
+/** The task that a restart started. If it started none, this throws, and says why. */
+export function restartedTask(old: Task, restart: Restart): Task {
+  if (restart.kind === "started") return restart.task;
+  if (restart.kind === "refused") throw new Error(`${label(old)} ${restart.why}. It was left as it is.`);
+  const outcome = restart.kill.isGone ? "The restart was aborted." : "It was not restarted.";
+  throw new Error(`${killWords(old.facts, restart.kill)} ${outcome}`);
+}
+
+const IDS_IN_ERROR = 30;
+
+/** For an id that names none of `tasks`. */
+export function unknownTaskError(id: string, tasks: readonly Labelled[]): Error {
+  const known = tasks.slice(-IDS_IN_ERROR).map(({ id, name }) => label({ id, name }));
+  const older = tasks.length > known.length ? ", and older ones" : "";
+  const choices = known.length > 0 ? `Known tasks: ${known.join(", ")}${older}.` : "There are no background tasks.";
+  const forFile = /[/\\]|\.(log|txt|out)$/.test(id) ? ` ${FOLLOW_A_FILE}` : "";
+  return new Error(`Unknown task id "${oneLine(id, 80)}". ${choices}${forFile}`);
 }

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { hasEnded, hasWakingNotice, killTask, markRead } from "../../src/engine/index.ts";
+import { hasEnded } from "../../src/engine/task/state.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
 async function oneEnded() {
@@ -44,7 +44,7 @@ test("a disconnected task is told a second time, when a kill gets through", asyn
   await pass();
   expect(hear()).toMatchObject([{ event: expect.stringContaining("disconnected") }]);
   command.isRunning = true;
-  await killTask(engine, task, "killed by user");
+  await engine.kill(task, "user");
   await pass();
   expect(hear()).toMatchObject([{ event: expect.stringContaining("killed by user") }]);
 });
@@ -112,12 +112,12 @@ test("in any order of events, every end is told exactly once, and the first reas
     const acts = {
       exit: ({ command }) => command.exit(7),
       kill: (one) =>
-        void killTask(engine, one.task, "killed by agent").then(
-          () => one.task.status.reason === "killed by agent" && one.told === 0 && one.told++,
-        ),
-      userKill: ({ task }) => void killTask(engine, task, "killed by user"),
+        void engine
+          .kill(one.task, "model")
+          .then(() => one.task.status.reason === "killed by agent" && one.told === 0 && one.told++),
+      userKill: ({ task }) => void engine.kill(task, "user"),
       refuse: ({ command }) => command.rejects++,
-      read: (one) => markRead(engine, one.task, { offset: 0, skip: 0 }).then(() => show(one)),
+      read: (one) => engine.reads.markRead(one.task, { offset: 0, skip: 0 }).then(() => show(one)),
       send,
       arrive,
       esc: () => dispatch({ type: "runSettled", aborted: true }),

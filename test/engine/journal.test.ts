@@ -4,10 +4,11 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { asyncScheduler } from "rxjs";
 import { expect, test } from "vitest";
-import { currentPlatform, Engine, readTail } from "../../src/engine/index.ts";
+import { Engine } from "../../src/engine/index.ts";
 import { entriesIn } from "../../src/engine/store/journal/format.ts";
 import { inStartOrder, readServices, rememberService } from "../../src/engine/store/journal/services.ts";
 import { sweep } from "../../src/engine/store/sweep.ts";
+import { currentPlatform } from "../../src/process/platform/index.ts";
 import { stateWords } from "../../src/wording/task.ts";
 import { PROJECT } from "../support/home.ts";
 import { useFolder } from "../support/streams.ts";
@@ -35,8 +36,8 @@ test("a version 1 journal opens, with its logs, what the model was told, and its
     logError: fail,
   });
   await engine.resume();
-  const read = async (task) => (await readTail(task, { maxLines: 9, maxBytes: 99 })).text;
-  const found = engine.tasks.all.map(async (task) => [task.id, task.name, stateWords(task.state), await read(task)]);
+  const read = async (task) => (await task.output.tail({ maxLines: 9, maxBytes: 99 })).text;
+  const found = engine.tasks.all.map(async (task) => [task.id, task.name, stateWords(task.facts), await read(task)]);
   expect(await Promise.all(found)).toEqual([
     ["bg-1", undefined, "exited (code 3)", "error: no disk\n"],
     ["bg-2", "db", "killed (session ended)", "up\n"],

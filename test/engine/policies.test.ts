@@ -2,7 +2,6 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { killTask } from "../../src/engine/index.ts";
 import { wording } from "../../src/wording/notice.ts";
 import { stateWords } from "../../src/wording/task.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
@@ -14,7 +13,7 @@ describe("the deadline", () => {
     const { start, pass } = fakeEngine();
     const all = [await start({ timeout: 5 }), await start({ timeout: 5 }, "run")];
     await pass(10_000);
-    expect(all.map(({ task, command }) => [stateWords(task.state), command.stops])).toMatchObject([
+    expect(all.map(({ task, command }) => [stateWords(task.facts), command.stops])).toMatchObject([
       ["killed (timed out)", [{ at: 5000, signal: "SIGTERM", graceMs: 3000 }]],
       ["killed (timed out)", [{ at: 5000, signal: "SIGKILL" }]],
     ]);
@@ -35,7 +34,7 @@ describe("the deadline", () => {
     command.leftovers = true;
     command.exit(0);
     await pass(10_000);
-    expect([stateWords(task.state), command.stops]).toEqual(["exited (code 0), left processes running", []]);
+    expect([stateWords(task.facts), command.stops]).toEqual(["exited (code 0), left processes running", []]);
   });
 
   test("still reads as the reason when a kill arrives before the exit is reported", async () => {
@@ -43,9 +42,9 @@ describe("the deadline", () => {
     const { task, command } = await start({ timeout: 1 });
     command.reportMs = 2000;
     await pass(1500);
-    void killTask(engine, task, "killed by agent");
+    void engine.kill(task, "model");
     await pass(5000);
-    expect(stateWords(task.state)).toBe("killed (timed out)");
+    expect(stateWords(task.facts)).toBe("killed (timed out)");
   });
 });
 
@@ -71,7 +70,7 @@ test("a foreground command outlives its log's failure, until it is promoted", as
   await engine.promote(task, { offset: 0, skip: 0 });
   command.events.next({ type: "unlogged", bytes: Buffer.from("b") });
   await pass(1000);
-  expect(stateWords(task.state)).toBe("killed (log write failed)");
+  expect(stateWords(task.facts)).toBe("killed (log write failed)");
 });
 
 test("a promoted command whose log had failed is not said to have printed nothing", async () => {
@@ -130,17 +129,17 @@ test("leftovers are looked after until they are gone", async () => {
   expect(command.isDisposed).toBe(false);
   command.leftovers = false;
   await pass(2000);
-  expect([stateWords(task.state), command.isDisposed]).toEqual(["exited (code 0)", true]);
+  expect([stateWords(task.facts), command.isDisposed]).toEqual(["exited (code 0)", true]);
 });
 
 test("a second kill waits for the first, and sends no second SIGTERM to a command that is cleaning up", async () => {
   const { engine, start, pass } = fakeEngine();
   const { task, command } = await start();
   command.dyingMs = 1000;
-  const kills = [killTask(engine, task, "killed by user"), killTask(engine, task, "killed by agent")];
+  const kills = [engine.kill(task, "user"), engine.kill(task, "model")];
   await pass(2000);
   expect((await Promise.all(kills)).map(({ isGone }) => isGone)).toEqual([true, true]);
-  expect([stateWords(task.state), command.stops.map(({ at }) => at)]).toEqual(["killed (killed by user)", [0, 1000]]);
+  expect([stateWords(task.facts), command.stops.map(({ at }) => at)]).toEqual(["killed (killed by user)", [0, 1000]]);
 });
 
 describe("the model's kill of a command whose end is reported late", () => {
@@ -148,7 +147,7 @@ describe("the model's kill of a command whose end is reported late", () => {
     const world = fakeEngine();
     const { task, command } = await world.start();
     command.reportMs = reportMs;
-    const status = killTask(world.engine, task, "killed by agent").then(() => task.status.kind);
+    const status = world.engine.kill(task, "model").then(() => task.status.kind);
     return { ...world, status };
   }
 
@@ -185,7 +184,7 @@ test("closing stops every command, listed or not, and gives up on one that does 
   const [task, foreground, stuck] = [await start(), await start({}, "run"), await start()];
   stuck.command.dyingMs = 60_000;
   expect(await outcome(engine.close(), 10_000)).toEqual({ 0: task.task, 1: stuck.task, after: 7000 });
-  expect([task, foreground].map(({ task }) => stateWords(task.state))).toEqual(Array(2).fill("killed (session ended)"));
+  expect([task, foreground].map(({ task }) => stateWords(task.facts))).toEqual(Array(2).fill("killed (session ended)"));
 });
 
 test("only the newest 200 finished tasks are kept, and a dropped one is still told", async () => {
@@ -203,7 +202,7 @@ describe("a watch", () => {
   async function watched(watch) {
     const world = fakeEngine();
     const started = await world.start();
-    await world.engine.watch(started.task, watch);
+    await world.engine.reads.watch(started.task, watch);
     return { ...world, ...started };
   }
 
@@ -218,7 +217,7 @@ describe("a watch", () => {
     await pass(1000);
     expect(hear()).toMatchObject([{ output: "hit 2\nhit 3" }]);
     command.print("hit 4\n");
-    void killTask(engine, task, "killed by agent");
+    void engine.kill(task, "model");
     await pass(20_000);
     expect(hear()).toEqual([]);
   });
@@ -230,7 +229,7 @@ describe("a watch", () => {
     hear();
     command.print("hit 2\n");
     await pass(1000);
-    await engine.watch(task, { regex: "hit", repeat: true });
+    await engine.reads.watch(task, { regex: "hit", repeat: true });
     command.print("hit 3\n");
     await pass(20_000);
     expect(hear().map(({ output }) => output)).toEqual(["hit 2", "hit 3"]);

@@ -1,14 +1,9 @@
 import { from, Subject } from "rxjs";
 import { describe, expect, test } from "vitest";
-import {
-  awaitTask,
-  markRead,
-  outputSettles,
-  portOpens,
-  questionAsked,
-  readPosition,
-  textAppears,
-} from "../../src/engine/index.ts";
+import { awaitTask, textAppears } from "../../src/engine/index.ts";
+import { portOpens } from "../../src/engine/probes/port.ts";
+import { questionAsked } from "../../src/engine/probes/question.ts";
+import { outputSettles } from "../../src/engine/probes/settled.ts";
 import { combineMatches, matchLines } from "../../src/engine/reading/matches.ts";
 import { sanitize } from "../../src/streams/index.ts";
 import { textMatcher } from "../../src/streams/text/line-matcher.ts";
@@ -70,12 +65,12 @@ test.each([
   const { task, command } = await start();
   command.print("first lines\n");
   await pass(500);
-  await markRead(engine, task, { offset: 12, skip: 0 });
-  expect(await readPosition(engine, task)).toMatchObject({ cursor: { offset: 12 }, wasTruncated: false });
+  await engine.reads.markRead(task, { offset: 12, skip: 0 });
+  expect(await engine.reads.position(task)).toMatchObject({ cursor: { offset: 12 }, wasTruncated: false });
   task.log.bytes = Buffer.alloc(0);
   await pass(emptyMs);
   command.print(regrown);
-  expect(await readPosition(engine, task)).toMatchObject({ cursor: { offset: 0 }, wasTruncated: true });
+  expect(await engine.reads.position(task)).toMatchObject({ cursor: { offset: 0 }, wasTruncated: true });
 });
 
 describe("a watch's matches", () => {

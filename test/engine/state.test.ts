@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { hasFailed, statusOf } from "../../src/engine/index.ts";
+import { factsOf } from "../../src/engine/task/facts.ts";
 import { fold } from "../../src/engine/task/fold.ts";
+import { hasFailed, statusOf } from "../../src/engine/task/state.ts";
 import { duration, stateWords } from "../../src/wording/task.ts";
 
 const WAITING = { id: "bg-1", phase: "waiting", startedAt: 0, ports: [], stopsUnderWay: 0, isLogOpen: true };
@@ -52,7 +53,7 @@ test.each([
   ["exit unknown", true, [lost, drained, request(agent), finish(agent, "missed")]],
 ])("%s (%#)", (words, failed, events) => {
   const state = [launched, ...events].reduce(fold, WAITING);
-  expect([stateWords(state), hasFailed(statusOf(state))]).toEqual([words, failed]);
+  expect([stateWords(factsOf({}, state, 0)), hasFailed(statusOf(state))]).toEqual([words, failed]);
 });
 
 test("a phase carries no field of an earlier one", () => {

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { awaitTask, markRead, verdictKnown } from "../../src/engine/index.ts";
+import { awaitTask } from "../../src/engine/index.ts";
+import { verdictKnown } from "../../src/engine/probes/verdict.ts";
 import { stateWords } from "../../src/wording/task.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
@@ -116,7 +117,8 @@ describe("unasked", () => {
     for (const step of steps) {
       if (step === "edit" || step === "command") world.edit(step);
       else if (step === "hear") heard.push(...briefly(world.hear()));
-      else if (step === "read") await markRead(world.engine, world.task, { offset: world.task.log.written(), skip: 0 });
+      else if (step === "read")
+        await world.engine.reads.markRead(world.task, { offset: world.task.log.written(), skip: 0 });
       else if (step === "later") await world.pass(60_000);
       else {
         world.command.print(BEGIN + step);
@@ -220,9 +222,9 @@ describe("a task that comes after others", () => {
   async function behind(...specs) {
     const world = fakeEngine();
     const firsts = await Promise.all(specs.map((spec) => world.start(spec)));
-    const after = firsts.map(({ task }) => ({ task: Promise.resolve(task), explain: ({ id }) => id }));
+    const after = firsts.map(({ task }) => ({ name: task.id, task: Promise.resolve(task) }));
     const { task } = await world.start({ timeout: 5 }, "start", { after });
-    const words = async (ms = 1000) => (await world.pass(ms)) ?? stateWords(task.state);
+    const words = async (ms = 1000) => (await world.pass(ms)) ?? stateWords(task.facts);
     return { ...world, task, words, commands: firsts.map(({ command }) => command) };
   }
 

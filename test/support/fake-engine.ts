@@ -14,10 +14,11 @@ import {
   VirtualTimeScheduler,
 } from "rxjs";
 import { expect, onTestFinished } from "vitest";
-import { Engine, readyNotices } from "../../src/engine/index.ts";
+import { Engine } from "../../src/engine/index.ts";
 import { TaskLog } from "../../src/engine/store/task-log.ts";
 import { NOTHING_TO_STOP, STOPPED } from "../../src/process/execution.ts";
 import { wording } from "../../src/wording/notice.ts";
+import { dependencyWords } from "../../src/wording/start.ts";
 
 export class MemoryLog extends TaskLog {
   bytes = Buffer.alloc(0);
@@ -103,6 +104,7 @@ class FakeCommand {
 }
 
 const SETTINGS = {
+  maxTasks: 64,
   killGraceSeconds: 3,
   logLimitBytes: 10_000,
   defaultTimeoutSeconds: 0,
@@ -128,6 +130,7 @@ export function fakeEngine(settings = {}) {
     createForeground: () => create(`fg-${logs.size}`),
     number: () => `bg-${++count}`,
     discard() {},
+    checkWritable() {},
     archive() {},
     close: async () => {},
   };
@@ -145,6 +148,7 @@ export function fakeEngine(settings = {}) {
     sessionId: "s",
     root: "/nowhere",
     settings: { ...SETTINGS, ...settings },
+    host: { plan: async (spec) => ({ ...PLAN, script: spec.command }), explain: dependencyWords },
     scheduler,
     platform,
     folder,
@@ -170,17 +174,14 @@ export function fakeEngine(settings = {}) {
       scheduler.frame = end;
     },
     async start(spec = {}, how = "start", options = {}) {
-      const { task, launched } = engine[how](
-        { command: "job", cwd: "/", ...spec },
-        () => ({ ...PLAN, script: spec.command }),
-        how === "run" ? undefined : options,
-      );
+      const whole = { command: "job", cwd: "/", ...spec };
+      const { task, launched } = engine[how](whole, how === "run" ? () => engine.host.plan(whole) : options);
       await launched;
       return { task, command: world.commandOf(task) };
     },
     /** Hands what is ready to Pi, as one message. */
     send() {
-      const batch = { id: `m${++sent}`, notices: readyNotices(engine.attention.state) };
+      const batch = { id: `m${++sent}`, notices: engine.notices.ready };
       dispatch({ type: "sent", batch });
       return batch;
     },

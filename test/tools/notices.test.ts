@@ -4,9 +4,16 @@ import { composeMessage } from "../../src/tools/notices/message.ts";
 
 function ended(number: number, code: number, output: string, command = "make") {
   const status = { kind: "exited", code };
-  const state = { phase: "ended", outcome: status };
   const log = { lacksNewestFile: () => false };
-  const task = { id: `bg-${number}`, spec: { command }, log, state, status, runtimeMs: 1000 };
+  const facts = {
+    id: `bg-${number}`,
+    spec: { command },
+    status,
+    runtimeMs: 1000,
+    hasEnded: true,
+    hasFailed: code !== 0,
+  };
+  const task = { ...facts, facts, log };
   return { task, kind: "ended", held: false, news: { kind: "ended", output, form: "whole" } };
 }
 

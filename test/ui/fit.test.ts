@@ -13,7 +13,6 @@ import { composeMessage } from "../../src/tools/notices/message.ts";
 import { renderersFor, renderNotice } from "../../src/ui/chat.ts";
 import { ListView } from "../../src/ui/list/list-view.ts";
 import { LogView } from "../../src/ui/log/log-view.ts";
-import { taskItem } from "../../src/ui/parts/list-item.ts";
 import { ASKS } from "../../src/ui/parts/trouble.ts";
 import { hintShows } from "../../src/ui/status/status.ts";
 import { progressIn, widgetRow } from "../../src/ui/status/widget-row.ts";
@@ -80,8 +79,8 @@ test("the widget and the chat fit every width", () =>
       ];
       expectFit(
         [
-          widgetRow(task, { lastLine: output }, theme, width),
-          widgetRow(task, { trouble: { ...ASKS, output, summary: command }, lastLine: "" }, theme, width),
+          widgetRow(task.facts, { lastLine: output }, theme, width),
+          widgetRow(task.facts, { trouble: { ...ASKS, output, summary: command }, lastLine: "" }, theme, width),
           ...components.flatMap((part) => part.render(width)),
         ],
         width,
@@ -98,12 +97,17 @@ test("the list and the log view fill the screen exactly, at every size", () => {
     writeFileSync(task.log.path, `${scene.output}\nEND\n`);
     const host = { theme, redraw() {}, logError: (_where, error) => expect.unreachable(error) };
     const list = new ListView(
-      { pool: async () => ({ entries: [], problems: [] }), tasks: { forUser: [task] }, events: NEVER },
+      {
+        others: { pool: async () => ({ tasks: [], problems: [] }) },
+        inspect: async () => {},
+        tasks: { forUser: [task] },
+        events: NEVER,
+      },
       host,
       {},
     );
-    const log = new LogView([taskItem(task)], host, {});
-    const merged = new LogView([taskItem(task), taskItem(task)], host, {});
+    const log = new LogView([task], host, {});
+    const merged = new LogView([task, task], host, {});
     for (const [view, keys] of [
       [list, ["x", "n", "r"]],
       [log, ["w", "/", "a", "列", "\r", "w", "\x1b[C", "?", "q", "r", "n", "&", "a", "\r"]],

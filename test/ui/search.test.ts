@@ -18,14 +18,21 @@ test.each([-9, -8, -4, -1, 0, 1])("a backward search finds a line %i bytes from 
   const content = hay(100) + NEEDLE + hay(BACKWARD_WINDOW_BYTES - NEEDLE.length - shift);
   const log = new TaskLog(join(useFolder(), "bg-1.log"), "nonce");
   writeFileSync(log.path, content);
-  const { hit } = await lastValueFrom(search(sourceOf({ log }), parseQuery("needle").matching, content.length, -1));
+  const { hit } = await lastValueFrom(
+    search(
+      sourceOf({ log, facts: {}, logClosed: EMPTY, states: EMPTY }),
+      parseQuery("needle").matching,
+      content.length,
+      -1,
+    ),
+  );
   expect(hit).toMatchObject({ start: 100, text: "a needle" });
 });
 
 function logOf(content: string) {
   const log = new TaskLog(join(useFolder(), "bg-1.log"), "nonce");
   writeFileSync(log.path, content);
-  return { ...sourceOf({ log }), changes: EMPTY };
+  return { ...sourceOf({ log, facts: {}, logClosed: EMPTY, states: EMPTY }), changes: EMPTY };
 }
 
 test.each([

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { pidExists } from "../../src/engine/store/folders.ts";
+import { pidExists } from "../../src/process/pid.ts";
 import { rolledParts } from "../../src/streams/log/rolled.ts";
 import { background, bash, open, preload, writeExtension } from "../support/core-helpers.ts";
 import { PROJECT } from "../support/home.ts";

@@ -6,7 +6,7 @@ import type { Watch } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import type { Bookmark, HasBookmarks } from "./bookmarks.ts";
 import type { ChangeEvent, Changes } from "./changes.ts";
-import type { Batch, EndNews, News, Notice, ReadyNotice } from "./news.ts";
+import type { Batch, EndNews, News, Notice } from "./news.ts";
 
 /**
  * All that decides whether the model hears of something exactly once: what it has read and been told, what is due, and
@@ -85,14 +85,6 @@ export const NOTHING_HEARD: Attention = {
   terminating: new Set(),
   pausedUntil: 0,
 };
-
-export const readyNotices = ({ due }: Attention): ReadyNotice[] =>
-  due.filter((notice): notice is ReadyNotice => notice.news !== undefined);
-
-export const hasWakingNotice = (attention: Attention): boolean => readyNotices(attention).some(({ held }) => !held);
-
-/** Some due notice is still waiting for its text. */
-export const isComposing = ({ due }: Attention): boolean => due.some(({ news }) => news === undefined);
 
 export const awaitsEndText = ({ due }: Attention, task: Task): boolean =>
   due.some((notice) => notice.task === task && notice.news === undefined);

@@ -1,6 +1,7 @@
 import { distinctUntilChanged, filter, map, type Observable } from "rxjs";
 import type { Cursor } from "../../streams/log/page.ts";
 import type { Round } from "../../streams/rounds/rounds.ts";
+import { LOG_START } from "../reading/output.ts";
 import type { Watch } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 
@@ -42,7 +43,6 @@ export interface HasBookmarks {
   readonly bookmarks: ReadonlyMap<Task, Bookmark>;
 }
 
-export const LOG_START: Cursor = { offset: 0, skip: 0 };
 export const UNREAD: Bookmark = { cursor: LOG_START };
 
 export const bookmarkOf = ({ bookmarks }: HasBookmarks, task: Task): Bookmark => bookmarks.get(task) ?? UNREAD;

@@ -39,7 +39,7 @@ export function foldChanges(changes: Changes, event: ChangeEvent): Changes {
 }
 
 /** Where a change falls in one task's log. All of a later task's output is newer, and all of a finished one's older. */
-export function placeOf(change: Change | undefined, task: Task): { from: number; to: number; at: number } {
+export function logRangeOfChange(change: Change | undefined, task: Task): { from: number; to: number; at: number } {
   const { startedAt } = task.state;
   if (!change || (!change.after.has(task) && startedAt >= change.endedAt)) return { from: 0, to: 0, at: startedAt };
   const to = change.after.get(task) ?? Number.POSITIVE_INFINITY;

@@ -1,7 +1,7 @@
 import type { AgentEvent, Attention } from "./attention.ts";
 import { bookmarkOf } from "./bookmarks.ts";
 import { afterRoundShown } from "./fold-service.ts";
-import { type Batch, type Notice, WHILE_RUNNING } from "./news.ts";
+import { type Batch, isAboutPort, type Notice, WHILE_RUNNING } from "./news.ts";
 import { withBookmark } from "./updates.ts";
 
 // The part of the attention reducer that follows the conversation.
@@ -39,7 +39,7 @@ function afterArrival(state: Attention, { id, at }: Extract<AgentEvent, { type: 
     (next, { task, news }) => {
       if (news.kind === "ended" || news.kind === "ended-earlier") return withBookmark(next, task, { toldAt: at });
       if (news.kind === "verdict") return afterRoundShown(next, task, news.round);
-      if (news.kind.endsWith("listening")) return withBookmark(next, task, { knowsOutage: news.kind !== "listening" });
+      if (isAboutPort(news)) return withBookmark(next, task, { knowsOutage: news.kind !== "listening" });
       if (news.kind !== "matched" || news.watch !== bookmarkOf(next, task).watch) return next;
       return withBookmark(next, task, { watchFrom: news.matches.end, watchSpent: !news.watch.repeat });
     },

@@ -4,6 +4,7 @@ import type { Task } from "../task/task.ts";
 import type { Attention } from "./attention.ts";
 import { bookmarkOf } from "./bookmarks.ts";
 import type { Notice } from "./news.ts";
+import { isAboutPort } from "./news.ts";
 import { withBookmark, withNotice, without } from "./updates.ts";
 
 // The part of the attention reducer that decides what is told of watchers and servers. Only trouble that follows the
@@ -40,7 +41,7 @@ export function afterRoundEnded(state: Attention, task: Task, round: Round, isOw
 
 export function afterOutageBegan(state: Attention, task: Task, outage: Outage, isOwn: boolean): Attention {
   const { knowsOutage, knownRound } = bookmarkOf(state, task);
-  const next = without(state, task, ({ kind }) => kind.endsWith("listening"));
+  const next = without(state, task, isAboutPort);
   // The model may have read of the crash already, as its watcher's verdict.
   const held = !isOwn || knownRound?.verdict === "failed";
   return knowsOutage
@@ -56,7 +57,7 @@ export function afterOutageBegan(state: Attention, task: Task, outage: Outage, i
 
 /** The model is told that an outage is over only if it was told of the outage. */
 export function afterOutageEnded(state: Attention, task: Task, port: number): Attention {
-  const next = without(state, task, ({ kind }) => kind.endsWith("listening"));
+  const next = without(state, task, isAboutPort);
   const isSent = state.inFlight.some(({ notices }) =>
     notices.some((one) => one.task === task && one.kind === "stopped-listening"),
   );

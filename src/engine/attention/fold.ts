@@ -1,10 +1,11 @@
 import { combineMatches } from "../reading/matches.ts";
-import type { Attention, AttentionEvent, TaskAttentionEvent } from "./attention.ts";
-import { type Bookmark, bookmarkOf, LOG_START } from "./bookmarks.ts";
+import { LOG_START } from "../reading/output.ts";
+import type { Attention, AttentionEvent } from "./attention.ts";
+import { type Bookmark, bookmarkOf } from "./bookmarks.ts";
 import { foldChanges } from "./changes.ts";
 import { afterAgentEvent } from "./fold-agent.ts";
 import { afterOutageBegan, afterOutageEnded, afterRoundEnded, afterRoundShown } from "./fold-service.ts";
-import { type News, type Notice, WHILE_RUNNING } from "./news.ts";
+import { isAboutPort, type News, type Notice, WHILE_RUNNING } from "./news.ts";
 import { withBookmark, withNotice, without } from "./updates.ts";
 
 type Of<Type extends AttentionEvent["type"]> = Extract<AttentionEvent, { type: Type }>;
@@ -52,69 +53,73 @@ function afterRead(state: Attention, { task, cursor, fingerprint, isPartial }: O
   return due?.kind === "verdict" && due.round.end <= (shownTo ?? 0) ? afterRoundShown(next, task, due.round) : next;
 }
 
-function afterTaskEvent(state: Attention, event: TaskAttentionEvent): Attention {
-  const { task } = event;
-  const bookmark = bookmarkOf(state, task);
+export function foldAttention(state: Attention, event: AttentionEvent): Attention {
   switch (event.type) {
     case "listed":
-      return { ...state, bookmarks: new Map(state.bookmarks).set(task, event.bookmark) };
+      return { ...state, bookmarks: new Map(state.bookmarks).set(event.task, event.bookmark) };
     case "forgotten":
       return {
-        ...without(state, task, () => true),
-        bookmarks: new Map([...state.bookmarks].filter(([key]) => key !== task)),
+        ...without(state, event.task, () => true),
+        bookmarks: new Map([...state.bookmarks].filter(([key]) => key !== event.task)),
       };
     case "read":
       return afterRead(state, event);
     case "roundEnded":
-      return afterRoundEnded(state, task, event.round, event.isOwn);
+      return afterRoundEnded(state, event.task, event.round, event.isOwn);
     case "roundShown":
-      return afterRoundShown(state, task, event.round);
+      return afterRoundShown(state, event.task, event.round);
     case "outageBegan":
-      return afterOutageBegan(state, task, event.outage, event.isOwn);
+      return afterOutageBegan(state, event.task, event.outage, event.isOwn);
     case "outageShown":
-      return withBookmark(
-        without(state, task, ({ kind }) => kind.endsWith("listening")),
-        task,
-        { knowsOutage: true },
-      );
+      return withBookmark(without(state, event.task, isAboutPort), event.task, { knowsOutage: true });
     case "outageEnded":
-      return afterOutageEnded(state, task, event.port);
+      return afterOutageEnded(state, event.task, event.port);
     case "truncated":
       // A cursor within the shorter log may have been set after the truncation. The next read checks its fingerprint.
-      if (bookmark.cursor.offset <= event.logSize) return state;
-      return withBookmark(state, task, { cursor: LOG_START, fingerprint: undefined, shownTo: 0, wasTruncated: true });
+      if (bookmarkOf(state, event.task).cursor.offset <= event.logSize) return state;
+      return withBookmark(state, event.task, {
+        cursor: LOG_START,
+        fingerprint: undefined,
+        shownTo: 0,
+        wasTruncated: true,
+      });
     case "watchSet": {
       // A task's first pattern also covers its unread output.
+      const bookmark = bookmarkOf(state, event.task);
       const isFirst = bookmark.watchFrom === undefined;
       const firstFrom = event.watch?.text || event.watch?.regex ? bookmark.cursor.offset : undefined;
       const watchFrom = isFirst ? firstFrom : event.logSize;
-      return withBookmark(state, task, { watch: event.watch, watchFrom, watchSpent: false });
+      return withBookmark(state, event.task, { watch: event.watch, watchFrom, watchSpent: false });
     }
     case "watchReading":
-      return withBookmark(state, task, { watchesReading: (bookmark.watchesReading ?? 0) + event.change });
+      return withBookmark(state, event.task, {
+        watchesReading: (bookmarkOf(state, event.task).watchesReading ?? 0) + event.change,
+      });
     case "noticed":
       return afterNews(state, event);
     case "killRequested":
-      return without(state, task, ({ kind }) => kind === "matched" || WHILE_RUNNING.includes(kind));
+      return without(state, event.task, ({ kind }) => kind === "matched" || WHILE_RUNNING.includes(kind));
     case "killWaiting":
-      return withBookmark(state, task, { killsWaiting: (bookmark.killsWaiting ?? 0) + event.change });
+      return withBookmark(state, event.task, {
+        killsWaiting: (bookmarkOf(state, event.task).killsWaiting ?? 0) + event.change,
+      });
     case "ended":
       return afterEnd(state, event);
     case "endRead": {
       const fill = (notice: Notice): Notice =>
-        notice.task === task && !notice.news ? { ...notice, news: event.news } : notice;
+        notice.task === event.task && !notice.news ? { ...notice, news: event.news } : notice;
       return { ...state, due: state.due.map(fill) };
     }
     case "endShown":
       return withBookmark(
-        without(state, task, ({ kind }) => kind === "ended"),
-        task,
+        without(state, event.task, ({ kind }) => kind === "ended"),
+        event.task,
         { toldAt: event.at },
       );
+    case "changeBegan":
+    case "changeEnded":
+      return { ...state, changes: foldChanges(state.changes, event) };
+    default:
+      return afterAgentEvent(state, event);
   }
-}
-
-export function foldAttention(state: Attention, event: AttentionEvent): Attention {
-  if ("task" in event) return afterTaskEvent(state, event);
-  return "callId" in event ? { ...state, changes: foldChanges(state.changes, event) } : afterAgentEvent(state, event);
 }

@@ -62,3 +62,6 @@ export const WHILE_RUNNING: readonly News["kind"][] = [
   "stopped-listening",
   "listening",
 ];
+
+export const isAboutPort = ({ kind }: Pick<Notice, "kind">): boolean =>
+  kind === "stopped-listening" || kind === "listening";

@@ -1,4 +1,4 @@
-import { isUsersTask, type Task } from "../task/task.ts";
+import type { Task } from "../task/task.ts";
 import type { Attention } from "./attention.ts";
 import type { Bookmark } from "./bookmarks.ts";
 import type { Notice } from "./news.ts";
@@ -27,6 +27,6 @@ const ASKED_OR_CAUSED_BY_MODEL: readonly Notice["kind"][] = [
 /** The person's own task wakes the model only with those kinds of news. A private one tells it nothing. */
 export function withNotice(state: Attention, notice: Notice): Attention {
   if (notice.task.spec.isPrivate) return state;
-  const held = notice.held || (isUsersTask(notice.task) && !ASKED_OR_CAUSED_BY_MODEL.includes(notice.kind));
+  const held = notice.held || (notice.task.facts.isUsers && !ASKED_OR_CAUSED_BY_MODEL.includes(notice.kind));
   return { ...state, due: [...state.due, { ...notice, held }] };
 }

@@ -4,16 +4,16 @@ import { drain } from "../stopping/drain.ts";
 import { stopTask } from "../stopping/stop.ts";
 import { isAlive } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
-import type { Command, Policy } from "./policy.ts";
+import type { Effect, Policy } from "./policy.ts";
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
 
-function carryOut(context: EngineContext, task: Task, command: Command): ObservableInput<unknown> {
-  if (command.type === "stop") return stopTask(context, task, command);
-  if (command.type === "drain") return drain(context, task);
-  if (command.type === "record") task.dispatch(command.event);
-  else context.attention.dispatch(command.event);
+function carryOut(context: EngineContext, task: Task, effect: Effect): ObservableInput<unknown> {
+  if (effect.type === "stop") return stopTask(context, task, effect);
+  if (effect.type === "drain") return drain(context, task);
+  if (effect.type === "record") task.dispatch(effect.event);
+  else context.attention.dispatch(effect.event);
   return EMPTY;
 }
 
@@ -30,6 +30,6 @@ export function applyPolicies(context: EngineContext, task: Task, policies: read
       }),
     );
   return merge(...policies.map((policy) => retrying(policy.name, () => policy(task, context)))).pipe(
-    mergeMap((command) => retrying(command.type, () => carryOut(context, task, command))),
+    mergeMap((effect) => retrying(effect.type, () => carryOut(context, task, effect))),
   );
 }

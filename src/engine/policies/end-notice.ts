@@ -1,31 +1,25 @@
-import { catchError, concat, concatMap, defer, filter, map, merge, type Observable, of, switchMap, take } from "rxjs";
+import { concat, concatMap, filter, map, merge, of, switchMap, take } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
 import { awaitsEndText } from "../attention/attention.ts";
 import { bookmarkOf } from "../attention/bookmarks.ts";
 import type { EndNews } from "../attention/news.ts";
-import { digestOf, readTail } from "../reading/reading.ts";
 import type { TaskSettings } from "../task/spec.ts";
 import { hasFailed, wasKilledOnRequest } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Policy, tell } from "./policy.ts";
 
 /** What a notice shows of a task's log. The whole log is read only for a failure's digest. */
-export function endNews(task: Task, { noticeLines, noticeBytes }: TaskSettings): Observable<EndNews> {
-  const digested = digestOf(task, { maxBytes: noticeBytes, tailLines: noticeLines }).pipe(
-    map(({ text, complete }): EndNews => ({ kind: "ended", output: text, form: complete ? "whole" : "digest" })),
-  );
-  const tail = defer(() => readTail(task, { maxLines: noticeLines, maxBytes: noticeBytes })).pipe(
-    map(
-      ({ text, skipped, gap }): EndNews => ({
-        kind: "ended",
-        output: text,
-        form: skipped > 0 || gap ? "tail" : "whole",
-      }),
-    ),
-  );
-  return (hasFailed(task.status) ? digested : tail).pipe(
-    catchError((error) => of<EndNews>({ kind: "ended", output: messageOf(error), form: "unavailable" })),
-  );
+export async function endNews({ output, status }: Task, { noticeLines, noticeBytes }: TaskSettings): Promise<EndNews> {
+  try {
+    if (hasFailed(status)) {
+      const { text, complete } = await output.digest({ maxBytes: noticeBytes, tailLines: noticeLines });
+      return { kind: "ended", output: text, form: complete ? "whole" : "digest" };
+    }
+    const { text, skipped, gap } = await output.tail({ maxLines: noticeLines, maxBytes: noticeBytes });
+    return { kind: "ended", output: text, form: skipped > 0 || gap ? "tail" : "whole" };
+  } catch (error) {
+    return { kind: "ended", output: messageOf(error), form: "unavailable" };
+  }
 }
 
 /** Makes a task's end due, and fills in its text. */

@@ -24,7 +24,7 @@ import { cpuIdle, findListeners } from "../task/inspect.ts";
 import { resultSize } from "../task/spec.ts";
 import { hasExited } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
-import { type Command, type Policy, record, tell } from "./policy.ts";
+import { type Effect, type Policy, record, tell } from "./policy.ts";
 
 export const HEALTH_MS = 500;
 const CLOSED_FOR_MS = 2000;
@@ -61,12 +61,7 @@ function closes(task: Task, check: Pick<Listener, "isOpen">): Observable<Healthy
 }
 
 /** Waits for `port` to close, reports an outage if it stays closed, and completes when the server listens again. */
-function followPort(
-  task: Task,
-  context: EngineContext,
-  port: number,
-  before: readonly Listener[],
-): Observable<Command> {
+function followPort(task: Task, context: EngineContext, port: number, before: readonly Listener[]): Observable<Effect> {
   const { clock, attention, settings } = context;
   const check = checkOf(task, port, before);
   const wasOwn = before.some((listener) => listener.port === port);
@@ -78,12 +73,12 @@ function followPort(
   }
   const reopens = (ms: number): Observable<number> =>
     clock.inStep(ms).pipe(pollUntil(() => findAgain().catch(() => undefined)));
-  const back = (found: number): Command[] => [
+  const back = (found: number): Effect[] => [
     record({ type: "ready", port: found }),
     tell({ type: "outageEnded", task, port: found }),
   ];
 
-  async function outageOf({ logSize }: Healthy, isOwn: boolean): Promise<Command[]> {
+  async function outageOf({ logSize }: Healthy, isOwn: boolean): Promise<Effect[]> {
     const since = task.log
       .read(logSize)
       .pipe(digest({ maxBytes: resultSize(settings).noticeBytes, tailLines: settings.noticeLines }));

@@ -2,14 +2,14 @@ import { concat, concatMap, filter, map, startWith, takeWhile } from "rxjs";
 import { LIVENESS_MS, pollUntil } from "../../streams/time.ts";
 import { lookForLeftovers } from "../stopping/drain.ts";
 import { hasExited, hasLeftovers } from "../task/state.ts";
-import { type Command, type Policy, record } from "./policy.ts";
+import { type Effect, type Policy, record } from "./policy.ts";
 
 /** Ends a task whose shell has exited, and then finds out when the processes that it left are gone. */
 export const leftovers: Policy = (task, { clock }) =>
   concat(
     task.when(hasExited).pipe(
       filter(({ phase }) => phase === "draining"),
-      map((): Command => ({ type: "drain" })),
+      map((): Effect => ({ type: "drain" })),
     ),
     task.ended.pipe(
       // While the log is open, some process holds it open, so there is no need to look.

@@ -5,8 +5,8 @@ import type { StopOptions } from "../stopping/stop.ts";
 import type { TaskEvent } from "../task/events.ts";
 import type { Task } from "../task/task.ts";
 
-/** What a policy wants done to its task. `commands.ts` does it. */
-export type Command =
+/** What a policy wants done to its task. `apply.ts` does it. */
+export type Effect =
   | ({ readonly type: "stop" } & StopOptions)
   | { readonly type: "drain" }
   /** Changes the task's state. */
@@ -14,9 +14,9 @@ export type Command =
   /** Changes what the model is due to hear. */
   | { readonly type: "tell"; readonly event: AttentionEvent };
 
-/** One rule that the engine applies to a task: from its states, and perhaps its log, to commands. */
-export type Policy = (task: Task, context: EngineContext) => Observable<Command>;
+/** One rule that the engine applies to a task: from its states, and perhaps its log, to effects. */
+export type Policy = (task: Task, context: EngineContext) => Observable<Effect>;
 
-export const stop = (options: StopOptions): Command => ({ type: "stop", ...options });
-export const record = (event: TaskEvent): Command => ({ type: "record", event });
-export const tell = (event: AttentionEvent): Command => ({ type: "tell", event });
+export const stop = (options: StopOptions): Effect => ({ type: "stop", ...options });
+export const record = (event: TaskEvent): Effect => ({ type: "record", event });
+export const tell = (event: AttentionEvent): Effect => ({ type: "tell", event });

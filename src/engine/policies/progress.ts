@@ -11,7 +11,6 @@ import {
 } from "rxjs";
 import { bookmarksOf } from "../attention/bookmarks.ts";
 import type { News } from "../attention/news.ts";
-import { readNewest } from "../reading/reading.ts";
 import { BUSY_CPU_SECONDS, cpuSeconds } from "../task/inspect.ts";
 import type { Task } from "../task/task.ts";
 import { type Policy, tell } from "./policy.ts";
@@ -26,7 +25,9 @@ function periods(task: Task, seconds: number): Observable<Progress> {
     concatMap(async () => ({ size: task.log.written(), cpu: await cpuSeconds(task) })),
     pairwise(),
     concatMap(async ([before, now]): Promise<Progress> => {
-      const page = await readNewest(task, { ...SHOWN, from: { offset: before.size, skip: 0 } }).catch(() => undefined);
+      const page = await task.output
+        .newest({ ...SHOWN, from: { offset: before.size, skip: 0 } })
+        .catch(() => undefined);
       // A drop means that processes have come and gone.
       const busy = now.cpu === undefined ? undefined : Math.abs(now.cpu - (before.cpu ?? 0)) >= BUSY_CPU_SECONDS;
       return { kind: "progress", newBytes: Math.max(0, now.size - before.size), output: page?.text ?? "", busy };

@@ -1,7 +1,6 @@
 import { concatMap, takeUntil } from "rxjs";
 import { bookmarkOf } from "../attention/bookmarks.ts";
 import { unseenPrompts } from "../probes/question.ts";
-import { readNewest } from "../reading/reading.ts";
 import { type Policy, tell } from "./policy.ts";
 
 const CONTEXT = { maxLines: 20, maxBytes: 4096, reach: 2 ** 20, eager: true };
@@ -11,7 +10,7 @@ export const prompt: Policy = (task, context) =>
   unseenPrompts(task, context).pipe(
     concatMap(async ({ text, end }) => {
       const from = bookmarkOf(context.attention.state, task).cursor;
-      const page = await readNewest(task, { ...CONTEXT, from }).catch(() => undefined);
+      const page = await task.output.newest({ ...CONTEXT, from }).catch(() => undefined);
       const shown = page && (page.text.endsWith(text) || text.endsWith(page.text)) ? page.text : text;
       return tell({ type: "noticed", task, news: { kind: "prompted", prompt: shown, end } });
     }),

@@ -8,7 +8,7 @@ import { isBusy } from "../task/inspect.ts";
 import { awaitedPattern, becomesReady, resultSize } from "../task/spec.ts";
 import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
-import { type Command, type Policy, record, tell } from "./policy.ts";
+import { type Effect, type Policy, record, tell } from "./policy.ts";
 
 const STDIN_WAIT_MS = 2000;
 export const SERVER_WAIT_MS = 30_000;
@@ -34,7 +34,7 @@ function becameReady(task: Task): Observable<number | undefined> {
 }
 
 /** A server whose output shows a crash and then goes quiet, as under a supervisor that waits for a fix. */
-function crashes(task: Task, maxBytes: number): Observable<Command> {
+function crashes(task: Task, maxBytes: number): Observable<Effect> {
   const own = task.log
     .follow(0, task.ended)
     .pipe(rounds({ maxBytes, isBusy: () => isBusy(task), scheduler: task.clock.scheduler }));

@@ -16,7 +16,7 @@ import {
   withLatestFrom,
 } from "rxjs";
 import { roundEvents } from "../../streams/rounds/events.ts";
-import { type Change, changesOf, placeOf } from "../attention/changes.ts";
+import { type Change, changesOf, logRangeOfChange } from "../attention/changes.ts";
 import type { EngineContext } from "../context.ts";
 import { watcherIdle } from "../probes/verdict.ts";
 import { isBusy } from "../task/inspect.ts";
@@ -38,7 +38,7 @@ export const rounds: Policy = (task, { clock, settings }) =>
 /** True from a change of the model's until the watcher has answered it, or has shown that it is not going to. */
 function owesAnswer(task: Task, { attention }: EngineContext): Observable<boolean> {
   const untilAnswered = (change: Change | undefined): Observable<boolean> => {
-    const { to } = placeOf(change, task);
+    const { to } = logRangeOfChange(change, task);
     const answered = task.when(({ round }) => round !== undefined && round.start >= to && round.verdict !== "unclear");
     // Starting it counts as a change, and a first round may take its time.
     const idle =

@@ -22,13 +22,13 @@ import { combineMatches, type Matches, matcherFor, matchLines } from "../reading
 import type { Watch } from "../task/spec.ts";
 import { hasEnded, isAlive, wasKilledOnRequest } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
-import { type Command, type Policy, record, stop, tell } from "./policy.ts";
+import { type Effect, type Policy, record, stop, tell } from "./policy.ts";
 
 const REPEAT_SPACING_MS = 10_000;
 /** A match that kills is told with the task's end, or after this long without one. */
 const KILL_WAIT_MS = 10_000;
 
-function onBurst(task: Task, watch: Watch, matches: Matches, kills: boolean): Observable<Command> {
+function onBurst(task: Task, watch: Watch, matches: Matches, kills: boolean): Observable<Effect> {
   const counted = record({ type: "matched", matches });
   const told = tell({ type: "noticed", task, news: { kind: "matched", watch, matches } });
   if (!kills) return of(counted, told);
@@ -41,7 +41,7 @@ function follow(
   task: Task,
   { watch, watchFrom = 0, watchSpent }: Bookmark,
   bookmarks: Observable<Bookmark>,
-): Observable<Command> {
+): Observable<Effect> {
   const matcher = watch && !watchSpent && matcherFor(watch);
   if (!matcher) return EMPTY;
   let next: Bookmark | undefined;

@@ -11,7 +11,8 @@ import {
   of,
   take,
 } from "rxjs";
-import { type Change, placeOf } from "../attention/changes.ts";
+import { type Change, logRangeOfChange } from "../attention/changes.ts";
+import type { EngineContext } from "../context.ts";
 import { becomesReady, isService } from "../task/spec.ts";
 import { hasEnded, type TaskState } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
@@ -19,10 +20,10 @@ import { watcherIdle } from "./verdict.ts";
 
 /** A task that another must start after. */
 export interface Dependency {
+  /** The id or name that was given. */
+  readonly name: string;
   /** It may be one that an earlier call is yet to start, and `undefined` if that call fails. */
   readonly task: Promise<Task | undefined>;
-  /** Says what went wrong with it. */
-  explain(task: Task | undefined): string;
 }
 
 /** `undefined` while it cannot be told yet. */
@@ -40,16 +41,17 @@ function isMet({ spec }: Task, state: TaskState): boolean | undefined {
 /** A watcher that has yet to answer the model's last edit is about to restart, or to change its verdict. */
 function catchesUp(task: Task, lastEdit: Change | undefined): Observable<unknown> {
   const { round } = task.state;
-  const isBehind = round !== undefined && round.start < placeOf(lastEdit, task).to && !hasEnded(task.state);
+  const isBehind = round !== undefined && round.start < logRangeOfChange(lastEdit, task).to && !hasEnded(task.state);
   return isBehind ? merge(watcherIdle(task, lastEdit), task.ended).pipe(take(1), defaultIfEmpty(0)) : of(0);
 }
 
 /** Emits what went wrong with the first dependency to fail, or `undefined` once all are met. */
 export function firstFailure(
+  { host }: EngineContext,
   dependencies: readonly Dependency[],
   lastEdit: Change | undefined,
 ): Observable<string | undefined> {
-  const failureOf = ({ task: found, explain }: Dependency): Observable<string> =>
+  const failureOf = ({ name, task: found }: Dependency): Observable<string> =>
     from(found).pipe(
       delayWhen((task) => (task ? catchesUp(task, lastEdit) : of(0))),
       concatMap((task) =>
@@ -58,7 +60,7 @@ export function firstFailure(
           take(1),
           defaultIfEmpty(false),
           filter((met) => !met),
-          map(() => explain(task)),
+          map(() => host.explain(name, task?.facts)),
         ),
       ),
     );

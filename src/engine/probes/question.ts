@@ -19,7 +19,7 @@ import type { Passage } from "../../streams/shapes.ts";
 import { bookmarkOf } from "../attention/bookmarks.ts";
 import type { EngineContext } from "../context.ts";
 import type { Task } from "../task/task.ts";
-import { sign } from "./await-task.ts";
+import { endsAs } from "./await-task.ts";
 
 const QUIET_MS = 2000;
 const PROMPT_BYTES = 4096;
@@ -95,4 +95,4 @@ export function unseenPrompts(task: Task, { attention }: EngineContext): Observa
 
 /** The task asks a question, so waiting any longer would be in vain. */
 export const questionAsked = (task: Task, context: EngineContext): Observable<{ kind: "asked" }> =>
-  sign("asked", unseenPrompts(task, context).pipe(filter(({ text }) => asksQuestion(text))));
+  endsAs("asked", unseenPrompts(task, context).pipe(filter(({ text }) => asksQuestion(text))));

@@ -2,7 +2,7 @@ import { catchError, concatMap, EMPTY, type Observable, of, scan, startWith, swi
 import type { Passage } from "../../streams/shapes.ts";
 import { countLines } from "../../streams/text/lines.ts";
 import type { Task } from "../task/task.ts";
-import { sign } from "./await-task.ts";
+import { endsAs } from "./await-task.ts";
 
 const AT_PROMPT_MS = 60;
 const ON_SCREEN_MS = 150;
@@ -44,5 +44,5 @@ export function outputSettles(
     }),
     takeUntil(task.ended),
   );
-  return sign("settled", settled);
+  return endsAs("settled", settled);
 }

@@ -11,7 +11,7 @@ import {
   take,
   takeUntil,
 } from "rxjs";
-import { type Change, changesOf, placeOf } from "../attention/changes.ts";
+import { type Change, changesOf, logRangeOfChange } from "../attention/changes.ts";
 import type { EngineContext } from "../context.ts";
 import { cpuIdle } from "../task/inspect.ts";
 import type { EndedRound } from "../task/state.ts";
@@ -45,7 +45,7 @@ export function watcherIdle(task: Task, change: Change | undefined): Observable<
     map(({ round }) => round),
     distinctUntilChanged(),
     switchMap((round) => {
-      const { to, at } = placeOf(change, task);
+      const { to, at } = logRangeOfChange(change, task);
       // Even then the CPU is asked: a tool that prints only when it is done may have begun that run before the change.
       const isAnswer = round && round.start >= to && round.verdict !== "unclear";
       const rest = isAnswer
@@ -59,7 +59,7 @@ export function watcherIdle(task: Task, change: Change | undefined): Observable<
 
 function verdictWhenIdle(task: Task, change: Change | undefined): VerdictSign {
   const { round, chatter } = task.state;
-  const { from, to } = placeOf(change, task);
+  const { from, to } = logRangeOfChange(change, task);
   if (round && round.start >= from) return { kind: "verdict", round, fresh: true };
   // Some tools answer a change with a line that shows no sign of a run, such as `hmr update`.
   if (chatter && chatter.start >= to) return { kind: "verdict", round: chatter, fresh: true };

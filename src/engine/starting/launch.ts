@@ -15,6 +15,13 @@ import { isService } from "../task/spec.ts";
 import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 
+/** A start under way. The command runs no sooner than the next microtask. */
+export interface Starting {
+  readonly task: Task;
+  /** Resolves once the command runs, or waits for its dependencies. Rejects if it could not be started. */
+  readonly launched: Promise<void>;
+}
+
 export interface LaunchOptions {
   readonly plan: Plan;
   /** The descriptor of the task's new log. */
@@ -98,7 +105,7 @@ export function launchAfter(
   after: readonly Dependency[],
   options: LaunchOptions,
 ): Observable<unknown> {
-  return firstFailure(after, context.attention.state.changes.lastEdit).pipe(
+  return firstFailure(context, after, context.attention.state.changes.lastEdit).pipe(
     takeUntil(task.ended),
     defaultIfEmpty(undefined),
     concatMap(async (detail) => {

@@ -3,7 +3,7 @@ import { NOTHING_TO_STOP, STOPPED, type StopReport } from "../../process/executi
 import { messageOf } from "../../streams/errors.ts";
 import { debugTask, type EngineContext } from "../context.ts";
 import type { Kill, StopResult } from "../task/events.ts";
-import { hasExited, type TaskState } from "../task/state.ts";
+import { hasExited, isDisconnected, type TaskState } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 
 const END_AFTER_KILL_MS = 3000;
@@ -70,4 +70,36 @@ export async function stopAtSessionEnd(context: EngineContext, tasks: readonly T
   const timeUp = context.clock.after(context.settings.killGraceSeconds * 1000 + SESSION_END_MARGIN_MS);
   await firstValueFrom(race(Promise.allSettled(stops), timeUp));
   return alreadyGone;
+}
+
+export const KILL_SIGNALS = ["TERM", "INT", "KILL"] as const;
+export type KillSignal = (typeof KILL_SIGNALS)[number];
+
+/** `isGone`: nothing of the task is left. `wasRunning`: the command itself was there to stop. */
+export type KillResult =
+  | { readonly isGone: boolean; readonly wasRunning: boolean; readonly report: StopReport }
+  | { readonly isGone: false; readonly error: string };
+
+/** A kill that someone asked for by name. It is the only kind that goes on to daemons. */
+export async function killTask(
+  context: EngineContext,
+  task: Task,
+  by: "model" | "user",
+  signal: KillSignal = "TERM",
+): Promise<KillResult> {
+  const reason = by === "model" ? "killed by agent" : "killed by user";
+  const wasRunning = !hasExited(task.state) || isDisconnected(task.state);
+  const countCall = (change: 1 | -1): void => {
+    if (by === "model") context.attention.dispatch({ type: "killWaiting", task, change });
+  };
+  countCall(1);
+  try {
+    task.execution?.checkSignal?.(`SIG${signal}`);
+    const report = await stopTask(context, task, { reason, signal: `SIG${signal}`, daemons: true });
+    return { isGone: report.survivors.length === 0, wasRunning, report };
+  } catch (error) {
+    return { isGone: false, error: messageOf(error) };
+  } finally {
+    countCall(-1);
+  }
 }

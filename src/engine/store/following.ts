@@ -15,35 +15,38 @@ import {
 import { messageOf } from "../../streams/errors.ts";
 import { type Bookmark, bookmarksOf, type StoredBookmark } from "../attention/bookmarks.ts";
 import type { EngineContext } from "../context.ts";
-import { isUsersTask, type Task } from "../task/task.ts";
-import { type PoolEntry, poolEntry, READS_AT_ONCE } from "./pool.ts";
+import type { Task } from "../task/task.ts";
+import { endOfRecord, READS_AT_ONCE } from "./pool.ts";
 import {
   FORMAT_VERSION,
   followedIds,
+  logPathOf,
   numberOf,
   readFollowRecord,
   readTaskRecord,
   recordPath,
+  type TaskRecord,
   writeFollowRecord,
 } from "./records.ts";
+import { TaskLog } from "./task-log.ts";
 
 // A session follows a detached task by keeping a bookmark for it on disk, under the task's id in that session.
 
 const SAVE_RETRY_MS = 1000;
 
 export type Followed =
-  | { readonly id: string; readonly entry: PoolEntry; readonly bookmark: Bookmark }
-  | { readonly id: string; readonly problem: string };
+  | { readonly id: string; readonly record: TaskRecord; readonly bookmark: Bookmark }
+  | { readonly id: string; readonly record?: undefined; readonly problem: string };
 
 async function readOne(context: EngineContext, folder: string, id: string): Promise<Followed[]> {
   const follow = await readFollowRecord(folder, id);
   if (!follow) return [];
   const record = await readTaskRecord(context.root, follow.poolId);
   if (!record) throw new Error(`${recordPath(context.root, follow.poolId)} is missing`);
-  const entry = await poolEntry(context, record);
-  const extent = follow.bookmark.watch && (await entry.log.extent().catch(() => undefined));
-  const atResume = { hadEnded: entry.status.kind !== "running", logSize: extent?.size ?? 0 };
-  return [{ id, entry, bookmark: { ...follow.bookmark, atResume } }];
+  const log = follow.bookmark.watch && new TaskLog(logPathOf(context.root, record), record.nonce);
+  const extent = await log?.extent().catch(() => undefined);
+  const atResume = { hadEnded: (await endOfRecord(context, record)) !== undefined, logSize: extent?.size ?? 0 };
+  return [{ id, record, bookmark: { ...follow.bookmark, atResume } }];
 }
 
 /** The detached tasks that the session in `folder` follows, oldest first. */
@@ -77,7 +80,7 @@ export function saveBookmarks(
     return context.clock.after(SAVE_RETRY_MS);
   };
   return bookmarksOf(context.attention, task).pipe(
-    map((bookmark) => ({ ...stored(bookmark), ...(isUsersTask(task) && { startedBy: "user" as const }) })),
+    map((bookmark) => ({ ...stored(bookmark), ...(task.facts.isUsers && { startedBy: "user" as const }) })),
     distinctUntilChanged((a, b) => JSON.stringify(a) === JSON.stringify(b)),
     skip(isSaved ? 1 : 0),
     switchMap((bookmark) =>

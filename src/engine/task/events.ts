@@ -6,6 +6,19 @@ import type { Matches } from "../reading/matches.ts";
 export interface Listing {
   readonly name?: string | undefined;
   readonly startedBy: "model" | "user";
+  readonly sessionId: string;
+  /** The folder that its session works in. */
+  readonly project: string;
+  /** It is known only from its files, and no engine of this process looks after it. */
+  readonly stored?: Stored | undefined;
+}
+
+/** What the files say of a task, besides its state. */
+export interface Stored {
+  /** It is detached, or its session is open in a Pi. */
+  readonly isCurrent: boolean;
+  readonly listedAt: number;
+  readonly graceMs: number;
 }
 
 /** A command that has been started. */

@@ -1,6 +1,6 @@
 import type { Outcome } from "../../process/execution.ts";
 import type { Kill, TaskEvent } from "./events.ts";
-import { type Facts, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
+import { type Common, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
 
 type Of<Type extends TaskEvent["type"]> = Extract<TaskEvent, { type: Type }>;
 
@@ -8,7 +8,7 @@ const killed = ({ reason, detail }: Kill): Outcome => ({ kind: "killed", reason,
 
 /** The state in another phase, without the fields of the one that it leaves. */
 function enter(state: TaskState, next: Phase): TaskState {
-  const { isLaunching, launched, isSuspended, stop, exit, ...facts } = state as Facts &
+  const { isLaunching, launched, isSuspended, stop, exit, ...facts } = state as Common &
     Partial<Record<PhaseField, unknown>>;
   return { ...facts, ...next };
 }

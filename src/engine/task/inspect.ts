@@ -1,5 +1,6 @@
 import { concatMap, defer, endWith, filter, map, type Observable, repeat, take, takeUntil } from "rxjs";
 import type { Activity, Listener } from "../../process/execution.ts";
+import type { TaskFacts } from "./facts.ts";
 import { isAlive } from "./state.ts";
 import type { Task } from "./task.ts";
 
@@ -22,10 +23,8 @@ export async function findListeners(task: Task): Promise<Listener[]> {
   return served;
 }
 
-export const findPorts = (task: Task): Promise<readonly number[]> => findListeners(task).then(() => task.state.ports);
-
 /** Looks up whether a task's processes are suspended, and records that. Nothing tells us when they are. */
-export async function checkSuspended(task: Task): Promise<void> {
+async function checkSuspended(task: Task): Promise<void> {
   if (task.state.phase !== "running" || task.execution?.isNeverSuspended) return;
   const activity = await activityOf(task);
   task.dispatch({ type: "inspected", isSuspended: activity?.isSuspended ?? false });
@@ -34,6 +33,11 @@ export async function checkSuspended(task: Task): Promise<void> {
 /** `undefined` where the task's processes cannot be seen. */
 export const activityOf = async (task: Task): Promise<Activity | undefined> =>
   task.execution?.activity().catch(() => undefined);
+/** A task's facts, after a look at what no event tells us. What cannot be looked at stays as it was last seen. */
+export async function inspect(task: Task): Promise<TaskFacts> {
+  await Promise.allSettled([findListeners(task), checkSuspended(task)]);
+  return task.facts;
+}
 
 export const cpuSeconds = async (task: Task): Promise<number | undefined> => (await activityOf(task))?.cpuSeconds;
 

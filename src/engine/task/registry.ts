@@ -6,6 +6,8 @@ export const FINISHED_KEPT = 200;
 
 const endOf = ({ state }: Task): number => (hasEnded(state) ? state.endedAt : 0);
 
+export const hasName = (task: Task, name: string): boolean => task.name?.toLowerCase() === name.trim().toLowerCase();
+
 /** A session's listed tasks, oldest first, and the ways to name one. */
 export class TaskRegistry {
   #tasks: readonly Task[] = [];
@@ -69,7 +71,7 @@ export class TaskRegistry {
 
   /** The running task that has this name. */
   holderOf(name: string): Task | undefined {
-    return this.running.find((task) => task.name?.toLowerCase() === name.toLowerCase());
+    return this.running.find((task) => hasName(task, name));
   }
 
   /** Another task that runs the same command in the same place. */

@@ -1,3 +1,5 @@
+import { regexMatcher } from "../../streams/text/line-matcher.ts";
+
 /** A command and how it was asked to run. */
 export interface TaskSpec {
   readonly command: string;
@@ -29,6 +31,14 @@ export interface Pattern {
 export const awaitedPattern = (spec: Pick<TaskSpec, "waitFor" | "waitForRegex">): Pattern | undefined =>
   spec.waitFor || spec.waitForRegex ? { text: spec.waitFor, regex: spec.waitForRegex } : undefined;
 
+/** As `awaitedPattern`, but it throws if the pattern is not valid. */
+export function checkedPattern(given: Pick<TaskSpec, "waitFor" | "waitForRegex">): Pattern | undefined {
+  if (given.waitFor && given.waitForRegex)
+    throw new Error("waitFor and waitForRegex cannot be combined: use one of them.");
+  if (given.waitForRegex) regexMatcher(given.waitForRegex, "waitForRegex");
+  return awaitedPattern(given);
+}
+
 /** Whether the task has a moment at which it is ready for use. */
 export const becomesReady = (spec: TaskSpec): boolean =>
   Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin);
@@ -53,6 +63,7 @@ export const resultSize = (settings: TaskSettings): TaskSettings => ({
 
 /** The settings that tasks obey. */
 export interface TaskSettings {
+  readonly maxTasks: number;
   readonly killGraceSeconds: number;
   readonly logLimitBytes: number;
   readonly defaultTimeoutSeconds: number;

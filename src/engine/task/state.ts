@@ -6,7 +6,7 @@ import type { Kill, Launched, Listing, Outage } from "./events.ts";
 export type EndedRound = Round & { readonly endedAt: number };
 
 /** What holds in every phase. */
-export interface Facts {
+export interface Common {
   readonly id: string;
   readonly listing?: Listing;
   /** When the command started or, until then, when it was asked for. */
@@ -66,7 +66,7 @@ export type Phase =
       readonly leftoversKilledFor?: KillReason;
     };
 
-export type TaskState = Facts & Phase;
+export type TaskState = Common & Phase;
 export type Ended = Extract<TaskState, { phase: "ended" }>;
 
 /** The state as the model and the person know it. A task that is stopping or draining still reads as running. */
@@ -81,7 +81,7 @@ export const hasEnded = (state: TaskState): state is Ended => state.phase === "e
 export const hasExited = ({ phase }: TaskState): boolean => phase === "draining" || phase === "ended";
 
 /** It has neither exited nor been asked to stop. */
-export const goesOn = ({ phase }: TaskState): boolean => phase === "waiting" || phase === "running";
+export const isWaitingOrRunning = ({ phase }: TaskState): boolean => phase === "waiting" || phase === "running";
 
 export const hasLeftovers = (state: TaskState): boolean => hasEnded(state) && state.hasLeftovers;
 
@@ -112,10 +112,14 @@ export const isAboutLog = (reason: KillReason): boolean =>
 /** A kill for a deadline or a log limit. No caller is there to repeat it, so the engine retries one that fails. */
 export const isLimit = (reason: KillReason): boolean => reason === "timed out" || isAboutLog(reason);
 
+const NEVER_RAN: readonly KillReason[] = ["dependency failed", "start failed"];
+const ON_REQUEST: readonly KillReason[] = ["killed by agent", "killed by user", "killed by another session"];
+
 export function hasFailed(status: Status): boolean {
-  if (status.kind === "killed") return isLimit(status.reason) || status.reason.endsWith(" failed");
+  if (status.kind === "killed") return isLimit(status.reason) || NEVER_RAN.includes(status.reason);
   return status.kind === "exited" ? status.code !== 0 : status.kind === "unknown";
 }
 
 /** The model, the person or another session asked for the kill, so its matches and progress are no longer told. */
-export const wasKilledOnRequest = (state: TaskState): boolean => killReasonOf(state)?.startsWith("killed by") ?? false;
+export const wasKilledOnRequest = (state: TaskState): boolean =>
+  ON_REQUEST.some((reason) => reason === killReasonOf(state));

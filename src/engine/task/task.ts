@@ -1,10 +1,13 @@
 import { distinctUntilChanged, filter, map, type Observable, share, skip, take, takeUntil, takeWhile } from "rxjs";
 import type { Execution } from "../../process/execution.ts";
+import type { Screen } from "../../process/screen.ts";
 import type { Clock } from "../clock.ts";
 import type { Matches } from "../reading/matches.ts";
+import { TaskOutput } from "../reading/output.ts";
 import { Store } from "../state-store.ts";
 import type { TaskLog } from "../store/task-log.ts";
 import type { TaskEvent } from "./events.ts";
+import { factsOf, type TaskFacts } from "./facts.ts";
 import { fold } from "./fold.ts";
 import type { TaskSpec } from "./spec.ts";
 import type { Ended } from "./state.ts";
@@ -14,6 +17,7 @@ import { hasEnded, isOver, launchedOf, type Status, statusOf, type TaskState } f
 export class Task {
   readonly spec: TaskSpec;
   readonly log: TaskLog;
+  readonly output: TaskOutput;
   readonly clock: Clock;
   /** The state now and each later one. Completes when nothing is left to look after. */
   readonly states: Observable<TaskState>;
@@ -25,8 +29,9 @@ export class Task {
     this.spec = spec;
     this.log = log;
     this.clock = clock;
-    const facts = { id, startedAt: clock.now(), limitSeconds: spec.timeout, ports: [], stopsUnderWay: 0 };
-    this.#store = new Store(fold, { ...facts, phase: "waiting", isLaunching: false, isLogOpen: true });
+    this.output = new TaskOutput(this);
+    const common = { id, startedAt: clock.now(), limitSeconds: spec.timeout, ports: [], stopsUnderWay: 0 };
+    this.#store = new Store(fold, { ...common, phase: "waiting", isLaunching: false, isLogOpen: true });
     this.states = this.#store.states.pipe(
       distinctUntilChanged(),
       takeWhile((state) => !isOver(state), true),
@@ -43,11 +48,20 @@ export class Task {
     return this.#store.state;
   }
 
+  /** As last seen. `inspect` first looks at what no event tells us. */
+  get facts(): TaskFacts {
+    return factsOf(this.spec, this.state, this.clock.now());
+  }
+
+  /** What a task in a terminal shows. */
+  get screen(): Screen | undefined {
+    return this.execution?.screen;
+  }
+
   get status(): Status {
     return statusOf(this.state);
   }
 
-  /** `bg-N`. A foreground command goes by the name of its log until it is promoted. */
   get id(): string {
     return this.state.id;
   }
@@ -73,8 +87,7 @@ export class Task {
   }
 
   get runtimeMs(): number {
-    const { state } = this;
-    return (hasEnded(state) ? state.endedAt : this.clock.now()) - state.startedAt;
+    return this.facts.runtimeMs;
   }
 
   /** Emits once the command has been started, and never if it is not. */
@@ -118,10 +131,12 @@ export class Task {
     return this.states.pipe(filter(holds), take(1));
   }
 
+  /** Passes on keys exactly as a person has typed them. */
+  type(keys: string): void {
+    this.execution?.input?.write(keys);
+  }
+
   dispatch(event: TaskEvent): void {
     this.#store.dispatch(event);
   }
 }
-
-/** The person started it, and not the model. */
-export const isUsersTask = ({ state }: Task): boolean => state.listing?.startedBy === "user";

@@ -1,19 +1,24 @@
 import type { AgentToolUpdateCallback, ExtensionContext, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
-import { awaitedPattern, type Engine, isPoolId, type Pattern, type Task } from "../../engine/index.ts";
-import type { Settings } from "../../pi/settings.ts";
-import { regexMatcher } from "../../streams/text/line-matcher.ts";
-import { findTask } from "../../wording/names.ts";
+import { type Engine, isPoolId, type Task } from "../../engine/index.ts";
 import { startAdvice } from "../../wording/start.ts";
+import { unknownTaskError } from "../../wording/task.ts";
 import type { Shell } from "../starting/shell.ts";
 import type { QueuePlace } from "./call-queue.ts";
 
 const MAX_WAIT_SECONDS = 300;
 
+/** The settings that the tools obey, besides the engine's. */
+export interface ToolSettings {
+  readonly promoteAfterSeconds: number;
+  readonly headlessWaitSeconds: number;
+  readonly allowInput: boolean | "ask";
+}
+
 /** What every tool works with. */
 export interface ToolContext {
   readonly engine: Engine;
-  readonly settings: Settings;
+  readonly settings: ToolSettings;
   readonly shell: Shell;
   /** Emits when the person sends a message during a run. */
   readonly messages: Observable<unknown>;
@@ -37,7 +42,7 @@ export interface ToolCall extends QueuePlace {
 export const isHeadless = ({ mode }: ExtensionContext): boolean => mode === "print" || mode === "json";
 
 export const adviceOnStart = ({ engine, settings }: ToolContext, { ctx }: ToolCall, task: Task): string =>
-  startAdvice(engine, task, isHeadless(ctx) ? settings.headlessWaitSeconds : undefined);
+  startAdvice(task.facts, engine.tasks.twinOf(task)?.facts, isHeadless(ctx) ? settings.headlessWaitSeconds : undefined);
 
 /** Called before each step that changes something, since Esc may have come while the call waited. */
 export function checkNotAborted({ signal }: Pick<ToolCall, "signal">): void {
@@ -45,18 +50,14 @@ export function checkNotAborted({ signal }: Pick<ToolCall, "signal">): void {
 }
 
 export function taskOf({ engine }: ToolContext, id: string): Task {
-  if (!engine.tasks.get(id) && isPoolId(id.toLowerCase())) {
+  const task = engine.tasks.get(id);
+  if (task) return task;
+  if (isPoolId(id.toLowerCase())) {
     throw new Error(
       `${id} is not one of this session's tasks. If bash_tasks lists it, adopt it with bash_watch first.`,
     );
   }
-  return findTask(engine, id);
-}
-
-export function checkRange(name: string, value: number | undefined, least: number, most: number): void {
-  if (value && !(value >= least && value <= most)) {
-    throw new Error(`Invalid ${name} ${value}: it must be from ${least} to ${most} seconds.`);
-  }
+  throw unknownTaskError(id, engine.tasks.all);
 }
 
 export function checkCount(name: string, value: number | undefined, most = Number.MAX_SAFE_INTEGER): void {
@@ -72,15 +73,26 @@ export function waitMs(seconds: number): number {
   return Math.min(seconds, MAX_WAIT_SECONDS) * 1000;
 }
 
-/** What a call waits for, if anything. Throws if it is not valid. */
-export function checkedPattern(args: { waitFor?: string; waitForRegex?: string }): Pattern | undefined {
-  checkAtMostOne({ waitFor: args.waitFor, waitForRegex: args.waitForRegex });
-  if (args.waitForRegex) regexMatcher(args.waitForRegex, "waitForRegex");
-  return awaitedPattern(args);
-}
-
 /** Throws if more than one of `given` is set. */
 export function checkAtMostOne(given: Record<string, unknown>): void {
   const set = Object.keys(given).filter((name) => given[name]);
   if (set.length > 1) throw new Error(`${set.join(" and ")} cannot be combined: use one of them.`);
+}
+
+/** Permission gates see only `bash`, so typed input and restarts have the `allowInput` setting instead. */
+export async function checkAllowed(
+  { settings }: ToolContext,
+  call: ToolCall,
+  question: string,
+  detail: string,
+): Promise<void> {
+  const { ctx, signal } = call;
+  if (settings.allowInput === true) return;
+  if (settings.allowInput === false) {
+    throw new Error(
+      "Refused: the allowInput setting is false, so tasks take no input or restart. Use a new bash call.",
+    );
+  }
+  if (!ctx.hasUI) throw new Error('Refused: the allowInput setting is "ask", and there is nobody to ask in this mode.');
+  if (!(await ctx.ui.confirm(question, detail, signal && { signal }))) throw new Error("The user declined.");
 }

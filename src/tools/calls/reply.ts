@@ -1,19 +1,20 @@
 import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
-import { type Engine, placeOf, type Task, type VerdictSign } from "../../engine/index.ts";
+import { type Engine, logRangeOfChange, type Task, type VerdictSign } from "../../engine/index.ts";
 import type { PageSize } from "../../streams/log/page.ts";
 import type { ReplyView } from "../../wording/chat-details.ts";
 import type { TaskShape } from "../definitions.ts";
-
-export { shapeOf, statusFields } from "../../wording/shape.ts";
 
 export type Result = AgentToolResult<unknown>;
 
 export const PAGE: PageSize = { maxLines: DEFAULT_MAX_LINES, maxBytes: DEFAULT_MAX_BYTES };
 
+/** A sentence, or nothing where it does not apply. */
+type Remark = string | false | 0 | undefined;
+
 export interface Reply {
   /** What happened. The person sees this and the output; the rest is for the model. */
   readonly headline: string;
-  readonly advice?: string | undefined;
+  readonly advice?: string | readonly Remark[] | undefined;
   /** A line above the output. */
   readonly caption?: string | undefined;
   readonly output?: string | undefined;
@@ -24,10 +25,10 @@ export interface Reply {
 }
 
 /** The remarks that apply, one a line. */
-export const footerOf = (...remarks: (string | false | undefined)[]): string => remarks.filter(Boolean).join("\n");
+export const footerOf = (...remarks: Remark[]): string => remarks.filter(Boolean).join("\n");
 
 export function reply({ headline, advice, caption, output = "", footer, data, isError, details }: Reply): Result {
-  const head = [advice ? `${headline} ${advice}` : headline, caption].filter(Boolean).join("\n");
+  const head = footerOf([headline, advice].flat().filter(Boolean).join(" "), caption);
   const body = output.replace(/\n$/, "");
   const text = head + (output ? `\n${body}` : "") + (footer ? `\n\n${footer}` : "");
   const view: ReplyView = { headline, outputAt: head.length + 1, outputLength: body.length };
@@ -46,5 +47,5 @@ export const roundShape = ({ round, fresh }: Omit<VerdictSign, "kind">): TaskSha
 export function newestRound({ attention }: Engine, task: Task): TaskShape["round"] {
   const { round } = task.state;
   const { underWay, last } = attention.state.changes;
-  return roundShape({ round, fresh: underWay.size === 0 && (round?.start ?? 0) >= placeOf(last, task).to });
+  return roundShape({ round, fresh: underWay.size === 0 && (round?.start ?? 0) >= logRangeOfChange(last, task).to });
 }

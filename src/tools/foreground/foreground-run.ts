@@ -20,14 +20,12 @@ import {
   awaitTask,
   commandEnvironment,
   type Dependency,
+  endsAs,
   foregroundOutput,
-  isAlive,
-  killReasonOf,
   LAUNCHER_ERROR,
   LOG_FOLDER_ERROR,
   type Promoter,
   type Starting,
-  sign,
   stopOf,
   type Task,
   type TaskSpec,
@@ -96,14 +94,14 @@ export class ForegroundRun {
     this.task = task;
     if (this.#last?.partial) options.onText(this.#last.text);
     this.unfinished.next("");
-    const { status, state } = task;
-    if (!engine.isClosed && isAlive(state)) {
+    const { status } = task;
+    if (!engine.isClosed && task.facts.isAlive) {
       // The model has the output so far from this call, so `bash_output` goes on after it.
       const promoted = engine.promote(task, { offset: this.#last?.end ?? 0, skip: 0 }, this.promoter);
       this.#call.claim(task);
       await promoted;
     }
-    if (killReasonOf(state) === "timed out") throw new Error(`timeout:${this.#spec.timeout}`);
+    if (task.facts.killReason === "timed out") throw new Error(`timeout:${this.#spec.timeout}`);
     if (options.signal?.aborted && !this.promoter) throw new Error("aborted");
     return { exitCode: status.kind === "exited" ? status.code : this.promoter ? 0 : null };
   };
@@ -167,7 +165,7 @@ export class ForegroundRun {
       tap((failure) => this.problems.push(`It could not be stopped: ${failure}`)),
       takeUntil(task.ended),
     );
-    return sign("unstoppable", failures);
+    return endsAs("unstoppable", failures);
   }
 
   async #runWithoutLog(

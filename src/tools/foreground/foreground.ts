@@ -1,15 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { BashToolDetails } from "@earendil-works/pi-coding-agent";
-import { lastValueFrom } from "rxjs";
-import {
-  awaitedPattern,
-  type Dependency,
-  digestOf,
-  hasLeftovers,
-  type Pattern,
-  type Task,
-  type TaskSpec,
-} from "../../engine/index.ts";
+import { awaitedPattern, type Dependency, type Pattern, type Task, type TaskSpec } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { oneLine } from "../../streams/text/clean.ts";
@@ -45,7 +36,7 @@ function remarksOn(run: ForegroundRun, spec: TaskSpec, output: string): string {
   const encoding = encodingWords(run, output);
   if (!task) return encoding ? `\n\n${encoding}` : "";
   const waitFor = task.execution && awaitedPattern(spec);
-  const listed = hasLeftovers(task.state) ? "The command left processes running. They are listed" : "It is listed";
+  const listed = task.facts.hasLeftovers ? "The command left processes running. They are listed" : "It is listed";
   const remarks = [
     encoding,
     ...problems,
@@ -82,12 +73,12 @@ async function promotedResult(
     headline: matched
       ? `${matched}; it keeps running as task ${label(task)}.`
       : task.execution
-        ? movedToBackground(task)
-        : waitingFor(task),
+        ? movedToBackground(task.facts)
+        : waitingFor(task.facts),
     advice: [
       ...run.problems,
       waitFor && !matched && notSeen(run, waitFor),
-      task.log.written() === 0 && heldOutputWords(task),
+      task.log.written() === 0 && heldOutputWords(task.facts),
       adviceOnStart(context, call, task),
       matchedLine(run.matched?.line, output),
     ]
@@ -116,7 +107,7 @@ async function cutTrouble(
   const truncation = (result?.details as BashToolDetails | undefined)?.truncation;
   if (!task || !truncation) return "";
   const beforeLine = truncation.totalLines - truncation.outputLines + 1;
-  const found = await lastValueFrom(digestOf(task, { beforeLine })).catch((error) => engine.logError("digest", error));
+  const found = await task.output.digest({ beforeLine }).catch((error) => engine.logError("digest", error));
   return found?.text ? `[Trouble in the lines that were cut:]\n${found.text}\n[Last lines:]\n` : "";
 }
 
@@ -153,7 +144,7 @@ export async function runForeground(
     if (!task) throw error;
     const message = flood
       .correctedText(messageOf(error))
-      .replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.state)}`);
+      .replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.facts)}`);
     // Pi's error has no details, but its last update has. After Esc, nobody waits for a digest.
     const output = (call.signal?.aborted ? "" : await cutTrouble(context, task, latest)) + message;
     throw new Error(output + remarksOn(run, spec, output));

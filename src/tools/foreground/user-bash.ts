@@ -1,6 +1,6 @@
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import { catchError, concatMap, EMPTY, ignoreElements, tap } from "rxjs";
-import { awaitTask, foregroundChunks, isAlive, type Starting, type TaskSpec } from "../../engine/index.ts";
+import { awaitTask, foregroundChunks, type Starting, type TaskSpec } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { movedToBackground } from "../../wording/start.ts";
 import { label, stateWords } from "../../wording/task.ts";
@@ -34,11 +34,11 @@ async function follow(
     await stop.catch((error) => say(`It could not be stopped: ${messageOf(error)}`));
   }
 
-  const { status, state } = task;
-  if (!engine.isClosed && isAlive(state)) {
+  const { status } = task;
+  if (!engine.isClosed && task.facts.isAlive) {
     await engine.promote(task, { offset, skip: 0 }, kind === "promoted" ? "user" : undefined, "user");
-    say(kind === "promoted" ? movedToBackground(task) : `What it left running is listed as task ${label(task)}.`);
-  } else if (status.kind !== "exited" && kind !== "aborted") say(stateWords(state));
+    say(kind === "promoted" ? movedToBackground(task.facts) : `What it left running is listed as task ${label(task)}.`);
+  } else if (status.kind !== "exited" && kind !== "aborted") say(stateWords(task.facts));
   return { exitCode: status.kind === "exited" ? status.code : null };
 }
 

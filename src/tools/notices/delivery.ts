@@ -21,23 +21,13 @@ import {
   takeWhile,
   tap,
 } from "rxjs";
-import {
-  type Attention,
-  type AttentionEvent,
-  aborts,
-  type Engine,
-  hasWakingNotice,
-  isComposing,
-  mention,
-  readyNotices,
-} from "../../engine/index.ts";
-import type { Settings } from "../../pi/settings.ts";
+import { aborts, type Engine } from "../../engine/index.ts";
 import { FOLLOW_MS, keepingAlive } from "../../streams/time.ts";
 import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
 import { isHeadless } from "../calls/call.ts";
 import { noticeDetachedHere } from "./detached-here.ts";
+import { HeadlessWait } from "./headless-wait.ts";
 import { composeMessage, type NoticeMessage } from "./message.ts";
-import { batchComplete, composed, HeadlessWait } from "./waiting.ts";
 
 const noticeId = ({ customType, details }: { customType?: string; details?: unknown }): string | undefined =>
   customType === NOTICE_TYPE ? (details as NoticeDetails | undefined)?.id : undefined;
@@ -53,16 +43,16 @@ export class Delivery {
   readonly #headless: HeadlessWait | undefined;
   #lookedAround: Promise<void> | undefined;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, engine: Engine, settings: Settings) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, engine: Engine, headlessWaitSeconds: number) {
     this.#pi = pi;
     this.#ctx = ctx;
     this.#engine = engine;
-    this.#headless = isHeadless(ctx) ? new HeadlessWait(engine, settings.headlessWaitSeconds) : undefined;
-    this.#dispatch({ type: "agentIs", agent: "loading" });
+    this.#headless = isHeadless(ctx) ? new HeadlessWait(engine, headlessWaitSeconds) : undefined;
+    this.#notices.report({ type: "agentIs", agent: "loading" });
   }
 
-  get #attention(): Attention {
-    return this.#engine.attention.state;
+  get #notices(): Engine["notices"] {
+    return this.#engine.notices;
   }
 
   get #now(): number {
@@ -71,17 +61,17 @@ export class Delivery {
 
   /** Wakes an idle agent while subscribed: always from a timer, never inside one of Pi's handlers. */
   wakeUps(): Observable<unknown> {
-    const { attention, clock, logError } = this.#engine;
-    const isWanted = (): boolean => attention.state.agent === "idle" && hasWakingNotice(attention.state);
-    const isPossible = (): boolean => this.#ctx.isIdle() && this.#now >= attention.state.pausedUntil;
+    const { notices, clock, logError } = this.#engine;
+    const isWanted = (): boolean => notices.conversation.agent === "idle" && notices.hasWaking;
+    const isPossible = (): boolean => this.#ctx.isIdle() && this.#now >= notices.conversation.pausedUntil;
     // Compaction and /tree keep Pi busy with no run, and no event marks their end.
     const attempts = concat(
       defer(() => nextTurn()),
       clock.every(FOLLOW_MS),
     );
-    return attention.states.pipe(
+    return notices.changes.pipe(
       filter(isWanted),
-      audit(() => batchComplete(this.#engine)),
+      audit(() => notices.batchComplete()),
       switchMap(() => attempts.pipe(takeWhile(isWanted), filter(isPossible))),
       tap(() => {
         this.onPrompt();
@@ -94,12 +84,12 @@ export class Delivery {
 
   /** Every extension has had its `session_start`. A headless run's prompt is about to come, and must be first. */
   onReady(): void {
-    if (this.#attention.agent !== "loading" || this.#headless) return;
-    this.#dispatch({ type: "agentIs", agent: this.#ctx.signal ? "running" : "idle" });
+    if (this.#notices.conversation.agent !== "loading" || this.#headless) return;
+    this.#notices.report({ type: "agentIs", agent: this.#ctx.signal ? "running" : "idle" });
   }
 
   onPrompt(): void {
-    this.#dispatch({ type: "runExpected", at: this.#now });
+    this.#notices.report({ type: "runExpected", at: this.#now });
   }
 
   async onBeforeAgentStart(): Promise<Pick<NoticeMessage, "message"> | undefined> {
@@ -107,53 +97,56 @@ export class Delivery {
       this.#engine.logError("pool", error),
     );
     await this.#lookedAround;
-    const taken = this.#attention.inFlight.length === 0 && this.#take();
+    const taken = this.#notices.conversation.inFlight.length === 0 && this.#take();
     return taken ? { message: taken.message } : undefined;
   }
 
   onAgentStart(): void {
-    this.#dispatch({ type: "runStarted" });
+    this.#notices.report({ type: "runStarted" });
     this.#steer();
   }
 
   onToolEnd({ toolCallId, result }: ToolExecutionEndEvent): void {
-    if (result?.terminate === true) this.#dispatch({ type: "callTerminates", toolCallId });
+    if (result?.terminate === true) this.#notices.report({ type: "callTerminates", toolCallId });
   }
 
   async onTurnEnd(event: TurnEndEvent, ctx: ExtensionContext): Promise<BoundaryResult | undefined> {
     const { signal } = ctx;
-    const goesOn = event.toolResults.length > 0;
+    const hasToolResults = event.toolResults.length > 0;
     const isTerminated =
-      goesOn && event.toolResults.every(({ toolCallId }) => this.#attention.terminating.has(toolCallId));
-    if (!signal?.aborted) this.#dispatch({ type: "agentIs", agent: isTerminated ? "terminated" : "running" });
+      hasToolResults &&
+      event.toolResults.every(({ toolCallId }) => this.#notices.conversation.terminating.has(toolCallId));
+    if (!signal?.aborted) this.#notices.report({ type: "agentIs", agent: isTerminated ? "terminated" : "running" });
     if (isTerminated) return undefined;
     const until = (stream: Observable<unknown>): Promise<unknown> =>
       keepingAlive(firstValueFrom(merge(stream, aborts(signal))));
     if (event.outcome === "completed") {
       // Only here is Pi's abort signal live, so only here can Esc or SIGTERM end the wait.
-      if (this.#headless && !goesOn && !event.continue && !ctx.hasPendingMessages()) await until(this.#headless.news());
-      if (isComposing(this.#attention)) await until(composed(this.#engine));
+      if (this.#headless && !hasToolResults && !event.continue && !ctx.hasPendingMessages())
+        await until(this.#headless.news());
+      if (this.#notices.isComposing) await until(this.#notices.composed());
     }
-    if (signal?.aborted) this.#dispatch({ type: "agentIs", agent: "aborted" });
-    return event.outcome === "completed" && !signal?.aborted ? this.#appendToTurn(goesOn) : undefined;
+    if (signal?.aborted) this.#notices.report({ type: "agentIs", agent: "aborted" });
+    return event.outcome === "completed" && !signal?.aborted ? this.#appendToTurn(hasToolResults) : undefined;
   }
 
   onBeforeSettle({ outcome }: AgentBeforeSettleEvent): BoundaryResult | undefined {
-    if (outcome !== "completed" || ["aborted", "terminated"].includes(this.#attention.agent)) return undefined;
-    this.#dispatch({ type: "agentIs", agent: "completed" });
+    if (outcome !== "completed" || ["aborted", "terminated"].includes(this.#notices.conversation.agent))
+      return undefined;
+    this.#notices.report({ type: "agentIs", agent: "completed" });
     return this.#appendToTurn(false);
   }
 
   onSettled(aborted = false): void {
-    this.#dispatch({ type: "runSettled", aborted, at: this.#now });
+    this.#notices.report({ type: "runSettled", aborted, at: this.#now });
   }
 
   onMessageEnd({ message }: MessageEndEvent): void {
     if (message.role === "assistant" && message.stopReason !== "error" && message.stopReason !== "aborted") {
-      this.#dispatch({ type: "answered" });
+      this.#notices.report({ type: "answered" });
     }
     const id = message.role === "custom" && noticeId(message);
-    if (id) this.#dispatch({ type: "arrived", id, at: this.#now });
+    if (id) this.#notices.report({ type: "arrived", id, at: this.#now });
   }
 
   /** The summary may have dropped the tasks, so the model is reminded of them. */
@@ -163,44 +156,41 @@ export class Delivery {
   }
 
   onCompactionAborted(): void {
-    this.#dispatch({ type: "interrupted", at: this.#now });
+    this.#notices.report({ type: "interrupted", at: this.#now });
   }
 
   /** A notice that the model never answered may have been left on the branch that was abandoned. */
   onTreeChanged({ sessionManager }: ExtensionContext): void {
     const ids = sessionManager.getBranch().map((entry) => entry.type === "custom_message" && noticeId(entry));
-    this.#dispatch({ type: "branched", present: new Set(ids) });
+    this.#notices.report({ type: "branched", present: new Set(ids) });
     this.#remind(); // the new branch may know nothing of them
   }
 
   #remind(): void {
-    for (const task of this.#engine.tasks.running) mention(this.#engine, task, "reminder");
-  }
-
-  #dispatch(event: AttentionEvent): void {
-    this.#engine.attention.dispatch(event);
+    for (const task of this.#engine.tasks.running) this.#notices.tellWithNextRequest(task, "reminder");
   }
 
   /** A headless run has no next request for a muted end to ride on. */
-  #appendToTurn(goesOn: boolean): BoundaryResult | undefined {
-    const isLastChance = this.#headless && readyNotices(this.#attention).some(({ kind }) => kind === "ended");
-    if (!hasWakingNotice(this.#attention) && !goesOn && !isLastChance) return undefined;
+  #appendToTurn(hasToolResults: boolean): BoundaryResult | undefined {
+    const isLastChance = this.#headless && this.#notices.ready.some(({ kind }) => kind === "ended");
+    if (!this.#notices.hasWaking && !hasToolResults && !isLastChance) return undefined;
     const sent = this.#send({ triggerTurn: false });
     // Pi appends it without an event, and Esc cannot drop it.
-    if (sent) this.#dispatch({ type: "arrived", id: sent.id, at: this.#now });
+    if (sent) this.#notices.report({ type: "arrived", id: sent.id, at: this.#now });
     return sent && { continue: true };
   }
 
   /** Reaches the request that follows a retry or a compaction. */
   #steer(): void {
-    if (this.#attention.inFlight.length === 0 && !this.#ctx.hasPendingMessages()) this.#send({ deliverAs: "steer" });
+    if (this.#notices.conversation.inFlight.length === 0 && !this.#ctx.hasPendingMessages())
+      this.#send({ deliverAs: "steer" });
   }
 
   #take(): NoticeMessage | undefined {
-    const ready = readyNotices(this.#attention);
+    const ready = this.#notices.ready;
     if (ready.length === 0 || this.#engine.isClosed) return undefined;
     const batch = composeMessage(ready, this.#engine.settings.noticeBytes > 0);
-    this.#dispatch({ type: "sent", batch });
+    this.#notices.report({ type: "sent", batch });
     return batch;
   }
 

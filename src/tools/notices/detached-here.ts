@@ -1,10 +1,10 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { detachedHere, type Engine, mention, taskFromEntry } from "../../engine/index.ts";
+import type { Engine } from "../../engine/index.ts";
 import { NOTICE_TYPE, type NoticeDetails } from "../../wording/chat-details.ts";
 
 /** Has the model hear of the detached tasks that other sessions run in its folder, unless the conversation says so. */
 export async function noticeDetachedHere(engine: Engine, { sessionManager }: ExtensionContext): Promise<void> {
-  const running = (await detachedHere(engine)).filter(({ status }) => status.kind === "running");
+  const running = (await engine.others.here()).tasks.filter(({ status }) => status.kind === "running");
   if (running.length === 0) return;
   const told = sessionManager
     .getBranch()
@@ -13,7 +13,7 @@ export async function noticeDetachedHere(engine: Engine, { sessionManager }: Ext
         ? ((entry.details as NoticeDetails | undefined)?.taskIds ?? [])
         : [],
     );
-  for (const entry of running.filter(({ record }) => !told.includes(record.poolId)).reverse()) {
-    mention(engine, taskFromEntry(engine, entry), "detached-here");
+  for (const task of running.filter(({ id }) => !told.includes(id)).reverse()) {
+    engine.notices.tellWithNextRequest(task, "detached-here");
   }
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Batch, isSummaryKind, isUsersTask, type ReadyNotice } from "../../engine/index.ts";
+import { type Batch, isSummaryKind, type ReadyNotice } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { NOTICE_TYPE, type NoticeDetails, type NoticeItem } from "../../wording/chat-details.ts";
 import { fenceFor } from "../../wording/fence.ts";
@@ -52,7 +52,7 @@ function partsOf(due: readonly ReadyNotice[], word: typeof wording): Part[] {
   const groups = Map.groupBy(due, (notice) => (isSummaryKind(notice.kind) ? notice.kind : notice));
   return [...groups].map(([key, notices]) => {
     if (typeof key !== "string") return { notice: key, notices, words: word(key), command: key.task.spec.command };
-    const tasks = notices.map(({ task }) => task);
+    const tasks = notices.map(({ task }) => task.facts);
     return { notice: notices[0] as ReadyNotice, notices, words: summaryWords(key, tasks), command: "" };
   });
 }
@@ -89,7 +89,7 @@ export function composeMessage(due: readonly ReadyNotice[], showsOutput = true):
       headline,
       outputAt: content.length + outputAt,
       outputLength,
-      ...(kind === "ended" && isUsersTask(task) && { isRepeat: true }),
+      ...(kind === "ended" && task.facts.isUsers && { isRepeat: true }),
     });
     content += text;
   }

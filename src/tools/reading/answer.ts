@@ -1,4 +1,4 @@
-import { hasEnded, markRead, readNewest, readPosition, type Task, type TaskState } from "../../engine/index.ts";
+import type { Task, TaskFacts } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { lastBytes } from "../../streams/text/clip.ts";
 import { encodingWords, gapWords } from "../../wording/log.ts";
@@ -8,7 +8,7 @@ import { missingReason } from "./failure.ts";
 
 export interface Answer {
   /** As it was before the read, so a finished task's output is its final output. */
-  readonly state: TaskState;
+  readonly facts: TaskFacts;
   readonly output: string;
   readonly caption?: string | undefined;
   readonly footer?: string | undefined;
@@ -23,17 +23,16 @@ export const skippedWords = (bytes: number): string | undefined =>
   bytes > 0 ? `[Skipped ${bytes} earlier bytes; bash_output reads them with fromLine or digest.]` : undefined;
 
 /** A result that holds both the end state and the final output makes the notice needless. */
-export function markEndShown({ engine }: ToolContext, call: ToolCall, task: Task, state: TaskState): void {
-  if (call.isDirect && hasEnded(state)) engine.attention.dispatch({ type: "endShown", task, at: engine.clock.now() });
+export function markEndShown({ engine }: ToolContext, call: ToolCall, task: Task, facts: TaskFacts): void {
+  if (call.isDirect && facts.hasEnded) engine.reads.markShown(task, "end");
 }
 
 /** What is new since the model last read: a program's screen if it draws one, otherwise the newest lines. */
 export async function takeAnswer(context: ToolContext, call: ToolCall, task: Task): Promise<Answer> {
-  const { state } = task;
-  const screen = task.execution?.screen;
+  const { facts, screen } = task;
   try {
-    const { cursor, wasTruncated } = await readPosition(context.engine, task);
-    const page = await readNewest(task, { ...PAGE, from: cursor, eager: true });
+    const { cursor, wasTruncated } = await context.engine.reads.position(task);
+    const page = await task.output.newest({ ...PAGE, from: cursor, eager: true });
     await screen?.drawn();
     const isPainted = screen?.isPainted;
     const output = isPainted ? lastBytes(screen.text(), PAGE.maxBytes) : page.text;
@@ -41,20 +40,20 @@ export async function takeAnswer(context: ToolContext, call: ToolCall, task: Tas
       ? "[Some output has left the screen; bash_output with fromLine has it.]"
       : undefined;
     screen?.markRead();
-    await markRead(context.engine, task, page.next, page.skipped > 0);
-    markEndShown(context, call, task, state);
+    await context.engine.reads.markRead(task, page.next, page.skipped > 0);
+    markEndShown(context, call, task, facts);
     if (!isPainted) {
       const caption = wasTruncated ? TRUNCATED : undefined;
-      const reason = page.skipped > 0 && call.isDirect && (await missingReason(task, state, output));
+      const reason = page.skipped > 0 && call.isDirect && (await missingReason(task, facts, output));
       const footer = footerOf(gapWords(page.gap), skippedWords(page.skipped), encodingWords(task.log, output), reason);
-      return { state, output, caption, footer, skipped: page.skipped + (page.gap?.bytes ?? 0) };
+      return { facts, output, caption, footer, skipped: page.skipped + (page.gap?.bytes ?? 0) };
     }
     // The emulator leaves out bytes that it cannot decode, so the log has to tell.
     const footer = footerOf(lost, encodingWords(task.log, page.text));
     const { row, column } = screen.cursor;
     const place = screen.isFullScreen ? ` (cursor at row ${row}, column ${column})` : "";
-    return { state, output, caption: `Screen${place}:${output ? "" : " (nothing new)"}`, footer, skipped: 0 };
+    return { facts, output, caption: `Screen${place}:${output ? "" : " (nothing new)"}`, footer, skipped: 0 };
   } catch (error) {
-    return { state, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0, isUnavailable: true };
+    return { facts, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0, isUnavailable: true };
   }
 }

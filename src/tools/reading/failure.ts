@@ -1,5 +1,4 @@
-import { lastValueFrom } from "rxjs";
-import { digestOf, hasFailed, statusOf, type Task, type TaskState } from "../../engine/index.ts";
+import type { Task, TaskFacts } from "../../engine/index.ts";
 import { isTrouble } from "../../streams/digest/trouble.ts";
 
 /** A digest's line without its line number. */
@@ -14,8 +13,8 @@ export function lackedBy(shown: string, digest: string): string | undefined {
 }
 
 /** Why a task failed, for a result that reports the failure but whose `shown` output does not say why. */
-export async function missingReason(task: Task, state: TaskState, shown: string): Promise<string | undefined> {
-  if (!hasFailed(statusOf(state))) return undefined;
-  const found = await lastValueFrom(digestOf(task, {})).catch(() => undefined);
+export async function missingReason(task: Task, facts: TaskFacts, shown: string): Promise<string | undefined> {
+  if (!facts.hasFailed) return undefined;
+  const found = await task.output.digest().catch(() => undefined);
   return lackedBy(shown, found?.text ?? "");
 }

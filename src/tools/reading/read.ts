@@ -1,19 +1,4 @@
-import { lastValueFrom } from "rxjs";
-import {
-  countLogLines,
-  digestOf,
-  endNews,
-  hasEnded,
-  linesBetween,
-  markRead,
-  offsetOfLine,
-  readNewest,
-  readOldest,
-  readPosition,
-  readTail,
-  resultSize,
-  type Task,
-} from "../../engine/index.ts";
+import { resultSize, type Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import type { LineMatcher } from "../../streams/text/line-matcher.ts";
 import { encodingWords, gapWords } from "../../wording/log.ts";
@@ -52,13 +37,13 @@ export async function readUnread(
   latest: boolean,
   { filter, eager }: ReadHow,
 ): Promise<Reading> {
-  const { cursor, wasTruncated } = await readPosition(engine, task);
+  const { cursor, wasTruncated } = await engine.reads.position(task);
   const caption = wasTruncated ? TRUNCATED : undefined;
   const options = { ...PAGE, from: cursor, filter, eager };
-  const page = await (latest ? readNewest(task, options) : readOldest(task, options));
+  const page = await (latest ? task.output.newest(options) : task.output.oldest(options));
   const hasMoved = page.next.offset !== options.from.offset;
-  await markRead(engine, task, page.next, Boolean(filter) || ("skipped" in page && page.skipped > 0));
-  if (!("more" in page && page.more)) task.execution?.screen?.markRead();
+  await engine.reads.markRead(task, page.next, Boolean(filter) || ("skipped" in page && page.skipped > 0));
+  if (!("more" in page && page.more)) task.screen?.markRead();
   const empty = filter && hasMoved ? "(no new output matches the filter)" : "(no new output)";
   // A progress bar never stands still long enough to be shown, and its task would look hung.
   const redrawing = page.redrawing && `[Still being redrawn: ${oneLine(page.redrawing)}]`;
@@ -80,14 +65,14 @@ export async function readUnread(
 export async function readFromLine(task: Task, wanted: number, filter: LineMatcher | undefined): Promise<Reading> {
   const gap = await task.log.gapAt(0);
   const fromLine = Math.max(wanted, gap?.nextLine ?? 1);
-  const offset = await offsetOfLine(task, fromLine);
+  const offset = await task.output.offsetOfLine(fromLine);
   if (offset === undefined) {
-    const count = await countLogLines(task);
+    const count = await task.output.lineCount();
     return { output: "", empty: `(no line ${fromLine}: the log has ${plural(count, "line")})`, showsEnd: false };
   }
   const from = { offset, skip: 0 };
-  const { text: output, more, remaining, next } = await readOldest(task, { ...PAGE, from, filter, eager: true });
-  const nextLine = more && fromLine + Math.max(1, await linesBetween(task, offset, next.offset));
+  const { text: output, more, remaining, next } = await task.output.oldest({ ...PAGE, from, filter, eager: true });
+  const nextLine = more && fromLine + Math.max(1, await task.output.linesBetween(offset, next.offset));
   const rest = more && `[More remaining: ${remaining} bytes. Go on with fromLine ${nextLine}.]`;
   const footer = footerOf(fromLine > wanted && gapWords(gap), encodingWords(task.log, output), rest);
   const empty = filter ? "(no line matches the filter)" : "(no output)";
@@ -102,10 +87,10 @@ export async function readLast(
   { filter }: ReadHow,
 ): Promise<Reading> {
   const size = { maxLines: Math.min(count, PAGE.maxLines), maxBytes: PAGE.maxBytes };
-  const { cursor } = await readPosition(engine, task);
-  const page = await readNewest(task, { ...size, from: { offset: 0, skip: 0 }, filter, eager: true });
-  await markRead(engine, task, page.next, Boolean(filter) || page.skipped > cursor.offset);
-  task.execution?.screen?.markRead();
+  const { cursor } = await engine.reads.position(task);
+  const page = await task.output.newest({ ...size, from: { offset: 0, skip: 0 }, filter, eager: true });
+  await engine.reads.markRead(task, page.next, Boolean(filter) || page.skipped > cursor.offset);
+  task.screen?.markRead();
   return {
     output: page.text,
     footer: encodingWords(task.log, page.text),
@@ -115,20 +100,20 @@ export async function readLast(
 }
 
 export async function readDigest(task: Task): Promise<Reading> {
-  const { text: output } = await lastValueFrom(digestOf(task, {}));
+  const { text: output } = await task.output.digest();
   const footer = footerOf(gapWords(await task.log.gapAt(0)), encodingWords(task.log, output));
   return { output, empty: "(no output)", footer, showsEnd: true, isSummary: true };
 }
 
 /** What a notice would say, if much is unread. It leaves the position where it is. */
 export async function readSummary({ engine }: ToolContext, task: Task): Promise<Reading | undefined> {
-  const { cursor } = await readPosition(engine, task);
-  const { more, remaining, next } = await readOldest(task, { ...SMALL_READ, from: cursor, eager: true });
+  const { cursor } = await engine.reads.position(task);
+  const { more, remaining, next } = await task.output.oldest({ ...SMALL_READ, from: cursor, eager: true });
   if (!more) return undefined;
   const size = resultSize(engine.settings);
-  const news = hasEnded(task.state) ? await lastValueFrom(endNews(task, size)) : undefined;
+  const news = task.facts.hasEnded ? (await engine.notices.endOf(task)).news : undefined;
   const output =
-    news?.output ?? (await readTail(task, { maxLines: size.noticeLines, maxBytes: size.noticeBytes })).text;
+    news?.output ?? (await task.output.tail({ maxLines: size.noticeLines, maxBytes: size.noticeBytes })).text;
   const unread = remaining + next.offset + next.skip - cursor.offset - cursor.skip;
   const caption = news?.form === "digest" ? "A digest:" : "Last lines:";
   const footer = footerOf(

@@ -1,23 +1,24 @@
-import { awaitTask, hasEnded, markRead, placeOf, resultSize, type Task, verdictKnown } from "../../engine/index.ts";
+import { logRangeOfChange, resultSize, type Task } from "../../engine/index.ts";
 import type { Round } from "../../streams/index.ts";
 import { roundOutput, roundWords, silenceWords } from "../../wording/round.ts";
+import { shapeOf } from "../../wording/shape.ts";
 import { duration, label, portWords, stateWords } from "../../wording/task.ts";
 import type { ToolCall, ToolContext } from "../calls/call.ts";
-import { newestRound, type Reply, roundShape, shapeOf } from "../calls/reply.ts";
+import { newestRound, type Reply, roundShape } from "../calls/reply.ts";
 
 /** The output that goes with a verdict. Reading goes on after the round, or at its start if some of it was left out. */
 export async function takeRound(
-  { engine, settings }: ToolContext,
+  { engine }: ToolContext,
   call: ToolCall,
   task: Task,
   round: Round,
   movesPosition = true,
 ): Promise<string> {
-  const isAllSaid = round.verdict === "passed" || round.end - round.start <= resultSize(settings).noticeBytes;
+  const isAllSaid = round.verdict === "passed" || round.end - round.start <= resultSize(engine.settings).noticeBytes;
   const offset = isAllSaid ? round.end : round.start;
-  if (movesPosition && offset > engine.bookmark(task).cursor.offset)
-    await markRead(engine, task, { offset, skip: 0 }, true);
-  if (call.isDirect) engine.attention.dispatch({ type: "roundShown", task, round });
+  if (movesPosition && offset > engine.reads.bookmark(task).cursor.offset)
+    await engine.reads.markRead(task, { offset, skip: 0 }, true);
+  if (call.isDirect) engine.reads.markShown(task, round);
   return roundOutput(round);
 }
 
@@ -53,23 +54,24 @@ export async function awaitVerdict(
 ): Promise<Reply | undefined> {
   const { engine, messages } = context;
   const startedAt = engine.clock.now();
-  const found = await awaitTask(task, [verdictKnown(task, engine)], { ms, abort: call.signal, messages });
+  const found = await engine.wait.forVerdict(task, { ms, abort: call.signal, messages });
   const { state } = task;
-  if (hasEnded(state)) return undefined;
+  if (task.facts.hasEnded) return undefined;
   // At the time limit a round may have ended, though the task never came to rest.
   const isFreshAnyway = found.kind === "late" && !state.openRound && newestRound(engine, task)?.fresh === true;
   const { round, fresh } = found.kind === "verdict" ? found : { round: state.round, fresh: isFreshAnyway };
-  const data = { ...shapeOf(task), output: round?.text ?? "", round: roundShape({ round, fresh }) };
+  const data = { ...shapeOf(task.facts), output: round?.text ?? "", round: roundShape({ round, fresh }) };
   const down = listeningWords(task, round);
-  if (state.outage && call.isDirect) engine.attention.dispatch({ type: "outageShown", task });
+  if (state.outage && call.isDirect) engine.reads.markShown(task, "outage");
   const output = round && (await takeRound(context, call, task, round, movesPosition));
   if (round && fresh) return { headline: `${label(task)}: ${roundWords(round)}.${down}`, output, data };
 
   const { lastEdit } = engine.attention.state.changes;
-  const followsEdit = found.kind === "verdict" && lastEdit && round && round.start >= placeOf(lastEdit, task).from;
+  const followsEdit =
+    found.kind === "verdict" && lastEdit && round && round.start >= logRangeOfChange(lastEdit, task).from;
   const older = round && `The older verdict${followsEdit ? ", from after your last edit" : ""}: ${roundWords(round)}.`;
   const stale = staleWords(context, task, found.kind, engine.clock.now() - startedAt);
-  const headline = `${label(task)}: ${stateWords(state)}, ${stale}.${down}`;
+  const headline = `${label(task)}: ${stateWords(task.facts)}, ${stale}.${down}`;
   return {
     headline,
     advice: [

@@ -1,4 +1,4 @@
-import { awaitTask, type Engine, hasEnded, type Plan } from "../../engine/index.ts";
+import { awaitTask, type Engine, type Plan } from "../../engine/index.ts";
 
 const CHECK_MS = 10_000;
 
@@ -15,7 +15,7 @@ export async function providerWorks(
   const { task, launched } = engine.run({ command: "true", cwd }, () => plan);
   await launched.then(() => awaitTask(task, [], { ms: CHECK_MS, abort })).catch(() => {});
   const { status } = task;
-  if (!hasEnded(task.state)) await engine.stop(task, { reason: "timed out", signal: "SIGKILL" }).catch(() => {});
+  if (!task.facts.hasEnded) await engine.stop(task, { reason: "timed out", signal: "SIGKILL" }).catch(() => {});
   // A lost link would otherwise keep it in the engine's care.
   task.dispatch({ type: "abandoned" });
   engine.discard(task);

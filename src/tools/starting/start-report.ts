@@ -1,22 +1,13 @@
-import { concatMap, filter, merge, type Observable, takeUntil, tap } from "rxjs";
+import { concatMap, filter, tap } from "rxjs";
 import {
   awaitedPattern,
-  awaitTask,
   becomesReady,
-  findPorts,
-  firstVerdict,
-  hasEnded,
-  hasFailed,
   httpStatus,
   isInLog,
-  killReasonOf,
   parseEndpoint,
-  questionAsked,
   SERVER_WAIT_MS,
-  sign,
-  statusOf,
   type Task,
-  type VerdictSign,
+  type TaskFacts,
 } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
@@ -24,6 +15,7 @@ import { oneLine } from "../../streams/text/clean.ts";
 import { logLimitWords } from "../../wording/log.ts";
 import { waitingWords } from "../../wording/prompt.ts";
 import { MAYBE_SILENT, roundWords } from "../../wording/round.ts";
+import { shapeOf } from "../../wording/shape.ts";
 import {
   appeared,
   mayHaveAppeared,
@@ -31,13 +23,12 @@ import {
   neverAppeared,
   notWatchingWords,
   waitingFor,
-  wallSeconds,
 } from "../../wording/start.ts";
-import { label, portWords, stateWords } from "../../wording/task.ts";
+import { andPorts, label, portWords, stateAndTime } from "../../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "../calls/call.ts";
-import { type Reply, roundShape, statusFields } from "../calls/reply.ts";
+import { type Reply, roundShape } from "../calls/reply.ts";
 import { promotions } from "../foreground/promotion.ts";
-import { type Answer, takeAnswer } from "../reading/answer.ts";
+import { takeAnswer } from "../reading/answer.ts";
 import { takeRound } from "../reading/verdict.ts";
 
 const LEAVING_MS = 500;
@@ -47,77 +38,43 @@ export interface StartReply extends Reply {
   readonly data: { readonly output: string } & Record<string, unknown>;
 }
 
-/** The signs that a start can return at, which the engine's readiness policy puts in the task's state. */
-function signsOf(
-  { engine }: ToolContext,
-  task: Task,
-): Observable<VerdictSign | { kind: "ready" | "crashed" | "started" | "late" }> {
-  const { spec } = task;
-  if (!becomesReady(spec)) return sign("started", task.launched);
-  const ready = task.when(({ ready, readyUnknown }) => Boolean(ready ?? readyUnknown));
-  const failed = task.when(({ round }) => round?.verdict === "failed");
-  const late = task.launched.pipe(
-    filter(() => Boolean(spec.server || spec.watcher)),
-    concatMap(() => task.clock.after(SERVER_WAIT_MS)),
-  );
-  const up = spec.watcher
-    ? merge(ready, failed).pipe(concatMap(() => firstVerdict(task, engine)))
-    : sign("ready", ready);
-  const crashed = sign(
-    "crashed",
-    task.when(({ outage }) => outage !== undefined && !spec.watcher),
-  );
-  // The text may be in the very last output, which is read as the task ends.
-  return merge(up, crashed, sign("late", late)).pipe(takeUntil(task.ended));
-}
-
-async function notReadyWords({ spec, state }: Task): Promise<string> {
+async function notReadyWords({ spec, ports }: TaskFacts): Promise<string> {
   const endpoint = spec.ready && parseEndpoint(spec.ready);
   if (!spec.server) return "and its first round has not ended";
-  if (!endpoint) return state.ports.length > 0 ? portWords(state.ports) : "and listens on no port";
+  if (!endpoint) return ports.length > 0 ? portWords(ports) : "and listens on no port";
   const status = await httpStatus(endpoint);
-  const elsewhere = state.ports.length > 0 && !status ? `; it is ${portWords(state.ports)}` : "";
+  const elsewhere = ports.length > 0 && !status ? `; it is ${portWords(ports)}` : "";
   const what = endpoint.url ? oneLine(spec.ready ?? "") : `port ${endpoint.port}`;
   return `and ${what} ${status ? `answers ${status}` : "does not answer"}${elsewhere}`;
 }
 
-async function runningWords(task: Task, sign: string): Promise<string> {
-  const { spec, state } = task;
-  const pattern = awaitedPattern(spec);
-  const listening = state.ports.length > 0 ? `, ${portWords(state.ports)}` : "";
-  if (task.status.kind === "waiting") return waitingFor(task);
-  if (sign === "promoted") return movedToBackground(task);
-  if (state.outage) return `Task ${label(task)} is running, but shows a failure and is not listening.`;
-  if (sign === "late" && !(state.ready && spec.server)) {
-    return `Task ${label(task)} is still running after ${SERVER_WAIT_MS / 1000} s, ${await notReadyWords(task)}.`;
+async function runningWords(facts: TaskFacts, waitEnd: string): Promise<string> {
+  const { spec, standing, status, location } = facts;
+  const [pattern, who] = [awaitedPattern(spec), label(facts)];
+  if (status.kind === "waiting") return waitingFor(facts);
+  if (waitEnd === "promoted") return movedToBackground(facts);
+  if (standing.outage) return `Task ${who} is running, but shows a failure and is not listening.`;
+  if (waitEnd === "late" && !(standing.isReady && spec.server)) {
+    return `Task ${who} is still running after ${SERVER_WAIT_MS / 1000} s, ${await notReadyWords(facts)}.`;
   }
-  if (pattern && state.ready)
-    return `${appeared(pattern, task.runtimeMs)}; it keeps running as task ${label(task)}${listening}.`;
-  const blind = spec.server && task.location && !spec.ready ? " Its ports cannot be seen from here." : "";
-  return `Task ${label(task)} is running${listening}.${blind}`;
+  if (pattern && standing.isReady)
+    return `${appeared(pattern, facts.runtimeMs)}; it keeps running as task ${who}${andPorts(facts)}.`;
+  const blind = spec.server && location && !spec.ready ? " Its ports cannot be seen from here." : "";
+  return `Task ${who} is running${andPorts(facts)}.${blind}`;
 }
 
-function dataOf(task: Task, answer?: Answer): StartReply["data"] {
-  const waiting = task.status.kind === "waiting" ? task.status : undefined;
-  const status = answer ? statusOf(answer.state) : waiting;
-  return {
-    output: answer?.output ?? "",
-    truncated: Boolean(answer?.skipped),
-    ...(status && statusFields(status)),
-    wall_time_seconds: wallSeconds(task.runtimeMs),
-    task_id: task.id,
-    pool_id: task.poolId,
-    ports: answer?.state.ports.length ? answer.state.ports : undefined,
-  };
+function dataOf(facts: TaskFacts, { output = "", skipped = 0 } = {}): StartReply["data"] {
+  const { name: _name, location: _location, left_processes: _left, ...shape } = shapeOf(facts);
+  return { output, truncated: skipped > 0, ...shape };
 }
 
 /** Pi aborts the call for a quit or a switch as it does for Esc, and only afterwards says that the session ends. */
 function killUnlessLeaving({ engine }: ToolContext, task: Task): void {
   const kill = engine.clock.after(LEAVING_MS).pipe(
-    filter(() => !engine.isClosed && !hasEnded(task.state)),
+    filter(() => !engine.isClosed && !task.facts.hasEnded),
     concatMap(() => engine.stop(task, { reason: "killed by user", signal: "SIGKILL" })),
-    filter(() => hasEnded(task.state)),
-    tap(() => engine.attention.dispatch({ type: "endShown", task, at: engine.clock.now() })),
+    filter(() => task.facts.hasEnded),
+    tap(() => engine.reads.markShown(task, "end")),
   );
   guarded(kill, "abort", engine.logError);
 }
@@ -144,39 +101,44 @@ export async function reportStart(
   const { spec } = task;
   const pattern = awaitedPattern(spec);
   const started = (): StartReply => ({
-    headline: task.status.kind === "waiting" ? waitingFor(task) : `Started background task ${label(task)}.`,
+    headline: task.status.kind === "waiting" ? waitingFor(task.facts) : `Started background task ${label(task)}.`,
     advice: adviceOnStart(context, call, task),
-    data: dataOf(task),
+    // It may have ended already, and that is for its notice to say.
+    data:
+      task.status.kind === "waiting"
+        ? dataOf(task.facts)
+        : { ...dataOf(task.facts), state: undefined, exit_code: undefined, reason: undefined },
   });
-  if (atOnce || (!becomesReady(spec) && task.execution)) return started();
+  if (atOnce || (!becomesReady(spec) && task.facts.hasRun)) return started();
 
-  const found = await awaitTask(task, [signsOf(context, task), questionAsked(task, engine)], {
+  const found = await engine.wait.forStart(task, {
     abort: call.signal,
     promotions: promotions(context, call, task).pipe(
-      filter((by) => by !== "timer" || Boolean(pattern) || !task.execution),
+      filter((by) => by !== "timer" || Boolean(pattern) || !task.facts.hasRun),
     ),
   });
   if (found.kind === "started") return started();
   let interruption = found.kind === "aborted" ? await abort(context, task) : undefined;
-  if (spec.server && !interruption) await findPorts(task).catch(() => []);
-  if (task.state.outage && call.isDirect) engine.attention.dispatch({ type: "outageShown", task });
+  if (spec.server && !interruption) await engine.inspect(task);
+  if (task.facts.standing.outage && call.isDirect) engine.reads.markShown(task, "outage");
 
-  if (found.kind === "verdict" && found.round && !hasEnded(task.state)) {
-    const headline = `${(await runningWords(task, found.kind)).replace(/\.$/, "")}; ${roundWords(found.round)}.`;
+  if (found.kind === "verdict" && found.round && !task.facts.hasEnded) {
+    const headline = `${(await runningWords(task.facts, found.kind)).replace(/\.$/, "")}; ${roundWords(found.round)}.`;
     const output = await takeRound(context, call, task, found.round);
     const data = {
-      ...dataOf(task, { state: task.state, output: found.round.text, skipped: 0 }),
+      ...dataOf(task.facts, { output: found.round.text }),
       round: roundShape(found),
     };
     return { headline, advice: adviceOnStart(context, call, task), output, data };
   }
 
   const answer = await takeAnswer(context, call, task);
-  const { state, output, footer } = answer;
-  const wasSeen = state.ready !== undefined || (pattern && hasEnded(state) && (await isInLog(task, pattern, 0)));
+  const { facts, output, footer } = answer;
+  const wasSeen = facts.standing.isReady || (pattern && facts.hasEnded && (await isInLog(task, pattern, 0)));
   const notSeen = answer.isUnavailable ? mayHaveAppeared : neverAppeared;
-  const missed = pattern && !wasSeen && task.execution ? (state.readyUnknown ?? notSeen(pattern)) : undefined;
-  if (hasEnded(state) && killReasonOf(state) === "timed out" && spec.timeout) {
+  const missed =
+    pattern && !wasSeen && task.facts.hasRun ? (facts.standing.readyUnknown ?? notSeen(pattern)) : undefined;
+  if (facts.hasEnded && facts.killReason === "timed out" && spec.timeout) {
     interruption ??= `Command timed out after ${spec.timeout} seconds`;
   }
   if (interruption) {
@@ -184,32 +146,28 @@ export async function reportStart(
     throw new Error([output.trimEnd(), footer, interruption, remarks].filter(Boolean).join("\n\n"));
   }
 
-  const body = { output: output || (answer.caption ? "" : "(no output)"), footer, data: dataOf(task, answer) };
-  if (!hasEnded(state)) {
+  const body = { output: output || (answer.caption ? "" : "(no output)"), footer, data: dataOf(facts, answer) };
+  if (!facts.hasEnded) {
     const silent = spec.watcher && !spec.server && found.kind === "late" && task.log.written() === 0 && MAYBE_SILENT;
-    const advice = [missed, silent, waitingWords(task, output), adviceOnStart(context, call, task)]
-      .filter(Boolean)
-      .join(" ");
-    const shown = state.outage && answer.skipped > 0 ? { output: state.outage.output } : {};
+    const advice = [missed, silent, waitingWords(task.facts, output), adviceOnStart(context, call, task)];
+    const shown = facts.standing.outage && answer.skipped > 0 ? { output: facts.standing.outage.output } : {};
     return {
       ...body,
       ...shown,
-      headline: await runningWords(task, found.kind),
+      headline: await runningWords(task.facts, found.kind),
       advice,
       caption: answer.caption ?? "Output so far:",
     };
   }
   return {
     ...body,
-    headline: `Task ${label(task)} ${stateWords(state, task.runtimeMs)}.`,
+    headline: `Task ${label(task)} ${stateAndTime(task.facts)}.`,
     advice: [
       missed ?? (pattern && wasSeen && `${appeared(pattern, task.runtimeMs)}.`),
       logLimitWords(task),
-      notWatchingWords(task),
-    ]
-      .filter(Boolean)
-      .join(" "),
+      notWatchingWords(task.facts),
+    ],
     caption: answer.caption,
-    isError: hasFailed(state.outcome) || state.outcome.kind === "disconnected",
+    isError: facts.hasFailed || facts.status.kind === "disconnected",
   };
 }

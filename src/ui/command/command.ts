@@ -1,15 +1,13 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { isAlive, isPoolId, type KillSignal } from "../../engine/index.ts";
+import { isPoolId, type KillSignal, RESERVED_NAMES, type Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { keepingAlive } from "../../streams/time.ts";
-import { detachedNamed, findTask, RESERVED_VERBS } from "../../wording/names.ts";
-import { label, plural } from "../../wording/task.ts";
-import type { UiContext } from "../context.ts";
+import { label, plural, unknownTaskError } from "../../wording/task.ts";
 import { openPanel } from "../panel.ts";
-import { killForUser, restartForUser } from "../parts/actions.ts";
-import { type ListItem, listedTask, poolItem, taskItem } from "../parts/list-item.ts";
-import { confirmKill, everyChoice, listByDialogs, pick, tailOf, tell } from "./dialogs.ts";
+import { killForUser, listedTask, restartForUser } from "../parts/listing.ts";
+import type { UiContext } from "../parts/view.ts";
+import { confirmKill, everyTask, listByDialogs, pick, tailOf, tell } from "./dialogs.ts";
 import { parseRun, splitSignal, splitTasks } from "./operands.ts";
 import { up } from "./up.ts";
 import { helpText, VERBS } from "./verbs.ts";
@@ -23,13 +21,15 @@ const isTask =
   (id: string): boolean =>
     listedTask(engine, id) !== undefined;
 
-async function find(context: UiContext, id: string): Promise<ListItem> {
+async function find(context: UiContext, id: string): Promise<Task> {
   const { engine } = context;
   const poolId = id.toLowerCase();
-  const other = isPoolId(poolId) && (await everyChoice(context)).find(({ item }) => item.id === poolId);
-  if (other) return other.item;
-  const named = await detachedNamed(engine, id);
-  return named ? poolItem(named) : taskItem(listedTask(engine, id) ?? findTask(engine, id));
+  const other = isPoolId(poolId)
+    ? (await engine.others.pool()).tasks.find((task) => task.id === poolId)
+    : await engine.others.named(id);
+  const task = other ?? listedTask(engine, id) ?? engine.tasks.get(id);
+  if (!task) throw unknownTaskError(id, engine.tasks.all);
+  return task;
 }
 
 const findOrPick = async (
@@ -37,7 +37,7 @@ const findOrPick = async (
   ctx: ExtensionContext,
   id: string,
   title: string,
-): Promise<ListItem | undefined> => (id ? find(context, id) : pick(ctx, title, await everyChoice(context)));
+): Promise<Task | undefined> => (id ? find(context, id) : pick(ctx, title, await everyTask(context.engine)));
 
 const list: Subcommand = (context, ctx) =>
   ctx.mode === "tui" ? openPanel(context, ctx, { view: "list" }) : listByDialogs(context, ctx);
@@ -59,8 +59,8 @@ const attach: Subcommand = async (context, ctx, id) => {
 
 /** Other sessions' detached tasks are left alone. */
 async function killAll(context: UiContext, signal: KillSignal | undefined): Promise<string> {
-  const alive = context.engine.tasks.forUser.filter(({ state }) => isAlive(state));
-  const results = await Promise.all(alive.map((task) => killForUser(context, taskItem(task), signal)));
+  const alive = context.engine.tasks.forUser.filter(({ facts }) => facts.isAlive);
+  const results = await Promise.all(alive.map((task) => killForUser(context.engine, task, signal)));
   return results.join("\n") || "Nothing is running.";
 }
 
@@ -73,9 +73,9 @@ const kill: Subcommand = async (context, ctx, rest) => {
     const { id, signal } = splitSignal(rest, isTask(context));
     if (/^(--)?all$/i.test(id) && !isTask(context)(id)) return tell(ctx, await killAll(context, signal));
     const hint = /^all$/i.test(id) ? ' That is the task named "all". /bg kill --all stops every task.' : "";
-    return tell(ctx, (await killForUser(context, await find(context, id), signal)) + hint);
+    return tell(ctx, (await killForUser(context.engine, await find(context, id), signal)) + hint);
   }
-  const alive = (await everyChoice(context)).filter(({ item }) => item.isAlive());
+  const alive = (await everyTask(context.engine)).filter(({ facts }) => facts.isAlive);
   const item = await pick(ctx, "Kill which task?", alive, "Nothing is running.");
   if (item) await confirmKill(context, ctx, item);
 };
@@ -83,12 +83,13 @@ const kill: Subcommand = async (context, ctx, rest) => {
 const restart: Subcommand = async (context, ctx, id) => {
   if (!ctx.hasUI) return tell(ctx, "Without a UI, /bg restarts nothing.");
   const item = await findOrPick(context, ctx, id, "Restart which task?");
-  if (item) tell(ctx, await restartForUser(context, item, ctx));
+  if (item) tell(ctx, (await restartForUser(context.engine, item)).words);
 };
 
 const run: Subcommand = async (context, ctx, rest) => {
-  const spec = parseRun(rest);
-  tell(ctx, `Started ${label(await context.run(spec, ctx))}: ${oneLine(spec.command)}`);
+  const { task, launched } = context.engine.start({ ...parseRun(rest), cwd: ctx.cwd }, { startedBy: "user" });
+  await launched;
+  tell(ctx, `Started ${label(task)}: ${oneLine(task.spec.command)}`);
 };
 
 const now: Subcommand = async ({ engine }, ctx) => {
@@ -121,7 +122,7 @@ const SUBCOMMANDS: Record<keyof typeof VERBS, Subcommand> = {
 async function dispatch(context: UiContext, line: string, ctx: ExtensionContext): Promise<void> {
   const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(line || "list") ?? [];
   const verb = word.toLowerCase().replace(/^--/, "");
-  const isVerb = RESERVED_VERBS.includes(word.toLowerCase()) || (Object.hasOwn(VERBS, verb) && !isTask(context)(line));
+  const isVerb = RESERVED_NAMES.includes(word.toLowerCase()) || (Object.hasOwn(VERBS, verb) && !isTask(context)(line));
   if (isVerb) return SUBCOMMANDS[verb as keyof typeof VERBS](context, ctx, rest);
   await find(context, splitTasks(line, isTask(context))[0] ?? line).catch((error) => {
     throw new Error(`${messageOf(error)} The verbs are ${Object.keys(VERBS).join(", ")}.`);

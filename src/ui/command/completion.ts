@@ -1,9 +1,9 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { type Engine, isAlive, KILL_SIGNALS } from "../../engine/index.ts";
+import { type Engine, KILL_SIGNALS } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { statusWords } from "../../wording/task.ts";
-import type { UiContext } from "../context.ts";
-import { listedTask, tasksInOrder } from "../parts/list-item.ts";
+import { listedTask, tasksInOrder } from "../parts/listing.ts";
+import type { UiContext } from "../parts/view.ts";
 import { splitTasks } from "./operands.ts";
 import { RUN_FLAGS, VERBS } from "./verbs.ts";
 
@@ -37,7 +37,7 @@ function candidates(engine: Engine, line: string): AutocompleteItem[] {
           afterFinished,
           KILL_SIGNALS.map((label) => ({ label })),
         );
-      const alive = tasksInOrder(engine).filter(({ state }) => isAlive(state));
+      const alive = tasksInOrder(engine).filter(({ facts }) => facts.isAlive);
       const all = { label: isTask("all") ? "--all" : "all", description: "Every task of this session" };
       return after(afterVerb, [...taskWords(engine, alive), ...(alive.length > 1 ? [all] : [])]);
     }

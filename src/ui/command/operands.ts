@@ -36,10 +36,6 @@ export function parseRun(line: string): Omit<TaskSpec, "cwd"> {
     else options = { ...options, ...SWITCHES[flag] };
   }
   if (!command) throw new Error(`Usage: /bg run [flags] <command>. The flags are ${FLAGS}.`);
-  if (options.detach && (options.stdin || options.watcher)) {
-    const other = options.stdin ? "--pty" : "--watcher";
-    throw new Error(`--detach and ${other} cannot be combined: a detached task's input cannot be held open.`);
-  }
   return { ...options, command };
 }
 

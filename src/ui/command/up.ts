@@ -1,12 +1,12 @@
 // `/bg up`: starts the services that are remembered for this folder.
+
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { detachedHere, inStartOrder, type Service, serviceNamed, servicesHere, type Task } from "../../engine/index.ts";
+import { type Engine, inStartOrder, type Service, serviceNamed, type Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { oneLine } from "../../streams/text/clean.ts";
-import { adoptByName } from "../../wording/names.ts";
 import { argumentsOf, ranOn } from "../../wording/services.ts";
 import { label, plural } from "../../wording/task.ts";
-import type { UiContext } from "../context.ts";
+import type { UiContext } from "../parts/view.ts";
 import { tell } from "./dialogs.ts";
 import { splitTasks } from "./operands.ts";
 
@@ -30,19 +30,20 @@ function chosen(all: readonly Service[], rest: string): readonly Service[] {
 }
 
 /** Starts each in turn, and says what became of it. One that needs others is `waiting` until they are ready. */
-async function startAll(context: UiContext, ctx: ExtensionContext, services: readonly Service[]): Promise<string[]> {
-  const { engine } = context;
+async function startAll(engine: Engine, services: readonly Service[]): Promise<string[]> {
   const started = new Map<Service, Task>();
   async function need(name: string): Promise<Task | undefined> {
     const service = serviceNamed(services, name);
     if (service && !started.has(service)) throw new Error(`It needs ${service.name}, which was not started.`);
-    return service ? started.get(service) : (engine.tasks.holderOf(name) ?? (await adoptByName(engine, name, true)));
+    return service ? started.get(service) : (engine.tasks.holderOf(name) ?? (await engine.adopt(name, true)));
   }
   async function start(service: Service): Promise<string> {
     const names = service.spec.after ?? [];
     const found = await Promise.all(names.map(need));
     const needs = found.filter((task) => task !== undefined);
-    const task = await context.startService(service, needs, ctx);
+    const after = needs.map((need) => ({ name: need.name ?? need.id, task: Promise.resolve(need) }));
+    const { task, launched } = engine.start(service.spec, { startedBy: "user", after, ranAt: service });
+    await launched;
     started.set(service, task);
     const unknown = names.filter((_, index) => !found[index]);
     const order = needs.length > 0 ? `, to run after ${needs.map(label).join(", ")}` : "";
@@ -61,7 +62,7 @@ async function startAll(context: UiContext, ctx: ExtensionContext, services: rea
 
 export async function up(context: UiContext, ctx: ExtensionContext, rest: string): Promise<void> {
   const { engine } = context;
-  const { all, stopped } = await servicesHere(engine, await detachedHere(engine));
+  const { all, stopped } = await engine.others.services((await engine.others.here()).tasks);
   if (all.length === 0) return tell(ctx, NONE);
   const wanted = chosen(all, rest);
   const toStart = inStartOrder(
@@ -72,5 +73,5 @@ export async function up(context: UiContext, ctx: ExtensionContext, rest: string
   const lines = toStart.map((service) => lineOf(service, engine.project)).join("\n");
   if (!ctx.hasUI) return tell(ctx, `${lines}\nWithout a UI, /bg up starts nothing.`);
   if (!(await ctx.ui.confirm(`Start ${plural(toStart.length, "service")}?`, lines))) return;
-  tell(ctx, (await startAll(context, ctx, toStart)).join("\n"));
+  tell(ctx, (await startAll(engine, toStart)).join("\n"));
 }

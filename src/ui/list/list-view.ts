@@ -11,8 +11,7 @@ import {
   tap,
   throttleTime,
 } from "rxjs";
-import type { Engine } from "../../engine/index.ts";
-import { findPorts } from "../../engine/index.ts";
+import type { Engine, Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
@@ -33,7 +32,8 @@ import {
   TOP,
   UP,
 } from "../parts/keys.ts";
-import { killQuestion, type ListItem, poolItem, runningTasks, taskItem, tasksInOrder } from "../parts/list-item.ts";
+import { killQuestion, runningTasks, tasksInOrder } from "../parts/listing.ts";
+import { rowWords, titleOf } from "../parts/look.ts";
 import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
 import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { Preview } from "./preview.ts";
@@ -43,11 +43,11 @@ const CHANGE_MS = 50;
 
 /** Each action that takes a while resolves to a line that says how it went. */
 export interface ListActions {
-  open(item: ListItem): void;
-  attach(item: ListItem): void;
-  kill(item: ListItem): Promise<string>;
-  restart(item: ListItem): Promise<string>;
-  adopt(item: ListItem): Promise<string>;
+  open(item: Task): void;
+  attach(item: Task): void;
+  kill(item: Task): Promise<string>;
+  restart(item: Task): Promise<string>;
+  adopt(item: Task): Promise<string>;
   close(): void;
 }
 
@@ -56,9 +56,9 @@ export class ListView implements View {
   readonly #engine: Engine;
   readonly #host: ViewHost;
   readonly #actions: ListActions;
-  readonly #selections = new Subject<ListItem | undefined>();
+  readonly #selections = new Subject<Task | undefined>();
   readonly #subscription: Subscription;
-  #poolItems: ListItem[] | undefined;
+  #poolItems: readonly Task[] | undefined;
   #selectedId: string | undefined;
   #preview: Preview | undefined;
   #question: Question | undefined;
@@ -95,7 +95,7 @@ export class ListView implements View {
       : [empty];
     const foot = this.#footLines(selected, width);
     const room = height - rows.length - foot.length - 2;
-    const title = selected ? `${theme.bold(selected.title)} ${theme.fg("muted", selected.words())}` : "";
+    const title = selected ? `${theme.bold(titleOf(selected))} ${theme.fg("muted", rowWords(selected.facts))}` : "";
     return padded(
       [
         head,
@@ -111,7 +111,7 @@ export class ListView implements View {
   handleInput(data: string): void {
     const question = this.#question;
     const { items, selected } = this.#listing();
-    const withSelected = (act: (item: ListItem) => void) => (): void => selected && act(selected);
+    const withSelected = (act: (item: Task) => void) => (): void => selected && act(selected);
     if (question) {
       answerQuestion(question, data, () => {
         this.#question = undefined;
@@ -131,17 +131,17 @@ export class ListView implements View {
       [["a"], withSelected((item) => this.#actions.attach(item))],
       [["x"], withSelected((item) => this.#ask(killQuestion(item), item, "kill", "Stopping"))],
       [["r"], withSelected((item) => this.#ask(`Restart ${item.id}?`, item, "restart", "Restarting"))],
-      [["o"], withSelected((item) => item.task || this.#act(item, "adopt", "Adopting"))],
+      [["o"], withSelected((item) => item.facts.stored && this.#act(item, "adopt", "Adopting"))],
     ]);
   }
 
   scroll(rows: number): void {
     const { items, selected } = this.#listing();
-    const index = Math.max(0, Math.min(items.length - 1, items.indexOf(selected as ListItem) + rows));
+    const index = Math.max(0, Math.min(items.length - 1, items.indexOf(selected as Task) + rows));
     this.#selectedId = items[index]?.id;
   }
 
-  select({ id }: ListItem): void {
+  select({ id }: Task): void {
     this.#selectedId = id;
   }
 
@@ -150,11 +150,11 @@ export class ListView implements View {
   }
 
   /** The selection is an id, so it stays on its task as the order changes, and through an adoption. */
-  #listing(): { items: ListItem[]; selected: ListItem | undefined } {
+  #listing(): { items: Task[]; selected: Task | undefined } {
     const own = tasksInOrder(this.#engine);
     const others = this.#poolItems?.filter(({ id }) => !own.some(({ poolId }) => poolId === id)) ?? [];
-    const items = [...own.map(taskItem), ...others];
-    const isSelected = ({ id, task }: ListItem): boolean => [id, task?.poolId ?? id].includes(this.#selectedId ?? "");
+    const items = [...own, ...others];
+    const isSelected = ({ id, poolId = id }: Task): boolean => [id, poolId].includes(this.#selectedId ?? "");
     const selected = items.find(isSelected) ?? items[0];
     // Other sessions' tasks are listed a moment after our own.
     if (this.#poolItems || !this.#selectedId) this.#selectedId = selected?.id;
@@ -168,25 +168,20 @@ export class ListView implements View {
     return every(LIVENESS_MS).pipe(
       startWith(0),
       exhaustMap(async () => {
-        const ports = Promise.allSettled(runningTasks(engine).map((task) => findPorts(task)));
-        const { entries, problems } = await engine.pool();
-        this.#poolItems = entries.map((entry) => poolItem(entry));
-        this.#problems = problems;
-        await ports;
+        const looks = runningTasks(engine).map((task) => engine.inspect(task));
+        const { tasks, problems } = await engine.others.pool();
+        [this.#poolItems, this.#problems] = [tasks, problems];
+        await Promise.all(looks);
         return JSON.stringify([
           problems,
-          entries.map(({ record, status, runtimeMs }) => [
-            record.poolId,
-            status,
-            status.kind === "running" && runtimeMs,
-          ]),
+          tasks.map(({ facts }) => [facts.id, facts.status, facts.hasEnded || facts.runtimeMs]),
         ]);
       }),
       distinctUntilChanged(),
     );
   }
 
-  #footLines(selected: ListItem | undefined, width: number): string[] {
+  #footLines(selected: Task | undefined, width: number): string[] {
     const { theme } = this.#host;
     if (this.#question) return questionLines(this.#question, theme, width);
     const [problem] = this.#problems;
@@ -199,19 +194,19 @@ export class ListView implements View {
     const forSelected: KeyHints = [
       [keyName(CONFIRM), "log"],
       ["x", "kill"],
-      ...(selected?.task ? own : [["o", "adopt"] as const]),
+      ...(selected?.facts.stored ? [["o", "adopt"] as const] : own),
       [keyName(...UP) + keyName(...DOWN), "select"],
     ];
     const keys: KeyHints = [...(selected ? forSelected : []), ["q", "close"]];
     return [rule(statusText && theme.fg("warning", statusText), theme, width), hintsLine(keys, theme, width)];
   }
 
-  #ask(text: string, item: ListItem, action: "kill" | "restart", doing: string): void {
-    if (action === "kill" && !item.isAlive()) this.#message = `${item.id} has already finished.`;
-    else this.#question = { text, command: item.command, onYes: () => this.#act(item, action, doing) };
+  #ask(text: string, item: Task, action: "kill" | "restart", doing: string): void {
+    if (action === "kill" && !item.facts.isAlive) this.#message = `${item.id} has already finished.`;
+    else this.#question = { text, command: item.spec.command, onYes: () => this.#act(item, action, doing) };
   }
 
-  #act(item: ListItem, action: "kill" | "restart" | "adopt", doing: string): void {
+  #act(item: Task, action: "kill" | "restart" | "adopt", doing: string): void {
     this.#message = `${doing} ${item.id}…`;
     void this.#actions[action](item)
       .catch(messageOf)

@@ -1,31 +1,29 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { catchError, concatMap, EMPTY, merge, type Observable, of, tap } from "rxjs";
-import { hasFailed } from "../../engine/index.ts";
+import { catchError, concatMap, EMPTY, merge, type Observable, tap } from "rxjs";
+import type { Task } from "../../engine/index.ts";
 import { digest } from "../../streams/digest/digest.ts";
 import { allLines } from "../log/lines.ts";
 import { Pager } from "../log/pager.ts";
 import { GUTTER, logRows } from "../log/rows.ts";
 import { sourceOf } from "../log/source.ts";
 import { fit, RESET } from "../parts/fit.ts";
-import type { ListItem } from "../parts/list-item.ts";
 import { judgementOf, LINE_NUMBER, mostTelling, SKIPPED, troubleOf } from "../parts/trouble.ts";
 
 /** What the list shows of the selected task: its last lines or, if it failed or is in trouble, the lines that say why. */
 export class Preview {
   readonly changes: Observable<unknown>;
-  readonly #item: ListItem;
+  readonly #item: Task;
   readonly #pager: Pager;
   /** A digest of the log, once the task has failed. */
   #failure = "";
 
-  constructor(item: ListItem) {
+  constructor(item: Task) {
     this.#item = item;
     const source = sourceOf(item);
     this.#pager = new Pager(allLines(source));
-    const ended: Observable<unknown> = item.task?.ended ?? of(0);
-    const failure = ended.pipe(
+    const failure = item.ended.pipe(
       concatMap(() =>
-        hasFailed(item.status()) ? source.read(0).pipe(digest({ beforeLine: Number.MAX_SAFE_INTEGER })) : EMPTY,
+        item.facts.hasFailed ? source.read(0).pipe(digest({ beforeLine: Number.MAX_SAFE_INTEGER })) : EMPTY,
       ),
       tap(({ text }) => {
         this.#failure = text;
@@ -36,12 +34,11 @@ export class Preview {
   }
 
   render(theme: Theme, width: number, height: number): string[] {
-    const { task } = this.#item;
-    const screen = task?.execution?.screen;
+    const { screen, facts } = this.#item;
     if (screen?.isFullScreen) return screen.colouredRows(width - GUTTER).map((row) => fit(` ${row}`, width) + RESET);
     this.#pager.layOut({ width: width - GUTTER, height: Math.max(1, height), wrap: false });
     const showsWholeLog = this.#pager.viewport?.rows[0]?.offset === 0;
-    const cause = this.#failure || (task && troubleOf(task)?.output);
+    const cause = this.#failure || troubleOf(facts)?.output;
     if (!cause || showsWholeLog) return logRows(this.#pager, theme, width);
     return mostTelling(cause, height).map((line) => {
       const number = LINE_NUMBER.exec(line)?.[0] ?? "";

@@ -1,9 +1,9 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
+import type { Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { fill, fit } from "../parts/fit.ts";
-import type { ListItem } from "../parts/list-item.ts";
-import { coloured, markOf } from "../parts/look.ts";
+import { coloured, detailsOf, lookOf, markOf, rowWords, titleOf } from "../parts/look.ts";
 
 const POOL_HEADING = "Detached tasks of other sessions";
 /** The most of the width that the title, the state and the facts may each take. The command gets the rest. */
@@ -11,13 +11,13 @@ const COLUMN_SHARES = [0.3, 0.35, 0.25];
 
 /** At most `height` rows of the list, scrolled so that the selected one shows. */
 export function listRows(
-  items: readonly ListItem[],
-  selected: ListItem | undefined,
+  items: readonly Task[],
+  selected: Task | undefined,
   theme: Theme,
   width: number,
   height: number,
 ): string[] {
-  const firstOther = items.findIndex(({ task }) => !task);
+  const firstOther = items.findIndex(({ facts }) => facts.stored);
   // `undefined` marks the row of the heading above the tasks of other sessions.
   const rows = firstOther < 0 ? items : [...items.slice(0, firstOther), undefined, ...items.slice(firstOther)];
   const at = rows.findIndex((item) => item !== undefined && item === selected);
@@ -26,8 +26,8 @@ export function listRows(
 
   const cells = shown.map((item) => {
     if (!item) return [];
-    const title = item === selected ? theme.bold(theme.fg("accent", item.title)) : item.title;
-    return [title, coloured(item.look(), item.words(), theme), item.facts(theme).join(" ")];
+    const title = item === selected ? theme.bold(theme.fg("accent", titleOf(item))) : titleOf(item);
+    return [title, coloured(lookOf(item.facts), rowWords(item.facts), theme), detailsOf(item.facts, theme).join(" ")];
   });
   const widths = COLUMN_SHARES.map((share, column) =>
     Math.min(
@@ -38,8 +38,8 @@ export function listRows(
   return shown.map((item, index) => {
     if (!item) return fit(theme.fg("muted", `   ${POOL_HEADING}`), width);
     const columns = (cells[index] ?? []).map((cell, column) => fill(cell, widths[column] ?? 0));
-    const command = theme.fg(item === selected ? "text" : "muted", oneLine(item.command));
+    const command = theme.fg(item === selected ? "text" : "muted", oneLine(item.spec.command));
     const pointer = item === selected ? theme.fg("accent", "›") : " ";
-    return fit(`${pointer}${markOf(item.look(), theme)} ${[...columns, command].join("  ")}`, width);
+    return fit(`${pointer}${markOf(lookOf(item.facts), theme)} ${[...columns, command].join("  ")}`, width);
   });
 }

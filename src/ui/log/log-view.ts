@@ -1,6 +1,6 @@
 import { Input } from "@earendil-works/pi-tui";
 import { filter, merge, type Subscription, tap } from "rxjs";
-import { hasFailed } from "../../engine/index.ts";
+import type { Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { oneLine } from "../../streams/text/clean.ts";
@@ -18,7 +18,6 @@ import {
   TAB,
   UP,
 } from "../parts/keys.ts";
-import type { ListItem } from "../parts/list-item.ts";
 import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
 import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { LogBrowser } from "./browser.ts";
@@ -34,7 +33,7 @@ export interface LogViewOptions {
   /** Opens the log of the task that is `step` further down the list. Returns whether there is one. */
   showNext(step: 1 | -1): boolean;
   /** Restarts the task, and opens the new one's log. */
-  restart(item: ListItem): Promise<void>;
+  restart(item: Task): Promise<void>;
   /** Closes `/bg`, and puts the text into Pi's editor. */
   toEditor(text: string): void;
   close(): void;
@@ -45,28 +44,28 @@ type Mode = { readonly prompt: Input } | { readonly question: Question } | { rea
 
 /** One task's whole log, or several tasks' output as one. It moves no read position of the model's. */
 export class LogView implements View {
-  readonly #items: readonly ListItem[];
+  readonly #items: readonly Task[];
   /** Absent when there are several. */
-  readonly #item: ListItem | undefined;
+  readonly #item: Task | undefined;
   readonly #host: ViewHost;
   readonly #options: LogViewOptions;
   readonly #browser: LogBrowser;
   readonly #subscription: Subscription;
   #mode: Mode | undefined;
 
-  constructor(items: readonly ListItem[], host: ViewHost, options: LogViewOptions) {
+  constructor(items: readonly Task[], host: ViewHost, options: LogViewOptions) {
     const item = items.length === 1 ? items[0] : undefined;
     this.#items = items;
     this.#item = item;
     this.#host = host;
     this.#options = options;
     const merged = item ? undefined : new MergedLog(items, host.theme);
-    this.#browser = new LogBrowser(merged ?? sourceOf(item as ListItem));
-    const clock = every(1000).pipe(filter(() => items.some((shown) => shown.task && shown.isAlive())));
+    this.#browser = new LogBrowser(merged ?? sourceOf(item as Task));
+    const clock = every(1000).pipe(filter(() => items.some((shown) => !shown.facts.stored && shown.facts.isAlive)));
     // The merged log is subscribed here too, so that it goes on collecting while the browser switches filters.
     const changes = merge(this.#browser.changes, merged?.changes ?? [], clock);
     this.#subscription = guarded(changes.pipe(tap(host.redraw)), "log view", host.logError);
-    if (item && hasFailed(item.status()) && !options.readOnlyAttach) this.#browser.goToFirstTrouble();
+    if (item && item.facts.hasFailed && !options.readOnlyAttach) this.#browser.goToFirstTrouble();
   }
 
   render(width: number, height: number): string[] {
@@ -223,7 +222,7 @@ export class LogView implements View {
         this.#host.redraw();
       });
     };
-    if (item) this.#setMode({ question: { text: `Restart ${item.id}?`, command: item.command, onYes } });
+    if (item) this.#setMode({ question: { text: `Restart ${item.id}?`, command: item.spec.command, onYes } });
     else this.#showMessage(`To restart one of these, go to its own log with ${keyName(TAB)}`);
   }
 }

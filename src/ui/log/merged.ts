@@ -10,21 +10,20 @@ import {
   lastValueFrom,
   map,
   merge,
-  NEVER,
   type Observable,
   share,
   tap,
   throttleTime,
   toArray,
 } from "rxjs";
-import { hasEnded } from "../../engine/index.ts";
+import type { Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Chunk, Passage } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { type SanitizeOptions, sanitize } from "../../streams/text/sanitize.ts";
 import { fill, RESET } from "../parts/fit.ts";
-import type { ListItem } from "../parts/list-item.ts";
+import { rowWords } from "../parts/look.ts";
 import { linesBefore } from "./lines.ts";
 import { GROWTH_MS, type LogSource, sourceOf } from "./source.ts";
 
@@ -37,11 +36,11 @@ const MAX_NAME_COLUMNS = 16;
 const NAME_COLOURS = [36, 35, 33, 32, 34, 96, 95, 93, 92, 94];
 
 interface Member {
-  readonly item: ListItem;
+  readonly item: Task;
   readonly prefix: string;
 }
 
-const nameOf = ({ task, id }: ListItem): string => task?.name ?? id;
+const nameOf = ({ name, id }: Task): string => name ?? id;
 
 /**
  * Several tasks' output as one log, each line behind its task's name. Logs hold no times, so lines can be put in order
@@ -55,7 +54,7 @@ export class MergedLog implements LogSource {
   readonly #unfinished = new Map<Member, string>();
   #end = 0;
 
-  constructor(items: readonly ListItem[], theme: Theme) {
+  constructor(items: readonly Task[], theme: Theme) {
     this.#theme = theme;
     const width = Math.min(MAX_NAME_COLUMNS, Math.max(...items.map((item) => visibleWidth(nameOf(item)))));
     const members = items.map((item, index) => ({
@@ -116,16 +115,16 @@ export class MergedLog implements LogSource {
       const finished = lines.at(-1)?.unterminated ? lines.slice(0, -1) : lines;
       for (const { text } of finished) this.#add(member, text);
       const start = finished.at(-1)?.end ?? lines[0]?.start ?? 0;
-      const output = item.log.chunks({ from: start, until: item.task?.ended ?? NEVER }).pipe(
+      const output = item.log.chunks({ from: start, until: item.ended }).pipe(
         sanitize({ keepColors: true }),
         tap(({ partial, text }) => {
           this.#unfinished.set(member, partial ? text : "");
           if (!partial) this.#add(member, text);
         }),
       );
-      const end = item.task?.ended.pipe(tap(() => remark(item.words()))) ?? EMPTY;
+      const end = item.ended.pipe(tap(() => remark(rowWords(item.facts))));
       const rest = concat(output, end).pipe(catchError(unavailable));
-      if (!item.task || !hasEnded(item.task.state)) return rest;
+      if (!item.facts.hasEnded) return rest;
       // A task that is over has its end right below its lines.
       await lastValueFrom(rest);
       return EMPTY;

@@ -1,14 +1,13 @@
 import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil } from "rxjs";
-import type { TaskLog } from "../../engine/index.ts";
+import type { Task } from "../../engine/index.ts";
 import { every } from "../../streams/time.ts";
-import type { ListItem } from "../parts/list-item.ts";
 
 /** A flood redraws no faster than this. */
 export const GROWTH_MS = 100;
 
 /** What the log view reads: one task's log, or several as one. */
 export interface LogSource {
-  read: TaskLog["read"];
+  read: Task["log"]["read"];
   /** The raw offset of what is left of a log that has rolled. */
   start?(): Promise<number>;
   /** The raw offset of the end. */
@@ -17,9 +16,10 @@ export interface LogSource {
   readonly changes: Observable<unknown>;
 }
 
-export function sourceOf({ log, task }: Pick<ListItem, "log" | "task">): LogSource {
+export function sourceOf(task: Task): LogSource {
+  const { log } = task;
   const growth = every(GROWTH_MS).pipe(
-    takeUntil(task?.logClosed ?? NEVER),
+    takeUntil(task.facts.stored ? NEVER : task.logClosed),
     map(() => log.written()),
     distinctUntilChanged(),
   );
@@ -27,6 +27,6 @@ export function sourceOf({ log, task }: Pick<ListItem, "log" | "task">): LogSour
     read: (from, options) => log.read(from, options),
     start: async () => (await log.gapAt(0))?.bytes ?? 0,
     size: async () => (await log.extent()).size,
-    changes: merge(growth, task?.states ?? NEVER),
+    changes: merge(growth, task.states),
   };
 }

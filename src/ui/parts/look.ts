@@ -1,20 +1,56 @@
+// How a task's facts are drawn, in every view.
+
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { hasFailed, type Status } from "../../engine/index.ts";
+import type { Status, Task, TaskFacts } from "../../engine/index.ts";
+import { oneLine } from "../../streams/text/clean.ts";
 import type { Tone } from "../../wording/chat-details.ts";
+import { duration, label, plural, stateWords } from "../../wording/task.ts";
 import { MARKS } from "../chat.ts";
+import { type Look, troubleOf } from "./trouble.ts";
 
-/** How a task is marked and coloured. */
-export interface Look {
-  readonly tone: Tone;
-  readonly mark: string;
-}
-
-export function lookOfStatus(status: Status): Look {
+export function lookOf(facts: TaskFacts): Look {
   const tones: Partial<Record<Status["kind"], Tone>> = { running: "accent", waiting: "muted", exited: "success" };
-  const tone = hasFailed(status) ? "error" : (tones[status.kind] ?? "warning");
-  return { tone, mark: MARKS[tone] };
+  const tone = facts.hasFailed ? "error" : (tones[facts.status.kind] ?? "warning");
+  return troubleOf(facts) ?? { tone, mark: MARKS[tone] };
 }
 
 export const coloured = ({ tone }: Look, text: string, theme: Theme): string => theme.fg(tone, text);
 
 export const markOf = (look: Look, theme: Theme): string => coloured(look, look.mark, theme);
+
+export const titleOf = ({ id, name }: Task): string => label({ id, name });
+
+export const rowWords = (facts: TaskFacts): string =>
+  [stateWords(facts), troubleOf(facts)?.words].filter(Boolean).join(", ");
+
+/** Runtime and limit, place, ports, what it waits for, a watcher's pass, and matches. */
+export function briefDetailsOf(facts: TaskFacts, theme: Theme): string[] {
+  const {
+    spec,
+    status,
+    runtimeMs,
+    location,
+    limitSeconds,
+    ports,
+    matches,
+    standing: { round },
+  } = facts;
+  const limit = limitSeconds && status.kind === "running" ? `/${duration(limitSeconds * 1000)}` : "";
+  const runtime = duration(status.kind === "running" ? Math.floor(runtimeMs / 1000) * 1000 : runtimeMs);
+  return [
+    theme.fg("muted", runtime + limit),
+    ...(location ? [theme.fg("warning", `[${oneLine(location, 40)}]`)] : []),
+    ...(ports.length > 0 ? [theme.fg("success", ports.map((port) => `:${port}`).join(" "))] : []),
+    ...(status.kind === "waiting" && spec.after
+      ? [theme.fg("muted", `after ${oneLine(spec.after.join(", "), 60)}`)]
+      : []),
+    ...(status.kind === "running" && round?.verdict === "passed" ? [theme.fg("success", "passed")] : []),
+    ...(matches > 0 ? [theme.fg("warning", plural(matches, "match", "matches"))] : []),
+  ];
+}
+
+export const detailsOf = (facts: TaskFacts, theme: Theme): string[] => [
+  ...briefDetailsOf(facts, theme),
+  ...(facts.poolId && !facts.stored ? [theme.fg("muted", "detached")] : []),
+  ...(facts.spec.isPrivate ? [theme.fg("muted", "private")] : []),
+];

@@ -1,8 +1,8 @@
-import { hasEnded, type Task } from "../../engine/index.ts";
+import type { TaskFacts } from "../../engine/index.ts";
 import { parseLine } from "../../streams/digest/log-line.ts";
 import { type Judgement, judge } from "../../streams/digest/trouble.ts";
+import type { Tone } from "../../wording/chat-details.ts";
 import { MARKS } from "../chat.ts";
-import type { Look } from "./look.ts";
 
 /** A digest puts each line's number in front of it. */
 export const LINE_NUMBER = /^\d+: ?/;
@@ -10,6 +10,12 @@ export const LINE_NUMBER = /^\d+: ?/;
 export const SKIPPED = /^\[[^\]]* skipped\]$/;
 /** What a line loses in rank for each line between it and a trouble line. What follows one says more than what precedes it. */
 const RANK_STEP = { after: 0.1, before: 0.25 };
+
+/** How a task is marked and coloured. */
+export interface Look {
+  readonly tone: Tone;
+  readonly mark: string;
+}
 
 /** Why a task that is still running needs the person. */
 export interface Trouble extends Look {
@@ -23,10 +29,10 @@ export interface Trouble extends Look {
 export const ASKS: Trouble = { tone: "warning", mark: "?", words: "waiting for input", output: "" };
 
 /** A server that has stopped listening, or a watcher whose newest round failed. */
-export function troubleOf({ state }: Task): Trouble | undefined {
-  const { outage, round } = state;
+export function troubleOf({ standing, hasEnded }: TaskFacts): Trouble | undefined {
+  const { outage, round } = standing;
   const failed = round?.verdict === "failed" ? round : undefined;
-  if (hasEnded(state) || !(outage || failed)) return undefined;
+  if (hasEnded || !(outage || failed)) return undefined;
   const words = outage ? `not listening${outage.port ? ` on :${outage.port}` : ""}` : `round ${failed?.number} failed`;
   return {
     tone: "error",

@@ -1,5 +1,16 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
+import type { Observable } from "rxjs";
+import type { Engine } from "../../engine/index.ts";
 import type { LogError } from "../../streams/errors.ts";
+
+/** What the person's views work with. */
+export interface UiContext {
+  readonly engine: Engine;
+  /** The key that moves a command to the background. */
+  readonly shortcut: string;
+  /** Emits when this load of the extension ends, after which Pi's context is stale. */
+  readonly closing: Observable<unknown>;
+}
 
 /** One screen of `/bg`. */
 export interface View {

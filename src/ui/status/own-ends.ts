@@ -1,7 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { EMPTY, filter, map, mergeMap, type Observable, startWith, tap } from "rxjs";
-import { type Engine, endNews, hasEnded, isUsersTask, killReasonOf, type Task } from "../../engine/index.ts";
-import type { Settings } from "../../pi/settings.ts";
+import type { Engine, Task } from "../../engine/index.ts";
 import { processWide } from "../../process/process-wide.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { OWN_END_TYPE, type OwnEnd } from "../../wording/chat-details.ts";
@@ -17,26 +16,29 @@ export function showOwnEnds(
   pi: ExtensionAPI,
   { hasUI, mode, ui }: ExtensionContext,
   engine: Engine,
-  { bell }: Settings,
+  { bell }: { bell: boolean },
 ): Observable<unknown> {
   // It outlives `/reload`, so that an end which falls inside one is shown afterwards, and no other is shown again.
   const shown = processWide("own-ends-shown/1", () => new WeakSet<Task>());
   const isNews = (task: Task): boolean => {
-    const { atResume, isRecalled, toldAt } = engine.bookmark(task);
+    const { atResume, isRecalled, toldAt } = engine.reads.bookmark(task);
     const wasToldBeforeResume = isRecalled || (atResume !== undefined && toldAt !== undefined);
-    return isUsersTask(task) && hasEnded(task.state) && !shown.has(task) && !wasToldBeforeResume;
+    return task.facts.isUsers && task.facts.hasEnded && !shown.has(task) && !wasToldBeforeResume;
   };
-  const entryFor = (task: Task): Observable<OwnEnd> =>
-    endNews(task, engine.settings).pipe(
-      map((news) => {
-        const { tone, event } = wording({ task, news, kind: "ended", held: true, away: false });
-        return { version: 1, tone, headline: `${event}: ${oneLine(task.spec.command)}`, output: news.output.trimEnd() };
-      }),
-    );
+  async function entryFor(task: Task): Promise<OwnEnd> {
+    const notice = await engine.notices.endOf(task, engine.settings);
+    const { tone, event } = wording(notice);
+    return {
+      version: 1,
+      tone,
+      headline: `${event}: ${oneLine(task.spec.command)}`,
+      output: notice.news.output.trimEnd(),
+    };
+  }
   const show = (task: Task, entry: OwnEnd): void => {
     pi.appendEntry(OWN_END_TYPE, entry);
     if (mode !== "tui") ui.notify(entry.headline, entry.tone === "error" ? "error" : "info");
-    else if (bell && killReasonOf(task.state) !== "killed by user") process.stdout.write(BELL);
+    else if (bell && task.facts.killReason !== "killed by user") process.stdout.write(BELL);
   };
   if (!hasUI) return EMPTY;
   return engine.events.pipe(
@@ -44,6 +46,6 @@ export function showOwnEnds(
     startWith(...engine.tasks.forUser),
     filter(isNews),
     tap((task) => shown.add(task)),
-    mergeMap((task) => entryFor(task).pipe(tap((entry) => show(task, entry)))),
+    mergeMap((task) => entryFor(task).then((entry) => show(task, entry))),
   );
 }

@@ -14,10 +14,9 @@ import {
 } from "rxjs";
 import type { Engine } from "../../engine/index.ts";
 import { type Call, LONG_CALL_MS } from "../../engine/index.ts";
-import type { Settings } from "../../pi/settings.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { after } from "../../streams/time.ts";
-import { runningTasks } from "../parts/list-item.ts";
+import { runningTasks } from "../parts/listing.ts";
 import { widget } from "./widget.ts";
 
 /** Whether the hint shows: from 2 s into the oldest call in flight, until the moment none is that old. */
@@ -50,7 +49,11 @@ function showing<T>(draw: (value?: T) => void): MonoTypeOperatorFunction<T> {
 }
 
 /** The footer, the hint and the widget. `ui` outlives its context, so a late update cannot hit a stale one. */
-export function showStatus(engine: Engine, settings: Settings, { ui, mode }: ExtensionContext): Subscription {
+export function showStatus(
+  engine: Engine,
+  settings: { shortcut: string; widgetRows: number },
+  { ui, mode }: ExtensionContext,
+): Subscription {
   const running = engine.events.pipe(
     startWith(0),
     map(() => runningTasks(engine).length),

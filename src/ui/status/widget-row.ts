@@ -1,9 +1,8 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import type { Task } from "../../engine/index.ts";
+import type { TaskFacts } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
-import { duration, plural } from "../../wording/task.ts";
 import { fit } from "../parts/fit.ts";
-import { coloured, lookOfStatus, markOf } from "../parts/look.ts";
+import { briefDetailsOf, coloured, lookOf, markOf } from "../parts/look.ts";
 import { LINE_NUMBER, mostTelling, type Trouble } from "../parts/trouble.ts";
 
 const BAR_CELLS = 10;
@@ -37,38 +36,20 @@ function bar(share: number, theme: Theme): string {
   return theme.fg("accent", "█".repeat(cells)) + theme.fg("dim", "░".repeat(BAR_CELLS - cells));
 }
 
-/** Runtime and limit, place, ports, what it waits for, a watcher's pass, and matches. */
-export function factsOf({ spec, state, status, runtimeMs, location }: Task, theme: Theme): string[] {
-  const { limitSeconds, ports, round } = state;
-  const matches = state.matched?.count ?? 0;
-  const limit = limitSeconds && status.kind === "running" ? `/${duration(limitSeconds * 1000)}` : "";
-  const runtime = duration(status.kind === "running" ? Math.floor(runtimeMs / 1000) * 1000 : runtimeMs);
-  return [
-    theme.fg("muted", runtime + limit),
-    ...(location ? [theme.fg("warning", `[${oneLine(location, 40)}]`)] : []),
-    ...(ports.length > 0 ? [theme.fg("success", ports.map((port) => `:${port}`).join(" "))] : []),
-    ...(status.kind === "waiting" && spec.after
-      ? [theme.fg("muted", `after ${oneLine(spec.after.join(", "), 60)}`)]
-      : []),
-    ...(status.kind === "running" && round?.verdict === "passed" ? [theme.fg("success", "passed")] : []),
-    ...(matches > 0 ? [theme.fg("warning", plural(matches, "match", "matches"))] : []),
-  ];
-}
-
 /** `Found 1 error`, from `[10:02:03] Found 1 error. Watching for file changes.` */
 const shortSummary = (summary: string): string =>
   oneLine(summary.trim().replace(LEADING_TIME, "").replace(/\. .*/, ""), SUMMARY_CHARACTERS);
 
 /** A task in trouble shows the cause in place of its last line. One that has printed nothing shows its command. */
-export function widgetRow(task: Task, { lastLine, trouble }: RowContent, theme: Theme, width: number): string {
+export function widgetRow(task: TaskFacts, { lastLine, trouble }: RowContent, theme: Theme, width: number): string {
   const cause = trouble?.output && mostTelling(trouble.output, 1)[0]?.replace(LINE_NUMBER, "");
   const line = oneLine(cause || lastLine, 400);
   const summary = trouble?.summary && shortSummary(trouble.summary);
   const share = trouble ? undefined : progressIn(line);
   const parts = [
-    `${markOf(trouble ?? lookOfStatus(task.status), theme)} ${theme.bold(task.name ?? task.id)}`,
+    `${markOf(trouble ?? lookOf(task), theme)} ${theme.bold(task.name ?? task.id)}`,
     ...(trouble ? [coloured(trouble, trouble.words, theme)] : []),
-    ...factsOf(task, theme),
+    ...briefDetailsOf(task, theme),
     ...(share === undefined ? [] : [bar(share, theme)]),
     ...(summary && !line.includes(summary) ? [summary] : []),
     theme.fg(trouble ? "text" : "dim", line || `$ ${oneLine(task.spec.command)}`),

@@ -1,11 +1,11 @@
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { defer, exhaustMap, finalize, merge, type Observable, startWith, tap, throttleTime } from "rxjs";
 import type { Engine, Task } from "../../engine/index.ts";
-import { asksQuestion, awaitedPattern, findPorts, readTail } from "../../engine/index.ts";
+import { asksQuestion, awaitedPattern } from "../../engine/index.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import { every } from "../../streams/time.ts";
 import { fit } from "../parts/fit.ts";
-import { runningTasks } from "../parts/list-item.ts";
+import { runningTasks } from "../parts/listing.ts";
 import { ASKS, troubleOf } from "../parts/trouble.ts";
 import { type RowContent, widgetRow } from "./widget-row.ts";
 
@@ -28,14 +28,14 @@ interface Tail {
 async function tailOf(task: Task, earlier: Tail | undefined): Promise<Tail | undefined> {
   const size = task.log.written();
   if (size === (earlier?.size ?? 0)) return earlier && { ...earlier, isQuiet: true };
-  const screen = task.execution?.screen;
+  const screen = task.screen;
   const page = { maxLines: 30, maxBytes: TAIL_BYTES };
-  const text = screen?.isFullScreen ? screen.text() : (await readTail(task, page, TAIL_BYTES)).text;
+  const text = screen?.isFullScreen ? screen.text() : (await task.output.tail(page, TAIL_BYTES)).text;
   const line = text.split("\n").findLast((one) => one.trim() !== "") ?? "";
   return { size, line, endsInQuestion: !screen?.isFullScreen && asksQuestion(text), isQuiet: false };
 }
 
-const takesInput = (task: Task): boolean => task.execution?.input?.open ?? false;
+const takesInput = (task: Task): boolean => task.facts.input?.isOpen ?? false;
 
 /** Shows a row for each running task while subscribed: first those in trouble, then the oldest. */
 export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext): Observable<unknown> {
@@ -46,7 +46,7 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
     function contentOf(task: Task): RowContent {
       const tail = tails.get(task);
       const asks = tail?.endsInQuestion && tail.isQuiet && takesInput(task);
-      return { lastLine: tail?.line ?? "", trouble: asks ? ASKS : troubleOf(task) };
+      return { lastLine: tail?.line ?? "", trouble: asks ? ASKS : troubleOf(task.facts) };
     }
 
     function rows(): Record<"shown" | "hidden", { task: Task; content: RowContent }[]> {
@@ -60,12 +60,12 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
     function refresh(tick: number): Promise<unknown> {
       const { shown, hidden } = rows();
       const toRead = [...shown, ...hidden.filter(({ task }) => takesInput(task))];
-      const isPortDue = ({ spec, state }: Task): boolean =>
+      const isPortDue = ({ spec, facts }: Task): boolean =>
         Boolean(spec.server || awaitedPattern(spec)) &&
-        tick % PORT_TICKS[state.ports.length > 0 ? "known" : "searching"] === 0;
+        tick % PORT_TICKS[facts.ports.length > 0 ? "known" : "searching"] === 0;
       return Promise.allSettled([
         ...toRead.map(async ({ task }) => tails.set(task, await tailOf(task, tails.get(task)))),
-        ...shown.map(({ task }) => isPortDue(task) && findPorts(task)),
+        ...shown.map(({ task }) => isPortDue(task) && engine.inspect(task)),
       ]);
     }
 
@@ -76,7 +76,7 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
         render(width) {
           const { theme } = ui;
           const { shown, hidden } = rows();
-          const lines = shown.map(({ task, content }) => widgetRow(task, content, theme, width));
+          const lines = shown.map(({ task, content }) => widgetRow(task.facts, content, theme, width));
           const troubled = hidden.filter(({ content }) => content.trouble).length;
           const more =
             theme.fg("muted", `   +${hidden.length} more`) +

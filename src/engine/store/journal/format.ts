@@ -47,7 +47,7 @@ export type StartEntry = Infer<typeof Start>;
 export type Entry = Infer<typeof Entry>;
 
 /** All that a journal says of one task. */
-export interface Recorded {
+export interface TaskEntries {
   readonly start: StartEntry;
   readonly process?: Infer<typeof Process>;
   readonly end?: Infer<typeof End>;
@@ -73,8 +73,8 @@ export const entriesIn = (bytes: Uint8Array | undefined): Entry[] =>
 export const readEntries = async (path: string): Promise<Entry[]> => entriesIn(await readFile(path).catch(unlessGone));
 
 /** The tasks in the journal of the session in `folder`, oldest first. Of each kind of entry, the last one counts. */
-export async function readJournal(folder: string): Promise<Recorded[]> {
-  const tasks = new Map<string, Recorded>();
+export async function readJournal(folder: string): Promise<TaskEntries[]> {
+  const tasks = new Map<string, TaskEntries>();
   for (const entry of await readEntries(join(folder, JOURNAL_FILE))) {
     const known = tasks.get(entry.id);
     if (entry.type === "start") tasks.set(entry.id, { start: entry });

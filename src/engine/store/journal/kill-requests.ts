@@ -1,10 +1,11 @@
 // `pi-bg kill` leaves a file, named by the task's nonce. The Pi that owns the task takes the file, and kills.
+
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { distinctUntilChanged, EMPTY, filter, map, merge, mergeMap, type Observable, switchMap, takeWhile } from "rxjs";
 import { unlessMissing } from "../../../streams/errors.ts";
-import type { Engine } from "../../engine.ts";
-import { killTask } from "../../stopping/kill.ts";
+import { killTask } from "../../stopping/stop.ts";
+import type { SessionContext } from "../../supervision.ts";
 import { hasExited, isAlive } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { makePrivateFolder } from "../folders.ts";
@@ -28,7 +29,7 @@ function hasRequests(root: string): boolean {
 }
 
 /** Carries out `pi-bg kill` for the engine's tasks while subscribed. */
-export function obeyKillRequests(engine: Engine): Observable<unknown> {
+export function obeyKillRequests(engine: SessionContext): Observable<unknown> {
   const { root, clock, events, tasks } = engine;
   const killable = (): Task[] => tasks.all.filter((task) => isAlive(task.state) && !task.poolId);
   const whileAlive = events.pipe(
@@ -49,7 +50,7 @@ export function obeyKillRequests(engine: Engine): Observable<unknown> {
     const isUnderWay = readFileSync(requestPath(root, task), "utf8") === UNDER_WAY;
     rmSync(requestPath(root, task), { force: true });
     if (isUnderWay) task.dispatch({ type: "stoppedFromOutside", kill: { reason: "killed by user" }, at: clock.now() });
-    await killTask(engine, task, "killed by user");
+    await killTask(engine, task, "user");
   }
   return merge(whileAlive, atExit).pipe(
     filter((task) => isKillRequested(root, task)),

@@ -1,90 +1,83 @@
-// From what a journal says of a task to a task that can be listed and read. Nothing here follows or stops it.
+// Reading tasks back from a journal.
+
 import { join } from "node:path";
-import { NEVER } from "rxjs";
-import { type Execution, NOTHING_TO_STOP, type Outcome } from "../../../process/execution.ts";
-import { UNSEEN } from "../../../process/executions/supervision.ts";
+import type { Outcome } from "../../../process/execution.ts";
 import { pidExists } from "../../../process/pid.ts";
-import type { EngineContext } from "../../context.ts";
-import type { Listing } from "../../task/events.ts";
-import type { TaskSpec } from "../../task/spec.ts";
+import { UNREAD } from "../../attention/bookmarks.ts";
+import { type EngineContext, tellWithNextRequest } from "../../context.ts";
+import { FINISHED_KEPT, type TaskRegistry } from "../../task/registry.ts";
+import { isAlive } from "../../task/state.ts";
 import { Task } from "../../task/task.ts";
-import type { PoolEntry } from "../pool.ts";
+import { sessionFolder } from "../folders.ts";
+import type { LogFolder } from "../log-folder.ts";
+import { type End, NO_PROCESS, type Reader, replay } from "../stored-task.ts";
 import { TaskLog } from "../task-log.ts";
-import type { Recorded } from "./format.ts";
-
-export type Reader = Pick<EngineContext, "root" | "platform" | "clock">;
-
-export interface End {
-  readonly outcome: Outcome;
-  readonly at: number;
-  readonly hasLeftovers?: boolean | undefined;
-}
-
-/** How a task stood at one moment. */
-export interface Snapshot extends Listing {
-  readonly id: string;
-  readonly spec: TaskSpec;
-  readonly log: TaskLog;
-  readonly startedAt: number;
-  readonly isWaiting?: boolean | undefined;
-  readonly location?: string | undefined;
-  readonly poolId?: string | undefined;
-  readonly end: End | undefined;
-}
-
-const NO_PROCESS: Execution = {
-  ...UNSEEN,
-  pid: undefined,
-  events: NEVER,
-  signal: async () => {},
-  stop: async () => NOTHING_TO_STOP,
-  dispose() {},
-};
-
-export function taskFrom({ clock }: Reader, snapshot: Snapshot): Task {
-  const { id, spec, log, name, startedBy, startedAt, isWaiting, location, poolId, end } = snapshot;
-  const task = new Task(id, spec, log, clock);
-  task.dispatch({ type: "listed", id, listing: { name, startedBy } });
-  if (isWaiting && !end) return task;
-  task.dispatch({ type: "launched", launched: { execution: NO_PROCESS, location, poolId }, at: startedAt });
-  if (!end) return task;
-  task.dispatch({ type: "exit", outcome: end.outcome, at: Math.max(startedAt, end.at) });
-  task.dispatch({ type: "drained", hasLeftovers: end.hasLeftovers ?? false });
-  if (!end.hasLeftovers) task.dispatch({ type: "closed", at: end.at });
-  return task;
-}
+import { readJournal, type StartEntry, type TaskEntries } from "./format.ts";
 
 /** Whether the Pi that started a task still runs. Not every system can tell one Pi from a later one with its pid. */
-export const ownerLives = async ({ platform }: Reader, { start: { owner } }: Recorded): Promise<boolean> =>
+const ownerLives = async ({ platform }: Reader, { owner }: StartEntry): Promise<boolean> =>
   owner.start === "" ? pidExists(owner.pid) : platform.isAlive(owner);
 
-/** The end of a task whose Pi died without recording one. The guard then kills what is local, and marks the log. */
-async function endWithPi({ platform }: Reader, { start, process }: Recorded, log: TaskLog): Promise<End> {
+/** How a task that is not detached has ended. If its Pi died, the guard has killed what is local, and marked the log. */
+async function endOf(
+  reader: Reader,
+  { start, process, ...entries }: TaskEntries,
+  log: TaskLog,
+): Promise<End | undefined> {
+  const end = entries.end as End | undefined;
+  const isFinal = end && end.outcome.kind !== "disconnected";
+  if ((isFinal && !end.hasLeftovers) || (await ownerLives(reader, start))) return end;
+  if (isFinal) return { ...end, hasLeftovers: false };
   const at = (await log.extent().catch(() => undefined))?.modifiedAt ?? start.at;
-  const mayRun = !start.isWaiting && (start.location || (process && (await platform.isAlive(process.process))));
+  const mayRun = !start.isWaiting && (start.location || (process && (await reader.platform.isAlive(process.process))));
   const outcome: Outcome = mayRun
     ? { kind: "unknown", detail: "may still be running" }
     : { kind: "killed", reason: "session ended" };
   return { outcome, at };
 }
 
-/** How a task that is not detached stands now. */
-export async function snapshotOf(reader: Reader, recorded: Recorded): Promise<Snapshot> {
-  const { start } = recorded;
-  const log = new TaskLog(join(reader.root, start.log), start.nonce);
-  const facts = { ...start, name: start.spec.name, log };
-  const end = recorded.end as End | undefined;
-  const isOpen = !end || end.hasLeftovers || end.outcome.kind === "disconnected";
-  if (!isOpen || (await ownerLives(reader, recorded))) return { ...facts, end };
-  const isFinal = end && end.outcome.kind !== "disconnected";
-  return { ...facts, end: isFinal ? { ...end, hasLeftovers: false } : await endWithPi(reader, recorded, log) };
+/** A task in the journal of the session `sessionId`, as it stands now. */
+export async function taskFromJournal(
+  reader: Reader,
+  sessionId: string,
+  entries: TaskEntries,
+  isCurrent?: boolean,
+): Promise<Task> {
+  const { root, platform, clock } = reader;
+  const { id, spec, nonce, startedBy, project, graceMs, location, poolId, ...start } = entries.start;
+  const log = new TaskLog(join(root, start.log), nonce);
+  const end = await endOf(reader, entries, log);
+  // Found by a pid and its start, so that a reused pid is never taken for it.
+  const process = (!end || end.hasLeftovers) && entries.process?.process;
+  const execution = process
+    ? platform.followDetached({ ...process, folder: sessionFolder(root, sessionId), sessionId, nonce, graceMs })
+    : NO_PROCESS;
+  const stored = isCurrent === undefined ? undefined : { isCurrent, listedAt: start.at, graceMs };
+  const launched = start.isWaiting && !end ? undefined : { execution, location, poolId };
+  const listing = { name: spec.name, startedBy, sessionId, project, stored };
+  return replay(new Task(id, spec, log, clock), listing, launched, start.startedAt, end);
 }
 
-/** A detached task as it stands now, without following it. */
-export function taskFromEntry(reader: Reader, entry: PoolEntry, id = entry.record.poolId): Task {
-  const { record, log, status, runtimeMs } = entry;
-  const { poolId, spec, startedAt } = record;
-  const isOver = status.kind !== "running" && status.kind !== "waiting";
-  const end = isOver ? { outcome: status, at: startedAt + runtimeMs } : undefined;
-  return taskFrom(reader, { id, name: spec.name, startedBy: "model", spec, log, startedAt, poolId, end });
+/** Lists the newest finished tasks of a resumed session. Detached ones have records of their own, and are left out. */
+export async function recallEarlier(context: EngineContext, tasks: TaskRegistry, folder: LogFolder): Promise<Task[]> {
+  const journal = await readJournal(folder.path).catch((error) => {
+    context.logError("journal", error);
+    return [];
+  });
+  for (const { start } of journal) folder.reserve(start.id);
+  const newest = journal
+    .filter(({ start }) => !start.poolId)
+    .sort((a, b) => (a.end?.at ?? Number.MAX_VALUE) - (b.end?.at ?? Number.MAX_VALUE))
+    .slice(-FINISHED_KEPT);
+  const found = await Promise.all(newest.map((entries) => taskFromJournal(context, context.sessionId, entries)));
+  // One that is alive belongs to another Pi that has this session open, or was kept by the session that came next.
+  const ended = found.filter(({ state }) => !isAlive(state));
+  tasks.recall(ended);
+  const toldAt = new Map(newest.map(({ start, told }) => [start.id, told?.at]));
+  for (const task of tasks.known.filter((task) => ended.includes(task))) {
+    const bookmark = { ...UNREAD, toldAt: toldAt.get(task.id), isRecalled: true } as const;
+    context.attention.dispatch({ type: "listed", task, bookmark });
+    if (bookmark.toldAt === undefined) tellWithNextRequest(context, task, "ended-earlier");
+  }
+  return ended;
 }

@@ -21,8 +21,8 @@ import {
 import type { ProcessIdentity } from "../../../process/platform/platform.ts";
 import { isDiskFull } from "../../../streams/errors.ts";
 import { SIZE_MS } from "../../../streams/time.ts";
-import type { Engine } from "../../engine.ts";
-import { toldOfEnd } from "../../supervision.ts";
+import { bookmarkOf } from "../../attention/bookmarks.ts";
+import { type SessionContext, toldOfEnd } from "../../supervision.ts";
 import { hasEnded, hasExited } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { sessionFolder } from "../folders.ts";
@@ -36,7 +36,7 @@ type Draft = Exclude<Entry, StartEntry> | Omit<StartEntry, "owner">;
 const version = JOURNAL_VERSION;
 const DISK_FULL_RETRY_MS = 1000;
 
-function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
+function starts(engine: SessionContext, task: Task, id: string): Observable<Draft> {
   const { root, project, settings, clock } = engine;
   // Dependencies are stored by name, since a later session gives them other ids.
   const named = task.spec.after?.map((other) => engine.tasks.get(other)?.name ?? other);
@@ -62,7 +62,7 @@ function starts(engine: Engine, task: Task, id: string): Observable<Draft> {
 }
 
 /** Records the command's process once it has run for 250 ms, so that `pi-bg` can reach it while Pi is suspended. */
-function processes({ clock, platform }: Engine, task: Task, id: string): Observable<Draft> {
+function processes({ clock, platform }: SessionContext, task: Task, id: string): Observable<Draft> {
   return task.launched.pipe(
     concatMap(({ pid }) =>
       pid === undefined || task.location || task.poolId
@@ -75,7 +75,7 @@ function processes({ clock, platform }: Engine, task: Task, id: string): Observa
   );
 }
 
-function ends({ clock }: Engine, task: Task, id: string): Observable<Draft> {
+function ends({ clock }: SessionContext, task: Task, id: string): Observable<Draft> {
   const ended = task.states.pipe(
     filter(hasEnded),
     distinctUntilChanged((a, b) => a.outcome === b.outcome && a.hasLeftovers === b.hasLeftovers),
@@ -89,10 +89,10 @@ function ends({ clock }: Engine, task: Task, id: string): Observable<Draft> {
   );
 }
 
-function draftsOf(engine: Engine, task: Task): Observable<Draft> {
+function draftsOf(engine: SessionContext, task: Task): Observable<Draft> {
   // A task that is kept through a session switch may get another id there, and its end still belongs here.
   const { id } = task;
-  const { atResume, isRecalled, toldAt } = engine.bookmark(task);
+  const { atResume, isRecalled, toldAt } = bookmarkOf(engine.attention.state, task);
   if ((atResume || isRecalled) && toldAt !== undefined) return EMPTY;
   const told = toldOfEnd(engine, task).pipe(map((): Draft => ({ version, type: "told", id, at: engine.clock.now() })));
   if (isRecalled) return told;
@@ -101,7 +101,7 @@ function draftsOf(engine: Engine, task: Task): Observable<Draft> {
 }
 
 /** Appends what happens to the engine's listed tasks to its session's journal, while subscribed. */
-export function keepJournal(engine: Engine): Observable<unknown> {
+export function keepJournal(engine: SessionContext): Observable<unknown> {
   const { root, sessionId, platform, logError } = engine;
   const folder = sessionFolder(root, sessionId);
   const path = join(folder, JOURNAL_FILE);
@@ -130,7 +130,7 @@ export function keepJournal(engine: Engine): Observable<unknown> {
     isDiskFull(error) && !engine.isClosed ? engine.clock.after(DISK_FULL_RETRY_MS) : throwError(() => error);
   return engine.events.pipe(
     // A recalled task has one event, when it is listed.
-    filter(({ type, task }) => type === "started" || engine.bookmark(task).isRecalled === true),
+    filter(({ type, task }) => type === "started" || bookmarkOf(engine.attention.state, task).isRecalled === true),
     mergeMap(({ task }) => draftsOf(engine, task).pipe(catchError(skip))),
     concatMap((draft) =>
       self.pipe(

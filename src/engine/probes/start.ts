@@ -1,0 +1,31 @@
+import { concatMap, filter, merge, type Observable, takeUntil } from "rxjs";
+import type { EngineContext } from "../context.ts";
+import { SERVER_WAIT_MS } from "../policies/readiness.ts";
+import { becomesReady } from "../task/spec.ts";
+import type { Task } from "../task/task.ts";
+import { endsAs } from "./await-task.ts";
+import { firstVerdict, type VerdictSign } from "./verdict.ts";
+
+/** What a start can return at, which the readiness policy puts in the task's state. */
+export function startEnds(
+  task: Task,
+  context: EngineContext,
+): Observable<VerdictSign | { kind: "ready" | "crashed" | "started" | "late" }> {
+  const { spec } = task;
+  if (!becomesReady(spec)) return endsAs("started", task.launched);
+  const ready = task.when(({ ready, readyUnknown }) => Boolean(ready ?? readyUnknown));
+  const failed = task.when(({ round }) => round?.verdict === "failed");
+  const late = task.launched.pipe(
+    filter(() => Boolean(spec.server || spec.watcher)),
+    concatMap(() => task.clock.after(SERVER_WAIT_MS)),
+  );
+  const up = spec.watcher
+    ? merge(ready, failed).pipe(concatMap(() => firstVerdict(task, context)))
+    : endsAs("ready", ready);
+  const crashed = endsAs(
+    "crashed",
+    task.when(({ outage }) => outage !== undefined && !spec.watcher),
+  );
+  // The text may be in the very last output, which is read as the task ends.
+  return merge(up, crashed, endsAs("late", late)).pipe(takeUntil(task.ended));
+}

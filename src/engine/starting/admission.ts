@@ -1,0 +1,70 @@
+// Every reason for which a command may not start.
+import { MAX_COMMAND_BYTES } from "../../process/command.ts";
+import { locationOf, type Plan } from "../../process/platform/platform.ts";
+import { oneLine } from "../../streams/text/clean.ts";
+import { parseEndpoint } from "../probes/endpoint.ts";
+import type { TaskRegistry } from "../task/registry.ts";
+import { checkedPattern, type TaskSettings, type TaskSpec } from "../task/spec.ts";
+import type { Task } from "../task/task.ts";
+
+/** The verbs of `/bg` that no task may be named after. */
+export const RESERVED_NAMES: readonly string[] = ["tail", "log", "kill", "attach", "run", "now", "list"];
+const MAX_NAME_CHARACTERS = 64;
+const MAX_TIMEOUT_SECONDS = 2_147_483.647;
+
+/** Throws, naming the cause, if no task could be started as `spec` asks. */
+export function checkSpec({ command, timeout, detach, stdin, watcher, ready, name, ...spec }: TaskSpec): void {
+  if (command.includes("\0")) throw new Error("Invalid command: it contains a NUL byte, which no shell can take.");
+  if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
+    throw new Error("Invalid command: it is over 4 MiB. Write it to a file and run that.");
+  }
+  // Pi checks the timeout only in its own backend. These are its words.
+  if (timeout && !(Number.isFinite(timeout) && timeout > 0))
+    throw new Error("Invalid timeout: must be a finite number of seconds");
+  if (timeout && timeout > MAX_TIMEOUT_SECONDS)
+    throw new Error(`Invalid timeout: maximum is ${MAX_TIMEOUT_SECONDS} seconds`);
+  checkedPattern(spec);
+  if (detach && (stdin || watcher)) {
+    throw new Error(
+      `detach and ${stdin ? "stdin" : "watcher"} cannot be combined: a detached task's input cannot be held open.`,
+    );
+  }
+  if (ready && !parseEndpoint(ready)) {
+    throw new Error(
+      `Invalid ready "${oneLine(ready, 80)}": use a port, or an http(s) URL on localhost, 127.0.0.1 or [::1]. For a line of output, use waitFor.`,
+    );
+  }
+  if (name) checkName(name);
+}
+
+function checkName(name: string): void {
+  if (name.length > MAX_NAME_CHARACTERS || !name.isWellFormed() || /[\p{Cc}\p{Zl}\p{Zp}|]/u.test(name)) {
+    throw new Error(`Invalid name: use one line of at most ${MAX_NAME_CHARACTERS} characters, without "|".`);
+  }
+  if (/^(bg-\d+|pool-[\da-f]{8})$/i.test(name) || RESERVED_NAMES.includes(name.toLowerCase())) {
+    throw new Error(
+      `Invalid name "${name}": ids such as bg-1, and the words ${RESERVED_NAMES.join(", ")}, are reserved.`,
+    );
+  }
+}
+
+/** `replaced` is the task that a restart is about to stop. */
+export function checkNameIsFree(tasks: TaskRegistry, { name }: TaskSpec, replaced?: Task): void {
+  const holder = name && tasks.holderOf(name);
+  if (holder && holder !== replaced) {
+    throw new Error(`The name "${name}" is held by running task ${holder.id}. Kill it, or use another name.`);
+  }
+}
+
+export function checkRoom(activeCount: number, { maxTasks }: TaskSettings): void {
+  if (activeCount < maxTasks) return;
+  throw new Error(`Too many running tasks: the limit (maxTasks) is ${maxTasks}. Wait for one, or kill one.`);
+}
+
+/** Why a command that ran in one place may not be run by `plan`. */
+export function placeChange(before: string | undefined, plan: Plan): string | undefined {
+  const now = locationOf(plan);
+  return now === before
+    ? undefined
+    : `ran on ${before ?? "this machine"}, but commands now go to ${now ?? "this machine"}`;
+}

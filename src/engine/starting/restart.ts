@@ -1,0 +1,48 @@
+import { existsSync } from "node:fs";
+import type { Plan } from "../../process/platform/platform.ts";
+import type { EngineContext } from "../context.ts";
+import { type KillResult, type KillSignal, killTask } from "../stopping/stop.ts";
+import type { Task } from "../task/task.ts";
+import { placeChange } from "./admission.ts";
+import { dropPlan, type Starting } from "./launch.ts";
+
+export interface RestartOptions {
+  readonly by: "model" | "user";
+  readonly signal?: KillSignal | undefined;
+  readonly abort?: AbortSignal | undefined;
+}
+
+/** `refused`: the task was left as it is. `called-off`: it was killed, or that was tried, and nothing was started. */
+export type Restart =
+  | { readonly kind: "started"; readonly task: Task }
+  | { readonly kind: "refused"; readonly why: string }
+  | { readonly kind: "called-off"; readonly kill: KillResult };
+
+/**
+ * Stops a task and, once it is really gone, has `begin` start it again by a new plan for the same place. Whatever
+ * would keep it from starting is checked before the kill.
+ */
+export async function restart(
+  context: EngineContext,
+  old: Task,
+  { by, signal, abort }: RestartOptions,
+  begin: (plan: Plan) => Starting,
+): Promise<Restart> {
+  const { cwd } = old.spec;
+  if (!old.location && !existsSync(cwd))
+    return { kind: "refused", why: `cannot be restarted: its folder ${cwd} does not exist` };
+  const plan = await context.host.plan(old.spec);
+  let starting: Starting | undefined;
+  try {
+    const why = old.execution && placeChange(old.location, plan);
+    if (why) return { kind: "refused", why };
+    if (abort?.aborted) throw new Error("Command aborted");
+    const kill = await killTask(context, old, by, signal);
+    if (!kill.isGone || abort?.aborted) return { kind: "called-off", kill };
+    starting = begin(plan);
+  } finally {
+    if (!starting) dropPlan(context, plan);
+  }
+  await starting.launched;
+  return { kind: "started", task: starting.task };
+}

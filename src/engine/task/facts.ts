@@ -1,0 +1,59 @@
+import { isService, type TaskSpec } from "./spec.ts";
+import { standingOf } from "./standing.ts";
+import {
+  hasEnded,
+  hasFailed,
+  hasLeftovers,
+  isAlive,
+  isSuspended,
+  killReasonOf,
+  launchedOf,
+  statusOf,
+  type TaskState,
+} from "./state.ts";
+
+/** All that is known of a task at one moment. Every tool, view, event and command shows this, and nothing else. */
+export type TaskFacts = ReturnType<typeof factsOf>;
+
+export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
+  const { listing } = state;
+  const [launched, status] = [launchedOf(state), statusOf(state)];
+  const { input, screen } = launched?.execution ?? {};
+  const end = hasEnded(state) ? state : undefined;
+  return {
+    /** `bg-N`. A foreground command goes by the name of its log until it is promoted. */
+    id: state.id,
+    name: listing?.name,
+    spec,
+    isService: isService(spec),
+    isListed: listing !== undefined,
+    isUsers: listing?.startedBy === "user",
+    sessionId: listing?.sessionId ?? "",
+    project: listing?.project ?? spec.cwd,
+    stored: listing?.stored,
+    location: launched?.location,
+    poolId: launched?.poolId,
+    status,
+    startedAt: state.startedAt,
+    endedAt: end?.endedAt,
+    runtimeMs: Math.max(0, (end?.endedAt ?? now) - state.startedAt),
+    limitSeconds: state.limitSeconds,
+    /** Its command was started. */
+    hasRun: launched !== undefined,
+    hasEnded: end !== undefined,
+    hasFailed: hasFailed(status),
+    isAlive: isAlive(state),
+    isSuspended: isSuspended(state),
+    hasLeftovers: hasLeftovers(state),
+    leftoversKilledFor: end?.leftoversKilledFor,
+    killReason: killReasonOf(state),
+    isLogOpen: state.isLogOpen,
+    isUnlogged: state.isUnlogged === true,
+    /** Absent if it takes no input. */
+    input: input && { isOpen: input.open, backlog: input.backlog, isTerminal: screen !== undefined },
+    ports: state.ports,
+    /** How many lines its watches have matched. */
+    matches: state.matched?.count ?? 0,
+    standing: standingOf(state),
+  } as const;
+}

@@ -1,0 +1,47 @@
+// The person's list of tasks, and what they can do to one.
+import type { Engine, KillSignal, Task } from "../../engine/index.ts";
+import { killWords, label, restartedTask } from "../../wording/task.ts";
+import { troubleOf } from "./trouble.ts";
+
+/** The task in the person's list that has this id or name. */
+export const listedTask = ({ tasks }: Engine, id: string): Task | undefined => tasks.get(id, tasks.forUser);
+
+/** Running first, those in trouble before the others, and then the newest. */
+export function tasksInOrder({ tasks }: Engine): Task[] {
+  const rank = ({ facts }: Task): number => (facts.hasEnded ? 2 : troubleOf(facts) ? 0 : 1);
+  return tasks.forUser.toReversed().sort((a, b) => rank(a) - rank(b));
+}
+
+/** Oldest first, with the private ones. */
+export const runningTasks = ({ tasks }: Engine): Task[] => tasks.forUser.filter(({ facts }) => !facts.hasEnded);
+
+/** The task that Tab leads to: the next in the list, around its end. From several tasks it is the first of them. */
+export function nextTask(engine: Engine, shown: readonly Task[], step: 1 | -1): Task | undefined {
+  if (shown.length > 1) return shown.at(step === 1 ? 0 : -1);
+  const tasks = step === 1 ? tasksInOrder(engine) : tasksInOrder(engine).reverse();
+  const at = tasks.findIndex(({ id }) => id === shown[0]?.id);
+  const next = tasks[(at + 1) % tasks.length];
+  return next === tasks[at] ? undefined : next;
+}
+
+export const killQuestion = ({ id, facts }: Task): string =>
+  facts.hasLeftovers ? `Stop what ${id} left running?` : `Kill ${id}?`;
+
+/** Another session's task is adopted first, since the engine acts only on its own tasks. */
+export async function ownTask(engine: Engine, task: Task): Promise<Task> {
+  const owned = task.facts.stored ? await engine.adopt(task.id) : task;
+  if (!owned) throw new Error(`${task.id} is no longer there.`);
+  return owned;
+}
+
+export async function killForUser(engine: Engine, shown: Task, signal?: KillSignal): Promise<string> {
+  const task = await ownTask(engine, shown);
+  const result = await engine.kill(task, "user", signal);
+  return killWords(task.facts, result);
+}
+
+export async function restartForUser(engine: Engine, shown: Task): Promise<{ task: Task; words: string }> {
+  const old = await ownTask(engine, shown);
+  const task = restartedTask(old, await engine.restart(old, { by: "user" }));
+  return { task, words: `Restarted ${shown.id} as ${label(task)}.` };
+}
