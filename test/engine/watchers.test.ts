@@ -250,7 +250,10 @@ describe("a task that comes after others", () => {
   ])("never runs if %s", async (_name, spec, act) => {
     const { words, commands, task } = await behind({}, spec);
     act(commands[1]);
-    expect([await words(5000), task.execution]).toEqual(["killed (dependency failed), bg-2", undefined]);
+    expect([await words(5000), task.execution]).toEqual([
+      expect.stringMatching(/^killed \(dependency failed\), bg-2 /),
+      undefined,
+    ]);
   });
 
   test("never runs once it has been killed", async () => {

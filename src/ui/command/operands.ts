@@ -36,6 +36,11 @@ export function parseRun(line: string): Omit<TaskSpec, "cwd"> {
     else options = { ...options, ...SWITCHES[flag] };
   }
   if (!command) throw new Error(`Usage: /bg run [flags] <command>. The flags are ${FLAGS}.`);
+  // The engine refuses this too, but by the model's names for the flags.
+  if (options.detach && (options.stdin || options.watcher)) {
+    const other = options.stdin ? "--pty" : "--watcher";
+    throw new Error(`--detach and ${other} cannot be combined: a detached task's input cannot be held open.`);
+  }
   return { ...options, command };
 }
 
