@@ -38,7 +38,7 @@ test("ls shows every Pi's tasks in the tools' shape, this folder's first, and an
   const refused = await elsewhere("kill", "web");
   expect(refused.code).toBe(2);
   for (const part of ["ambiguous", listed[0].address, listed[2].address]) expect(refused.stderr).toContain(part);
-  expect((await piBg("kill", "WEB")).stdout).toMatch(/^bg-2 \(web\) stopped after \S+\.\n$/);
+  expect((await piBg("kill", "WEB")).stdout).toMatch(/^bg-2 \(web\) stopped after \S+: killed \(killed by user\)\.\n$/);
   await here.notice(/bg-2 \(web\) killed \(killed by user\)/);
   expect(runs(home, "sleep 601")).toBe(true);
   expect((await elsewhere("kill", listed[1].address)).code).toBe(0);

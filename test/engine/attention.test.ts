@@ -22,7 +22,7 @@ test("a message that did not arrive is due again, and wakes nobody", async () =>
 test("Esc holds what is due, and pauses wake-ups for 10 s or until the next run", async () => {
   const { dispatch, state } = await oneEnded();
   dispatch({ type: "runSettled", aborted: true });
-  expect([hasWakingNotice(state()), state().pausedUntil]).toEqual([false, 10_000]);
+  expect([state().due.some(({ held }) => !held), state().pausedUntil]).toEqual([false, 10_000]);
   dispatch({ type: "runStarted" });
   expect(state().pausedUntil).toBe(0);
 });

@@ -174,9 +174,10 @@ describe("the model's kill of a command whose end is reported late", () => {
 });
 
 test("a command that cannot be started is never listed", async () => {
-  const { engine, start } = fakeEngine();
+  const { engine, start } = fakeEngine({ maxTasks: 1 });
   await expect(start({ command: "unstartable" })).rejects.toThrow("no such shell");
-  expect([engine.tasks.all, engine.activeCount]).toEqual([[], 0]);
+  const { task } = await start();
+  expect(engine.tasks.all).toEqual([task]);
 });
 
 test("closing stops every command, listed or not, and gives up on one that does not answer", async () => {

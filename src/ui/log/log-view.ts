@@ -65,7 +65,7 @@ export class LogView implements View {
     // The merged log is subscribed here too, so that it goes on collecting while the browser switches filters.
     const changes = merge(this.#browser.changes, merged?.changes ?? [], clock);
     this.#subscription = guarded(changes.pipe(tap(host.redraw)), "log view", host.logError);
-    if (item && item.facts.hasFailed && !options.readOnlyAttach) this.#browser.goToFirstTrouble();
+    if (item?.facts.hasFailed && !options.readOnlyAttach) this.#browser.goToFirstTrouble();
   }
 
   render(width: number, height: number): string[] {
