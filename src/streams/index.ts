@@ -1,6 +1,6 @@
 /** `pi-bg-streams/streams`: logs as rxjs observables. Nothing here imports Pi. */
 
-export { type Digest, type DigestOptions, digest } from "./digest/digest.ts";
+export { type Digest, type DigestLine, type DigestOptions, digest } from "./digest/digest.ts";
 export { LogLimitError, limitSize } from "./log/limit-size.ts";
 export { stripMarkers } from "./log/markers.ts";
 export { type TailOptions, tailFile } from "./log/tail-file.ts";

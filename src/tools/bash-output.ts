@@ -17,7 +17,7 @@ import { checkAtMostOne, checkCount, type ToolCall, type ToolContext, taskOf, wa
 import { footerOf, newestRound, type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { markEndShown, takeAnswer } from "./reading/answer.ts";
-import { lackedBy, missingReason } from "./reading/failure.ts";
+import { digestUnlessShown, missingReason } from "./reading/failure.ts";
 import {
   type ReadHow,
   type Reading,
@@ -114,7 +114,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
     // Whoever pages on through a failure that they were told of needs no second digest.
     const mayLackReason = call.isDirect && !reading.isSummary && (!isTold || ms > 0 || latest || Boolean(tail));
     const reason = verdict
-      ? lackedBy(output, verdict.output ?? "")
+      ? state.round && digestUnlessShown(state.round, output)
       : mayLackReason && (await missingReason(task, facts, output));
     const advice = [
       ...[waited.words ?? verdict?.advice].flat(),

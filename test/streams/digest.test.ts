@@ -41,22 +41,26 @@ describe("digest", () => {
       const line = (text: string, partial: boolean): Line => ({ text, start: 0, end: 0, partial });
       const source = cold("a-p-b-|", { a: line("one", false), p: line("tw", true), b: line("two", false) });
       expectObservable(source.pipe(digest())).toBe("------(d|)", {
-        d: { text: "one\ntwo", lineCount: 2, complete: true },
+        d: { text: "one\ntwo", lineCount: 2, complete: true, lines: expect.any(Array) },
       });
     });
   });
 
   it("shows a log that fits whole, with numbers once it is longer than the tail", () => {
-    expect(digestOf("")).toEqual({ text: "", lineCount: 0, complete: true });
-    expect(digestOf("a\n\nb")).toEqual({ text: "a\n\nb", lineCount: 3, complete: true });
-    expect(digestOf("a\nb\nc\n", { tailLines: 2 })).toEqual({ text: "1: a\n2: b\n3: c", lineCount: 3, complete: true });
+    expect(digestOf("")).toMatchObject({ text: "", lineCount: 0, complete: true });
+    expect(digestOf("a\n\nb")).toMatchObject({ text: "a\n\nb", lineCount: 3, complete: true });
+    expect(digestOf("a\nb\nc\n", { tailLines: 2 })).toMatchObject({
+      text: "1: a\n2: b\n3: c",
+      lineCount: 3,
+      complete: true,
+    });
     expect(digestOf("a\nb\nc\n", { tailLines: 2, maxBytes: 5 }).text).toBe("a\nb\nc");
   });
 
   it("shows trouble with its context, then the last line, and counts the gaps", () => {
     const passing = repeat(500, (index) => `✓ reports error ${index}`);
     const log = `${passing}TypeError: x is not a function\n    at main (app.js:3:9)\n${passing}done\n`;
-    expect(digestOf(log, { tailLines: 2, maxBytes: 165 })).toEqual({
+    expect(digestOf(log, { tailLines: 2, maxBytes: 165 })).toMatchObject({
       text: [
         "[500 lines skipped]",
         "501: TypeError: x is not a function",
@@ -128,9 +132,20 @@ describe("digest", () => {
     expect(error).toEqual(new RangeError('"maxBytes" must be 0 or more, not -1'));
   });
 
+  it("gives the lines that it shows as data, with their own numbers", () => {
+    expect(digestOf("12: a\n\nerror: no\n").lines).toEqual([
+      { number: 1, text: "12: a", count: 1, severity: 0, trouble: false },
+      { number: 3, text: "error: no", count: 1, severity: 1, trouble: true },
+    ]);
+    expect(digestOf(`${noise(900)}error: no\n${"waiting\n".repeat(3)}`).lines.slice(-2)).toMatchObject([
+      { number: 901, text: "error: no", trouble: true },
+      { number: 902, text: "waiting", count: 3, trouble: false },
+    ]);
+  });
+
   it("shows only real trouble above beforeLine", () => {
     const log = "warning: old\ncannot say\nerror: first\nerror: second\nend\n";
-    expect(digestOf(log, { beforeLine: 3 })).toEqual({ text: "", lineCount: 5, complete: false });
+    expect(digestOf(log, { beforeLine: 3 })).toMatchObject({ text: "", lineCount: 5, complete: false });
     expect(digestOf(log, { beforeLine: 4 }).text).toBe("1: warning: old\n2: cannot say\n3: error: first");
   });
 
@@ -260,7 +275,7 @@ describe("digest of a JSON report", () => {
   };
 
   it("gives vitest's counts and failures", () => {
-    expect(digestOf(fixture("vitest-report.json"))).toEqual({
+    expect(digestOf(fixture("vitest-report.json"))).toMatchObject({
       text: `1: ${vitestSummary}`,
       lineCount: 1,
       complete: false,

@@ -121,6 +121,7 @@ describe("the verdict", () => {
         end: 27,
         summary: "Found 0 errors.",
         text: "Found 0 errors.",
+        lines: [],
         chatter: false,
       },
       {
@@ -130,9 +131,10 @@ describe("the verdict", () => {
         end: 52,
         summary: "Found 1 error.",
         text: "error: no\nFound 1 error.",
+        lines: [expect.objectContaining({ number: 1, text: "error: no" }), expect.objectContaining({ number: 2 })],
         chatter: false,
       },
-      { number: 3, verdict: "unclear", start: 52, end: 56, text: "a\nb", chatter: true },
+      { number: 3, verdict: "unclear", start: 52, end: 56, text: "a\nb", lines: [], chatter: true },
     ]);
   });
 

@@ -8,6 +8,7 @@ import { expect, test } from "vitest";
 import { clockOf } from "../../src/engine/clock.ts";
 import { TaskLog } from "../../src/engine/store/task-log.ts";
 import { Task } from "../../src/engine/task/task.ts";
+import { digestLine } from "../../src/streams/digest/trouble.ts";
 import { reply } from "../../src/tools/calls/reply.ts";
 import { composeMessage } from "../../src/tools/notices/message.ts";
 import { renderersFor, renderNotice } from "../../src/ui/chat.ts";
@@ -80,7 +81,12 @@ test("the widget and the chat fit every width", () =>
       expectFit(
         [
           widgetRow(task.facts, { lastLine: output }, theme, width),
-          widgetRow(task.facts, { trouble: { ...ASKS, output, summary: command }, lastLine: "" }, theme, width),
+          widgetRow(
+            task.facts,
+            { trouble: { ...ASKS, lines: [digestLine(1, output)], summary: command }, lastLine: "" },
+            theme,
+            width,
+          ),
           ...components.flatMap((part) => part.render(width)),
         ],
         width,

@@ -82,7 +82,8 @@ function followPort(task: Task, context: EngineContext, port: number, before: re
     const since = task.log
       .read(logSize)
       .pipe(digest({ maxBytes: resultSize(settings).noticeBytes, tailLines: settings.noticeLines }));
-    const outage = { port, output: (await lastValueFrom(since).catch(() => undefined))?.text ?? "" };
+    const found = await lastValueFrom(since).catch(() => undefined);
+    const outage = { port, output: found?.text ?? "", lines: found?.lines ?? [] };
     return [tell({ type: "outageBegan", task, outage, isOwn }), record({ type: "outage", outage })];
   }
 

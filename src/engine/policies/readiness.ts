@@ -44,7 +44,7 @@ function crashes(task: Task, maxBytes: number): Observable<Effect> {
     filter((round) => round?.verdict === "failed"),
     take(1),
     takeUntil(task.when((state) => state.ready !== undefined || state.phase !== "running")),
-    map((round) => ({ output: round?.text ?? "" })),
+    map((round) => ({ output: round?.text ?? "", lines: round?.lines ?? [] })),
     concatMap((outage) =>
       of(
         tell({ type: "outageBegan", task, outage, isOwn: task.state.listing?.startedBy === "model" }),

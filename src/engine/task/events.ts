@@ -1,4 +1,5 @@
 import type { Execution, ExecutionEvent, KillReason } from "../../process/execution.ts";
+import type { DigestLine } from "../../streams/index.ts";
 import type { RoundEvent } from "../../streams/rounds/events.ts";
 import type { Matches } from "../reading/matches.ts";
 
@@ -42,6 +43,7 @@ export interface Outage {
   readonly port?: number | undefined;
   /** A digest of what it printed since it was healthy. */
   readonly output: string;
+  readonly lines: readonly DigestLine[];
 }
 
 /** Why a server that is running cannot be used. */

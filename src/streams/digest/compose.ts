@@ -1,11 +1,12 @@
 import { lastBytes } from "../text/clip.ts";
 import type { Collector } from "./collector.ts";
 import { contextOf, routineAmong } from "./context.ts";
-import { Excerpt } from "./excerpt.ts";
+import { Excerpt, type Shown } from "./excerpt.ts";
 import { type Candidate, isBlank, type LogLine, MAX_WIDTH } from "./log-line.ts";
 import { type Ranked, rank } from "./rank.ts";
 import type { Tail } from "./tail.ts";
 import type { TestReport } from "./test-report-finder.ts";
+import { digestLine } from "./trouble.ts";
 
 /** Past this rank, the digest is full before a finding's context has its turn. */
 const WITH_CONTEXT = 24;
@@ -71,7 +72,7 @@ export function compose(
   parsed: TestReport[],
   ending: Tail,
   limits: Required<DigestOptions>,
-): string {
+): Shown {
   const { maxBytes, tailLines, beforeLine: end } = limits;
   const isWhole = end === Infinity;
   const reports = parsed.filter(({ firstLine, failures }) => firstLine < end && (isWhole || failures[0]));
@@ -116,11 +117,15 @@ export function compose(
   const excerpt = new Excerpt(maxBytes);
   const add = ({ worth, lines }: Candidate, spare = 0): boolean =>
     excerpt.add(lines.flatMap(present), worth >= best * SHARE.wide ? MAX_WIDTH : MAX_WIDTH / 2, spare);
-  if (last && !add(last)) return lastBytes((lastLines[0] as LogLine).text, maxBytes);
+  if (last && !add(last)) {
+    const { line, text: whole } = lastLines[0] as LogLine;
+    const text = lastBytes(whole, maxBytes);
+    return { text, lines: text ? [digestLine(line, text)] : [] };
+  }
   const rest = [...reports.flatMap(reportCandidates), ...found, ...tail.filter((it) => !hasExit || it.worth >= floor)];
   for (const candidate of rest.sort((a, b) => b.worth - a.worth)) {
     if (excerpt.isFull) break;
     add(candidate, isShort && candidate.worth < best * SHARE.essential ? Math.max(0, maxBytes - SHORT_BYTES) : 0);
   }
-  return excerpt.toString();
+  return excerpt.finish();
 }

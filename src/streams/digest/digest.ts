@@ -3,6 +3,7 @@ import type { Line, Passage } from "../shapes.ts";
 import type { DigestOptions } from "./compose.ts";
 import { type Digest, Digester } from "./digester.ts";
 
+export type { DigestLine } from "./trouble.ts";
 export type { Digest, DigestOptions };
 
 function textOf(piece: Passage | Line): string {

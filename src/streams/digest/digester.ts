@@ -3,17 +3,17 @@ import { Blocks } from "./blocks.ts";
 import { Collector } from "./collector.ts";
 import { compose, type DigestOptions } from "./compose.ts";
 import { routineAmong } from "./context.ts";
-import { parseLine } from "./log-line.ts";
+import type { Shown } from "./excerpt.ts";
+import { isBlank, parseLine } from "./log-line.ts";
 import { Tail } from "./tail.ts";
 import { TestReportFinder } from "./test-report-finder.ts";
+import { digestLine } from "./trouble.ts";
 
 /** With an error and more routine lines than this, no log is shown whole. */
 const MAX_PADDING = 10;
 
 /** What `digest()` emits. */
-export interface Digest {
-  /** At most `maxBytes` of well-formed text, with no newline at the end. */
-  readonly text: string;
+export interface Digest extends Shown {
   /** The lines in the log. A last line with no newline counts. */
   readonly lineCount: number;
   /** `text` shows every line of the log. */
@@ -59,9 +59,9 @@ export class Digester {
     this.#collector.renewCredit();
     this.#pushBlock(this.#blocks.flush());
     this.#pushBlock("");
-    const whole = this.#wholeText();
-    const text = whole ?? compose(this.#collector, this.#finder.reports, this.#tail, this.#limits);
-    return { text: text.toWellFormed(), lineCount: this.#collector.lineCount, complete: whole !== undefined };
+    const whole = this.#wholeLog();
+    const shown = whole ?? compose(this.#collector, this.#finder.reports, this.#tail, this.#limits);
+    return { ...shown, lineCount: this.#collector.lineCount, complete: whole !== undefined };
   }
 
   #pushBlock(block: string): void {
@@ -69,14 +69,16 @@ export class Digester {
     this.#tail.push(block, this.#collector.lineCount + 1, this.#limits.maxBytes);
   }
 
-  #wholeText(): string | undefined {
+  #wholeLog(): Shown | undefined {
     const { maxBytes, tailLines, beforeLine } = this.#limits;
     if (this.#whole === undefined || beforeLine < Infinity || this.#finder.reports.length > 0) return undefined;
-    const plain = this.#whole.replace(/\n$/, "");
+    const plain = this.#whole.replace(/\n$/, "").toWellFormed();
     const texts = plain.split("\n");
     const hasError = this.#collector.findings.some(({ role }) => role === "error");
     if (hasError && routineAmong(texts.map((text) => parseLine(0, text))).size > MAX_PADDING) return undefined;
     const numbered = texts.map((text, at) => text && `${at + 1}: ${text}`).join("\n");
-    return [texts.length > tailLines ? numbered : plain, plain].find((text) => Buffer.byteLength(text) <= maxBytes);
+    const text = [texts.length > tailLines ? numbered : plain, plain].find((it) => Buffer.byteLength(it) <= maxBytes);
+    if (text === undefined) return undefined;
+    return { text, lines: texts.flatMap((line, at) => (isBlank(line) ? [] : digestLine(at + 1, line))) };
   }
 }

@@ -1,5 +1,5 @@
 import { clipLine, type LogLine, lastLineOf, type Repeats } from "./log-line.ts";
-import { judge } from "./trouble.ts";
+import { type DigestLine, digestLine, judge } from "./trouble.ts";
 
 const MIN_WIDTH = 40;
 /** After this many candidates did not fit, the bytes left are not worth the search. */
@@ -7,6 +7,18 @@ const MAX_REFUSALS = 100;
 /** A text of this length is shown only once. Shorter ones, such as a closing brace, repeat by chance. */
 const DISTINCT_LENGTH = 24;
 const RULER = /([-=_*.─━⎯┈═])\1{6,}/g;
+
+/** What a digest shows. */
+export interface Shown {
+  /** At most `maxBytes` of well-formed text, with no newline at the end. */
+  readonly text: string;
+  /** The lines of the log that `text` shows, blank ones aside. */
+  readonly lines: readonly DigestLine[];
+}
+
+/** A line's source is shown only where it changes. */
+const textBelow = (above: LogLine | undefined, { source, text }: LogLine): string =>
+  (source && source !== above?.source ? `${source} ${text}` : text).toWellFormed();
 
 /** The lines chosen so far, in the log's order, and the bytes that they and their gaps leave free. */
 export class Excerpt {
@@ -43,19 +55,24 @@ export class Excerpt {
     return false;
   }
 
-  toString(): string {
-    return this.#lines.reduce((text, line, at) => text + this.#print(this.#lines[at - 1], line), "").slice(0, -1);
+  finish(): Shown {
+    const all = this.#lines;
+    const lines = all.flatMap((it, at) => {
+      const count = Number.isInteger(it.line) && it.through ? it.through - it.line + 1 : it.repeats?.count;
+      return it.text ? digestLine(Math.floor(it.line), textBelow(all[at - 1], it), count) : [];
+    });
+    return { text: all.reduce((text, line, at) => text + this.#print(all[at - 1], line), "").slice(0, -1), lines };
   }
 
-  /** A line as printed below `above`: after a count of the lines between, and with its source only if that changes. */
+  /** A line as printed below `above`: after a count of the lines between. */
   #print(above: LogLine | undefined, below: LogLine | undefined): string {
     if (!below) return "";
-    const { line, through = line, source, repeats } = below;
+    const { line, through = line, repeats } = below;
     let next = Math.floor(above ? lastLineOf(above) : 0) + 1;
     const skipped = Math.floor(line) - next;
     while (this.#blanks.has(next)) next++;
     const gap = next < Math.floor(line) ? `[${skipped} ${skipped === 1 ? "line" : "lines"} skipped]\n` : "";
-    const text = source && source !== above?.source ? `${source} ${below.text}` : below.text;
+    const text = textBelow(above, below);
     if (!Number.isInteger(line)) return text && `${text}\n`;
     if (through > line) return `${gap}${line}-${through}: ${text} [×${through - line + 1}]\n`;
     return `${gap}${line}: ${text}${repeats && repeats.count > 1 ? ` [${repeats.count} like this]` : ""}\n`;

@@ -5,6 +5,7 @@ import { holdsStem } from "./stems.ts";
 /** How much a line says about a failure. */
 export interface Judgement {
   readonly role: Role;
+  /** From 0, for nothing, to 1, for a cause. */
   readonly severity: number;
   /** The line reports an error or a failure; otherwise it only might explain one. */
   readonly trouble: boolean;
@@ -33,6 +34,20 @@ export function judge(line: string): Judgement | undefined {
 
 /** Whether one cleaned line reports an error or a failure. A passing test, "0 errors" and a warning do not. */
 export const isTrouble = (line: string): boolean => holdsStem(line) && !!judge(parseLine(0, line).text)?.trouble;
+
+/** A line of a digest, as data. */
+export interface DigestLine extends Pick<Judgement, "severity" | "trouble"> {
+  /** Its number in the log, from 1. */
+  readonly number: number;
+  readonly text: string;
+  /** How many lines of the log it stands for: itself, and those like it. */
+  readonly count: number;
+}
+
+export function digestLine(number: number, text: string, count = 1): DigestLine {
+  const { severity = 0, trouble = false } = judge(parseLine(0, text).text) ?? {};
+  return { number, text, count, severity, trouble };
+}
 
 /** A fast test of a whole passage. It is true whenever any of its lines is trouble, and often when none is. */
 export const mayHoldTrouble: (text: string) => boolean = holdsStem;

@@ -1,5 +1,6 @@
 import { Subject } from "rxjs";
-import { digest } from "../digest/digest.ts";
+import { type DigestLine, digest } from "../digest/digest.ts";
+import type { Shown } from "../digest/excerpt.ts";
 import type { Line } from "../shapes.ts";
 import { oneLine } from "../text/clean.ts";
 import { firstBytes, lastBytes } from "../text/clip.ts";
@@ -21,6 +22,8 @@ export interface Round {
   readonly summary?: string;
   /** If it passed, the summary. If it shows trouble, the digest of this round alone. Otherwise its last lines. */
   readonly text: string;
+  /** If it shows trouble, the lines of that digest, numbered from the round's first. Otherwise none. */
+  readonly lines: readonly DigestLine[];
   /** It shows no sign of a start, a close or trouble, as a server's request log. Its verdict is `unclear`. */
   readonly chatter: boolean;
 }
@@ -43,7 +46,7 @@ export class OpenRound {
   readonly #sources: Sources;
   readonly #lines = new Subject<Line>();
   readonly #lastLines: string[] = [];
-  #digest = "";
+  #digest: Shown = { text: "", lines: [] };
   #end: number;
   #midLine = false;
   #heardAt: number;
@@ -62,8 +65,8 @@ export class OpenRound {
     this.#sources = sources;
     this.#beganAt = this.#heardAt = this.#noisySince = now;
     this.#evidence = new Evidence(habits);
-    this.#lines.pipe(digest({ maxBytes })).subscribe(({ text }) => {
-      this.#digest = text;
+    this.#lines.pipe(digest({ maxBytes })).subscribe(({ text, lines }) => {
+      this.#digest = { text, lines };
     });
   }
 
@@ -126,7 +129,7 @@ export class OpenRound {
       start: this.start,
       end: this.#end,
       ...(summary !== undefined && { summary }),
-      text: this.#text(verdict, summary ?? ""),
+      ...this.#shown(verdict, summary ?? ""),
       chatter: isChatter,
     };
   }
@@ -135,9 +138,11 @@ export class OpenRound {
     return now - this.#heardAt > this.patience.quiet;
   }
 
-  #text(verdict: Verdict, summary: string): string {
-    if (verdict === "passed") return firstBytes(summary, Math.min(this.#maxBytes, Buffer.byteLength(summary)));
-    if (!this.#evidence.troubled) return lastBytes(this.#lastLines.join("\n"), Math.floor(this.#maxBytes));
+  #shown(verdict: Verdict, summary: string): Shown {
+    const maxBytes = Math.floor(this.#maxBytes);
+    if (verdict === "passed")
+      return { text: firstBytes(summary, Math.min(maxBytes, Buffer.byteLength(summary))), lines: [] };
+    if (!this.#evidence.troubled) return { text: lastBytes(this.#lastLines.join("\n"), maxBytes), lines: [] };
     this.#lines.complete();
     return this.#digest;
   }

@@ -1,13 +1,13 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { catchError, concatMap, EMPTY, merge, type Observable, tap } from "rxjs";
 import type { Task } from "../../engine/index.ts";
-import { digest } from "../../streams/digest/digest.ts";
+import { type DigestLine, digest } from "../../streams/digest/digest.ts";
 import { allLines } from "../log/lines.ts";
 import { Pager } from "../log/pager.ts";
 import { GUTTER, logRows } from "../log/rows.ts";
 import { sourceOf } from "../log/source.ts";
 import { fit, RESET } from "../parts/fit.ts";
-import { judgementOf, LINE_NUMBER, mostTelling, SKIPPED, troubleOf } from "../parts/trouble.ts";
+import { mostTelling, troubleOf } from "../parts/trouble.ts";
 
 /** What the list shows of the selected task: its last lines or, if it failed or is in trouble, the lines that say why. */
 export class Preview {
@@ -15,7 +15,7 @@ export class Preview {
   readonly #item: Task;
   readonly #pager: Pager;
   /** A digest of the log, once the task has failed. */
-  #failure = "";
+  #failure: readonly DigestLine[] = [];
 
   constructor(item: Task) {
     this.#item = item;
@@ -25,8 +25,8 @@ export class Preview {
       concatMap(() =>
         item.facts.hasFailed ? source.read(0).pipe(digest({ beforeLine: Number.MAX_SAFE_INTEGER })) : EMPTY,
       ),
-      tap(({ text }) => {
-        this.#failure = text;
+      tap(({ lines }) => {
+        this.#failure = lines;
       }),
       catchError(() => EMPTY), // the pager says why the log cannot be read
     );
@@ -38,12 +38,11 @@ export class Preview {
     if (screen?.isFullScreen) return screen.colouredRows(width - GUTTER).map((row) => fit(` ${row}`, width) + RESET);
     this.#pager.layOut({ width: width - GUTTER, height: Math.max(1, height), wrap: false });
     const showsWholeLog = this.#pager.viewport?.rows[0]?.offset === 0;
-    const cause = this.#failure || troubleOf(facts)?.output;
-    if (!cause || showsWholeLog) return logRows(this.#pager, theme, width);
-    return mostTelling(cause, height).map((line) => {
-      const number = LINE_NUMBER.exec(line)?.[0] ?? "";
-      const colour = SKIPPED.test(line) ? "dim" : judgementOf(line)?.trouble ? "error" : "text";
-      return fit(` ${theme.fg("dim", number)}${theme.fg(colour, line.slice(number.length))}`, width);
+    const cause = this.#failure.length > 0 ? this.#failure : troubleOf(facts)?.lines;
+    if (!cause?.length || showsWholeLog) return logRows(this.#pager, theme, width);
+    return mostTelling(cause, height).map(({ number, text, count, trouble }) => {
+      const repeats = count > 1 ? theme.fg("dim", ` [${count} like this]`) : "";
+      return fit(` ${theme.fg("dim", `${number}: `)}${theme.fg(trouble ? "error" : "text", text)}${repeats}`, width);
     });
   }
 }

@@ -1,13 +1,7 @@
 import type { TaskFacts } from "../../engine/index.ts";
-import { parseLine } from "../../streams/digest/log-line.ts";
-import { type Judgement, judge } from "../../streams/digest/trouble.ts";
-import type { Tone } from "../../wording/chat-details.ts";
+import type { DigestLine } from "../../streams/index.ts";
 import { MARKS } from "../chat.ts";
 
-/** A digest puts each line's number in front of it. */
-export const LINE_NUMBER = /^\d+: ?/;
-/** The line of a digest that stands for those it left out. */
-export const SKIPPED = /^\[[^\]]* skipped\]$/;
 /** What a line loses in rank for each line between it and a trouble line. What follows one says more than what precedes it. */
 const RANK_STEP = { after: 0.1, before: 0.25 };
 
@@ -22,11 +16,11 @@ export interface Trouble extends Look {
   readonly words: string;
   /** The watcher's own closing line. */
   readonly summary?: string | undefined;
-  /** A digest that shows the cause. */
-  readonly output: string;
+  /** The lines of a digest that shows the cause. */
+  readonly lines: readonly DigestLine[];
 }
 
-export const ASKS: Trouble = { tone: "warning", mark: "?", words: "waiting for input", output: "" };
+export const ASKS: Trouble = { tone: "warning", mark: "?", words: "waiting for input", lines: [] };
 
 /** A server that has stopped listening, or a watcher whose newest round failed. */
 export function troubleOf({ standing, hasEnded }: TaskFacts): Trouble | undefined {
@@ -39,26 +33,17 @@ export function troubleOf({ standing, hasEnded }: TaskFacts): Trouble | undefine
     mark: MARKS.error,
     words,
     summary: failed?.summary,
-    output: failed?.text || outage?.output || "",
+    lines: failed?.lines ?? outage?.lines ?? [],
   };
 }
 
-export const judgementOf = (line: string): Judgement | undefined =>
-  judge(parseLine(0, line.replace(LINE_NUMBER, "")).text);
-
 /** The `count` lines of a digest that say most about the failure, in their order. */
-export function mostTelling(digest: string, count: number): string[] {
-  const lines = digest.trimEnd().split("\n");
-  if (lines.length <= count) return lines;
-  const kept = lines.filter((line) => !SKIPPED.test(line));
-  const severities = kept.map((line) => judgementOf(line)?.severity ?? 0);
+export function mostTelling(lines: readonly DigestLine[], count: number): DigestLine[] {
   const rankOf = (index: number): number =>
     Math.max(
-      ...severities.map((severity, at) => severity - Math.abs(index - at) * RANK_STEP[index > at ? "after" : "before"]),
+      ...lines.map(({ severity }, at) => severity - Math.abs(index - at) * RANK_STEP[index > at ? "after" : "before"]),
     );
-  const ranked = kept.map((line, index) => ({ line, index, rank: rankOf(index) })).sort((a, b) => b.rank - a.rank);
-  return ranked
-    .slice(0, count)
-    .sort((a, b) => a.index - b.index)
-    .map(({ line }) => line);
+  const ranked = lines.map((line, index) => ({ line, rank: rankOf(index) })).sort((a, b) => b.rank - a.rank);
+  const best = new Set(ranked.slice(0, count).map(({ line }) => line));
+  return lines.filter((line) => best.has(line));
 }

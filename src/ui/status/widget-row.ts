@@ -3,7 +3,7 @@ import type { TaskFacts } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { fit } from "../parts/fit.ts";
 import { briefDetailsOf, coloured, lookOf, markOf } from "../parts/look.ts";
-import { LINE_NUMBER, mostTelling, type Trouble } from "../parts/trouble.ts";
+import { mostTelling, type Trouble } from "../parts/trouble.ts";
 
 const BAR_CELLS = 10;
 const SUMMARY_CHARACTERS = 40;
@@ -42,7 +42,7 @@ const shortSummary = (summary: string): string =>
 
 /** A task in trouble shows the cause in place of its last line. One that has printed nothing shows its command. */
 export function widgetRow(task: TaskFacts, { lastLine, trouble }: RowContent, theme: Theme, width: number): string {
-  const cause = trouble?.output && mostTelling(trouble.output, 1)[0]?.replace(LINE_NUMBER, "");
+  const cause = trouble && mostTelling(trouble.lines, 1)[0]?.text;
   const line = oneLine(cause || lastLine, 400);
   const summary = trouble?.summary && shortSummary(trouble.summary);
   const share = trouble ? undefined : progressIn(line);
