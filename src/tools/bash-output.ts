@@ -114,7 +114,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
     // Whoever pages on through a failure that they were told of needs no second digest.
     const mayLackReason = call.isDirect && !reading.isSummary && (!isTold || ms > 0 || latest || Boolean(tail));
     const reason = verdict
-      ? state.round && digestUnlessShown(state.round, output)
+      ? facts.standing.round && digestUnlessShown(facts.standing.round, output)
       : mayLackReason && (await missingReason(task, facts, output));
     const advice = [
       ...[waited.words ?? verdict?.advice].flat(),

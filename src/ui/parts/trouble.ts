@@ -1,5 +1,6 @@
 import type { TaskFacts } from "../../engine/index.ts";
 import type { DigestLine } from "../../streams/index.ts";
+import type { Tone } from "../../wording/chat-details.ts";
 import { MARKS } from "../chat.ts";
 
 /** What a line loses in rank for each line between it and a trouble line. What follows one says more than what precedes it. */
