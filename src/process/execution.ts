@@ -21,9 +21,9 @@ export type Outcome =
   | { readonly kind: "disconnected"; readonly detail: string };
 
 /** Death by a signal reads as 128 plus its number, as in a shell. */
-export function outcomeOf(code: number | null, signal: NodeJS.Signals | null): Outcome {
-  if (signal) return { kind: "exited", code: 128 + constants.signals[signal] };
-  return code === null ? { kind: "unknown" } : { kind: "exited", code };
+export function exitOf(code: number | null, signal: NodeJS.Signals | null): ExitEvent {
+  if (signal) return { type: "exit", outcome: { kind: "exited", code: 128 + constants.signals[signal] }, signal };
+  return { type: "exit", outcome: code === null ? { kind: "unknown" } : { kind: "exited", code } };
 }
 
 export const signalName = (number: number): NodeJS.Signals | undefined =>
@@ -96,13 +96,8 @@ export interface Activity {
   readonly processes: readonly { pid: number; name: string; isRunnable?: boolean }[];
 }
 
-/** A command that was launched, wherever and however it runs. */
-export interface Execution {
-  readonly pid: number | undefined;
-  /** Replays to a late subscriber. */
-  readonly events: Observable<ExecutionEvent>;
-  readonly input?: Input | undefined;
-  readonly screen?: Screen | undefined;
+/** What can be seen of a command's processes, and done to them. */
+export interface Processes {
   /** In port order, one a port. Empty for a remote command. */
   listeners(): Promise<Listener[]>;
   /** Its system has no signal that suspends, so there is no need to look. */
@@ -111,11 +106,20 @@ export interface Execution {
   activity(): Promise<Activity | undefined>;
   /** Whether processes outlive the command's shell. With `daemons`, also those that detached themselves on purpose. */
   hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
-  /** Has something outside Pi stop the command a little after `ms` from now, in case Pi is suspended by then. */
-  enforceDeadline(ms: number): void;
   /** Throws for a signal that its system lacks, so that a caller can refuse before it changes anything. */
   checkSignal?(name: NodeJS.Signals): void;
   signal(name: NodeJS.Signals): Promise<void>;
+}
+
+/** A command that was launched, wherever and however it runs. */
+export interface Execution extends Processes {
+  readonly pid: number | undefined;
+  /** Replays to a late subscriber. */
+  readonly events: Observable<ExecutionEvent>;
+  readonly input?: Input | undefined;
+  readonly screen?: Screen | undefined;
+  /** Has something outside Pi stop the command a little after `ms` from now, in case Pi is suspended by then. */
+  enforceDeadline(ms: number): void;
   stop(request: StopRequest): Promise<StopReport>;
   /** Lets go of everything. Called once, when nothing is left to supervise. */
   dispose(): void;

@@ -141,9 +141,9 @@ export class Screen {
     const top = this.isFullScreen ? 0 : Math.max(0, (this.#lastRead?.line ?? 0) - this.#climbed);
     let text = "";
     for (let y = top; y < buffer.length; y++) {
-      const goesOn = !this.isFullScreen && buffer.getLine(y + 1)?.isWrapped;
+      const isWrapped = !this.isFullScreen && buffer.getLine(y + 1)?.isWrapped;
       const row = buffer.getLine(y)?.translateToString(true) ?? "";
-      text += goesOn ? row : `${row.trimEnd()}\n`;
+      text += isWrapped ? row : `${row.trimEnd()}\n`;
     }
     return text.trimEnd();
   }

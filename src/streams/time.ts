@@ -1,14 +1,18 @@
 import {
   exhaustMap,
   filter,
+  firstValueFrom,
+  from,
   interval,
   NEVER,
   type Observable,
+  type ObservableInput,
   type OperatorFunction,
   pipe,
   type SchedulerLike,
   share,
   take,
+  takeUntil,
   timer,
 } from "rxjs";
 import { quietScheduler } from "./quiet-scheduler.ts";
@@ -34,6 +38,10 @@ export const pollUntil = <T>(look: () => Promise<T | undefined | false>): Operat
     filter((found): found is T => found !== undefined && found !== false),
     take(1),
   );
+
+/** The first value of `source`, or `undefined` if it has given none after `ms`. */
+export const firstWithin = <T>(ms: number, source: ObservableInput<T>): Promise<T | undefined> =>
+  firstValueFrom(from(source).pipe(takeUntil(after(ms))), { defaultValue: undefined });
 
 /** Keeps Node alive until `work` settles, since nothing else of ours does. */
 export async function keepingAlive<T>(work: Promise<T>): Promise<T> {

@@ -12,7 +12,7 @@ test("a log write that fails just after a detached command's exit is reported be
     endRecords: { read: async () => ({ outcome, at: Date.now() }) },
     identify: async () => (isAlive ? { start: "1" } : undefined),
     tree: () => ({
-      isAlive: async () => isAlive,
+      hasProcesses: async () => isAlive,
       async hasLeftovers() {
         duringLook();
         return false;

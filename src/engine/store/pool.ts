@@ -43,7 +43,7 @@ export async function endOfRecord(
   record: TaskRecord,
 ): Promise<End | undefined> {
   // Liveness first: a wrapper that ends in between has left its end record.
-  const alive = await platform.isAlive({ pid: record.pid, start: record.processStart });
+  const alive = await platform.processExists({ pid: record.pid, start: record.processStart });
   const end = await platform.readEndRecord(poolFolder(root, record.poolId), sessionId);
   // A kill is recorded before it is carried out, and its Pi may have died in between.
   if (alive) return end?.outcome.kind === "killed" ? undefined : end;

@@ -5,7 +5,6 @@ import {
   endWith,
   filter,
   ignoreElements,
-  lastValueFrom,
   map,
   merge,
   type Observable,
@@ -16,17 +15,18 @@ import {
   startWith,
   take,
   takeUntil,
+  tap,
 } from "rxjs";
 import { coalesce } from "../../streams/coalesce.ts";
 import type { LogError } from "../../streams/errors.ts";
-import { after, SIZE_MS, sizeTicks } from "../../streams/time.ts";
+import { after, firstWithin, SIZE_MS, sizeTicks } from "../../streams/time.ts";
 import type { Execution, ExecutionEvent } from "../execution.ts";
 import type { DetachedHandle, EndRecord, ProcessIdentity } from "../platform/platform.ts";
 import type { Launch, System, Wrapper } from "../platform/system.ts";
 import { KILL_WAIT_MS } from "./stop-sequence.ts";
 import { superviseTree } from "./supervision.ts";
 
-export const isAlive = async (system: System, { pid, start }: ProcessIdentity): Promise<boolean> =>
+export const processExists = async (system: System, { pid, start }: ProcessIdentity): Promise<boolean> =>
   (await system.identify(pid))?.start === start;
 
 /** Follows a detached command, which need not be a child of this Pi. If it is, its `wrapper` says when to look. */
@@ -53,6 +53,7 @@ export function followDetached(
     },
   });
   const supervision = superviseTree(pid, tree);
+  const report = (error: unknown): void => logError("detached", error);
   let killed = false;
 
   /** The first thing `look` finds. A look that fails is tried again, so it cannot hide a real exit. */
@@ -60,23 +61,20 @@ export function followDetached(
     merge(hints, ticks).pipe(
       startWith(0),
       coalesce(look),
-      retry({
-        delay(error) {
-          logError("detached", error);
-          return after(SIZE_MS);
-        },
-      }),
+      tap({ error: report }),
+      retry({ delay: () => after(SIZE_MS) }),
       filter((found): found is T => Boolean(found)),
       take(1),
     );
 
-  const gone = first(system.livenessTicks, async () => wrapper?.hasExited() ?? !(await isAlive(system, handle))).pipe(
-    shareReplay({ bufferSize: 1, refCount: true }),
-  );
+  const gone = first(
+    system.livenessTicks,
+    async () => wrapper?.hasExited() ?? !(await processExists(system, handle)),
+  ).pipe(shareReplay({ bufferSize: 1, refCount: true }));
   const final = first<EndRecord>(sizeTicks, async () => {
     const end = await readEnd();
-    if (end || (await tree.isAlive())) return end;
-    await endRecords.writeCode(folder, "unknown").catch((error) => logError("detached", error));
+    if (end || (await tree.hasProcesses())) return end;
+    await endRecords.writeCode(folder, "unknown").catch(report);
     return (await readEnd()) ?? { outcome: { kind: "unknown" }, at: Date.now() };
   });
 
@@ -85,17 +83,11 @@ export function followDetached(
     if (end.outcome.kind !== "killed" || killed) return of(end);
     killed = true;
     const overdueIn = end.at + graceMs + KILL_WAIT_MS - Date.now();
-    const killTheRest = (): void =>
-      void supervision
-        .stop({ signal: "SIGKILL", graceMs, daemons: false })
-        .catch((error) => logError("detached", error));
-    after(overdueIn).subscribe(killTheRest);
+    after(overdueIn).subscribe(() => supervision.stop({ signal: "SIGKILL", graceMs, daemons: false }).catch(report));
     return race(gone, after(overdueIn)).pipe(map(() => end));
   }
 
-  const early = race(first(sizeTicks, readEnd), gone.pipe(map(() => undefined))).pipe(
-    filter((end) => end !== undefined),
-  );
+  const early = first(sizeTicks, readEnd).pipe(takeUntil(gone));
   const events = concat(early, gone.pipe(ignoreElements()), final).pipe(
     concatMap(finishKill),
     map((end): ExecutionEvent => ({ type: "exit", ...end })),
@@ -111,15 +103,14 @@ export function followDetached(
       const isAnyLeft = await tree.hasLeftovers(options);
       // The last write to the log can fail after the exit, even during that look, and the task must not end unaware.
       const end = await readEnd().catch(() => undefined);
-      const lastEvents = events.pipe(takeUntil(after(graceMs + KILL_WAIT_MS)));
-      if (end?.outcome.kind === "killed") await lastValueFrom(lastEvents, { defaultValue: undefined });
+      if (end?.outcome.kind === "killed") await firstWithin(graceMs + KILL_WAIT_MS, events.pipe(ignoreElements()));
       return !killed && isAnyLeft;
     },
     async stop(request) {
       const { reason } = request;
-      if (reason && (await tree.isAlive())) {
+      if (reason && (await tree.hasProcesses())) {
         await endRecords.writeKill(folder, reason, sessionId).catch((error) => {
-          logError("detached", error);
+          report(error);
           unrecorded ??= { outcome: { kind: "killed", reason }, at: Date.now() };
         });
       }

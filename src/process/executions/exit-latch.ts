@@ -1,5 +1,5 @@
-import { EMPTY, filter, firstValueFrom, map, type Observable, race } from "rxjs";
-import { after } from "../../streams/time.ts";
+import { EMPTY, filter, type Observable } from "rxjs";
+import { firstWithin } from "../../streams/time.ts";
 import { EventReplay } from "../event-replay.ts";
 import type { ExecutionEvent, ExitEvent } from "../execution.ts";
 
@@ -47,13 +47,5 @@ export class ExitLatch {
 }
 
 /** Whether the command's exit comes within `ms`, or has come. */
-export const exitsWithin = (events: Observable<ExecutionEvent>, ms: number): Promise<boolean> =>
-  firstValueFrom(
-    race(
-      events.pipe(
-        filter(({ type }) => type === "exit"),
-        map(() => true),
-      ),
-      after(ms).pipe(map(() => false)),
-    ),
-  );
+export const exitsWithin = async (events: Observable<ExecutionEvent>, ms: number): Promise<boolean> =>
+  (await firstWithin(ms, events.pipe(filter(({ type }) => type === "exit")))) !== undefined;

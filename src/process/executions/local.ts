@@ -1,9 +1,9 @@
-import { lastValueFrom, takeUntil } from "rxjs";
-import { after, FOLLOW_MS } from "../../streams/time.ts";
+import { ignoreElements } from "rxjs";
+import { FOLLOW_MS, firstWithin } from "../../streams/time.ts";
 import type { Execution } from "../execution.ts";
+import { streamInput } from "../platform/child.ts";
 import type { Launch, System } from "../platform/system.ts";
 import { ExitLatch } from "./exit-latch.ts";
-import { streamInput } from "./stream-input.ts";
 import { superviseChild } from "./supervision.ts";
 
 /** Runs a local command under a wrapper that writes the log, so that Pi reads no output unless someone listens. */
@@ -33,8 +33,7 @@ export async function runLocal(system: System, launch: Launch): Promise<Executio
     input: wrapper.stdin && streamInput(wrapper.stdin),
     async hasLeftovers(options) {
       // The wrapper is about to exit, and once it has, an empty group saves reading the process table.
-      const lastEvents = wrapper.events.pipe(takeUntil(after(FOLLOW_MS)));
-      if (latch.isClosed) await lastValueFrom(lastEvents, { defaultValue: undefined });
+      if (latch.isClosed) await firstWithin(FOLLOW_MS, wrapper.events.pipe(ignoreElements()));
       return supervision.hasLeftovers(options);
     },
   };

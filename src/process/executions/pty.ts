@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { type Execution, outcomeOf } from "../execution.ts";
+import { type Execution, exitOf } from "../execution.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { PtySpawn } from "../providers.ts";
 import { EXIT_OSC, Screen } from "../screen.ts";
@@ -44,7 +44,7 @@ export async function runInTerminal(system: System, launch: Launch, standIn?: Pt
     },
     onExitMarker(text) {
       if (!text.startsWith(`${token};`)) return;
-      latch.next({ type: "exit", outcome: { kind: "exited", code: Number(text.split(":").at(-1)) } });
+      latch.next(exitOf(Number(text.split(":").at(-1)), null));
       if (!exited) pty.kill("SIGKILL");
     },
   });
@@ -68,7 +68,7 @@ export async function runInTerminal(system: System, launch: Launch, standIn?: Pt
       log.close();
       feed.flush();
       screen.finish(() => {
-        latch.next({ type: "exit", outcome: outcomeOf(code, signal), ...(signal && { signal }) });
+        latch.next(exitOf(code, signal));
         latch.complete();
       });
     },

@@ -2,16 +2,8 @@ import { concatMap, defer, firstValueFrom, of, timeout } from "rxjs";
 import { type LogError, messageOf } from "../../streams/errors.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import { SIZE_MS } from "../../streams/time.ts";
-import type { ExitEvent } from "../execution.ts";
-import {
-  type Execution,
-  type ExecutionEvent,
-  NOTHING_TO_STOP,
-  type Outcome,
-  STOPPED,
-  type StopReport,
-  type StopRequest,
-} from "../execution.ts";
+import type { Execution, ExecutionEvent, ExitEvent, Outcome, StopReport, StopRequest } from "../execution.ts";
+import { NOTHING_TO_STOP, STOPPED } from "../execution.ts";
 import type { Control } from "../providers.ts";
 import { ExitLatch, exitsWithin } from "./exit-latch.ts";
 import { isOverWithin, stopSequence } from "./stop-sequence.ts";
@@ -47,16 +39,12 @@ async function interpret(control: Control, { outcome, signal }: ExitEvent): Prom
 export function underControl(transport: Execution, control: Control, logError: LogError): Execution {
   let outcome: Outcome | undefined;
   const latch = new ExitLatch();
+  async function interpreted(exit: ExitEvent): Promise<ExecutionEvent> {
+    outcome = await interpret(control, exit);
+    return { type: "exit", outcome };
+  }
   transport.events
-    .pipe(
-      concatMap((event) => {
-        if (event.type !== "exit") return of(event);
-        return interpret(control, event).then((meaning): ExecutionEvent => {
-          outcome = meaning;
-          return { type: "exit", outcome };
-        });
-      }),
-    )
+    .pipe(concatMap((event) => (event.type === "exit" ? interpreted(event) : of(event))))
     .subscribe((event) => latch.next(event));
 
   const supports = (name: string): boolean => control.supportedSignals?.includes(name) ?? true;

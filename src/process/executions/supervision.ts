@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { concatMap, EMPTY, filter, firstValueFrom, type Observable, takeUntil } from "rxjs";
 import { after, FOLLOW_MS } from "../../streams/time.ts";
 import { type Execution, type ExecutionEvent, NOTHING_TO_STOP, STOPPED } from "../execution.ts";
-import type { Guarded, Launch, ProcessTree, System } from "../platform/system.ts";
+import type { Launch, ProcessTree, Registration, System } from "../platform/system.ts";
 import { type ExitLatch, exitsWithin } from "./exit-latch.ts";
 import { KILL_WAIT_MS, stopSequence } from "./stop-sequence.ts";
 
@@ -55,9 +55,9 @@ export function superviseChild(
     isSame: () => !child.hasExited(),
     isWatched: () => isWatched,
   });
-  let guarded: Guarded;
+  let registration: Registration;
   try {
-    guarded = system.guard(pid, launch);
+    registration = system.guard(pid, launch);
   } catch (error) {
     tree.signal("SIGKILL").catch((failure) => launch.logError("failed start", failure));
     throw error;
@@ -66,12 +66,12 @@ export function superviseChild(
   const exit = latch.events.pipe(filter(({ type }) => type === "exit"));
   let deadline: "none" | "set" | "met" = "none";
   let dueAt = Number.POSITIVE_INFINITY;
-  const expiry = guarded.expired.pipe(takeUntil(exit)).subscribe({
+  const expiry = registration.expired.pipe(takeUntil(exit)).subscribe({
     next() {
       deadline = "met";
       latch.next({ type: "limit", reason: "timed out" });
     },
-    complete: () => guarded.cancelDeadline(),
+    complete: () => registration.cancelDeadline(),
   });
   // The guard reports a deadline before it kills, but on another pipe, which a busy Pi may read after the exit.
   latch.delayExit(() => (deadline === "set" && performance.now() >= dueAt ? pipesRead : EMPTY));
@@ -92,11 +92,11 @@ export function superviseChild(
       if (expiry.closed || !Number.isFinite(ms)) return;
       deadline = "set";
       dueAt = performance.now() + ms;
-      guarded.enforceDeadline(ms);
+      registration.enforceDeadline(ms);
     },
     async stop(request) {
       // A second SIGTERM from the guard would cut the command's clean-up short.
-      if (deadline === "set" && !expiry.closed) guarded.enforceDeadline(request.graceMs + KILL_WAIT_MS);
+      if (deadline === "set" && !expiry.closed) registration.enforceDeadline(request.graceMs + KILL_WAIT_MS);
       if (request.reason === "timed out" && (await endedInTime())) return NOTHING_TO_STOP;
       const report = await supervision.stop(request);
       // The guard got there first, which is not the same as a command that ended by itself.
@@ -105,7 +105,7 @@ export function superviseChild(
     dispose() {
       isWatched = false;
       expiry.unsubscribe();
-      guarded.release();
+      registration.release();
     },
   };
 }

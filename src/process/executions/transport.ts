@@ -1,13 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type Execution, outcomeOf } from "../execution.ts";
-import { hasExited, unreference } from "../platform/child.ts";
+import { type Execution, exitOf } from "../execution.ts";
+import { hasExited, streamInput, unreference } from "../platform/child.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { Route } from "../providers.ts";
 import { ExitLatch } from "./exit-latch.ts";
 import { runLocal } from "./local.ts";
 import { logWriter } from "./log-writer.ts";
-import { streamInput } from "./stream-input.ts";
 import { superviseChild, superviseStandIn } from "./supervision.ts";
 
 /** Runs a provider's local program, such as `ssh`. It has no wrapper: the provider must hear just how it ended. */
@@ -30,15 +29,13 @@ export async function runTransport(system: System, launch: Launch, route: Route)
 
   const latch = new ExitLatch();
   const log = logWriter(launch, latch);
-  const report = (code: number | null, signal: NodeJS.Signals | null): void =>
-    latch.next({ type: "exit", outcome: outcomeOf(code, signal), ...(signal && { signal }) });
   const close = (code: number | null, signal: NodeJS.Signals | null): void => {
-    report(code, signal);
+    latch.next(exitOf(code, signal));
     log.close();
     latch.complete();
   };
   for (const output of [child.stdout, child.stderr]) output?.on("data", (data) => log.write(Buffer.from(data)));
-  child.on("exit", report).on("close", close);
+  child.on("exit", (code, signal) => latch.next(exitOf(code, signal))).on("close", close);
   child.on("error", (error) => {
     log.write(Buffer.from(`${error.message}\n`));
     close(null, null);

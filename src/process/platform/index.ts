@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { LogError } from "../../streams/errors.ts";
-import { followDetached, isAlive } from "../executions/detached.ts";
+import { followDetached, processExists } from "../executions/detached.ts";
 import { launch } from "../executions/launch.ts";
 import { darwin } from "./darwin/index.ts";
 import { linux } from "./linux/index.ts";
@@ -20,14 +20,10 @@ const SYSTEMS: Partial<Record<NodeJS.Platform, (() => System) | undefined>> = {
 export function currentPlatform(logError: LogError): Platform {
   const system = (SYSTEMS[process.platform] ?? darwin)();
   return {
+    ...system,
     launch: (request) => launch(system, request, logError),
     followDetached: (handle) => followDetached(system, handle, logError),
-    identify: system.identify,
-    isAlive: (identity) => isAlive(system, identity),
+    processExists: (identity) => processExists(system, identity),
     readEndRecord: system.endRecords.read,
-    nativePath: (path) => system.nativePath?.(path) ?? path,
-    terminalLineBytes: system.terminalLineBytes,
-    expectCommands: (count) => system.expectCommands?.(count),
-    dispose: () => system.dispose(),
   };
 }

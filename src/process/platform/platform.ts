@@ -71,16 +71,10 @@ export interface EndRecord {
   readonly at: number;
 }
 
-/** All that the task engine knows of real processes. */
-export interface Platform {
-  /** If it rejects, no process is left and a provider's control has been released. */
-  launch(request: LaunchRequest): Promise<Execution>;
-  followDetached(handle: DetachedHandle): Execution;
+/** What the engine asks of the operating system itself. */
+export interface SystemFacts {
   /** `undefined` if no such process lives, or this system cannot tell it from a later one with its pid. */
   identify(pid: number): Promise<ProcessIdentity | undefined>;
-  /** Whether that very process lives: a reused pid does not count. */
-  isAlive(process: ProcessIdentity): Promise<boolean>;
-  readEndRecord(folder: string, sessionId: string): Promise<EndRecord | undefined>;
   /** A path as the system spells it, from one as its shell may. */
   nativePath(path: string): string;
   /** The most bytes of one line that a terminal in line mode takes. */
@@ -89,4 +83,14 @@ export interface Platform {
   expectCommands?(count: number): void;
   /** Lets go of what it keeps ready (the standby shell). One Platform is made for each session. */
   dispose(): void;
+}
+
+/** All that the task engine knows of real processes. */
+export interface Platform extends SystemFacts {
+  /** If it rejects, no process is left and a provider's control has been released. */
+  launch(request: LaunchRequest): Promise<Execution>;
+  followDetached(handle: DetachedHandle): Execution;
+  /** Whether that very process lives: a reused pid does not count. */
+  processExists(process: ProcessIdentity): Promise<boolean>;
+  readEndRecord(folder: string, sessionId: string): Promise<EndRecord | undefined>;
 }

@@ -1,14 +1,13 @@
 // What differs between operating systems. The executions are written against this, and each system has a folder here.
+
 import type { Writable } from "node:stream";
 import type { Observable } from "rxjs";
 import type { LogError } from "../../streams/errors.ts";
 import type { Program } from "../command.ts";
-import type { Activity, ExecutionEvent, KillReason, Listener, StopReport } from "../execution.ts";
+import type { ExecutionEvent, KillReason, Processes, StopReport } from "../execution.ts";
 import type { PtySpawn } from "../providers.ts";
 import type { OpenPty } from "../terminals/pty.ts";
-import type { EndRecord, LaunchRequest, LocalPlan, ProcessIdentity } from "./platform.ts";
-
-export type { Program };
+import type { EndRecord, LaunchRequest, LocalPlan, SystemFacts } from "./platform.ts";
 
 /** A request whose plan has become a program to start. */
 export interface Launch extends Omit<LaunchRequest, "plan">, Program {
@@ -35,21 +34,14 @@ export interface TreeRoot {
 }
 
 /** Every process that one command started. */
-export interface ProcessTree {
-  isAlive(): Promise<boolean>;
-  hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
-  readonly isNeverSuspended?: boolean;
-  activity(): Promise<Activity | undefined>;
-  listeners(): Promise<Listener[]>;
-  /** Throws for a signal that the system lacks. */
-  checkSignal?(name: NodeJS.Signals): void;
-  signal(name: NodeJS.Signals): Promise<void>;
+export interface ProcessTree extends Processes {
+  hasProcesses(): Promise<boolean>;
   /** Its processes now and those that they start later. `report` names the daemons among them, and what is left. */
   stopTarget(options: { daemons: boolean }): Promise<StopTarget & { report(): StopReport }>;
 }
 
-/** A command that will be killed if Pi dies. */
-export interface Guarded {
+/** A command's place with the guard, which will kill it if Pi dies. */
+export interface Registration {
   /** Stops it a little after `ms` from now, even while Pi is suspended. */
   enforceDeadline(ms: number): void;
   cancelDeadline(): void;
@@ -81,7 +73,7 @@ export interface Wrapper {
   abandon(): void;
 }
 
-export interface System {
+export interface System extends SystemFacts {
   /** How to make the plan's shell run its script. */
   shellProgram(plan: LocalPlan, request: LaunchRequest): Program;
   /** For a command with no terminal, detached or not. */
@@ -95,15 +87,9 @@ export interface System {
   /** The program, kept from inheriting what Pi has open for other tasks. */
   isolated(argv: Program["argv"]): Program["argv"];
 
-  /** `undefined` if no such process lives. */
-  identify(pid: number): Promise<ProcessIdentity | undefined>;
   /** How often `identify` can be afforded. */
   readonly livenessTicks: Observable<unknown>;
   tree(root: TreeRoot): ProcessTree;
-  guard(pid: number, launch: Launch): Guarded;
+  guard(pid: number, launch: Launch): Registration;
   readonly endRecords: EndRecords;
-  nativePath?(path: string): string;
-  readonly terminalLineBytes: number;
-  expectCommands?(count: number): void;
-  dispose(): void;
 }

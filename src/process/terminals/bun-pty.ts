@@ -1,9 +1,7 @@
 import { readdirSync, readlinkSync } from "node:fs";
-import { firstValueFrom, race } from "rxjs";
-import { after } from "../../streams/time.ts";
+import { firstWithin } from "../../streams/time.ts";
 import { DEFAULT_SIZE } from "../screen.ts";
-import { writeWhatFits } from "./masters.ts";
-import { type OpenPty, TERMINAL_NAME } from "./pty.ts";
+import { type OpenPty, TERMINAL_NAME, writeWhatFits } from "./pty.ts";
 
 /** How long after the exit the terminal stays open, if something that was left running still holds it. */
 const LAST_OUTPUT_MS = 200;
@@ -67,7 +65,7 @@ export const openBunPty: OpenPty = ({ argv, env }, cwd, listener) => {
   child.unref();
   terminal.unref();
   void child.exited.then(async () => {
-    await firstValueFrom(race(drained.promise, after(LAST_OUTPUT_MS)));
+    await firstWithin(LAST_OUTPUT_MS, drained.promise);
     terminal.close();
     listener.onExit(child.exitCode, child.signalCode);
   });

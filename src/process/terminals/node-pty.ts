@@ -3,8 +3,7 @@ import { messageOf } from "../../streams/errors.ts";
 import { signalName } from "../execution.ts";
 import type { PtySpawn } from "../providers.ts";
 import { DEFAULT_SIZE } from "../screen.ts";
-import { terminalMasters, writeWhatFits } from "./masters.ts";
-import { type OpenPty, type Pty, type PtyListener, TERMINAL_NAME } from "./pty.ts";
+import { type OpenPty, type Pty, type PtyListener, TERMINAL_NAME, terminalMasters, writeWhatFits } from "./pty.ts";
 
 /** What node-pty's Unix terminal has beyond its declared type. */
 interface UnixPty extends IPty {

@@ -16,7 +16,7 @@ import { readJournal, type StartEntry, type TaskEntries } from "./format.ts";
 
 /** Whether the Pi that started a task still runs. Not every system can tell one Pi from a later one with its pid. */
 const ownerLives = async ({ platform }: Reader, { owner }: StartEntry): Promise<boolean> =>
-  owner.start === "" ? pidExists(owner.pid) : platform.isAlive(owner);
+  owner.start === "" ? pidExists(owner.pid) : platform.processExists(owner);
 
 /** How a task that is not detached has ended. If its Pi died, the guard has killed what is local, and marked the log. */
 async function endOf(
@@ -29,7 +29,8 @@ async function endOf(
   if ((isFinal && !end.hasLeftovers) || (await ownerLives(reader, start))) return end;
   if (isFinal) return { ...end, hasLeftovers: false };
   const at = (await log.extent().catch(() => undefined))?.modifiedAt ?? start.at;
-  const mayRun = !start.isWaiting && (start.location || (process && (await reader.platform.isAlive(process.process))));
+  const mayRun =
+    !start.isWaiting && (start.location || (process && (await reader.platform.processExists(process.process))));
   const outcome: Outcome = mayRun
     ? { kind: "unknown", detail: "may still be running" }
     : { kind: "killed", reason: "session ended" };

@@ -1,6 +1,6 @@
 import { every, LIVENESS_MS } from "../../../streams/time.ts";
+import { send } from "../../pid.ts";
 import type { Inspector } from "../posix/inspector.ts";
-import { send } from "../posix/signals.ts";
 import { posixSystem } from "../posix/system.ts";
 import type { System } from "../system.ts";
 import { listing } from "./listing.ts";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { ProcessInfo } from "../posix/inspector.ts";
-import { tagOf } from "../posix/tags.ts";
+import { tagOf } from "../posix/shell.ts";
 import { listing } from "./listing.ts";
 
 const COLUMNS = ["pid", "ppid", "pgid", "stat", "time", "lstart", "comm"].flatMap((name) => ["-o", `${name}=`]);

@@ -3,8 +3,7 @@ import { delayWhen, race, Subscription, tap } from "rxjs";
 import { guarded } from "../../../streams/guarded.ts";
 import { identityOf } from "../../../streams/log/open-file.ts";
 import { after } from "../../../streams/time.ts";
-import { quote } from "../posix/shell.ts";
-import { tagOf } from "../posix/tags.ts";
+import { quote, tagOf } from "../posix/shell.ts";
 import { type IdleShell, spawnShell } from "../posix/wrapper.ts";
 import type { Launch } from "../system.ts";
 

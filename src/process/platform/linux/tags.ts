@@ -1,5 +1,5 @@
 import type { ProcessInfo } from "../posix/inspector.ts";
-import { tagOf } from "../posix/tags.ts";
+import { tagOf } from "../posix/shell.ts";
 import { readProc } from "./table.ts";
 
 const READS_AT_ONCE = 16;

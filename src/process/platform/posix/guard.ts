@@ -5,12 +5,12 @@ import type { Writable } from "node:stream";
 import { EMPTY, filter, map, Subject, take } from "rxjs";
 import type { LogError } from "../../../streams/errors.ts";
 import { after, sizeTicks } from "../../../streams/time.ts";
+import { send } from "../../pid.ts";
 import { processWide } from "../../process-wide.ts";
 import { unreference } from "../child.ts";
-import type { Guarded, Launch } from "../system.ts";
+import type { Launch, Registration } from "../system.ts";
 import { guardScript, type TableScript } from "./guard-script.ts";
 import { shellRunning } from "./shell.ts";
-import { send } from "./signals.ts";
 
 /** The guard acts this long after a deadline, so that a Pi that is awake comes first. */
 const PI_FIRST_MS = 500;
@@ -27,7 +27,7 @@ const escaped = (path: string): string =>
 class Guard {
   readonly #script: string;
   /** The line that registers each process group. */
-  readonly #registrations = new Map<number, string>();
+  readonly #lines = new Map<number, string>();
   readonly #deadlines = new Map<number, { at: number; graceMs: number }>();
   readonly #expired = new Subject<number>();
   #pipe: Writable | undefined;
@@ -36,12 +36,12 @@ class Guard {
     this.#script = script;
   }
 
-  add(group: number, { log, graceMs, isForeground, isService, logError }: Launch): Guarded {
+  add(group: number, { log, graceMs, isForeground, isService, logError }: Launch): Registration {
     const { ino } = fstatSync(log.fd, { bigint: true });
     const register = (path: string): void => {
-      const registration = `+ ${group} ${log.nonce} ${ino} ${escaped(path)}\n`;
-      this.#registrations.set(group, registration);
-      if (this.#pipe) this.#pipe.write(registration);
+      const line = `+ ${group} ${log.nonce} ${ino} ${escaped(path)}\n`;
+      this.#lines.set(group, line);
+      if (this.#pipe) this.#pipe.write(line);
       else this.#start(logError);
     };
     register(log.path);
@@ -62,7 +62,7 @@ class Guard {
       release: () => {
         promotion.unsubscribe();
         cancelDeadline();
-        if (this.#registrations.delete(group)) this.#pipe?.write(`- ${group}\n`);
+        if (this.#lines.delete(group)) this.#pipe?.write(`- ${group}\n`);
       },
     };
   }
@@ -81,7 +81,7 @@ class Guard {
 
   /** Commands still run when there is no guard. */
   #start(logError: LogError): void {
-    if (this.#pipe || this.#registrations.size === 0) return;
+    if (this.#pipe || this.#lines.size === 0) return;
     try {
       const { argv, env } = shellRunning(this.#script, ["pi-bg-guard"], { PATH: `${process.env.PATH}:/usr/bin:/bin` });
       const child = spawn(argv[0], argv.slice(1), { env, cwd: "/", detached: true, stdio: ["pipe", "pipe", "ignore"] });
@@ -98,7 +98,7 @@ class Guard {
         after(RESTART_MS).subscribe(() => this.#start(logError));
       });
       this.#pipe = stdin;
-      stdin.write([...this.#registrations.values()].join(""));
+      stdin.write([...this.#lines.values()].join(""));
       if (this.#deadlines.size > 0) this.#sendDeadlines();
     } catch (error) {
       logError("guard", error);

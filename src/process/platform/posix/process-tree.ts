@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Activity, Listener } from "../../execution.ts";
 import { isOverWithin } from "../../executions/stop-sequence.ts";
+import { send } from "../../pid.ts";
 import type { ProcessTree, TreeRoot } from "../system.ts";
 import type { Inspector, ProcessInfo } from "./inspector.ts";
 import { listenersOf } from "./listeners.ts";
 import { HELPER_ARGUMENTS } from "./scripts.ts";
 import { DETACHED_NAME, WRAPPER_ARGUMENTS } from "./shell.ts";
-import { send } from "./signals.ts";
 
 /** Pids cannot have gone all the way round in this time, so a higher pid is a younger process. */
 const SHORT_RUN_MS = 2000;
@@ -61,7 +61,7 @@ export class PosixProcessTree implements ProcessTree {
   }
 
   /** Runs after every command, so it reads the whole table only when a quick look finds something. */
-  async isAlive(): Promise<boolean> {
+  async hasProcesses(): Promise<boolean> {
     const { pid } = this.#root;
     const suspected = send(-pid, 0) || (await this.#inspector.youngerThan(pid))?.some(({ session }) => session === pid);
     return Boolean(suspected) && (await this.#members()).length > 0;
@@ -69,7 +69,7 @@ export class PosixProcessTree implements ProcessTree {
 
   async hasLeftovers({ daemons }: { daemons: boolean }): Promise<boolean> {
     const { pid: wrapper } = this.#root;
-    const members = (await this.isAlive()) ? await this.#members() : [];
+    const members = (await this.hasProcesses()) ? await this.#members() : [];
     const pids = new Set(members.map(({ pid }) => pid));
     // What outlives the command's shell gets a new parent, unlike the wrapper's own pipeline.
     if (members.some(({ pid, parent }) => pid !== wrapper && !pids.has(parent))) return true;

@@ -7,7 +7,7 @@ const COMPLAINT_BYTES = 500;
 /** As dash, busybox and bash say it. Bash prints "fork: retry" while it is still trying, which is not yet a failure. */
 const FAILED_FORK = /: (?:Cannot fork|can't fork|fork: (?!retry))/;
 
-export type WrapperReport = ExecutionEvent | { readonly type: "started" };
+type WrapperReport = ExecutionEvent | { readonly type: "started" };
 
 /**
  * Reads a wrapper's stderr. Its reports start with `token`. The rest is what its shell and relay complain of, and

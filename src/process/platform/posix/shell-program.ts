@@ -1,9 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { basename } from "node:path";
+import type { Program } from "../../command.ts";
 import type { LaunchRequest, LocalPlan } from "../platform.ts";
-import type { Program } from "../system.ts";
-import { quote } from "./shell.ts";
-import { tagOf, withoutTags } from "./tags.ts";
+import { quote, tagOf, withoutTags } from "./shell.ts";
 
 /** Linux allows 128 KiB in one variable. */
 const MAX_VARIABLE_BYTES = 64 * 1024;

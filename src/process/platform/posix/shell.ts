@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { terminalMasters } from "../../terminals/masters.ts";
-import type { Launch, Program } from "../system.ts";
+import type { Program } from "../../command.ts";
+import { terminalMasters } from "../../terminals/pty.ts";
+import type { Launch } from "../system.ts";
 
 export const TASK_NAME = "pi-bg-task";
 /** What `ps` shows for a detached task's wrapper. No kill of another task goes past it. */
@@ -50,3 +51,14 @@ export function execCommand({ argv, env }: Program): string {
   const values = carriers.map((name) => `"$${name}"`).join(" ");
   return `set -- ${values}; unset ${carriers.join(" ")}; exec /usr/bin/env -- "$@" ${command}`;
 }
+
+const TAG_PREFIX = "PI_BG_TASK_";
+
+/**
+ * The variable that every process of a task inherits, by which one that has detached itself can still be found.
+ * A nested Pi's tasks carry both their own and the outer task's.
+ */
+export const tagOf = (nonce: string): string => `${TAG_PREFIX}${nonce}`;
+
+export const withoutTags = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(TAG_PREFIX)));

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { linkedEndRecords } from "../end-records.ts";
 import type { Launch, System } from "../system.ts";
-import { endRecords } from "./end-record.ts";
 import { guardFor } from "./guard.ts";
 import type { TableScript } from "./guard-script.ts";
 import { PosixProcessTree, type TreeAccess } from "./process-tree.ts";
@@ -49,7 +49,8 @@ export function posixSystem(unix: Unix): System {
     livenessTicks: unix.livenessTicks,
     tree: (root) => new PosixProcessTree(root, unix),
     guard: (pid, launch) => guardFor(unix.tableScript).add(pid, launch),
-    endRecords,
+    endRecords: linkedEndRecords,
+    nativePath: (path) => path,
     terminalLineBytes: unix.terminalLineBytes,
     expectCommands: (count) => unix.standby?.expect(count),
     dispose: () => unix.standby?.dismiss(),

@@ -1,12 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { EventReplay } from "../../event-replay.ts";
-import { CANNOT_FORK, notStarted, outcomeOf } from "../../execution.ts";
+import { CANNOT_FORK, exitOf, notStarted } from "../../execution.ts";
+import { send } from "../../pid.ts";
 import { hasExited, unreference } from "../child.ts";
 import type { Launch, Wrapper } from "../system.ts";
 import { ReportReader } from "./reports.ts";
 import { withoutTerminals, wrapperNames } from "./shell.ts";
-import { send } from "./signals.ts";
 
 /** An `sh` that leads a new session and waits for its script on stdin. If Pi dies first, it just exits. */
 export interface IdleShell {
@@ -42,7 +42,7 @@ export function asWrapper({ child, pid, closed }: IdleShell, script: string, tok
   });
   void closed.then(() => {
     start.resolve(reader.cause ?? `its shell ended at once (${child.signalCode ?? `code ${child.exitCode}`})`);
-    if (child.signalCode) replay.next({ type: "exit", outcome: outcomeOf(null, child.signalCode) });
+    if (child.signalCode) replay.next(exitOf(null, child.signalCode));
     replay.complete();
   });
   return {

@@ -1,8 +1,7 @@
 import type { Socket } from "node:net";
 import type { IPty } from "@lydell/node-pty";
-import { firstValueFrom, race } from "rxjs";
 import { messageOf } from "../../../streams/errors.ts";
-import { after } from "../../../streams/time.ts";
+import { firstWithin } from "../../../streams/time.ts";
 import type { PtySpawn } from "../../providers.ts";
 import { ptyOver } from "../../terminals/node-pty.ts";
 import type { OpenPty, Pty } from "../../terminals/pty.ts";
@@ -52,7 +51,7 @@ export const conPtyOver =
     raw.on("error", () => {});
     raw._agent.inSocket.on("error", () => {});
     raw.on("ready_datapipe", () => connection.resolve(true));
-    if ((await firstValueFrom(race(connection.promise, after(CONNECT_PATIENCE_MS)))) !== true || !raw.pid) {
+    if (!(await firstWithin(CONNECT_PATIENCE_MS, connection.promise)) || !raw.pid) {
       release(raw);
       throw noTerminal("the program did not start in it");
     }

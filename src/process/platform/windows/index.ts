@@ -1,9 +1,9 @@
 import { NEVER } from "rxjs";
 import { every, LIVENESS_MS } from "../../../streams/time.ts";
 import { processWide } from "../../process-wide.ts";
+import { writtenEndRecords } from "../end-records.ts";
 import type { ProcessTree, System, TreeRoot } from "../system.ts";
 import { conPtyOver } from "./conpty.ts";
-import { endRecords } from "./end-record.ts";
 import { WindowsProcessTree } from "./process-tree.ts";
 import { COMMAND_VARIABLE, shellProgram } from "./shell-program.ts";
 import { askStatus, serveStatus } from "./status-pipe.ts";
@@ -61,7 +61,7 @@ export function windows(): System {
         attached.delete(log.nonce);
       },
     }),
-    endRecords,
+    endRecords: writtenEndRecords,
     nativePath: (path) => path.replace(SHELL_DRIVE, "$1:/"),
     terminalLineBytes: Number.POSITIVE_INFINITY,
     dispose() {},

@@ -30,7 +30,7 @@ export class WindowsProcessTree implements ProcessTree {
     this.#startsJobs = startsJobs;
   }
 
-  async isAlive(): Promise<boolean> {
+  async hasProcesses(): Promise<boolean> {
     return isActive(await this.#state());
   }
 
@@ -64,7 +64,7 @@ export class WindowsProcessTree implements ProcessTree {
     };
     const survivor = ({ hasExited, pid }: CommandState): string => (hasExited ? UNTRACED : `its shell (pid ${pid})`);
     return {
-      send: async () => (await this.#kill()) || this.isAlive(),
+      send: async () => (await this.#kill()) || this.hasProcesses(),
       endsWithin: (ms) => isOverWithin(ms, isOver),
       report: () => ({ found: true, daemons: [], survivors: left && isActive(left) ? [survivor(left)] : [] }),
     };

@@ -1,6 +1,6 @@
+import type { Program } from "../../command.ts";
 import type { LaunchRequest, LocalPlan } from "../platform.ts";
 import { quote } from "../posix/shell.ts";
-import type { Program } from "../system.ts";
 import { ANNOUNCE_SESSION } from "./bash-session.ts";
 
 /** Where Pi's arguments for Git Bash expect the command. */

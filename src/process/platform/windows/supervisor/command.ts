@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { LimitReason } from "../../../execution.ts";
 import type { LogWriter } from "../../../executions/log-writer.ts";
+import { writtenEndRecords } from "../../end-records.ts";
 import { takeAnnouncement } from "../bash-session.ts";
 import { type CommandState, killCommand } from "../command-state.ts";
-import { endRecords } from "../end-record.ts";
 import { openLog } from "./job-log.ts";
 import type { Job, SupervisorReport } from "./protocol.ts";
 
@@ -100,7 +100,7 @@ export class Command {
     await Promise.race([closed, sleep(LAST_OUTPUT_MS).then(() => nextTurn())]);
     this.#log.mark(`${this.#job.exitMarker}:${Math.min(code, HIGHEST_MARKED_CODE)}\n`);
     await this.#limitRecorded;
-    if (this.#job.detach) await endRecords.writeCode(this.#job.detach.folder, code).catch(ignore);
+    if (this.#job.detach) await writtenEndRecords.writeCode(this.#job.detach.folder, code).catch(ignore);
     this.#report({ type: "exit", outcome: { kind: "exited", code } });
     await closed;
     this.#log.close();
@@ -115,7 +115,7 @@ export class Command {
 
   async #stop(reason: LimitReason): Promise<void> {
     const { detach } = this.#job;
-    this.#limitRecorded ??= detach && endRecords.writeKill(detach.folder, reason, "").catch(ignore);
+    this.#limitRecorded ??= detach && writtenEndRecords.writeKill(detach.folder, reason, "").catch(ignore);
     await this.#limitRecorded;
     await this.kill();
   }

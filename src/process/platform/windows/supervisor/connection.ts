@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { filter, firstValueFrom, map, type Observable, race, Subject } from "rxjs";
+import { filter, map, type Observable, Subject } from "rxjs";
 import { messageOf } from "../../../../streams/errors.ts";
-import { after } from "../../../../streams/time.ts";
+import { firstWithin } from "../../../../streams/time.ts";
 import { LAUNCHER_ERROR } from "../../../execution.ts";
 import { hasExited, unreference } from "../../child.ts";
 import { systemFolder } from "../programs.ts";
@@ -79,8 +79,7 @@ export class Supervisor {
   }
 
   async #ready(): Promise<this> {
-    const answer = race(this.#lines.pipe(filter((line) => line === READY)), after(START_PATIENCE_MS));
-    if ((await firstValueFrom(answer, { defaultValue: undefined })) === READY) return this;
+    if (await firstWithin(START_PATIENCE_MS, this.#lines.pipe(filter((line) => line === READY)))) return this;
     const cause = this.hasExited ? `exited with code ${this.#child.exitCode}` : "did not answer";
     this.kill();
     throw new Error(`${process.execPath} ${cause}`);

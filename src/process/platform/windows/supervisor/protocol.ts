@@ -1,6 +1,7 @@
 // Pi and a supervisor exchange lines of JSON over the supervisor's stdin and stdout.
+
+import type { Program } from "../../../command.ts";
 import type { ExecutionEvent } from "../../../execution.ts";
-import type { Program } from "../../system.ts";
 import type { CommandState } from "../command-state.ts";
 
 export const READY = "ready";
