@@ -6,7 +6,6 @@ import {
   identity,
   lastValueFrom,
   map,
-  mergeAll,
   mergeMap,
   type Observable,
   type OperatorFunction,
@@ -14,36 +13,24 @@ import {
   scan,
   take,
   takeLast,
-  takeWhile,
   tap,
-  toArray,
 } from "rxjs";
 import type { Observer, Task } from "../engine/index.ts";
 import type { TaskLog } from "../engine/store/task-log.ts";
 import { digest, type Passage, sanitize, tailFile } from "../streams/index.ts";
+import { lastLines } from "../streams/log/read-back.ts";
 import type { Chunk } from "../streams/shapes.ts";
 import { linesOf } from "../streams/text/lines.ts";
 import { findTask } from "./find.ts";
 
-const FIRST_SPAN_BYTES = 64 * 1024;
-
-/** Where the last `count` lines before `size` start. It reads from the end, and further back only as far as it must. */
+/** Where the last `count` lines before `size` start. */
 async function startOfLast(log: TaskLog, count: number, size: number): Promise<number> {
   if (count === 0) return size;
-  for (let span = FIRST_SPAN_BYTES; ; span *= 4) {
-    const offset = Math.max(0, size - span);
-    const starts = log.read(offset).pipe(
-      filter(({ partial, text }) => !partial && text !== ""),
-      map((passage) => linesOf(passage).map(({ start }) => start)),
-      mergeAll(),
-      takeWhile((start) => start < size),
-      takeLast(count + 1), // one more, since the first may be the end of a longer line
-      toArray(),
-    );
-    const found = await lastValueFrom(starts);
-    if (found.length > count) return found[1] ?? 0;
-    if (offset === 0) return 0;
-  }
+  const startsIn = (passage: Passage): { start: number }[] =>
+    passage.partial || passage.text === "" ? [] : linesOf(passage).map(({ start }) => ({ start }));
+  const found = await lastLines((offset) => log.read(offset).pipe(mergeMap(startsIn)), size, count + 1);
+  // With no line to leave out, reading from 0 also tells of what a roll has dropped.
+  return found.length > count ? (found[1]?.start ?? 0) : 0;
 }
 
 type Text = Pick<Passage, "text" | "gap">;

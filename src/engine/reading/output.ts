@@ -1,7 +1,7 @@
 import { lastValueFrom, type Observable, reduce, takeWhile } from "rxjs";
 import type { DigestOptions } from "../../streams/digest/compose.ts";
+import type { Digest } from "../../streams/digest/digest.ts";
 import { digest } from "../../streams/digest/digest.ts";
-import type { Digest } from "../../streams/digest/digester.ts";
 import { findLine } from "../../streams/log/find-line.ts";
 import { type LastPage, lastPage } from "../../streams/log/last-page.ts";
 import { type Cursor, firstPage, type Page, type PageSize } from "../../streams/log/page.ts";

@@ -1,12 +1,8 @@
+import { splitPrefix, type Unprefixed } from "../text/prefix.ts";
+
 /** The most characters of one line that a digest keeps. */
 export const MAX_WIDTH = 400;
 
-const TIME = /\[?(?:[\d/-]{8,10}[T ]|\w{3} [ \d]\d )?\d\d:\d\d:\d\d[\d.,:Z+-]{0,16}\]? /.source;
-/** `web-1 |`, `pkg:build:`, `packages/a build:`, `[web]` and `#72`. */
-const SOURCE = /[a-z][\w.-]+ +\||[@a-z][\w/.-]*(?::[a-z][\w-]*)+:|[\w.-]+\/[\w/.-]+ [a-z]+:|\[[a-z\d/.:@_-]+\]|#\d+/
-  .source;
-const LEVEL = /\b(?:err|error|warn|warning|fail|failed|fatal|info|stdout|stderr)\W{1,3}/.source;
-const PREFIX = new RegExp(`^(?:${TIME})?(?:(?!${LEVEL})(${SOURCE})(?<!${LEVEL}) (?:${TIME}|(?<=\\d )\\d+\\.\\d+ )?)?`);
 /** Some log stores spell a colour code out, as `^[[31m`. */
 const SPELLED_COLOUR = /\^\[\[[\d;]{0,20}[mK]/g;
 
@@ -17,13 +13,9 @@ export interface Repeats {
 }
 
 /** One line of the log. */
-export interface LogLine {
+export interface LogLine extends Partial<Unprefixed> {
   /** Its number. Lines that stand in for a JSON test report count up in fractions. */
   readonly line: number;
-  /** What a runner put before `text`: a time, the name of the program that printed it, or both. */
-  readonly prefix?: string;
-  /** That name alone. */
-  readonly source?: string | undefined;
   readonly text: string;
   /** The last line that it stands for, if it stands for several. */
   readonly through?: number;
@@ -36,12 +28,10 @@ export interface Candidate {
   readonly lines: readonly LogLine[];
 }
 
-/** Splits off a line's prefix, which would hide its indentation and its first word. */
-export function parseLine(line: number, raw: string): LogLine {
-  const plain = raw.replace(SPELLED_COLOUR, "");
-  const [prefix = "", source] = PREFIX.exec(plain.slice(0, MAX_WIDTH)) ?? [];
-  return { line, prefix, source, text: plain.slice(prefix.length) };
-}
+export const parseLine = (line: number, raw: string): LogLine => ({
+  line,
+  ...splitPrefix(raw.replace(SPELLED_COLOUR, "")),
+});
 
 /** A message without its paths, names, quotes and numbers. */
 export const templateOf = (text: string): string =>

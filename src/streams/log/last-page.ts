@@ -3,8 +3,9 @@ import type { Line, Passage } from "../shapes.ts";
 import { lastBytes } from "../text/clip.ts";
 import { linesOf } from "../text/lines.ts";
 import { type Page, type PageOptions, printed, redrawing } from "./page.ts";
+import { readBack } from "./read-back.ts";
 
-export interface LastPageOptions extends PageOptions {
+interface LastPageOptions extends PageOptions {
   readonly size: number;
   /** Look no further back than this many raw bytes. */
   readonly reach?: number;
@@ -46,7 +47,7 @@ async function readWindow(passages: Observable<Passage>, start: number, options:
  * Makes a page of the newest `lines` that fit. `isAll` says that they were read from `options.from` itself, so any
  * bytes before the first of them are markers, and do not count as skipped.
  */
-function fit(lines: Line[], { end, unfinished }: Window, options: PageOptions, isAll = false): LastPage {
+function fit({ lines, end, unfinished, isAll }: Window & { isAll: boolean }, options: PageOptions): LastPage {
   const { from, filter, maxLines, maxBytes } = options;
   let text = "";
   let room = maxBytes;
@@ -70,14 +71,8 @@ export async function lastPage(
   options: LastPageOptions,
 ): Promise<LastPage> {
   const { from, size, maxLines, maxBytes, reach = Number.POSITIVE_INFINITY } = options;
-  for (let span = Math.min(reach, 2 * maxBytes + 1024); ; span = Math.min(reach, span * 4)) {
-    const start = Math.max(from.offset, size - span);
-    const window = await readWindow(read(start), start, options);
-    const { lines } = window;
-    if (start === from.offset) return fit(lines, window, options, true);
-    // A window that starts in the middle of a line may start in the middle of an escape sequence or a marker.
-    const whole = lines.filter((line) => line.start > start);
-    const isFull = whole.length >= maxLines || whole.reduce((sum, { text }) => sum + text.length + 1, 0) >= maxBytes;
-    if (isFull || span === reach) return fit(whole.length > 0 ? whole : lines, window, options);
-  }
+  const isEnough = (lines: readonly Line[]): boolean =>
+    lines.length >= maxLines || lines.reduce((sum, { text }) => sum + text.length + 1, 0) >= maxBytes;
+  const range = { from: from.offset, to: size, firstSpan: 2 * maxBytes + 1024, reach, isEnough };
+  return fit(await readBack((start) => readWindow(read(start), start, options), range), options);
 }

@@ -65,13 +65,13 @@ export class LogReader {
 
   /** Everything between the position and the end of the log as it stands now. The last read holds nothing back. */
   async *catchUp(isLastRead = false): AsyncGenerator<Chunk> {
-    for (let goesOn = true; goesOn && !this.#closed && !this.finished; ) {
+    for (let hasNextFile = true; hasNextFile && !this.#closed && !this.finished; ) {
       if (!this.#cursor) this.#open(this.#offset);
       if (!this.#cursor) return;
       if (this.#gap) yield await this.#passGap(this.#cursor, this.#gap);
       if (this.#closed) return;
       const isPlain = !isGzipped(this.#cursor.file.path);
-      goesOn = yield* isPlain ? this.#readPlain(this.#cursor, isLastRead) : this.#readGzipped(this.#cursor);
+      hasNextFile = yield* isPlain ? this.#readPlain(this.#cursor, isLastRead) : this.#readGzipped(this.#cursor);
     }
   }
 

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import {
   connect,
@@ -29,7 +30,6 @@ import { after } from "../time.ts";
 import { fileChanges } from "./file-changes.ts";
 import { LogReader } from "./log-reader.ts";
 import { Polling } from "./polling.ts";
-import { waitForTurn } from "./turns.ts";
 
 export interface TailOptions {
   /** Where to begin: `"start"` (the default), `"end"` as it is when you subscribe, or a byte offset. */
@@ -54,6 +54,19 @@ export interface TailOptions {
 const EARLY_LOOKS_MS = [10, 20, 35];
 /** The period of a timer whose only job is to keep Node alive. */
 const LONG_MS = 2 ** 30;
+const FOLLOWERS_PER_TURN = 4;
+
+let turn: Promise<void> = Promise.resolve();
+let waiters = 0;
+
+/**
+ * Lets only a few followers read in each turn of the event loop, so that hundreds that wake together cannot stall it.
+ * Node also reads file events until none is left, and reading within each one could keep it there for good.
+ */
+function waitForTurn(): Promise<void> {
+  if (waiters++ % FOLLOWERS_PER_TURN === 0) turn = turn.then(() => setImmediate());
+  return turn;
+}
 
 /** Emits `false` whenever the log is worth a look, and `true` for the last look. */
 function wakeUps(reader: LogReader, polling: Polling, { keepAlive = true, until }: TailOptions): Observable<boolean> {

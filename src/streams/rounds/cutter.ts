@@ -2,7 +2,7 @@ import type { Line } from "../shapes.ts";
 import { type Habits, NO_HABITS } from "./evidence.ts";
 import { OpenRound, type Round } from "./open-round.ts";
 import { type Patience, SHORTEST_QUIET } from "./patience.ts";
-import { type Sign, signOf } from "./signs.ts";
+import { type RoundSign, signOf } from "./signs.ts";
 import { Sources } from "./sources.ts";
 
 export type RoundEvent =
@@ -104,7 +104,7 @@ export class RoundCutter {
     const rest = restOf(line, this.#readEarly);
     this.#readEarly = line.partial ? line : undefined;
     if (!line.partial) this.#position = line.end;
-    let sign: Sign | undefined = signOf(rest.text);
+    let sign: RoundSign | undefined = signOf(rest.text);
     if (this.#round?.endsBefore(rest, sign, now)) events.push(...this.end());
     this.#open(rest, now, events);
     if (!this.#round) return;

@@ -1,4 +1,4 @@
-import type { Sign } from "./signs.ts";
+import type { RoundSign } from "./signs.ts";
 
 export type Verdict = "passed" | "failed" | "unclear";
 
@@ -14,8 +14,16 @@ export interface Habits {
 
 export const NO_HABITS: Habits = { serves: false, tests: false, signsOff: false, ran: false };
 
-const HEEDED_IN_SERVER_LOG = new Set<Sign["kind"]>(["change", "start", "work", "built", "failed", "listening", "idle"]);
-const HEEDED_IN_TESTS = new Set<Sign["kind"]>(["exited", "package", "tested", "testsFailed"]);
+const HEEDED_IN_SERVER_LOG = new Set<RoundSign["kind"]>([
+  "change",
+  "start",
+  "work",
+  "built",
+  "failed",
+  "listening",
+  "idle",
+]);
+const HEEDED_IN_TESTS = new Set<RoundSign["kind"]>(["exited", "package", "tested", "testsFailed"]);
 
 /** Weighs the signs of one round. */
 export class Evidence {
@@ -23,7 +31,7 @@ export class Evidence {
   /** A closing line has come, and no sign of more work since. */
   closed = false;
   /** The kind of the last closing line. */
-  closer: Sign["kind"] | undefined;
+  closer: RoundSign["kind"] | undefined;
   /** The command says that it waits for changes. */
   idle = false;
   /** Tests are running, and whatever they print says nothing about the round. */
@@ -78,13 +86,13 @@ export class Evidence {
   }
 
   /** Whether `sign` means anything here. A healthy server also logs jobs that start, finish and fail. */
-  heeds(sign: Sign | undefined): boolean {
+  heeds(sign: RoundSign | undefined): boolean {
     if (!sign || !this.isServerLog) return sign !== undefined;
     return HEEDED_IN_SERVER_LOG.has(sign.kind) || Boolean(sign.idle) || (sign.kind === "trouble" && sign.grave);
   }
 
   /** Returns whether the sign is news, which more of the round may follow. */
-  add(sign: Sign, text: string): boolean {
+  add(sign: RoundSign, text: string): boolean {
     if (!this.heeds(sign)) return false;
     switch (sign.kind) {
       case "idle":
@@ -122,7 +130,7 @@ export class Evidence {
     return isFirst;
   }
 
-  #count(sign: Sign & { kind: "counts" }, text: string): void {
+  #count(sign: RoundSign & { kind: "counts" }, text: string): void {
     if (sign.unfinished) this.#counting ??= sign.label;
     else if (sign.label === this.#counting) this.#counting = undefined;
     if (this.#counting !== undefined) {
@@ -143,7 +151,7 @@ export class Evidence {
     this.habits = { ...this.habits, tests: true };
   }
 
-  #close({ kind, idle = false }: Sign, text: string): boolean {
+  #close({ kind, idle = false }: RoundSign, text: string): boolean {
     if (this.testing && !idle && !HEEDED_IN_TESTS.has(kind)) {
       if (kind === "failed") this.#failureInTests = text;
       return kind === "failed" && this.#recordTrouble(false);
@@ -164,7 +172,7 @@ export class Evidence {
     return true;
   }
 
-  #markClosed(kind: Sign["kind"]): void {
+  #markClosed(kind: RoundSign["kind"]): void {
     this.closed = true;
     this.closer = kind;
     this.testing = this.idle = false;

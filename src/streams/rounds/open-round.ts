@@ -6,7 +6,7 @@ import { oneLine } from "../text/clean.ts";
 import { firstBytes, lastBytes } from "../text/clip.ts";
 import { Evidence, type Habits, type Verdict } from "./evidence.ts";
 import { LONGEST_NOISE, type Patience, patienceOf, SAME_MOMENT } from "./patience.ts";
-import type { Sign } from "./signs.ts";
+import type { RoundSign } from "./signs.ts";
 import type { Sources } from "./sources.ts";
 
 /** One run of a watcher's work. */
@@ -90,7 +90,7 @@ export class OpenRound {
   }
 
   /** Whether `line` is the first of the next round. */
-  endsBefore(line: Line, sign: Sign | undefined, now: number): boolean {
+  endsBefore(line: Line, sign: RoundSign | undefined, now: number): boolean {
     if (this.#end === this.start || (sign && this.#sources.joins(line.text, this.#number))) return false;
     const evidence = this.#evidence;
     const isLater = now - this.#beganAt > SAME_MOMENT;
@@ -104,7 +104,7 @@ export class OpenRound {
   }
 
   /** `line` is what is new in the log. `text` also has the start of the line, if that was read early. */
-  add(line: Line, sign: Sign | undefined, text: string, now: number): void {
+  add(line: Line, sign: RoundSign | undefined, text: string, now: number): void {
     if (line.clears) this.#evidence.add({ kind: "start" }, text);
     if (sign && this.#evidence.add(sign, text)) {
       this.#noisySince = now;

@@ -1,10 +1,10 @@
 import { PASSED_TEST } from "../digest/rules.ts";
 import { isTrouble } from "../digest/trouble.ts";
+import { messageIn, splitPrefix } from "../text/prefix.ts";
 import { type Counts, countsIn } from "./counts.ts";
-import { withoutName } from "./names.ts";
 
 /** What one line says about its round. `idle` is set if it also says that the command waits for changes. */
-export type Sign = { readonly idle?: boolean } & (
+export type RoundSign = { readonly idle?: boolean } & (
   | { readonly kind: Plain }
   | Counts
   /** `reported`: by a compiler or a test runner. `grave`: more than an entry in a server's log. */
@@ -18,9 +18,6 @@ const LONGEST_SIGN = 300;
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 
-/** Times, tags, log levels and ornaments before what a line says. */
-const LEAD =
-  /^(?:\[[^\]]{0,40}\](?= *\S)|\d[\d/-]{7,9}[T, ]+|\d\d?:\d\d[\d:.,]*(?:Z| ?[AP]M\b)?|(?:INFO|LOG|info)\b|<\w>|[^\p{L}\d])*/u;
 /** Tests are indented. At the margin, these mark a step of a build. */
 const STEP_MARK = /^\s*[✓✔√○]/;
 const TEST = anyOf(
@@ -112,7 +109,7 @@ const PHRASES = [
 const HINT =
   /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil| in \d|done|complete|chang|ready|avail|run|press|usage|test|total|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
 
-function troubleIn(line: string, said: string): Sign | undefined {
+function troubleIn(line: string, said: string): RoundSign | undefined {
   const isFinding = FINDING.test(line);
   if (!isFinding && !isTrouble(line.replace(ERROR_AS_NAME, "file"))) return undefined;
   const reported = isFinding || REPORTED.test(line);
@@ -120,9 +117,9 @@ function troubleIn(line: string, said: string): Sign | undefined {
 }
 
 /** What one cleaned line says about its round, if anything. */
-export function signOf(text: string): Sign | undefined {
-  const line = withoutName(text.slice(0, LONGEST_SIGN)).trimEnd();
-  const said = line.replace(LEAD, "");
+export function signOf(text: string): RoundSign | undefined {
+  const line = splitPrefix(text.slice(0, LONGEST_SIGN)).text.trimEnd();
+  const said = messageIn(line);
   if (!HINT.test(line) && !PASSED_TEST.test(line)) return troubleIn(line, said);
   if (TEST.test(line)) return { kind: "test" };
   const idle = IDLE.test(said);

@@ -1,5 +1,5 @@
-import { nameIn } from "./names.ts";
-import type { Sign } from "./signs.ts";
+import { splitPrefix } from "../text/prefix.ts";
+import type { RoundSign } from "./signs.ts";
 
 const MOST_SOURCES = 16;
 
@@ -12,7 +12,7 @@ interface Source {
   readonly hasPassed: boolean;
 }
 
-const STATES: Partial<Record<Sign["kind"], State>> = {
+const STATES: Partial<Record<RoundSign["kind"], State>> = {
   change: "working",
   start: "working",
   built: "passed",
@@ -22,7 +22,7 @@ const STATES: Partial<Record<Sign["kind"], State>> = {
   failed: "failed",
 };
 
-function stateAfter(sign: Sign): State | undefined {
+function stateAfter(sign: RoundSign): State | undefined {
   if (sign.kind !== "counts") return STATES[sign.kind];
   return sign.unfinished ? "working" : sign.failed ? "failed" : "passed";
 }
@@ -32,9 +32,9 @@ export class Sources {
   readonly #sources = new Map<string, Source>();
 
   /** A name counts from its first closing line. */
-  record(text: string, sign: Sign, round: number): void {
+  record(text: string, sign: RoundSign, round: number): void {
     if (sign.kind === "listening") this.#forgetRestarters();
-    const [name, state] = [nameIn(text), stateAfter(sign)];
+    const [name, state] = [splitPrefix(text).source, stateAfter(sign)];
     if (name === undefined || state === undefined) return;
     const known = this.#sources.get(name);
     if (!known && (state === "working" || this.#sources.size >= MOST_SOURCES)) return;
@@ -49,7 +49,7 @@ export class Sources {
 
   /** Whether `text` is from a watcher that has yet to join `round`, which another has closed. */
   joins(text: string, round: number): boolean {
-    const source = this.#sources.get(nameIn(text) ?? "");
+    const source = this.#sources.get(splitPrefix(text).source ?? "");
     return source?.hasPassed === true && source.round !== round && this.#anyIn(round);
   }
 

@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Chunk, Gap, Passage } from "../shapes.ts";
-import { asPlain, cleanLines } from "./clean-lines.ts";
-import { clearsIn } from "./clears.ts";
+import { asPlain, cleanLines, clearsIn } from "./clean-lines.ts";
 import type { Encoding } from "./encoding.ts";
 import type { Cleaned } from "./line-replay.ts";
 import { plainText } from "./plain-text.ts";

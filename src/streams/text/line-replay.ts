@@ -1,6 +1,6 @@
 import { hasControls, stripControls, withoutColours } from "./clean.ts";
 import { MAX_COUNT } from "./counts.ts";
-import { areAlike, goesOn, isCovered } from "./redraws.ts";
+import { areAlike, continuesMessage, isCovered } from "./redraws.ts";
 import { TerminalRow } from "./terminal-row.ts";
 
 /** Stands for a carriage return that is part of the text. */
@@ -83,14 +83,14 @@ export class LineReplay implements Cleaned {
   #carriageReturn(piece: string, hasEdits: boolean): void {
     const next = stripControls(piece);
     if (STARTS_WITH_ERASE.test(piece)) this.#startFrame();
-    else if (hasEdits && !goesOn(next)) this.#moveTo(0);
+    else if (hasEdits && !continuesMessage(next)) this.#moveTo(0);
     else if (next !== "") this.#redrawOrKeep(withoutColours(this.#row.toString()), next);
   }
 
   #redrawOrKeep(shown: string, next: string): void {
     this.#startsWithReturn ||= this.#kept === "" && shown === "";
     if (shown.trim() === "") this.#startFrame();
-    else if (goesOn(next)) this.#keepRow(KEPT_RETURN);
+    else if (continuesMessage(next)) this.#keepRow(KEPT_RETURN);
     else if (areAlike(shown, next)) this.#startFrame(true);
     else if (this.#startsWithReturn || this.#isFrame || isCovered(shown, next)) this.#startFrame();
     else this.#keepRow(` ${KEPT_RETURN} `);

@@ -4,7 +4,7 @@
  */
 
 /** How a message goes on after quoting a value that ends in `\r`, as in `cd: build␍: No such file`. */
-const GOES_ON = /^\s*[:;,'"`’”)\]}!?&]/;
+const CONTINUES_MESSAGE = /^\s*[:;,'"`’”)\]}!?&]/;
 /** A percentage, a count such as 3/10, a rate, a bar, a spinner, or dots at the end. */
 const PROGRESS =
   /(?:^|[ ([:|])\d[\d.]{0,8} ?%|(?:^|[ ([])\d{1,12} ?(?:\/|of) ?\d+(?![\d/,;-])|(?:B|it)\/s\b|\bETA\b|[[|][#=]{2}|=>? *\]|[▀-▟━◐-◓◴-◷⠀-⣿]|(?:\.\.\.|…) ?$/;
@@ -17,7 +17,7 @@ const CLOSING = /^\W*(?:done|ok|finished|completed?|ready|success)\b|^\s*[✓✔
 /** A frame fits a terminal's row, so this much of a piece is enough to judge it. */
 const JUDGED_LENGTH = 500;
 
-export const goesOn = (piece: string): boolean => GOES_ON.test(piece);
+export const continuesMessage = (piece: string): boolean => CONTINUES_MESSAGE.test(piece);
 
 /** Whether two pieces are frames of one display. */
 export function areAlike(first: string, second: string): boolean {

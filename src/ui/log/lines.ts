@@ -1,11 +1,11 @@
-import { concatMap, filter, lastValueFrom, type Observable, take, takeLast, takeWhile, toArray } from "rxjs";
+import { concatMap, filter, lastValueFrom, type Observable, take, takeWhile, toArray } from "rxjs";
+import { lastLines } from "../../streams/log/read-back.ts";
 import type { Line, Passage } from "../../streams/shapes.ts";
 import { linesOf } from "../../streams/text/lines.ts";
 import type { SanitizeOptions } from "../../streams/text/sanitize.ts";
 import type { LogSource } from "./source.ts";
 
 const ONLY_COLOURS = /^(?:\x1b\[[\d;:]*m)*$/;
-const FIRST_SPAN_BYTES = 4000;
 const MAX_SPAN_BYTES = 2 * 2 ** 20;
 /** How far above the screen to look for a colour that is still on. */
 const COLOUR_LOOKBACK = { lines: 40, bytes: 4000 };
@@ -58,22 +58,8 @@ const linesFrom = (log: LogSource, offset: number, count: number): Promise<Line[
   lastValueFrom(colouredLines(log, offset).pipe(take(count), toArray()));
 
 /** Up to `count` lines that start before a raw offset. */
-export async function linesBefore(
-  log: LogSource,
-  offset: number,
-  count: number,
-  reach = MAX_SPAN_BYTES,
-): Promise<Line[]> {
-  for (let span = Math.min(FIRST_SPAN_BYTES, reach); offset > 0; span *= 4) {
-    const from = Math.max(0, offset - span);
-    const window = colouredLines(log, from).pipe(takeWhile(({ start }) => start < offset));
-    const lines = await lastValueFrom(window.pipe(takeLast(count + 1), toArray()));
-    // The window's first line may be the end of a longer one.
-    const whole = lines.filter(({ start }) => from === 0 || start > from);
-    if (from === 0 || whole.length >= count || span >= reach) return (whole.length > 0 ? whole : lines).slice(-count);
-  }
-  return [];
-}
+export const linesBefore = (log: LogSource, offset: number, count: number, reach = MAX_SPAN_BYTES): Promise<Line[]> =>
+  lastLines((from) => colouredLines(log, from), offset, count, reach);
 
 const MAX_CARRIED_CODES = 16;
 

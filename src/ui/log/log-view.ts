@@ -8,6 +8,7 @@ import { every } from "../../streams/time.ts";
 import { fit, rule } from "../parts/fit.ts";
 import {
   type Binding,
+  BOTTOM,
   CANCEL,
   DOWN,
   handleKey,
@@ -15,7 +16,10 @@ import {
   hintsLine,
   type KeyHints,
   keyName,
+  PAGE_DOWN,
+  PAGE_UP,
   TAB,
+  TOP,
   UP,
 } from "../parts/keys.ts";
 import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
@@ -24,7 +28,6 @@ import { LogBrowser } from "./browser.ts";
 import { headerLine } from "./header.ts";
 import { MergedLog } from "./merged.ts";
 import { quote } from "./quote.ts";
-import { scrollBindings } from "./scroll-keys.ts";
 import { sourceOf } from "./source.ts";
 
 export interface LogViewOptions {
@@ -132,7 +135,17 @@ export class LogView implements View {
       [["r"], () => this.#askToRestart(), "Restart the task"],
       [[TAB], () => this.#showNext(1), "Next task"],
       [["shift+tab"], () => this.#showNext(-1), "Previous task"],
-      ...scrollBindings(browser),
+      [["w"], () => browser.toggleWrap(), "Wrap long lines"],
+      [UP, () => browser.pager.scroll(-1), "Up a line"],
+      [DOWN, () => browser.pager.scroll(1), "Down a line"],
+      [[...PAGE_UP, "b"], () => browser.scrollPages(-1), "Up a page"],
+      [[...PAGE_DOWN, "space"], () => browser.scrollPages(1), "Down a page"],
+      [["tui.altScreen.halfPageUp"], () => browser.scrollPages(-0.5)],
+      [["tui.altScreen.halfPageDown"], () => browser.scrollPages(0.5)],
+      [["left"], () => browser.scrollSideways(-1), "Scroll left"],
+      [["right"], () => browser.scrollSideways(1), "Scroll right"],
+      [TOP, () => browser.goTo({ offset: 0, row: 0 }), "The top"],
+      [BOTTOM, () => browser.goTo("end"), "The bottom, and follow new output"],
       [["?"], () => this.#setMode({ helpTop: 0 })],
     ];
   }

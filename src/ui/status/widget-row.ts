@@ -1,13 +1,13 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { TaskFacts } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
+import { messageIn, splitPrefix } from "../../streams/text/prefix.ts";
 import { fit } from "../parts/fit.ts";
 import { briefDetailsOf, coloured, lookOf, markOf } from "../parts/look.ts";
 import { mostTelling, type Trouble } from "../parts/trouble.ts";
 
 const BAR_CELLS = 10;
 const SUMMARY_CHARACTERS = 40;
-const LEADING_TIME = /^\[?\d+:\d\d:\d\d(?:\s[AP]M)?\]?[ -]*/;
 const PERCENT = /(?<![\d.,])(\d{1,3}(?:[.,]\d+)?) ?%/g;
 // Not a date, a path, an address or a version.
 const FRACTION = /(?<![\w./:-])(\d{1,9}) ?\/ ?(\d{1,9})(?![\w/]|\.\d)/g;
@@ -37,8 +37,10 @@ function bar(share: number, theme: Theme): string {
 }
 
 /** `Found 1 error`, from `[10:02:03] Found 1 error. Watching for file changes.` */
-const shortSummary = (summary: string): string =>
-  oneLine(summary.trim().replace(LEADING_TIME, "").replace(/\. .*/, ""), SUMMARY_CHARACTERS);
+function shortSummary(summary: string): string {
+  const { source = "", text } = splitPrefix(summary.trim());
+  return oneLine(`${source} ${messageIn(text).replace(/\. .*/, "")}`, SUMMARY_CHARACTERS);
+}
 
 /** A task in trouble shows the cause in place of its last line. One that has printed nothing shows its command. */
 export function widgetRow(task: TaskFacts, { lastLine, trouble }: RowContent, theme: Theme, width: number): string {
