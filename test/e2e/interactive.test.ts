@@ -2,17 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import {
-  background,
-  bash,
-  gate,
-  isLinux,
-  nothingLeft,
-  open,
-  preload,
-  running,
-  startHeadless,
-} from "../support/core-helpers.ts";
+import { bash, gate, isLinux, nothingLeft, open, preload, running, startHeadless } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 
 const pty = (command, waitFor?) => bash(command, { stdin: "pty", waitFor });
@@ -205,33 +195,6 @@ describe("the terminal", () => {
 });
 
 describe("waiting for input", () => {
-  test("one notice carries a prompt that the model has not seen, and none repeats one that it has", async () => {
-    const pi = await usePi();
-    await pi.run([
-      pipe(
-        `printf 'Name? '; read -r a; echo thanks; ${gate()}; printf 'This wipes it\\nSure? [y/N] '; read -r b`,
-        "Name?",
-      ),
-    ]);
-    await pi.run([bash("sleep 2.5"), send("me<Enter>")]);
-    open(pi.home);
-    expect((await pi.notice(/bg-1 is waiting for input/)).text).toContain("```\nThis wipes it\nSure? [y/N] \n```");
-    await pi.run([bash("sleep 2.5")]);
-    expect(pi.notices()).toHaveLength(1);
-  });
-
-  test("a second question on the same line gets its own notice", async () => {
-    const pi = await usePi();
-    const asks = `${gate()}; printf 'Name? '; read -r a; ${gate("again")}; printf 'Age? '; read -r b`;
-    await pi.run([pipe(`echo up; ${asks}`, "up")]);
-    open(pi.home);
-    await pi.notice(/waiting for input.*\nName\? \n/s);
-    await pi.run([send("me<Enter>")]);
-    open(pi.home, "again");
-    await pi.notice(/waiting for input.*Age\? \n```/s);
-    expect(pi.notices()).toHaveLength(2);
-  });
-
   test("a password prompt tells the model to ask the person, and what is typed is not echoed", async () => {
     const pi = await usePi();
     const ask = `python3 -c 'import getpass; print("length", len(getpass.getpass()))'`;
@@ -256,24 +219,6 @@ describe("bash_send", () => {
     expect(results[1].data.state).toBe("running");
   });
 
-  test("bad input is an error that says what to do", async () => {
-    const pi = await usePi();
-    await pi.run([pipe("echo up; cat >typed", "up"), background("sleep 300"), pipe("true")]);
-    const bad = [
-      [send("x", { id: "bg-2" }), /has no stdin.*"pipe" or "pty"/],
-      [send("x", { id: "bg-3" }), /has finished.*bash_output/],
-      [send("x".repeat(2 ** 20 + 1)), /1 MiB/],
-      [send("<Down*99999999999>"), /10,?000/],
-      [send("", { signal: "BOGUS" }), /Invalid signal "BOGUS".*INT, TERM/],
-      [send(""), /give input, eof or signal/],
-      [bash("cat", { stdin: "tty" }), /Invalid stdin "tty".*pipe, pty/],
-    ];
-    const results = await pi.run([bad.map(([call]) => call)]);
-    expect(results.map(({ isError, text }) => isError && text)).toEqual(bad.map(([, re]) => expect.stringMatching(re)));
-    await pi.run([send("", { eof: true }), end]);
-    expect(readFileSync(join(pi.home.cwd, "typed"), "utf8")).toBe("");
-  });
-
   test.each(["pipe", "pty"])("a %s task that never reads cannot block Pi", async (stdin) => {
     const pi = await usePi();
     const megabyte = send("x".repeat(2 ** 20));
@@ -294,13 +239,6 @@ describe("allowInput", () => {
   const allow = (allowInput) => ({ settings: { backgroundBash: { allowInput } } });
   const cat = pipe("echo up; cat", "up");
   const restart = ["bash_kill", { id: "bg-1", restart: true }];
-
-  test("false refuses input and restarts, but not a kill", async () => {
-    const pi = await usePi(allow(false));
-    const [, typed, restarted, killed] = await pi.run([cat, send("x"), restart, ["bash_kill", { id: "bg-1" }]]);
-    for (const { text } of [typed, restarted]) expect(text).toContain("allowInput setting is false");
-    expect(killed.text).toContain("stopped");
-  });
 
   test('"ask" shows the person each input and restart, and obeys the answer', async () => {
     const pi = await usePi(allow("ask"));

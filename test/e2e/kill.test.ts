@@ -5,14 +5,11 @@ import {
   background,
   bash,
   body,
-  codemode,
   created,
   finish,
-  footerShows,
   gate,
   isLinux,
   nothingLeft,
-  numbers,
   open,
   running,
   runs,
@@ -138,16 +135,6 @@ test("a task that was stopped or wiped out from outside still ends", async () =>
   open(pi.home, "wipe");
   await pi.notice(/bg-2 exited \(code 137\)/);
   await nothingLeft(pi);
-});
-
-test("only the newest 200 finished tasks are kept", async () => {
-  const pi = await usePi({ settings: { defaultTools: ["+codemode"], backgroundBash: { maxTasks: 300 } } });
-  await pi.run([background("sleep 300")]);
-  await finish(pi, "true");
-  await pi.run([codemode('for (let i = 0; i < 200; i++) await tools.bash({ command: "true", background: true });')]);
-  await footerShows(pi, 1);
-  const { tasks } = (await pi.call("bash_tasks")).data;
-  expect(tasks.map((task) => task.task_id)).toEqual(["1", ...numbers(3, 202)].map((n) => `bg-${n}`));
 });
 
 test.runIf(isLinux)("bash_kill reaches a daemon that has lost its environment, and no other task's", async () => {

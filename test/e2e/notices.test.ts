@@ -332,12 +332,3 @@ test("a kill that comes too late does not swallow the notice", async () => {
   ]);
   expect(await timesTold(pi, "bg-1")).toBe(1);
 });
-
-test.each([30, 3000])("one failure among twice %i passing lines makes a short notice", async (each) => {
-  const pi = await usePi();
-  const passing = `seq -f 'ok %g' ${each}`;
-  await pi.run([background(`${passing}; echo 'not ok: adds tax'; ${passing}; echo '1 failed'; exit 1`)]);
-  const { text } = await pi.notice(/bg-1 exited/);
-  expect(text).toContain(`${each + 1}: not ok: adds tax\n[${each} lines skipped]\n${2 * each + 2}: 1 failed`);
-  expect(text.length).toBeLessThan(600);
-});

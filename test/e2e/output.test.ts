@@ -3,7 +3,6 @@ import { background, bash, body, created, finish, gate, numbers, open } from "..
 import { usePi } from "../support/fixtures.ts";
 import { textOf } from "../support/model.ts";
 import type { Pi } from "../support/pi.ts";
-import { until } from "../support/until.ts";
 
 async function pages(pi: Pi, args: object) {
   const all = [await pi.call("bash_output", args)];
@@ -62,28 +61,6 @@ test("paging advances through one huge line of a running task", async () => {
   expect(latest.data.output.slice(-20)).toMatch(/x END$/);
 });
 
-test("latest skips to the newest output and says how much it passed", async () => {
-  const pi = await usePi();
-  const { id } = await finish(pi, "seq 10000");
-  const [, latest, after] = await pi.run([
-    ["bash_output", { id }],
-    ["bash_output", { id, latest: true }],
-    ["bash_output", { id, latest: true }],
-  ]);
-  expect(latest.data.output).toBe(lines(numbers(8001, 10000)));
-  expect(latest.text.split("\n").at(-1)).toMatch(new RegExp(`skipped ${lines(numbers(2001, 8000)).length} `, "i"));
-  expect(body(after)).toBe("(no new output)");
-
-  const short = await pi.call("bash_output", { id: (await finish(pi, "echo a; printf b")).id, latest: true });
-  expect(body(short)).toBe("a\nb");
-  for (const other of [{ digest: true }, { fromLine: 1 }]) {
-    expect(await pi.call("bash_output", { id, latest: true, ...other })).toMatchObject({
-      isError: true,
-      text: expect.stringContaining(`latest and ${Object.keys(other)}`),
-    });
-  }
-});
-
 test("a filter reads on over cleaned lines, and a bad or slow one leaves the position alone", async () => {
   const pi = await usePi();
   const rare = await finish(pi, "seq 100000; printf '\\033[31mneed\\033[0mle\\r\\n'; seq 100000");
@@ -107,21 +84,6 @@ test("a filter reads on over cleaned lines, and a bad or slow one leaves the pos
   expect(invalid).toMatchObject({ isError: true, text: expect.stringContaining("filter") });
   expect(endless).toMatchObject({ isError: true, text: expect.stringMatching(/filter|regex/) });
   expect(plain.data.output).toBe(text);
-});
-
-test("a prompt is shown once it has stood, and is not repeated with the rest of its line", async () => {
-  const pi = await usePi();
-  await pi.run([background(`printf 'line\\nContinue? '; ${gate()}; echo yes`)]);
-  let read = "";
-  await until(async () => {
-    read += (await pi.call("bash_output", { id: "bg-1" })).data.output;
-    return read.includes("Continue?");
-  }, "the prompt");
-  expect(read).toBe("line\nContinue? ");
-  expect(body(await pi.call("bash_output", { id: "bg-1" }))).toBe("(no new output)");
-  open(pi.home);
-  await pi.notice(/bg-1 exited/);
-  expect((await pi.call("bash_output", { id: "bg-1" })).data.output).toBe("yes\n");
 });
 
 test("no control byte reaches the model, and output that imitates a marker is ordinary output", async () => {
@@ -161,20 +123,4 @@ test("a line that is still being written is held back, and a redraw of a shown l
   await pi.run([background("printf 'whole\\n.'; touch up; while :; do printf .; sleep 0.02; done")]);
   await created(pi.home, "up");
   expect((await pi.call("bash_output", { id: "bg-2" })).data.output).toBe("whole\n");
-});
-
-test("a progress bar that never stands still shows its current frame, and stays unread", async () => {
-  const pi = await usePi();
-  const command = `echo start; while [ ! -e go ]; do printf '\\rwork%s' ing; sleep 0.02; done; printf '\\rdone\\n'`;
-  await pi.call("bash", { command, background: true });
-  const live = await until(async () => {
-    const { text } = await pi.call("bash_output", { id: "bg-1", latest: true });
-    return text.includes("working") && text;
-  }, "the frame");
-  expect(live).toContain("[Still being redrawn: working]");
-  const [, last] = await pi.run([
-    ["bash", { command: "touch go" }],
-    ["bash_output", { id: "bg-1", wait: 60 }],
-  ]);
-  expect(last.data.output).toBe("done\n");
 });

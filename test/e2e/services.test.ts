@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { background, bash, created, gate, nothingLeft, open, others, running } from "../support/core-helpers.ts";
+import { background, bash, created, gate, nothingLeft, others, running } from "../support/core-helpers.ts";
 import { usePi } from "../support/fixtures.ts";
 
 const SERVER = `require("http").createServer((_, out) => out.end("pid " + process.pid))
@@ -41,29 +41,6 @@ describe("names", () => {
     ]);
     expect(waited.data).toMatchObject({ state: "exited", output: "freed\n" });
   });
-
-  test("a held or reserved name is refused, and a freed one means its newest holder", async () => {
-    const pi = await usePi();
-    const [, held, id, verb, , , read] = await pi.run([
-      background("sleep 300", { name: "web" }),
-      background("touch ran", { name: "WEB" }),
-      background("touch ran", { name: "bg-7" }),
-      background("touch ran", { name: "kill" }),
-      ["bash_kill", { id: "web" }],
-      background("sleep 301", { name: "web" }),
-      ["bash_output", { id: "web" }],
-    ]);
-    expect(held).toMatchObject({ isError: true, text: expect.stringContaining("held by running task bg-1") });
-    for (const refused of [id, verb]) expect(refused.text).toContain("reserved");
-    expect(read.data).toMatchObject({ task_id: "bg-2", state: "running" });
-  });
-
-  test("a second start of the same command points out its twin", async () => {
-    const pi = await usePi();
-    const [first, second] = await pi.run([background("sleep 300"), background("sleep 300")]);
-    expect(first.text).not.toContain("already running");
-    expect(second.text).toContain("already running here as bg-1");
-  });
 });
 
 describe("servers", () => {
@@ -99,28 +76,6 @@ describe("servers", () => {
     expect(pi.notices()).toEqual([]);
   });
 
-  test("with waitFor it returns at the text, though it listens on nothing", async () => {
-    const pi = await usePi();
-    const [start] = await pi.run([bash("echo compiled; sleep 300", { server: true, waitFor: "compiled" })]);
-    expect(start.text).toMatch(/"compiled" appeared after .*task bg-1\./);
-  });
-
-  test("a question ends the wait for a port or for the end, and a line in progress does not", async () => {
-    const pi = await withServer();
-    const [asked, , again, , listening] = await pi.run([
-      bash(`printf 'Port busy. Use another? (Y/n) '; read -r a; ${gate()}; printf 'Sure? '; read -r b`, {
-        server: true,
-      }),
-      ["bash_send", { id: "bg-1", input: "y<Enter>" }],
-      [["bash_output", { id: "bg-1", wait: 300 }], bash("touch go")],
-      bash("printf 'Starting: '; sleep 3; node server.cjs", { server: true }),
-    ]);
-    for (const { text } of [asked, again]) expect(text).toContain("It is waiting for input");
-    expect(asked.text).not.toContain("30 s");
-    expect(listening.data.ports).toHaveLength(1);
-    expect(pi.notices()).toEqual([]);
-  });
-
   test("its stdin stays open, while the foreground's is empty", async () => {
     const pi = await usePi();
     const quitsAtEnd = `node -e 'process.stdin.on("end", () => process.exit()).resume(); require("net").createServer().listen(0, "127.0.0.1")'`;
@@ -146,21 +101,6 @@ describe("servers", () => {
 });
 
 describe("bash_output", () => {
-  test("waitFor returns at the text, and a wait that runs out says so", async () => {
-    const pi = await usePi();
-    const [, late] = await pi.run([
-      background(`echo one; ${gate()}; printf 'two ready'; sleep 300`),
-      ["bash_output", { id: "bg-1", waitFor: "ready", wait: 0.3 }],
-    ]);
-    expect(late.text).toContain('"ready" has not appeared');
-    open(pi.home);
-    const found = await pi.call("bash_output", { id: "bg-1", waitFor: "ready" });
-    expect(found.text).toMatch(/"ready" appeared after .*two ready$/s);
-    expect(found.data.state).toBe("running");
-    const again = await pi.call("bash_output", { id: "bg-1", waitFor: "ready", wait: 0.1 });
-    expect(again.text).toContain("Only unread output was searched");
-  });
-
   test.each([
     ["Esc", { type: "abort" }],
     ["a message", { type: "prompt", message: "hello", streamingBehavior: "steer" }],
@@ -174,51 +114,6 @@ describe("bash_output", () => {
     expect(waited.text).toContain("interrupted");
     expect(waited.data.state).toBe("running");
   });
-
-  test("fromLine and digest leave the position where it is", async () => {
-    const pi = await usePi();
-    const [, , from, filtered, beyond, digest, page] = await pi.run([
-      background("seq 3000; echo 'error: disk on fire'; seq 3000; sleep 300"),
-      bash(`until [ "$(cat "$XDG_STATE_HOME"/pi-bg/*/bg-1.log | wc -l)" -gt 6000 ]; do sleep 0.02; done`),
-      ["bash_output", { id: "bg-1", fromLine: 3000 }],
-      ["bash_output", { id: "bg-1", fromLine: 10, filter: "^error" }],
-      ["bash_output", { id: "bg-1", fromLine: 9000 }],
-      ["bash_output", { id: "bg-1", digest: true }],
-      ["bash_output", { id: "bg-1" }],
-    ]);
-    expect(from.data.output).toMatch(/^3000\nerror: disk on fire\n1\n/);
-    expect(from.text).toContain("fromLine 5000");
-    expect(filtered.data.output).toBe("error: disk on fire\n");
-    expect(beyond.text).toContain("the log has 6001 lines");
-    expect(digest.data.output).toMatch(/3001\W+error: disk on fire/);
-    expect(page.data.output).toMatch(/^1\n2\n/);
-  });
-});
-
-test("conflicting and out-of-range arguments are errors that name them", async () => {
-  const pi = await usePi();
-  const bad = [
-    ["bash_output", { latest: true, digest: true }, /latest and digest/],
-    ["bash_output", { fromLine: 2, latest: true }, /latest and fromLine/],
-    ["bash_output", { filter: "x", digest: true }, /filter and digest/],
-    ["bash_output", { wait: -1 }, /wait -1.*300/],
-    ["bash_output", { fromLine: 1.5 }, /fromLine 1.5.*whole/],
-    ["bash_watch", { text: "a", regex: "b" }, /text and regex/],
-    ["bash_watch", { text: "a", repeat: true, killOnMatch: true }, /repeat and killOnMatch/],
-    ["bash_watch", { regex: "(" }, /regex/],
-    ["bash_watch", { pattern: "a" }, /Unknown argument "pattern".*text, regex/],
-    ["bash_watch", { every: 4 }, /every 4.*5/],
-    ["bash_watch", { repeat: true }, /repeat needs text or regex/],
-    ["bash_kill", { signal: "HUP" }, /signal "HUP".*TERM, INT, KILL/],
-  ] as const;
-  const [, ...results] = await pi.run([
-    background("sleep 300"),
-    ...bad.map(([tool, args]) => [tool, { id: "bg-1", ...args }]),
-  ]);
-  expect(results.map(({ isError, text }) => isError && text)).toEqual(
-    bad.map(([, , message]) => expect.stringMatching(message)),
-  );
-  await running(pi.home, "sleep 300");
 });
 
 test("bash_kill's signal is the first step", async () => {

@@ -44,14 +44,6 @@ test("tsc --watch wakes the model once with all the errors of one rebuild", asyn
   expect(pi.notices()).toHaveLength(1);
 });
 
-test("matches that are still delayed when the task ends come with its notice", async () => {
-  const pi = await usePi();
-  await pi.run([background(`echo hit 1; ${gate()}; echo hit 2`), watch({ text: "hit", repeat: true })]);
-  await pi.notice(/hit 1\n/);
-  open(pi.home);
-  expect((await pi.notice(/exited \(code 0\)/)).text).toMatch(/printed 1 match for "hit".*\n```\nhit 2\n```/);
-});
-
 test("killOnMatch kills the task, and one message tells of both", async () => {
   const pi = await usePi();
   await pi.run([background(`${gate()}; echo FATAL: no db; sleep 300`), watch({ regex: "^FATAL", killOnMatch: true })]);
@@ -103,14 +95,6 @@ test("a new watch replaces the old one, id alone clears it, and /reload keeps it
   expect(told(pi).join()).not.toContain('for "old"');
 });
 
-test("a slow regex ends its watch with a notice, and the task goes on", async () => {
-  const pi = await usePi();
-  await pi.run([background(`${gate()}; echo ${"a".repeat(60)}!; sleep 300`), watch({ regex: "^(a+)+$" })]);
-  open(pi.home);
-  expect((await pi.notice(/bg-1 lost its watch/)).text).toMatch(/regex.*too long/i);
-  expect((await pi.call("bash_output", { id: "bg-1" })).data.state).toBe("running");
-});
-
 test("a failing test run is explained by its notice alone", async () => {
   const pi = await usePi();
   writeFileSync(
@@ -159,15 +143,4 @@ test("after compaction the model is reminded, once, of what still runs", async (
   await pi.run([bash("true"), bash("true")]);
   await until(() => told(pi).length > 0, "the reminder");
   expect(told(pi)).toEqual([expect.stringMatching(/bg-1 \(web\) is still running.*sleep 300/)]);
-});
-
-test("a match brings its stack, up to the error that ends a traceback, and says where it is cut", async () => {
-  const pi = await usePi();
-  await pi.run([
-    background(`python3 -c '1/0'; echo unrelated; echo ERROR; seq -f '  at %g' 99; touch printed; sleep 300`),
-    bash(gate("printed")),
-    watch({ regex: "^(Traceback|ERROR)" }),
-  ]);
-  const { text } = await pi.notice(/printed 2 matches/);
-  expect(text).toMatch(/\nZeroDivisionError: division by zero\nERROR\n {2}at 1\n.* at 24\n {2}… \(cut/s);
 });

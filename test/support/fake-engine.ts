@@ -57,16 +57,27 @@ class FakeCommand {
   ports = [];
   cpuSeconds = 0;
   isDisposed = false;
+  typed = "";
 
   constructor(log, world, request) {
     Object.assign(this, { log, world });
-    if (request.input !== "none") this.input = { open: true, backlog: 0, write() {}, end() {} };
+    const write = (text) => {
+      this.typed += text;
+    };
+    if (request.input !== "none") this.input = { open: true, backlog: 0, write, end() {} };
+    // A terminal in which nothing is ever painted, so that results show the log.
+    if (request.input === "pty") this.screen = { async drawn() {}, markRead() {} };
   }
 
   print(text) {
     this.log.bytes = Buffer.concat([this.log.bytes, Buffer.from(text)]);
     this.log.modifiedAt = this.world.now();
     this.log.writes.next(0);
+  }
+
+  finish(text, code) {
+    this.print(text);
+    this.exit(code);
   }
 
   exit(outcome) {

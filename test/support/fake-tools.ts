@@ -62,6 +62,15 @@ export function fakeTools(settings = {}, ctx = {}) {
       await meanwhile();
       return settle(result);
     },
+    /** Starts a job that prints `output` and, if there is a `code`, exits with it. Gives its id. */
+    async job(output = "", code = undefined) {
+      const id = (await settle(begin("bash", { command: "job", background: true }))).data.task_id;
+      const command = world.commandOf(engine.tasks.get(id));
+      command.print(output);
+      if (code !== undefined) command.exit(code);
+      await world.pass();
+      return id;
+    },
     /** The fake command of a listed task. */
     command: (id = "bg-1") => world.commandOf(engine.tasks.get(id)),
     /** Delivers the notices that are ready, and gives the message's text. */

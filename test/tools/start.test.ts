@@ -57,3 +57,29 @@ test("a kill names the state", async () => {
   await pass(2000);
   expect((await call("bash_kill", { id: "bg-1" })).text).toBe("bg-1 stopped after 2s: killed (killed by agent).");
 });
+
+test("a held or reserved name is refused, and a freed one means its newest holder", async () => {
+  const { call } = fakeTools();
+  const start = (name) => call("bash", { command: "job", background: true, name });
+  await start("web");
+  expect(await start("WEB")).toMatchObject({
+    isError: true,
+    text: expect.stringContaining("held by running task bg-1"),
+  });
+  for (const name of ["bg-7", "kill"]) expect((await start(name)).text).toContain("reserved");
+  await call("bash_kill", { id: "web" });
+  await start("web");
+  expect((await call("bash_output", { id: "web" })).data).toMatchObject({ task_id: "bg-2", state: "running" });
+});
+
+test("a second start of the same command points out its twin", async () => {
+  const { call } = fakeTools();
+  const start = async () => (await call("bash", { command: "job", background: true })).text;
+  expect(await start()).not.toContain("already running");
+  expect(await start()).toContain("already running here as bg-1");
+});
+
+test("a server with waitFor returns at the text, though it listens on nothing", async () => {
+  const { text } = await started({ server: true, waitFor: "compiled" }, (command) => command.print("compiled\n"));
+  expect(text).toMatch(/"compiled" appeared after .*task bg-1\./);
+});
