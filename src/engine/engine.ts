@@ -22,6 +22,7 @@ import { Reads } from "./reading/reads.ts";
 import { type SendRequest, type Sent, send } from "./send.ts";
 import { checkNameIsFree, checkRoom, checkSpec, placeChange } from "./starting/admission.ts";
 import { Calls, type Promoter } from "./starting/calls.ts";
+import { type ForegroundOptions, type ForegroundRun, followForeground } from "./starting/foreground.ts";
 import { dropPlan, launch, launchAfter, type Starting } from "./starting/launch.ts";
 import { type Restart, type RestartOptions, restart } from "./starting/restart.ts";
 import { Store } from "./state-store.ts";
@@ -201,13 +202,23 @@ export class Engine implements SessionContext {
     });
   }
 
-  /** Starts a foreground command: a task that is not listed. Afterwards, `promote` it or `discard` it. */
-  run(spec: TaskSpec, plan: Planner, after: readonly Dependency[] = []): Starting {
-    return this.#begin(spec, plan, this.#folder.createForeground(), after);
+  /** Runs a foreground command, a task that is not listed, until it ends or is promoted. What runs on is listed. */
+  async run(spec: TaskSpec, plan: Plan, options: ForegroundOptions = {}): Promise<ForegroundRun> {
+    let newLog: NewLog;
+    try {
+      newLog = this.#folder.createForeground();
+    } catch (error) {
+      dropPlan(this, plan);
+      throw error;
+    }
+    const { task, launched } = this.#begin(spec, () => plan, newLog, options.after ?? []);
+    const list = (offset: number, by?: Promoter): Promise<void> =>
+      this.#promote(task, { offset, skip: 0 }, by, options.startedBy);
+    return followForeground(this, { task, launched }, options, list).finally(() => this.#discard(task));
   }
 
   /** Lists a foreground command, of whose output the model has all up to `cursor`, and of whose end it knows. */
-  async promote(task: Task, cursor: Cursor, by?: Promoter, startedBy?: Listing["startedBy"]): Promise<void> {
+  async #promote(task: Task, cursor: Cursor, by?: Promoter, startedBy?: Listing["startedBy"]): Promise<void> {
     const toldAt = hasEnded(task.state) ? this.clock.now() : undefined;
     this.#list(task, this.#folder.number(task.log), { cursor, toldAt }, startedBy);
     if (by) debugTask(this, task, "promote", { by, elapsedMs: task.runtimeMs });
@@ -215,7 +226,7 @@ export class Engine implements SessionContext {
   }
 
   /** Deletes the log of a command that was never listed. */
-  discard(task: Task): void {
+  #discard(task: Task): void {
     try {
       if (!task.isListed) this.#folder.discard(task);
     } catch (error) {
@@ -336,7 +347,7 @@ export class Engine implements SessionContext {
     const launched = attempt()
       .catch((error) => {
         task.dispatch({ type: "launchFailed", detail: messageOf(error), at: this.clock.now() });
-        this.discard(task);
+        this.#discard(task);
         throw error;
       })
       .finally(() => this.#launches.delete(launched));
@@ -408,7 +419,7 @@ export class Engine implements SessionContext {
 
     this.#closed.next();
     for (const task of this.#supervised) task.dispatch({ type: "abandoned" });
-    for (const task of attached) this.discard(task);
+    for (const task of attached) this.#discard(task);
     for (const task of this.tasks.known) if (!task.poolId) this.#folder.archive(task.log);
     await this.#folder.close();
     this.#events.complete();

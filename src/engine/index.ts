@@ -22,7 +22,7 @@ export type { VerdictSign } from "./probes/verdict.ts";
 export { matcherFor } from "./reading/matches.ts";
 export { RESERVED_NAMES } from "./starting/admission.ts";
 export { type Call, LONG_CALL_MS, type Promoter } from "./starting/calls.ts";
-export { foregroundChunks, foregroundOutput } from "./starting/foreground-output.ts";
+export type { ForegroundRun } from "./starting/foreground.ts";
 export type { Starting } from "./starting/launch.ts";
 export type { Restart } from "./starting/restart.ts";
 export { KILL_SIGNALS, type KillResult, type KillSignal } from "./stopping/stop.ts";
@@ -40,5 +40,5 @@ export {
   type TaskSpec,
   type Watch,
 } from "./task/spec.ts";
-export { type Status, stopOf } from "./task/state.ts";
+export type { Status } from "./task/state.ts";
 export type { Task } from "./task/task.ts";

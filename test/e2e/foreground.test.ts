@@ -72,6 +72,7 @@ test("the foreground answers as Pi's own bash does, call by call", async () => {
       "seq 2001",
       "seq 5000; exit 1",
       "seq 300000",
+      "seq 1000000; exit 2",
       "seq -f '%0200g' 500",
       "head -c 200000 /dev/zero | tr '\\0' x",
       "head -c 200000 /dev/zero | tr '\\0' x; echo; echo end",
@@ -104,6 +105,17 @@ test("the foreground answers as Pi's own bash does, call by call", async () => {
   expect(readdirSync(await logFolder(ours))).toEqual(["owner.pid"]);
   expect((await ours.run([background("sleep 300")]))[0].data.task_id).toBe("bg-1");
   expect(ours.notices()).toEqual([]);
+});
+
+test("the full-output file has the command's own bytes", async () => {
+  const pi = await usePi();
+  for (const count of [2001, 200_000]) {
+    const bytes = Buffer.from("caf\xe9\r\n".repeat(count), "latin1");
+    writeFileSync(join(pi.home.cwd, "menu"), bytes);
+    const { text, details } = await pi.call("bash", { command: "cat menu" });
+    expect(text).toMatch(new RegExp(`caf\ufffd\n\n.Showing lines .* of ${count}\\..*not valid UTF-8`, "s"));
+    expect(readFileSync(details.fullOutputPath).equals(bytes)).toBe(true);
+  }
 });
 
 test("the shell's own messages differ from Pi's only in showing that the command is evaluated", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { background, bash, finish, writeExtension } from "../support/core-helpers.ts";
@@ -133,4 +133,18 @@ pi.registerCommand("use", {
   await pi.command("/use posix");
   const command = ": pwsh -Command; shopt -q expand_aliases && echo $PAGER";
   expect((await pi.call("bash", { command })).data.output).toBe("cat\n");
+});
+
+test("a provider whose first check had no log is checked again", async () => {
+  const pi = await withProviders();
+  await pi.evaluate(`named("provider");
+    const exec = async (_command, _cwd, { onData }) => (onData(Buffer.from("delegate")), { exitCode: 0 });
+    pi.events.emit("bash:delegate", { resolveOperations: () => ({ exec }) })`);
+  const logs = join(pi.home.state, "pi-bg");
+  rmSync(logs, { recursive: true, force: true });
+  mkdirSync(pi.home.state, { recursive: true });
+  writeFileSync(logs, "");
+  expect(await where(pi)).toBe("delegate");
+  rmSync(logs);
+  expect(await where(pi)).toBe("provider");
 });

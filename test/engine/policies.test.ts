@@ -20,10 +20,10 @@ describe("the deadline", () => {
   });
 
   test("by default is for jobs only, and counts from a late promotion", async () => {
-    const { engine, start, pass } = fakeEngine({ defaultTimeoutSeconds: 60 });
+    const { start, pass } = fakeEngine({ defaultTimeoutSeconds: 60 });
     const [job, server, late] = [await start(), await start({ stdin: "pipe" }), await start({}, "run")];
     await pass(100_000);
-    await engine.promote(late.task, { offset: 0, skip: 0 });
+    await late.promote();
     await pass(100_000);
     expect([job, server, late].map(({ command }) => command.stops[0]?.at)).toEqual([60_000, undefined, 160_000]);
   });
@@ -62,12 +62,12 @@ test.each([
 });
 
 test("a foreground command outlives its log's failure, until it is promoted", async () => {
-  const { engine, start, pass } = fakeEngine();
-  const { task, command } = await start({}, "run");
+  const { start, pass } = fakeEngine();
+  const { task, command, promote } = await start({}, "run");
   command.events.next({ type: "unlogged", bytes: Buffer.from("a") });
   await pass(1000);
   expect(task.status.kind).toBe("running");
-  await engine.promote(task, { offset: 0, skip: 0 });
+  await promote();
   command.events.next({ type: "unlogged", bytes: Buffer.from("b") });
   await pass(1000);
   expect(stateWords(task.facts)).toBe("killed (log write failed)");
@@ -75,9 +75,9 @@ test("a foreground command outlives its log's failure, until it is promoted", as
 
 test("a promoted command whose log had failed is not said to have printed nothing", async () => {
   const { engine, start, pass } = fakeEngine();
-  const { task, command } = await start({}, "run");
+  const { command, promote } = await start({}, "run");
   command.events.next({ type: "unlogged", bytes: Buffer.from("a") });
-  await engine.promote(task, { offset: 0, skip: 0 });
+  await promote();
   command.exit(3);
   await pass(1000);
   expect(wording(engine.attention.state.due[0])).toMatchObject({

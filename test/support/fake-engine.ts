@@ -14,7 +14,7 @@ import {
   VirtualTimeScheduler,
 } from "rxjs";
 import { expect, onTestFinished } from "vitest";
-import { Engine } from "../../src/engine/index.ts";
+import { Engine, type Task } from "../../src/engine/index.ts";
 import { TaskLog } from "../../src/engine/store/task-log.ts";
 import { NOTHING_TO_STOP, STOPPED } from "../../src/process/execution.ts";
 import { wording } from "../../src/wording/notice.ts";
@@ -185,10 +185,30 @@ export function fakeEngine(settings = {}) {
       scheduler.frame = end;
     },
     async start(spec = {}, how = "start", options = {}) {
-      const whole = { command: "job", cwd: "/", ...spec };
-      const { task, launched } = engine[how](whole, how === "run" ? () => engine.host.plan(whole) : options);
+      if (how === "run") return world.run(spec, options);
+      const { task, launched } = engine.start({ command: "job", cwd: "/", ...spec }, options);
       await launched;
       return { task, command: world.commandOf(task) };
+    },
+    /** Starts a foreground command. `run` resolves when its call would return. */
+    async run(spec = {}, options = {}) {
+      const person = new Subject();
+      let task: Task;
+      const onTask = (started) => {
+        task = started;
+      };
+      const asked = { command: "job", cwd: "/", ...spec };
+      const run = engine.run(
+        asked,
+        { ...PLAN, script: spec.command },
+        { promotions: () => person, onTask, ...options },
+      );
+      await nextTurn();
+      const promote = () => {
+        person.next("user");
+        return run;
+      };
+      return { task, command: world.commandOf(task), run, promote };
     },
     /** Hands what is ready to Pi, as one message. */
     send() {

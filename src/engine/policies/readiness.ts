@@ -1,9 +1,11 @@
 import { catchError, concatMap, EMPTY, filter, forkJoin, map, merge, type Observable, of, take, takeUntil } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
 import { type Round, rounds } from "../../streams/rounds/rounds.ts";
+import type { Passage } from "../../streams/shapes.ts";
 import { portOpens } from "../probes/port.ts";
 import { outputSettles } from "../probes/settled.ts";
 import { textAppears } from "../probes/text.ts";
+import type { TaskEvent } from "../task/events.ts";
 import { isBusy } from "../task/inspect.ts";
 import { awaitedPattern, becomesReady, resultSize } from "../task/spec.ts";
 import { hasEnded } from "../task/state.ts";
@@ -13,14 +15,14 @@ import { type Effect, type Policy, record, tell } from "./policy.ts";
 const STDIN_WAIT_MS = 2000;
 export const SERVER_WAIT_MS = 30_000;
 
-/** Emits once all that the start was asked to wait for has happened, with a server's port. */
-function becameReady(task: Task): Observable<number | undefined> {
+/** Emits once all that the start was asked to wait for has happened, or once nobody can tell. */
+export function readyEvents(task: Task, output: Observable<Passage>): Observable<TaskEvent> {
   const { spec, location } = task;
   const pattern = awaitedPattern(spec);
   const needed: Observable<object>[] = [];
   // A remote task's ports cannot be seen.
   if (spec.ready || (spec.server && !pattern && !location)) needed.push(portOpens(task));
-  if (pattern) needed.push(textAppears(task.log.follow(0, task.ended), pattern));
+  if (pattern) needed.push(textAppears(output, pattern));
   if (needed.length === 0) {
     const patienceMs = spec.server ? SERVER_WAIT_MS : STDIN_WAIT_MS;
     const settled = merge(
@@ -30,7 +32,13 @@ function becameReady(task: Task): Observable<number | undefined> {
     const ran = task.when(({ round, chatter }) => (round ? round.verdict !== "failed" : chatter !== undefined));
     needed.push(spec.watcher ? ran : settled.pipe(take(1), takeUntil(task.ended)));
   }
-  return forkJoin(needed).pipe(map(([first]) => (first as { port?: number }).port));
+  return forkJoin(needed).pipe(
+    map((signs): TaskEvent => {
+      const { port, line }: { port?: number; line?: string } = Object.assign({}, ...signs);
+      return { type: "ready", port, line };
+    }),
+    catchError((error) => of<TaskEvent>({ type: "readyUnknown", cause: messageOf(error) })),
+  );
 }
 
 /** A server whose output shows a crash and then goes quiet, as under a supervisor that waits for a fix. */
@@ -61,12 +69,11 @@ export const readiness: Policy = (task, { settings }) =>
     // A foreground call has found its text already.
     filter(() => !task.state.ready || task.spec.server === true),
     concatMap(() => {
-      const ready = becameReady(task).pipe(
-        concatMap((port) => [
-          record({ type: "ready", port }),
-          ...(port ? [tell({ type: "outageEnded", task, port })] : []),
+      const ready = readyEvents(task, task.log.follow(0, task.ended)).pipe(
+        concatMap((event) => [
+          record(event),
+          ...(event.type === "ready" && event.port ? [tell({ type: "outageEnded", task, port: event.port })] : []),
         ]),
-        catchError((error) => of(record({ type: "readyUnknown", cause: messageOf(error) }))),
       );
       return merge(ready, task.spec.server ? crashes(task, resultSize(settings).noticeBytes) : EMPTY);
     }),

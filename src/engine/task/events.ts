@@ -64,8 +64,8 @@ export type TaskEvent =
   | { readonly type: "launched"; readonly launched: Launched; readonly at: number }
   | { readonly type: "listed"; readonly id: string; readonly listing: Listing; readonly limitSeconds?: number }
   | { readonly type: "inspected"; readonly ports?: readonly number[]; readonly isSuspended?: boolean }
-  /** What its start waits for has happened. `port` is the one that a server was found on. */
-  | { readonly type: "ready"; readonly port?: number | undefined }
+  /** What its start waits for has happened. `port` is the one that a server was found on, and `line` has its text. */
+  | { readonly type: "ready"; readonly port?: number | undefined; readonly line?: string | undefined }
   /** Its start's regex ran too long, so nobody can tell when it is ready. */
   | { readonly type: "readyUnknown"; readonly cause: string }
   | { readonly type: "round"; readonly event: RoundEvent; readonly at: number }

@@ -43,6 +43,20 @@ export function countLines(text: string): number {
   return count;
 }
 
+/** The newlines in `bytes`. It looks at four bytes at a time, which is several times as quick as a search for each. */
+export function countNewlines(bytes: Uint8Array): number {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let [count, at] = [0, 0];
+  for (const last = bytes.length - 4; at <= last; at += 4) {
+    const four = view.getInt32(at, true) ^ 0x0a0a0a0a;
+    // A newline is now a zero byte, and only such a byte gets its top bit set. The product adds those bits up.
+    const tops = ~(((four & 0x7f7f7f7f) + 0x7f7f7f7f) | four) & 0x80808080;
+    count += Math.imul(tops >>> 7, 0x01010101) >>> 24;
+  }
+  for (; at < bytes.length; at++) if (bytes[at] === 0x0a) count++;
+  return count;
+}
+
 /**
  * Splits the output of `sanitize()` into lines. Finished lines come once each, and their offsets tile the file.
  * An unfinished line that has stood for a second, such as a prompt, also comes early, marked `partial`.

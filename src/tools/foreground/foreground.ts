@@ -1,8 +1,14 @@
-import { rm } from "node:fs/promises";
-import type { BashToolDetails } from "@earendil-works/pi-coding-agent";
-import { awaitedPattern, type Dependency, type Pattern, type Task, type TaskSpec } from "../../engine/index.ts";
+import type { BashOperations } from "@earendil-works/pi-coding-agent";
+import { lastValueFrom } from "rxjs";
+import {
+  awaitedPattern,
+  type Dependency,
+  type ForegroundRun,
+  type Pattern,
+  type TaskSpec,
+} from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
-import { guarded } from "../../streams/guarded.ts";
+import { digest, sanitize, tailFile } from "../../streams/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { encodingWords, logLimitWords } from "../../wording/log.ts";
 import {
@@ -16,57 +22,55 @@ import {
 } from "../../wording/start.ts";
 import { label, stateWords } from "../../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "../calls/call.ts";
-import { type Result, reply } from "../calls/reply.ts";
-import { Flood } from "./flood.ts";
-import { ForegroundRun } from "./foreground-run.ts";
-import { liveView, textOf } from "./live-view.ts";
+import { footerOf, type Result, reply } from "../calls/reply.ts";
+import { collectOutput, type Output, withOutput } from "./output.ts";
+import { runCommand } from "./run-command.ts";
+import { firstShownLine } from "./truncation.ts";
+
+type Remark = string | false | undefined;
 
 const NO_EXIT_CODE = /Command terminated without an exit code$/;
 
-/** Pi's tool takes it that a command printed nothing if it was handed nothing. */
-const outputOf = (run: ForegroundRun, result: Result): string =>
-  run.isLogUnavailable ? textOf(result).replace(/^\(no output\)/, "(output unknown)") : textOf(result);
+const isPromoted = (run: ForegroundRun | undefined): run is ForegroundRun & { promoter: string } =>
+  run?.promoter !== undefined && run.task.isListed;
 
-const notSeen = (run: ForegroundRun, pattern: Pattern): string =>
-  run.isLogUnavailable ? mayHaveAppeared(pattern) : neverAppeared(pattern);
+const notSeen = ({ readFailure }: ForegroundRun, pattern: Pattern): string =>
+  readFailure ? mayHaveAppeared(pattern) : neverAppeared(pattern);
 
-/** What we have to add to Pi's own answer, which for most commands is nothing. */
-function remarksOn(run: ForegroundRun, spec: TaskSpec, output: string): string {
-  const { task, matched, problems } = run;
-  const encoding = encodingWords(run, output);
-  if (!task) return encoding ? `\n\n${encoding}` : "";
-  const waitFor = task.execution && awaitedPattern(spec);
+const problemsOf = ({ task, facts, readFailure, stopFailure }: ForegroundRun): Remark[] => [
+  facts.isUnlogged && "[The log could not be written, as when its disk is full, so some output may be missing.]",
+  readFailure && `[log unavailable: ${readFailure}]`,
+  task.state.readyUnknown,
+  stopFailure && `It could not be stopped: ${stopFailure}`,
+];
+
+function remarksOn(run: ForegroundRun, text: string): Remark[] {
+  const { task, matched } = run;
+  const waitFor = task.execution && awaitedPattern(task.spec);
   const listed = task.facts.hasLeftovers ? "The command left processes running. They are listed" : "It is listed";
-  const remarks = [
-    encoding,
-    ...problems,
+  return [
+    ...problemsOf(run),
     logLimitWords(task),
     waitFor && (matched ? `${appeared(waitFor, matched.afterMs)}.` : notSeen(run, waitFor)),
-    matchedLine(matched?.line, output),
-    task.isListed && `${listed} as task ${label(task)}.`,
-    !task.isListed && task.location && `[${oneLine(task.location, 80)}]`,
-  ].filter(Boolean);
-  return remarks.length > 0 ? `\n\n${remarks.join("\n")}` : "";
+    matchedLine(matched?.line, text),
+    task.isListed ? `${listed} as task ${label(task)}.` : task.location && `[${oneLine(task.location, 80)}]`,
+  ];
 }
 
-async function promotedResult(
+/** Pi's own answer with what we have to add, which for most commands is nothing. */
+const withRemarks = (text: string, run: ForegroundRun | undefined, output: Output): string =>
+  [text, footerOf(encodingWords(output, text), ...(run ? remarksOn(run, text) : []))].filter(Boolean).join("\n\n");
+
+function promotedResult(
   context: ToolContext,
   call: ToolCall,
   run: ForegroundRun,
-  result: Result,
-): Promise<Result> {
-  const task = run.task as Task;
-  const details = result.details as BashToolDetails | undefined;
-  const { exit_code: _none, ...data } = result.structuredContent as Record<string, unknown>;
-  let output = outputOf(run, result);
-  const copy = details?.fullOutputPath;
-  if (copy) {
-    // Pi's copy stops here, and the log goes on.
-    task.log.pinned = true;
-    const at = output.lastIndexOf(copy);
-    output = output.slice(0, at) + task.log.path + output.slice(at + copy.length);
-    await rm(copy, { force: true });
-  }
+  output: Output,
+  text: string,
+  data: object,
+): Result {
+  const { task } = run;
+  if (output.cut) task.log.pinned = true;
   const waitFor = task.execution && awaitedPattern(task.spec);
   const matched = waitFor && run.matched && appeared(waitFor, run.matched.afterMs);
   return reply({
@@ -76,82 +80,93 @@ async function promotedResult(
         ? movedToBackground(task.facts)
         : waitingFor(task.facts),
     advice: [
-      ...run.problems,
+      ...problemsOf(run),
       waitFor && !matched && notSeen(run, waitFor),
       task.log.written() === 0 && heldOutputWords(task.facts),
       adviceOnStart(context, call, task),
-      matchedLine(run.matched?.line, output),
+      matchedLine(run.matched?.line, text),
     ]
       .filter(Boolean)
       .join(" "),
     caption: "Output so far:",
-    output,
-    footer: encodingWords(run, output),
-    details: copy ? { ...details, fullOutputPath: task.log.path } : details,
-    data: {
-      ...data,
-      full_output_path: data.full_output_path && task.log.path,
-      task_id: task.id,
-      // As the headline and the output have it. If the task has ended since, its notice says so.
-      state: task.execution ? "running" : "waiting",
-    },
+    output: text,
+    footer: encodingWords(output, text),
+    details: output.cut?.details,
+    // The state is as the headline and the output have it. If the task has ended since, its notice says so.
+    data: { ...data, exit_code: undefined, state: task.execution ? "running" : "waiting" },
   });
 }
 
 /** The trouble lines that truncation took from a failed command's output. */
-async function cutTrouble(
-  { engine }: ToolContext,
-  task: Task | undefined,
-  result: Result | undefined,
-): Promise<string> {
-  const truncation = (result?.details as BashToolDetails | undefined)?.truncation;
-  if (!task || !truncation) return "";
-  const beforeLine = truncation.totalLines - truncation.outputLines + 1;
-  const found = await task.output.digest({ beforeLine }).catch((error) => engine.logError("digest", error));
+async function cutTrouble({ engine }: ToolContext, { cut }: Output): Promise<string> {
+  if (!cut?.details.fullOutputPath) return "";
+  const beforeLine = firstShownLine(cut.details.truncation);
+  const digests = tailFile(cut.details.fullOutputPath, { follow: false }).pipe(sanitize(), digest({ beforeLine }));
+  const found = await lastValueFrom(digests).catch((error) => engine.logError("digest", error));
   return found?.text ? `[Trouble in the lines that were cut:]\n${found.text}\n[Last lines:]\n` : "";
 }
 
-/** Pi's own bash tool over our launcher, so that truncation and wording follow Pi's releases. */
+/** Pi's tool recognises Esc and a timeout by the errors `aborted` and `timeout:N`. */
+function exitOf(
+  { facts: { killReason, status, spec }, promoter }: ForegroundRun,
+  signal: AbortSignal | undefined,
+): { exitCode: number | null } {
+  if (killReason === "timed out") throw new Error(`timeout:${spec.timeout}`);
+  if (signal?.aborted && !promoter) throw new Error("aborted");
+  return { exitCode: status.kind === "exited" ? status.code : promoter ? 0 : null };
+}
+
+/** Pi's own bash tool over our launcher, so that the wording follows Pi's releases. */
 export async function runForeground(
   context: ToolContext,
   call: ToolCall,
   spec: TaskSpec,
   after: readonly Dependency[],
 ): Promise<Result> {
-  const run = new ForegroundRun(context, call, spec, after);
-  context.engine.beginChange(call.id);
-  const { onUpdate, updates } = liveView(run.unfinished, call.onUpdate);
-  const live = guarded(updates, "live view", context.engine.logError);
-  const flood = new Flood(context.engine.logError);
-  let latest: Result | undefined;
+  const { engine, shell } = context;
+  let run = undefined as ForegroundRun | undefined;
+  let output: Output = { hasInvalidUtf8: false, forPi: "" };
+  const exec: BashOperations["exec"] = async (script, _cwd, options) => {
+    const collector = collectOutput(call.onUpdate, engine.logError);
+    try {
+      const ran = await runCommand(context, call, { spec, after, script }, options, collector);
+      if (!("task" in ran)) return ran;
+      run = ran;
+      return exitOf(run, options.signal);
+    } finally {
+      output = await collector.finish(isPromoted(run) ? run.task.log.path : undefined);
+      options.onData(Buffer.from(output.forPi));
+    }
+  };
+
+  engine.beginChange(call.id);
   try {
     const { command, timeout, cwd } = spec;
-    const tool = context.shell.toolOver(cwd, flood.around(run.exec));
-    const show = (update: Result): void => {
-      latest = flood.corrected(update);
-      onUpdate(latest);
+    const result = await shell
+      .toolOver(cwd, exec)
+      .execute(call.id, { command, timeout }, call.signal, undefined, call.ctx);
+    const [first] = result.content;
+    let text = withOutput(first?.type === "text" ? first.text : "", output);
+    // Pi's tool takes it that a command printed nothing if it was handed nothing.
+    if (run?.readFailure) text = text.replace(/^\(no output\)/, "(output unknown)");
+    const data = {
+      ...(result.structuredContent as object),
+      ...output.cut?.data,
+      ...(run?.task.isListed && { task_id: run.task.id }),
     };
-    const result = flood.corrected(await tool.execute(call.id, { command, timeout }, call.signal, show, call.ctx));
-    if (run.promoter && run.task?.isListed) return await promotedResult(context, call, run, result);
-    const output = (result.isError ? await cutTrouble(context, run.task, result) : "") + outputOf(run, result);
-    const text = output + remarksOn(run, spec, output);
-    const listed = run.task?.isListed && {
-      structuredContent: { ...(result.structuredContent as object), task_id: run.task.id },
-    };
-    return { ...result, ...listed, content: [{ type: "text", text }] };
+    if (isPromoted(run)) return promotedResult(context, call, run, output, text, data);
+    if (result.isError) text = (await cutTrouble(context, output)) + text;
+    const content = [{ type: "text" as const, text: withRemarks(text, run, output) }];
+    return { ...result, content, details: output.cut?.details, structuredContent: data };
   } catch (error) {
-    const { task } = run;
-    if (!task) throw error;
-    const message = flood
-      .correctedText(messageOf(error))
-      .replace(NO_EXIT_CODE, () => `Command ended: ${stateWords(task.facts)}`);
-    // Pi's error has no details, but its last update has. After Esc, nobody waits for a digest.
-    const output = (call.signal?.aborted ? "" : await cutTrouble(context, task, latest)) + message;
-    throw new Error(output + remarksOn(run, spec, output));
+    if (!run && !output.cut) throw error;
+    const ending = (words: string): string => (run ? `Command ended: ${stateWords(run.facts)}` : words);
+    const message = withOutput(messageOf(error).replace(NO_EXIT_CODE, ending), output);
+    // After Esc, nobody waits for a digest.
+    throw new Error(
+      withRemarks((call.signal?.aborted ? "" : await cutTrouble(context, output)) + message, run, output),
+    );
   } finally {
-    context.engine.endChange(call.id, "command");
-    live.unsubscribe();
-    if (run.task) context.engine.discard(run.task);
-    flood.dispose();
+    engine.endChange(call.id, "command");
   }
 }

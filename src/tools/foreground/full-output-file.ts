@@ -1,63 +1,54 @@
-import { closeSync, createWriteStream, openSync, renameSync, rmSync, type WriteStream } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { createWriteStream, type WriteStream } from "node:fs";
+import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { finished } from "node:stream/promises";
+import type { BashToolDetails } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../../streams/errors.ts";
+import { PAGE } from "../calls/reply.ts";
 
-const BLOCK_BYTES = 2 ** 20;
-/** A UTF-16 unit takes at most this many bytes in UTF-8. */
-const MOST_BYTES_PER_UNIT = 3;
+export type Saved = Pick<BashToolDetails, "fullOutputPath" | "fullOutputError">;
 
-/** Puts an empty file of ours at `path`. Whoever has the old one open writes on, unseen. */
-function takeOver(path: string): WriteStream {
-  const draft = `${path}.new`;
-  const fd = openSync(draft, "wx", 0o600);
-  try {
-    renameSync(draft, path);
-  } catch (error) {
-    closeSync(fd);
-    rmSync(draft, { force: true });
-    throw error;
-  }
-  return createWriteStream(path, { fd });
-}
-
-/** Pi's full-output file, written by us. It reuses its blocks, since new memory for each piece costs more than the write. */
+/** A command's own bytes, in a file like Pi's. Up to a page of them wait in memory, since most output needs no file. */
 export class FullOutputFile {
-  /** Why it could not be written. */
-  failure: string | undefined;
-  readonly #stream: WriteStream;
-  readonly #spare: Buffer[] = [];
-  #block: Buffer = Buffer.allocUnsafe(BLOCK_BYTES);
-  #used = 0;
+  readonly #waiting: Uint8Array[] = [];
+  #size = 0;
+  #stream: WriteStream | undefined;
+  #saved: Saved = {};
 
-  /** Throws if the file at `path` cannot be replaced. */
-  constructor(path: string) {
-    this.#stream = takeOver(path).on("error", (error) => this.#fail(error));
+  get size(): number {
+    return this.#size;
   }
 
-  /** Returns how many bytes `text` takes. */
-  write(text: string): number {
-    const room = MOST_BYTES_PER_UNIT * text.length;
-    if (this.#used + room > this.#block.length) this.flush();
-    if (room > this.#block.length) this.#block = Buffer.allocUnsafe(room);
-    const bytes = this.#block.write(text, this.#used);
-    this.#used += bytes;
-    return bytes;
+  write(bytes: Uint8Array): void {
+    this.#size += bytes.length;
+    this.#waiting.push(bytes);
+    if (this.#stream || this.#size > PAGE.maxBytes) this.save();
   }
 
-  flush(): void {
-    const [block, used] = [this.#block, this.#used];
-    this.#used = 0;
-    if (used === 0 || !this.#stream.writable) return;
-    this.#stream.write(block.subarray(0, used), () => this.#spare.push(block));
-    this.#block = this.#spare.pop() ?? Buffer.allocUnsafe(BLOCK_BYTES);
+  /** Makes the file if there is none yet. Returns its path, or why it could not be written. */
+  save(): Saved {
+    this.#stream ??= this.#create();
+    for (const bytes of this.#waiting.splice(0)) if (this.#stream.writable) this.#stream.write(bytes);
+    return this.#saved;
   }
 
-  async close(): Promise<void> {
-    this.flush();
-    await finished(this.#stream.end()).catch((error) => this.#fail(error));
+  /** The file is removed unless it is wanted, and also if it is cut short, since it would pass for the full output. */
+  async close(isWanted: boolean): Promise<Saved> {
+    if (isWanted) this.save();
+    const stream = this.#stream;
+    if (!stream) return {};
+    await finished(stream.end()).catch(() => {}); // the listener has the error
+    if (!isWanted || !this.#saved.fullOutputPath) await rm(stream.path, { force: true }).catch(() => {});
+    return this.#saved;
   }
 
-  #fail(error: unknown): void {
-    this.failure ??= messageOf(error);
+  #create(): WriteStream {
+    const path = join(tmpdir(), `pi-bash-${randomBytes(8).toString("hex")}.log`);
+    this.#saved = { fullOutputPath: path };
+    return createWriteStream(path, { mode: 0o600, flags: "wx" }).on("error", (error) => {
+      this.#saved = { fullOutputError: messageOf(error) };
+    });
   }
 }

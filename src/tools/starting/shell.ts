@@ -9,9 +9,36 @@ import {
   getShellConfig,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import { type Engine, type Plan, type Providers, routeOf, type TaskSpec, withPrelude } from "../../engine/index.ts";
+import { merge } from "rxjs";
+import {
+  aborts,
+  type Engine,
+  LOG_FOLDER_ERROR,
+  type Plan,
+  type Providers,
+  routeOf,
+  type TaskSpec,
+  withPrelude,
+} from "../../engine/index.ts";
 import type { Delegates } from "../../pi/compat/delegates.ts";
-import { providerWorks } from "./provider-check.ts";
+import { codeOf } from "../../streams/errors.ts";
+
+const CHECK_MS = 10_000;
+
+/**
+ * Whether a shell provider can really run commands. pi-ssh-remote's always starts OpenSSH, which fails on a host that
+ * wants a password, while its delegate works there. Running `true` tells which it is without risking a real command.
+ * `undefined`: the check had no log, or Esc ended it, which says nothing about the provider.
+ */
+async function providerWorks(engine: Engine, plan: Plan, cwd: string, esc?: AbortSignal): Promise<boolean | undefined> {
+  const abort = merge(aborts(esc), engine.clock.after(CHECK_MS));
+  try {
+    const { status } = (await engine.run({ command: "true", cwd }, plan, { abort, isCheck: true })).task;
+    return esc?.aborted ? undefined : status.kind === "exited" && status.code === 0;
+  } catch (error) {
+    return codeOf(error) === LOG_FOLDER_ERROR ? undefined : false;
+  }
+}
 
 /** How Pi would run a command: its shell, prefix and environment, or the provider that takes the command over. */
 export class Shell {
@@ -20,7 +47,7 @@ export class Shell {
   readonly #providers: Providers;
   readonly #delegates: Delegates;
   /** By location, whether the provider can run commands there. */
-  readonly #works = new Map<string, Promise<boolean>>();
+  readonly #works = new Map<string, Promise<boolean | undefined>>();
 
   constructor(pi: ExtensionAPI, providers: Providers, delegates: Delegates) {
     this.#delegates = delegates;
@@ -61,7 +88,9 @@ export class Shell {
     const location = "route" in plan ? plan.route.location : "";
     if (this.#works.has(location)) engine.dropPlan(plan);
     else this.#works.set(location, providerWorks(engine, plan, cwd, abort));
-    if (await this.#works.get(location)) return undefined;
+    const works = await this.#works.get(location);
+    if (works) return undefined;
+    if (works === undefined) this.#works.delete(location);
     // If the delegate fails too, it was the link that failed, and the provider deserves another try.
     const forget = (error: unknown): never => {
       this.#works.delete(location);
