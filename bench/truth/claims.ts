@@ -1,7 +1,7 @@
 // What a tool result claims. This is all that the oracle knows of the extension's wording.
 import type { Result } from "./session.ts";
 
-const DOWN = /\bnot (listening|ready)\b|stopped listening|does not answer|\bcrash|shows a failure/i;
+const DOWN = /\bnot (listening|ready)\b|stopped listening|does not answer|held by|\bcrash|shows a failure/i;
 
 /** The first line, up to any quote of the tool's own words. */
 const headline = ({ text }: Result) => text.split("\n")[0].replace(/(round \d+ passed): .*?(\. It |$)/, "$1$2");

@@ -8,7 +8,7 @@ import type { Tool } from "./tool.ts";
 const FOLDER = resolve(process.env.TRUTH_TOOLS || join(PROJECT, ".truth"));
 const [NPM, CONDA] = ["npm", "conda"].map((name) => join(FOLDER, name));
 export const MODULES = join(NPM, "node_modules");
-export const BINS = [join(PROJECT, "node_modules/.bin"), join(MODULES, ".bin"), join(CONDA, "bin")];
+export const BINS = [join(MODULES, ".bin"), join(PROJECT, "node_modules/.bin"), join(CONDA, "bin")];
 
 export const isInstalled = ({ programs }: Tool) =>
   programs.every((program) => BINS.some((bin) => existsSync(join(bin, program))));

@@ -37,7 +37,7 @@ export async function judge(session: Session, answer: Answer): Promise<[Outcome,
   const isRight = isGreen ? !isBroken : says === "failed" && isBroken;
   const isEarned = isBroken
     ? sources.some((source) => source.revision.fault && wasSeen(source))
-    : says === "ready" || (kind === "start" && project.tool.onRequest) || sources.every(wasSeen);
+    : says === "ready" || answer.pages?.length === sources.length || sources.every(wasSeen);
   const wrong = isGreen && wrongPage(session, answer);
   if (kind === "read" && !wrong && (isRight || says === "nothing")) return ["read", words];
   if (isRight && isEarned && !wrong) return ["clear", words];

@@ -43,7 +43,9 @@ async function judgeStart(session: Session, result: Result, isWatcher: boolean) 
 
 /** A start may return at the first of several servers. Later answers speak for all, so the driver waits for them. */
 async function awaitServers({ project, task }: Session) {
-  if (task && !project.isBroken) await project.comesUp(1000 * WAIT_SECONDS);
+  if (!task || project.isBroken) return;
+  await project.comesUp(1000 * WAIT_SECONDS);
+  await project.requestPages();
 }
 
 export async function stop(session: Session) {

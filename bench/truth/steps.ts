@@ -37,7 +37,7 @@ export class Step {
       [5, () => this.#changeTwiceInOneCommand()],
       [8, () => this.#ask([["bash", { command: "ls" }]])],
       [4, () => this.#personBreaks()],
-      [serves ? 7 : 3, () => this.#breakWithoutAsking()],
+      [serves ? 14 : 4, () => this.#breakWithoutAsking()],
       [project.sources.length > 1 ? 12 : 0, () => this.#breakOneAndChangeOther()],
       [serves ? 4 : 1, () => this.#restart()],
       [serves ? 3 : 0, () => stop(session)],
