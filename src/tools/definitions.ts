@@ -55,7 +55,7 @@ export const TOOLS = {
       waitForRegex: text(),
       name: text("Usable as the task's id"),
       server: flag("It stays up; return when it listens on a port"),
-      ready: text("A server's port, or a localhost URL that must answer"),
+      ready: text("A server's port, or a localhost URL that must answer. $PORT in it gets a free one"),
       watcher: flag("It reruns when files change; return its first verdict. Can go with server"),
       after: Type.Optional(
         Type.Array(

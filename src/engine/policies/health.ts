@@ -41,7 +41,7 @@ interface Healthy {
 /** A socket of the task's own is checked without connecting. Another process's can only be asked. */
 const checkOf = (task: Task, port: number, listeners: readonly Listener[]): Pick<Listener, "isOpen"> =>
   listeners.find((listener) => listener.port === port) ?? {
-    isOpen: () => portAccepts(parseEndpoint(task.spec.ready ?? "") ?? portEndpoint(port)),
+    isOpen: () => portAccepts(parseEndpoint(task.facts.ready ?? "") ?? portEndpoint(port)),
   };
 
 /** Emits when the port is first found closed, with when it was last open. */

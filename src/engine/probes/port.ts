@@ -82,7 +82,7 @@ function printedEndpoints(task: Task): Observable<Endpoint> {
 
 /** The task's `ready` answers. With none, it listens on a port, or a loopback URL that it has printed accepts. */
 export function portOpens(task: Task): Observable<Listening> {
-  const endpoint = task.spec.ready && parseEndpoint(task.spec.ready);
+  const endpoint = task.facts.ready && parseEndpoint(task.facts.ready);
   const own = poll(task, async () => (await findListeners(task))[0]).pipe(map(({ port }) => listening(port)));
   const printed = printedEndpoints(task).pipe(mergeMap((found) => endpointAnswers(task, found)));
   return (endpoint ? endpointAnswers(task, endpoint) : merge(own, printed)).pipe(take(1), takeUntil(task.ended));
@@ -90,7 +90,7 @@ export function portOpens(task: Task): Observable<Listening> {
 
 /** Why a server cannot be used at this very moment, or `undefined` if it can. One that has no known port passes. */
 export async function checkServer(task: Task): Promise<NotReady | undefined> {
-  const endpoint = parseEndpoint(task.spec.ready ?? String(task.state.ready?.port));
+  const endpoint = parseEndpoint(task.facts.ready ?? String(task.state.ready?.port));
   if (!endpoint) return undefined;
   const { port, url } = endpoint;
   const isOwn = (await findListeners(task)).some((listener) => listener.port === port);

@@ -4,11 +4,12 @@ import { locationOf, type Plan } from "../../process/platform/platform.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { parseEndpoint } from "../probes/endpoint.ts";
 import type { TaskRegistry } from "../task/registry.ts";
-import { checkedPattern, type TaskSettings, type TaskSpec } from "../task/spec.ts";
+import { checkedPattern, readyWith, type TaskSettings, type TaskSpec } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 
 /** The verbs of `/bg` that no task may be named after. */
 export const RESERVED_NAMES: readonly string[] = ["tail", "log", "kill", "attach", "run", "now", "list"];
+const SOME_PORT = 20_000;
 const MAX_NAME_CHARACTERS = 64;
 const MAX_TIMEOUT_SECONDS = 2_147_483.647;
 
@@ -29,9 +30,9 @@ export function checkSpec({ command, timeout, detach, stdin, watcher, ready, nam
       `detach and ${stdin ? "stdin" : "watcher"} cannot be combined: a detached task's input cannot be held open.`,
     );
   }
-  if (ready && !parseEndpoint(ready)) {
+  if (ready && !parseEndpoint(readyWith(ready, SOME_PORT) ?? "")) {
     throw new Error(
-      `Invalid ready "${oneLine(ready, 80)}": use a port, or an http(s) URL on localhost, 127.0.0.1 or [::1]. For a line of output, use waitFor.`,
+      `Invalid ready "${oneLine(ready, 80)}": use a port, $PORT, or an http(s) URL on localhost, 127.0.0.1 or [::1]. For a line of output, use waitFor.`,
     );
   }
   if (name) checkName(name);

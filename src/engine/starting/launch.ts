@@ -10,10 +10,12 @@ import { type Dependency, firstFailure, servicesBehind } from "../probes/depende
 import { stopTask } from "../stopping/stop.ts";
 import { makePrivateFolder } from "../store/folders.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "../store/records.ts";
+import type { SessionContext } from "../supervision.ts";
 import type { Launched } from "../task/events.ts";
 import { isService } from "../task/spec.ts";
 import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
+import { withEnvironment } from "./environment.ts";
 
 /** A start under way. The command runs no sooner than the next microtask. */
 export interface Starting {
@@ -29,7 +31,12 @@ export interface LaunchOptions {
   readonly isForeground: boolean;
 }
 
-async function launchDetached(context: EngineContext, task: Task, request: LaunchRequest): Promise<Launched> {
+async function launchDetached(
+  context: EngineContext,
+  task: Task,
+  request: LaunchRequest,
+  assignedPort?: number,
+): Promise<Launched> {
   const { root, sessionId, platform, clock } = context;
   const poolId = `pool-${randomBytes(4).toString("hex")}`;
   const folder = poolFolder(root, poolId);
@@ -45,30 +52,32 @@ async function launchDetached(context: EngineContext, task: Task, request: Launc
       graceMs: request.graceMs,
       logLimitBytes: request.logLimitBytes,
       spec,
+      assignedPort,
     });
   };
   makePrivateFolder(folder);
   try {
     const detach = { folder, sessionId, timeoutSeconds: spec.timeout, record };
-    return { poolId, execution: await platform.launch({ ...request, detach }) };
+    return { poolId, assignedPort, execution: await platform.launch({ ...request, detach }) };
   } catch (error) {
     rmSync(folder, { recursive: true, force: true });
     throw error;
   }
 }
 
-async function execute(
-  context: EngineContext,
-  task: Task,
-  { plan, fd, isForeground }: LaunchOptions,
-): Promise<Launched> {
+async function execute(context: SessionContext, task: Task, options: LaunchOptions): Promise<Launched> {
   const { spec, log } = task;
+  const { fd, isForeground } = options;
+  const { plan, assignedPort } = await withEnvironment(context, task, options.plan).catch((error) => {
+    dropPlan(context, options.plan);
+    throw error;
+  });
   log.limitBytes = context.settings.logLimitBytes;
   const request: LaunchRequest = {
     plan,
     cwd: spec.cwd,
-    // A server's or a watcher's stdin stays open, since some quit at the end of input. A detached one has nobody to hold it.
-    input: spec.stdin ?? ((spec.server || spec.watcher) && !spec.detach ? "pipe" : "none"),
+    // A service's stdin stays open, since some quit at the end of input. A detached one has nobody to hold it.
+    input: spec.stdin ?? ((spec.server || spec.watcher || spec.service) && !spec.detach ? "pipe" : "none"),
     needsInput: spec.stdin !== undefined,
     taskId: isForeground ? undefined : task.id,
     isForeground,
@@ -77,8 +86,8 @@ async function execute(
     logLimitBytes: context.settings.logLimitBytes,
     graceMs: context.settings.killGraceSeconds * 1000,
   };
-  if (spec.detach) return launchDetached(context, task, request);
-  return { execution: await context.platform.launch(request), location: locationOf(plan) };
+  if (spec.detach) return launchDetached(context, task, request, assignedPort);
+  return { execution: await context.platform.launch(request), location: locationOf(plan), assignedPort };
 }
 
 /** Lets go of a plan that will not be run. */
@@ -87,7 +96,7 @@ export function dropPlan({ logError }: EngineContext, plan: Plan): void {
 }
 
 /** Starts a task's command, unless the task has been stopped meanwhile. Rejects if it cannot be started. */
-export async function launch(context: EngineContext, task: Task, options: LaunchOptions): Promise<void> {
+export async function launch(context: SessionContext, task: Task, options: LaunchOptions): Promise<void> {
   if (context.isClosed || task.state.phase !== "waiting") {
     dropPlan(context, options.plan);
     if (context.isClosed) throw new Error("The session has ended.");
@@ -100,7 +109,7 @@ export async function launch(context: EngineContext, task: Task, options: Launch
 
 /** Starts a task's command once its dependencies are met. If one fails, or the start does, the task ends saying so. */
 export function launchAfter(
-  context: EngineContext,
+  context: SessionContext,
   task: Task,
   after: readonly Dependency[],
   options: LaunchOptions,

@@ -35,7 +35,10 @@ export function openRecord(
     graceMs,
     sessionId,
   });
-  return [new Task(id, { ...spec, detach: true }, log, clock), { execution, poolId }];
+  return [
+    new Task(id, { ...spec, detach: true }, log, clock),
+    { execution, poolId, assignedPort: record.assignedPort },
+  ];
 }
 
 export async function endOfRecord(

@@ -46,6 +46,10 @@ export const StoredSpec = type({
   after: optional(array(string())),
   stdin: optional(enums(["pipe", "pty"])),
   detach: optional(boolean()),
+  respawn: optional(boolean()),
+  service: optional(boolean()),
+  ownPort: optional(boolean()),
+  envFile: optional(string()),
 });
 
 /** Without the options that are empty, which some models fill in. */
@@ -69,6 +73,7 @@ const TaskRecord = type({
   graceMs: min(number(), 0),
   logLimitBytes: optional(Count),
   spec: StoredSpec,
+  assignedPort: optional(Count),
 });
 export type TaskRecord = Infer<typeof TaskRecord>;
 

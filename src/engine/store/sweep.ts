@@ -5,6 +5,7 @@ import { isGone, type LogError, unlessGone, unlessHeld } from "../../streams/err
 import { rolledFolder } from "../../streams/log/rolled.ts";
 import { FOLLOW_SUFFIX, OWNER_FILE, ownersOf } from "./folders.ts";
 import { JOURNAL_FILE, KILLS_FOLDER, REMEMBERED_MS, SERVICES_FOLDER } from "./journal/format.ts";
+import { PORTS_FOLDER } from "./ports.ts";
 import {
   followedIds,
   logPathOf,
@@ -20,6 +21,7 @@ import {
 const KEEP_MS = 7 * 24 * 3600 * 1000;
 const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.gz|\.gz\.\d+\.tmp)?$/;
 const SERVICES_FILE = /^[\da-f]{32}\.v1\.jsonl(\.\d+\.tmp)?$/;
+const PORT_CLAIM = /^\d+\.v1$/;
 const KILL_REQUEST = /^[\da-f]{16}$/;
 
 const isOld = (time: number | undefined, keepMs = KEEP_MS): boolean => time !== undefined && Date.now() - time > keepMs;
@@ -63,6 +65,7 @@ class Sweep {
     await this.#each(await poolIds(this.#root), (poolId) => this.#sweepDetached(poolId));
     await this.#each(folders, (folder) => this.#sweepFolder(folder, old.has(folder)));
     await this.#sweepShared(SERVICES_FOLDER, SERVICES_FILE, REMEMBERED_MS);
+    await this.#sweepShared(PORTS_FOLDER, PORT_CLAIM, REMEMBERED_MS);
     await this.#sweepShared(KILLS_FOLDER, KILL_REQUEST, KEEP_MS);
   }
 

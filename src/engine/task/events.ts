@@ -29,6 +29,8 @@ export interface Launched {
   readonly location?: string | undefined;
   /** For a detached task. */
   readonly poolId?: string | undefined;
+  /** What it was given in `PORT`. */
+  readonly assignedPort?: number | undefined;
 }
 
 /** One request to stop. It is compared by identity, so that a request can take back only its own reason. */

@@ -1,4 +1,4 @@
-import { isService, type TaskSpec } from "./spec.ts";
+import { isService, readyWith, type TaskSpec } from "./spec.ts";
 import { standingOf } from "./standing.ts";
 import {
   hasEnded,
@@ -33,6 +33,9 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     stored: listing?.stored,
     location: launched?.location,
     poolId: launched?.poolId,
+    assignedPort: launched?.assignedPort,
+    /** Where a server is to answer: `spec.ready`, with the assigned port in place of `$PORT`. */
+    ready: readyWith(spec.ready, launched?.assignedPort),
     status,
     startedAt: state.startedAt,
     endedAt: end?.endedAt,

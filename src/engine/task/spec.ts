@@ -10,7 +10,7 @@ export interface TaskSpec {
   readonly waitFor?: string | undefined;
   readonly waitForRegex?: string | undefined;
   readonly server?: boolean | undefined;
-  /** For a server: a port, or a URL on loopback. */
+  /** For a server: a port, or a URL on loopback. `$PORT` in it stands for a port of its own. */
   readonly ready?: string | undefined;
   /** It reruns when files change. */
   readonly watcher?: boolean | undefined;
@@ -18,6 +18,14 @@ export interface TaskSpec {
   readonly after?: readonly string[] | undefined;
   readonly stdin?: "pipe" | "pty" | undefined;
   readonly detach?: boolean | undefined;
+  /** It is started again when it fails. */
+  readonly respawn?: boolean | undefined;
+  /** It stays up with nothing to wait for, as a worker does. It is ready once its first output has settled. */
+  readonly service?: boolean | undefined;
+  /** It gets a port in `PORT`, whatever `ready` says. */
+  readonly ownPort?: boolean | undefined;
+  /** A file of variables, relative to `cwd`, which is read at each start if it is there. */
+  readonly envFile?: string | undefined;
   /** Typed as `!!command`: the model must never hear of it. */
   readonly isPrivate?: boolean | undefined;
 }
@@ -41,10 +49,19 @@ export function checkedPattern(given: Pick<TaskSpec, "waitFor" | "waitForRegex">
 
 /** Whether the task has a moment at which it is ready for use. */
 export const becomesReady = (spec: TaskSpec): boolean =>
-  Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin);
+  Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin || spec.service);
 
 /** A service is meant to stay up. Any other task is a job, which is meant to end. */
 export const isService = (spec: TaskSpec): boolean => becomesReady(spec) || Boolean(spec.detach);
+
+const PORT_VARIABLE = /\$PORT\b|\$\{PORT\}/g;
+
+export const needsPort = ({ ownPort, ready = "" }: TaskSpec): boolean =>
+  ownPort === true || ready.search(PORT_VARIABLE) >= 0;
+
+/** `ready`, with a port in place of `$PORT`. */
+export const readyWith = (ready: string | undefined, port: number | undefined): string | undefined =>
+  port === undefined ? ready : ready?.replace(PORT_VARIABLE, String(port));
 
 export interface Watch extends Pattern {
   /** How many lines to show before and after each match. */

@@ -38,13 +38,13 @@ export interface StartReply extends Reply {
   readonly data: { readonly output: string } & Record<string, unknown>;
 }
 
-async function notReadyWords({ spec, ports }: TaskFacts): Promise<string> {
-  const endpoint = spec.ready && parseEndpoint(spec.ready);
+async function notReadyWords({ spec, ports, ready }: TaskFacts): Promise<string> {
+  const endpoint = ready && parseEndpoint(ready);
   if (!spec.server) return "and its first round has not ended";
   if (!endpoint) return ports.length > 0 ? portWords(ports) : "and listens on no port";
   const status = await httpStatus(endpoint);
   const elsewhere = ports.length > 0 && !status ? `; it is ${portWords(ports)}` : "";
-  const what = endpoint.url ? oneLine(spec.ready ?? "") : `port ${endpoint.port}`;
+  const what = endpoint.url ? oneLine(ready ?? "") : `port ${endpoint.port}`;
   return `and ${what} ${status ? `answers ${status}` : "does not answer"}${elsewhere}`;
 }
 

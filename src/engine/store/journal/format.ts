@@ -31,6 +31,7 @@ const Start = type({
   isWaiting: optional(boolean()),
   location: optional(string()),
   poolId: optional(PoolId),
+  assignedPort: optional(Count),
 });
 
 const Outcome = union([

@@ -54,7 +54,8 @@ export async function taskFromJournal(
     ? platform.followDetached({ ...process, folder: sessionFolder(root, sessionId), sessionId, nonce, graceMs })
     : NO_PROCESS;
   const stored = isCurrent === undefined ? undefined : { isCurrent, listedAt: start.at, graceMs };
-  const launched = start.isWaiting && !end ? undefined : { execution, location, poolId };
+  const launched =
+    start.isWaiting && !end ? undefined : { execution, location, poolId, assignedPort: start.assignedPort };
   const listing = { name: spec.name, startedBy, sessionId, project, stored };
   return replay(new Task(id, spec, log, clock), listing, launched, start.startedAt, end);
 }

@@ -57,6 +57,7 @@ function starts(engine: SessionContext, task: Task, id: string): Observable<Draf
     isWaiting: task.state.phase === "waiting" || undefined,
     location: task.location,
     poolId: task.poolId,
+    assignedPort: task.facts.assignedPort,
   });
   return merge(of(0), task.state.phase === "waiting" ? task.launched : EMPTY).pipe(map(entry));
 }
