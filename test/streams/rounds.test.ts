@@ -6,23 +6,13 @@ import { describe, expect, test, vi } from "vitest";
 import { lines, rounds, sanitize } from "../../src/streams/index.ts";
 import { roundEvents } from "../../src/streams/rounds/events.ts";
 import { PROJECT } from "../support/home.ts";
-import { readRecording, replay, verdictsByEdit } from "../support/recordings.ts";
+import { play, readRecording, replay, verdicts, verdictsByEdit } from "../support/recordings.ts";
 import { awkwardBytes, chunk, collect, cuts, marbles, split } from "../support/streams.ts";
 
 const FOLDER = join(PROJECT, "test/fixtures/rounds");
 const names = readdirSync(FOLDER).filter((name) => name.endsWith(".jsonl"));
 const recorded = (name: string) => readRecording(join(FOLDER, name));
 
-/** Plays writes, where a number is a pause in milliseconds and a boolean is whether the command is busy. */
-function play(script, options?) {
-  let at = 0;
-  const recording = script.flatMap((step) => {
-    if (typeof step === "number") at += step;
-    return typeof step === "number" ? [] : [[at, typeof step === "string" ? "out" : "busy", step]];
-  });
-  return replay(recording, options);
-}
-const verdicts = (...script) => play(script).rounds.map(({ verdict, chatter }) => (chatter ? "chatter" : verdict));
 const repeated = (times: number, ...steps) => Array.from({ length: times }, () => steps).flat();
 const LISTENING = "listening on http://127.0.0.1:3000\n";
 
@@ -68,6 +58,10 @@ describe("the verdict", () => {
     "INFO:     Uvicorn running on http://127.0.0.1:8000 (Press CTRL+C to quit)",
     "Server started on port 3000",
     "Listening on [::]:80",
+    "Starting development server at http://127.0.0.1:8000/",
+    "  ➜  Local:   http://localhost:5173/",
+    "[Nest] 7  - 01/02/2026, 10:30:15 AM     LOG [NestApplication] Nest application successfully started +2ms",
+    "Tests  3 passed (3)\nType Errors  no errors",
     "ok 1 - found 2 errors\n# pass 1\n# fail 0",
     "[test]   ✓ build failed\n[test]   1 passing",
     "api-1  | Compiled successfully",
@@ -77,6 +71,14 @@ describe("the verdict", () => {
 
   test.each([
     "Found 10 errors.",
+    "a.ts(1,1): error TS2322: no\n3 passing",
+    'Jest: "global" coverage threshold for lines (90%) not met: 50%\nTests: 3 passed, 3 total',
+    "  ✓ a\nTests  3 passed (3)\nERROR: Coverage for lines (50%) does not meet global threshold (90%)",
+    "FAIL Required test coverage of 90% not reached. Total coverage: 50.00%\n=== 3 passed in 0.1s ===",
+    "  ✓ a\nError: 50.00% line coverage does not meet threshold of 90%.\n# pass 1\n# fail 0",
+    "  ✓ a\nVitest caught 1 unhandled error during the test run.\nTests  1 passed (1)",
+    "Tests  3 passed (3)\nType Errors  1 failed",
+    `./main.go:2:37: undefined: c\nrunning...\n${LISTENING}`,
     "Failed to compile.",
     "./a.go:2:37: undefined: c\nDone in 2s",
     "=== RUN   TestA\nFAIL\tb [build failed]\nok  \tc\t0.1s",
@@ -107,7 +109,6 @@ describe("the verdict", () => {
     "Debugger listening on ws://127.0.0.1:9229/a",
     "Successfully compiled 0 files",
     "Compiled successfully\nType-checking in progress...",
-    "a.ts(1,1): error TS2322: no\n3 passing",
     `Error: no cache\n${LISTENING}`,
   ])("is unclear about %j", (log) => expect(play([`${log}\n`]).rounds).toMatchObject([{ verdict: "unclear" }]));
 
@@ -158,7 +159,7 @@ describe("where a round ends", () => {
   });
 
   test("a closing line ends it although the command never rests or never goes quiet", () => {
-    expect(play([true, "built in 2ms\n"]).rounds).toMatchObject([{ verdict: "passed", at: 30_500 }]);
+    expect(play([true, "built in 2ms\n"]).rounds).toMatchObject([{ verdict: "passed", at: 32_000 }]);
     expect(play([LISTENING, ...repeated(50, 100, "GET / 200\n")]).rounds[0]).toMatchObject({
       verdict: "passed",
       at: 3000,
@@ -226,7 +227,7 @@ describe("a server's log", () => {
 
   test("a crash among requests is a failed round that begins at the crash", () => {
     const requests = repeated(45, 100, "GET / 200\n");
-    const { rounds } = play([LISTENING, ...requests, 100, "TypeError: no\n", ...requests]);
+    const { rounds } = play([LISTENING, ...requests, 100, "TypeError: no\n", 10, "Node.js v24.1.0\n"]);
     expect(rounds.filter(({ chatter }) => !chatter)).toMatchObject([
       { verdict: "passed" },
       { verdict: "failed", start: LISTENING.length + 450 },
@@ -244,7 +245,7 @@ describe("watchers that share a log", () => {
 
   test("one's pass does not hide another's failure", () => {
     const script = ["[b] Found 1 error.\n", 5000, "[a] built in 1ms\n", 5000, "[b] Found 0 errors.\n"];
-    expect(verdicts(...BOTH, ...script)).toEqual(["passed", "failed", "unclear", "passed"]);
+    expect(verdicts(...BOTH, ...script)).toEqual(["passed", "failed", "failed", "passed"]);
   });
 
   test("a server and what restarts it are one watcher", () => {
@@ -264,7 +265,7 @@ describe("as an operator", () => {
     );
 
   test.each([
-    ["a round", "-s--p-------", "-b------p---"],
+    ["a round", "-s--p-------", "-b------------------p"],
     ["completion", "-s--|", "-b--(u|)"],
     ["an error", "-s--#", "-b--#"],
     ["nothing", "--|", "--|"],
@@ -276,22 +277,22 @@ describe("as an operator", () => {
     marbles(({ cold, expectObservable, expectSubscriptions }) => {
       const [source, answer] = [cold("p-----s", { ...OUTPUT, s: chunk("more\n", 23) }), cold("-")];
       expectObservable(source.pipe(letters({ isBusy: () => answer })), "^-----------!").toBe("b");
-      expectSubscriptions(answer.subscriptions).toBe(["----^-!", "----------^-!"]);
+      expectSubscriptions(answer.subscriptions).toBe(["--^---!", "--------^---!"]);
       expectSubscriptions(source.subscriptions).toBe("^-----------!");
     }));
 
   test("an error from isBusy passes through", () =>
     marbles(({ cold, expectObservable }) =>
-      expectObservable(cold("p", OUTPUT).pipe(letters({ isBusy: () => throwError(() => "error") }))).toBe("b---#"),
+      expectObservable(cold("p", OUTPUT).pipe(letters({ isBusy: () => throwError(() => "error") }))).toBe("b-#"),
     ));
 
   test("no timer runs and nothing is asked while no round is open", () => {
     const scheduler = new VirtualTimeScheduler();
     const isBusy = vi.fn(() => of(false));
     const subscription = NEVER.pipe(startWith(OUTPUT.p), sanitize(), rounds({ scheduler, isBusy })).subscribe();
-    scheduler.maxFrames = 500;
+    scheduler.maxFrames = 2000;
     scheduler.flush();
-    expect([scheduler.actions.length, isBusy.mock.calls.length, subscription.closed]).toEqual([0, 1, false]);
+    expect([scheduler.actions.length, isBusy.mock.calls.length, subscription.closed]).toEqual([0, 2, false]);
   });
 
   test("names what is wrong with its input", () => {

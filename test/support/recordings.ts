@@ -18,17 +18,25 @@ export function replay(recording, { cuts = [], ...options } = {}) {
   const events = [];
   const edits = [];
   let busy = false;
+  let isOpen = false;
   let size = 0;
+  const isServer = recording.some(([, kind]) => kind === "listening");
   writes
     .pipe(
       mergeMap(({ bytes, offset }) => split(bytes, cuts).map((chunk) => ({ ...chunk, offset: chunk.offset + offset }))),
       sanitize(),
-      roundEvents({ scheduler, isBusy: () => of(busy), ...options }),
+      roundEvents({
+        scheduler,
+        isBusy: () => of(busy),
+        ...(isServer && { isListening: () => of(isOpen) }),
+        ...options,
+      }),
     )
     .subscribe((event) => events.push({ at: scheduler.now(), ...event }));
   for (const [at, kind, value] of recording) {
     scheduler.schedule(() => {
       if (kind === "busy") busy = value;
+      if (kind === "listening") isOpen = value;
       if (kind === "edit") edits.push({ at, offset: size, expected: value });
       if (kind !== "out") return;
       writes.next({ bytes: Buffer.from(value), offset: size });
@@ -49,3 +57,17 @@ export const verdictsByEdit = ({ rounds, edits }) =>
       .map(({ verdict }) => verdict)
       .join(),
   );
+
+/** Plays writes. A number is a pause in milliseconds, a boolean whether the command is busy, and `{ port }` whether it listens. */
+export function play(script, options?) {
+  let at = 0;
+  const recording = script.flatMap((step) => {
+    if (typeof step === "number") at += step;
+    if (typeof step === "object") return [[at, "listening", step.port]];
+    return typeof step === "number" ? [] : [[at, typeof step === "string" ? "out" : "busy", step]];
+  });
+  return replay(recording, options);
+}
+
+export const verdicts = (...script) =>
+  play(script).rounds.map(({ verdict, chatter }) => (chatter ? "chatter" : verdict));

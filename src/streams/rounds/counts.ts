@@ -18,7 +18,7 @@ const NUMBER_LAST = new RegExp(`\\b(${OUTCOME})(?: run)?(?:[:=] *| +)(\\d+)(?![\
 const TOTAL = /(\d+) total\b|\((\d+)\)$/;
 /** The other words that a summary is made of. A test's name has words of its own. */
 const FILLER = new RegExp(
-  `\\b(?:${OUTCOME}|files?|cases?|results?|summary|ok|all|and|with|in|of|out|total|ran|executed|finished|seconds?)\\b|\\d[\\d.:]* ?m?s?\\b`,
+  `\\b(?:${OUTCOME}|files?|type|cases?|results?|summary|ok|all|and|with|in|of|out|total|ran|executed|finished|seconds?)\\b|\\d[\\d.:]* ?m?s?\\b`,
   "gi",
 );
 const IS_GOOD = new RegExp(`^(?:${GOOD})$`, "i");

@@ -1,13 +1,24 @@
 import type { Line } from "../shapes.ts";
-import { type Habits, NO_HABITS } from "./evidence.ts";
-import { OpenRound, type Round } from "./open-round.ts";
+import { splitPrefix } from "../text/prefix.ts";
+import { OpenRound, type Round, type RoundTimes } from "./open-round.ts";
 import { type Patience, SHORTEST_QUIET } from "./patience.ts";
-import { type RoundSign, signOf } from "./signs.ts";
-import { Sources } from "./sources.ts";
+import type { Heard } from "./run.ts";
+import { LONGEST_SIGN, signOf } from "./signs.ts";
+import type { EndCause } from "./watcher.ts";
+import { Watchers } from "./watchers.ts";
 
 export type RoundEvent =
   | { readonly kind: "began"; readonly number: number; readonly start: number }
-  | { readonly kind: "ended"; readonly round: Round };
+  | ({ readonly kind: "ended"; readonly round: Round } & RoundTimes);
+
+export interface CutterOptions {
+  readonly maxBytes: number;
+  readonly quietMs: number;
+  /** Its owner tells it whether the command's port is open. */
+  readonly isServer: boolean;
+  /** The scheduler's time. */
+  now(): number;
+}
 
 const framesOf = ({ text, frames }: Line): readonly string[] => frames ?? (text === "" ? [] : [text]);
 
@@ -27,15 +38,21 @@ function restOf(line: Line, earlier: Line | undefined): Line {
   };
 }
 
+function hear(whole: string, { clears }: Line, at: number): Heard {
+  const { source, text: unprefixed } = splitPrefix(whole.slice(0, LONGEST_SIGN));
+  const text = unprefixed.trimEnd();
+  // A runner's name for a command comes first. A name after a time is the command's own tag.
+  const isRunners = source !== undefined && whole.startsWith(source) && !source.startsWith("#");
+  return { whole, text, source: isRunners ? source : undefined, sign: signOf(text), clears: Boolean(clears), at };
+}
+
 /** Divides a log's lines into rounds. It has no timers: its owner tells it when the log is quiet. */
 export class RoundCutter {
-  readonly #maxBytes: number;
-  readonly #now: () => number;
-  readonly #sources = new Sources();
+  readonly #options: CutterOptions;
+  readonly #watchers: Watchers;
   #round: OpenRound | undefined;
   #count = 0;
   #heardAt = 0;
-  #habits: Habits = NO_HABITS;
   /** The end of the last finished line. */
   #position = 0;
   /** The unfinished line, if it has grown since it was last read. */
@@ -43,15 +60,37 @@ export class RoundCutter {
   /** The unfinished line as it was last read. A prompt that ends one round shares its line with the next. */
   #readEarly: Line | undefined;
 
-  /** `now` counts in units of `quietMs`. */
-  constructor(maxBytes: number, now: () => number) {
-    this.#maxBytes = maxBytes;
-    this.#now = now;
+  constructor(options: CutterOptions) {
+    this.#options = options;
+    this.#watchers = new Watchers(options.isServer);
   }
 
   /** How long the open round, if there is one, waits for more output. */
   get patience(): Patience | undefined {
-    return this.#round?.patience;
+    return this.#round && this.#watchers.patience;
+  }
+
+  /** The number of the open round, while it needs to know whether the port is open. */
+  get roundAskingForPort(): number | undefined {
+    return this.#round && this.#watchers.needsPort ? this.#count : undefined;
+  }
+
+  /** An unfinished line has yet to be read. */
+  get hasUnfinished(): boolean {
+    return this.#unfinished !== undefined && showsAnything(restOf(this.#unfinished, this.#readEarly));
+  }
+
+  /** Opens the first round of a server, which may start without a word. */
+  begin(): RoundEvent[] {
+    return [this.#begin(0, this.#now())];
+  }
+
+  seePort(isOpen: boolean): void {
+    this.#watchers.seePort(isOpen, this.#now());
+  }
+
+  seeBusy(): void {
+    this.#watchers.seeBusy();
   }
 
   push(lines: readonly Line[]): RoundEvent[] {
@@ -60,7 +99,7 @@ export class RoundCutter {
     // Output that shows nothing, such as a cursor switched on, must not date the next round back to it.
     if (!this.#round && now - this.#heardAt > SHORTEST_QUIET) this.#readEarly = this.#unfinished ?? this.#readEarly;
     this.#heardAt = now;
-    if (this.#round?.isOverdue(now)) events.push(...this.end());
+    if (this.#round?.isOverdue(now)) events.push(...this.end("quiet"));
     for (const line of lines) {
       this.#unfinished = line.partial ? line : undefined;
       if (line.partial) this.#open(restOf(line, this.#readEarly), now, events);
@@ -78,38 +117,44 @@ export class RoundCutter {
     return events;
   }
 
-  end(): RoundEvent[] {
+  end(cause: EndCause): RoundEvent[] {
     const round = this.#round;
-    if (!round) return [];
     this.#round = undefined;
-    this.#habits = round.habits;
-    return [{ kind: "ended", round: round.finish() }];
+    return round ? [{ kind: "ended", ...round.finish(cause) }] : [];
+  }
+
+  /** In units of `quietMs`. */
+  #now(): number {
+    return this.#options.now() / this.#options.quietMs;
   }
 
   /** The file was truncated or replaced. */
   #startAgain(): RoundEvent[] {
     this.#position = 0;
     this.#readEarly = this.#unfinished = undefined;
-    return this.end();
+    return this.end("interrupted");
   }
 
   #open(line: Line, now: number, events: RoundEvent[]): void {
-    if (this.#round || !showsAnything(line)) return;
-    const began = { number: ++this.#count, start: line.start };
-    this.#round = new OpenRound(began, { habits: this.#habits, sources: this.#sources }, this.#maxBytes, now);
-    events.push({ kind: "began", ...began });
+    if (!this.#round && showsAnything(line)) events.push(this.#begin(line.start, now));
+  }
+
+  #begin(start: number, now: number): RoundEvent {
+    const began = { number: ++this.#count, start };
+    this.#round = new OpenRound(began, this.#watchers, this.#options, now);
+    return { kind: "began", ...began };
   }
 
   #read(line: Line, now: number, events: RoundEvent[]): void {
     const rest = restOf(line, this.#readEarly);
     this.#readEarly = line.partial ? line : undefined;
     if (!line.partial) this.#position = line.end;
-    let sign: RoundSign | undefined = signOf(rest.text);
-    if (this.#round?.endsBefore(rest, sign, now)) events.push(...this.end());
+    let heard = hear(rest.text, rest, now);
+    // The name of a line that was read early is not printed again.
+    if (rest !== line) heard = { ...heard, source: hear(line.text, rest, now).source };
+    if (this.#round?.endsBefore(heard)) events.push(...this.end("interrupted"));
     this.#open(rest, now, events);
     if (!this.#round) return;
-    const text = line.start < this.#round.start ? rest.text : line.text;
-    if (text !== rest.text) sign = signOf(text);
-    this.#round.add(rest, sign, text, now);
+    this.#round.add(rest, rest === line || line.start < this.#round.start ? heard : hear(line.text, rest, now));
   }
 }

@@ -2,18 +2,25 @@ import {
   concat,
   defaultIfEmpty,
   defer,
+  distinctUntilChanged,
   EMPTY,
   endWith,
+  exhaustMap,
   filter,
   ignoreElements,
+  merge,
   NEVER,
   type Observable,
   type OperatorFunction,
   raceWith,
   repeat,
   type SchedulerLike,
+  Subject,
+  startWith,
   switchMap,
   take,
+  takeWhile,
+  tap,
   timer,
 } from "rxjs";
 import { quietScheduler } from "../quiet-scheduler.ts";
@@ -25,15 +32,23 @@ import { SHORTEST_QUIET } from "./patience.ts";
 export type { RoundEvent };
 
 export interface RoundsOptions {
-  /** The unit of every wait: a round ends after a quarter of this to thirty times this without output. Default: 1000. */
+  /** The unit of every wait: a round ends after at most thirty times this without output. Default: 1000. */
   readonly quietMs?: number;
   /** The most UTF-8 bytes of a round's `text`. Default: 4096. */
   readonly maxBytes?: number;
   /** Whether the command is still working. It is asked only when the log goes quiet with a round open. */
   readonly isBusy?: () => Observable<boolean> | Promise<boolean>;
+  /**
+   * For a server: whether its port is open. A start that shows no trouble then passes once it is quiet and listens,
+   * whatever it prints. It is asked only while an open round depends on it.
+   */
+  readonly isListening?: () => Observable<boolean> | Promise<boolean>;
   /** The clock. The default's timers do not keep Node alive. */
   readonly scheduler?: SchedulerLike;
 }
+
+/** Output, the log's two ends, or whether the port is open. */
+type Input = Passage | Line | "begin" | "end" | boolean;
 
 const LONGEST_QUIET_MS = 3_600_000;
 
@@ -46,7 +61,7 @@ function check(quietMs: number, maxBytes: number): void {
 
 /** As `rounds()`, but it also says when each round begins. Beginnings and ends alternate. */
 export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passage | Line, RoundEvent> {
-  const { quietMs = 1000, maxBytes = 4096, isBusy, scheduler = quietScheduler } = options;
+  const { quietMs = 1000, maxBytes = 4096, isBusy, isListening, scheduler = quietScheduler } = options;
   const pause = (units: number): Observable<never> => timer(units * quietMs, scheduler).pipe(ignoreElements());
 
   /** Completes once the command is idle, or has been busy for `units`. */
@@ -63,30 +78,67 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
     );
   }
 
+  /** Waits out a round's patience, of which `waited` has passed. */
+  function wait(cutter: RoundCutter, waited: number): Observable<never> {
+    const { quiet = 0, busy = 0, isLearning } = cutter.patience ?? {};
+    // A closing line that is followed by silent work is not where runs end.
+    const worksOn = isBusy && isLearning ? defer(isBusy).pipe(take(1), filter(Boolean)) : EMPTY;
+    const look = worksOn.pipe(
+      tap(() => cutter.seeBusy()),
+      ignoreElements(),
+    );
+    return concat(merge(look, quiet > waited ? pause(quiet - waited) : EMPTY), whileBusy(busy));
+  }
+
   /** What happens if no more output comes. */
   function silence(cutter: RoundCutter): Observable<RoundEvent> {
-    if (!cutter.patience) return EMPTY;
+    const { patience, hasUnfinished } = cutter;
+    if (!patience) return EMPTY;
+    const first = hasUnfinished ? SHORTEST_QUIET : Math.min(SHORTEST_QUIET, patience.quiet);
     return concat(
-      pause(SHORTEST_QUIET),
+      pause(first),
       defer(() => cutter.readUnfinished()),
-      defer(() => {
-        const { quiet = 0, busy = 0 } = cutter.patience ?? {};
-        return concat(quiet > SHORTEST_QUIET ? pause(quiet - SHORTEST_QUIET) : EMPTY, whileBusy(busy));
-      }),
-      defer(() => cutter.end()),
+      defer(() => wait(cutter, first)),
+      defer(() => cutter.end("quiet")),
     );
+  }
+
+  /** Whether the port is open, at first and at each change, for each round that asks. */
+  function portsFor(askers: Observable<number | undefined>): Observable<boolean> {
+    if (!isListening) return EMPTY;
+    const answers = timer(0, SHORTEST_QUIET * quietMs, scheduler).pipe(
+      exhaustMap(() => defer(isListening).pipe(take(1))),
+      distinctUntilChanged(),
+    );
+    return askers.pipe(
+      distinctUntilChanged(),
+      switchMap((round) => (round === undefined ? EMPTY : answers)),
+    );
+  }
+
+  function eventsFor(cutter: RoundCutter, input: Input): RoundEvent[] {
+    if (input === "begin") return isListening ? cutter.begin() : [];
+    if (input === "end") return [...cutter.readUnfinished(), ...cutter.end("end of log")];
+    if (typeof input === "boolean") {
+      cutter.seePort(input);
+      return [];
+    }
+    checkCleaned("rounds", input);
+    return cutter.push("everyFrame" in input ? linesOf(input) : [input]);
   }
 
   return (source) =>
     defer(() => {
       check(quietMs, maxBytes);
-      const cutter = new RoundCutter(maxBytes, () => scheduler.now() / quietMs);
-      return source.pipe(
-        endWith(undefined),
-        switchMap((piece) => {
-          if (piece === undefined) return [...cutter.readUnfinished(), ...cutter.end()];
-          checkCleaned("rounds", piece);
-          return concat(cutter.push("everyFrame" in piece ? linesOf(piece) : [piece]), silence(cutter));
+      const cutter = new RoundCutter({ maxBytes, quietMs, isServer: Boolean(isListening), now: () => scheduler.now() });
+      const askers = new Subject<number | undefined>();
+      const ask = (): void => askers.next(cutter.roundAskingForPort);
+      return merge(portsFor(askers), source.pipe(startWith("begin" as const), endWith("end" as const))).pipe(
+        takeWhile((input) => input !== "end", true),
+        switchMap((input) => {
+          const events = eventsFor(cutter, input);
+          ask();
+          return concat(events, silence(cutter).pipe(tap(ask)));
         }),
       );
     });

@@ -1,13 +1,15 @@
 import { Subject } from "rxjs";
 import { type DigestLine, digest } from "../digest/digest.ts";
 import type { Shown } from "../digest/excerpt.ts";
+import { digestLine } from "../digest/trouble.ts";
 import type { Line } from "../shapes.ts";
 import { oneLine } from "../text/clean.ts";
 import { firstBytes, lastBytes } from "../text/clip.ts";
-import { Evidence, type Habits, type Verdict } from "./evidence.ts";
-import { LONGEST_NOISE, type Patience, patienceOf, SAME_MOMENT } from "./patience.ts";
-import type { RoundSign } from "./signs.ts";
-import type { Sources } from "./sources.ts";
+import type { Verdict } from "./evidence.ts";
+import { LONGEST_NOISE } from "./patience.ts";
+import type { Heard } from "./run.ts";
+import type { EndCause, Outcome } from "./watcher.ts";
+import type { Result, Watchers } from "./watchers.ts";
 
 /** One run of a watcher's work. */
 export interface Round {
@@ -20,34 +22,79 @@ export interface Round {
   readonly end: number;
   /** The closing line that gives the verdict, if there is one. */
   readonly summary?: string;
-  /** If it passed, the summary. If it shows trouble, the digest of this round alone. Otherwise its last lines. */
+  /** If it passed, the summary, if any. If it shows trouble, the digest of this round. Otherwise its last lines. */
   readonly text: string;
   /** If it shows trouble, the lines of that digest, numbered from the round's first. Otherwise none. */
   readonly lines: readonly DigestLine[];
   /** It shows no sign of a start, a close or trouble, as a server's request log. Its verdict is `unclear`. */
   readonly chatter: boolean;
+  /** Set on chatter in which a running server logged an error. `text` is then its digest. */
+  readonly hasErrors?: true;
+  /** Set on a failed round in which a server died or did not come up, as against one that still serves. */
+  readonly crashed?: true;
 }
 
-/** What is known of the command from earlier rounds. */
-export interface EarlierRounds {
-  readonly habits: Habits;
-  readonly sources: Sources;
+/** When a round's work was done, in the scheduler's time. */
+export interface RoundTimes {
+  /** When its last sign of a change or a start arrived. Absent if none came before the work was done. */
+  readonly announcedAt?: number;
+  /** When its closing line arrived, or a silent server's port opened. */
+  readonly closedAt?: number;
+  /** How long the tool says that the whole run took. */
+  readonly durationMs?: number;
 }
 
 const LAST_LINES = 10;
+const MOST_NAMED = 5;
+
+function timesOf(outcomes: readonly Outcome[], quietMs: number): RoundTimes {
+  const runs = outcomes.map(({ run }) => run);
+  const most = (values: (number | undefined)[], scale: number): number | undefined =>
+    values.some((value) => value !== undefined)
+      ? Math.round(scale * Math.max(...values.map((it) => it ?? 0)))
+      : undefined;
+  const announced = runs.map((run) => run.announcedAt);
+  const times = {
+    announcedAt: announced.includes(undefined) ? undefined : most(announced, quietMs),
+    closedAt: most(
+      runs.map((run) => run.closedAt),
+      quietMs,
+    ),
+    durationMs: most(
+      runs.map((run) => run.durationMs),
+      1,
+    ),
+  };
+  return Object.fromEntries(Object.entries(times).filter(([, value]) => value !== undefined));
+}
+
+/** What keeps a round from passing, though it was not printed in it. */
+function earlierTrouble({ outcomes, standing, doubtful }: Result): Shown {
+  const names = [...outcomes.flatMap(({ stillFailing }) => stillFailing), ...doubtful];
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  const inherited = outcomes.flatMap(({ inherits }) => inherits ?? []);
+  const lines = [...standing.flatMap(({ run, inherits }) => inherits ?? run.troubleLines), ...inherited];
+  const texts = [
+    ...(lines.length > 0 ? ["[Still failing from an earlier round:]", ...lines.map(({ text }) => text)] : []),
+    ...(names.length > 0
+      ? [`[Failed earlier, and not seen to pass since: ${names.slice(0, MOST_NAMED).join(", ")}${more}]`]
+      : []),
+  ];
+  return { text: texts.join("\n"), lines: lines.map(({ number, text }) => digestLine(number, text)) };
+}
 
 /** Gathers one round's lines, in bounded memory. Times are in units of `quietMs`. */
 export class OpenRound {
   readonly start: number;
   readonly #number: number;
   readonly #maxBytes: number;
-  readonly #beganAt: number;
-  readonly #evidence: Evidence;
-  readonly #sources: Sources;
+  readonly #quietMs: number;
+  readonly #watchers: Watchers;
   readonly #lines = new Subject<Line>();
   readonly #lastLines: string[] = [];
   #digest: Shown = { text: "", lines: [] };
   #end: number;
+  #lineCount = 0;
   #midLine = false;
   #heardAt: number;
   /** Since when output has come with no pause and no news. */
@@ -55,33 +102,27 @@ export class OpenRound {
 
   constructor(
     { number, start }: Pick<Round, "number" | "start">,
-    { habits, sources }: EarlierRounds,
-    maxBytes: number,
+    watchers: Watchers,
+    { maxBytes, quietMs }: { readonly maxBytes: number; readonly quietMs: number },
     now: number,
   ) {
     this.#number = number;
     this.start = this.#end = start;
-    this.#maxBytes = maxBytes;
-    this.#sources = sources;
-    this.#beganAt = this.#heardAt = this.#noisySince = now;
-    this.#evidence = new Evidence(habits);
+    this.#maxBytes = Math.floor(maxBytes);
+    this.#quietMs = quietMs;
+    this.#watchers = watchers;
+    this.#heardAt = this.#noisySince = now;
+    watchers.begin(now);
     this.#lines.pipe(digest({ maxBytes })).subscribe(({ text, lines }) => {
       this.#digest = { text, lines };
     });
   }
 
-  get habits(): Habits {
-    return this.#evidence.learned;
-  }
-
-  get patience(): Patience {
-    return patienceOf(this.#evidence);
-  }
-
   /** Whether the round has said all that it will, and only the output that goes on keeps it open. */
   isOverdue(now: number): boolean {
-    const { closed, isServerLog } = this.#evidence;
-    return (closed || isServerLog) && !this.#pausedUntil(now) && now - this.#noisySince >= LONGEST_NOISE;
+    const noise = now - this.#noisySince;
+    if (noise < LONGEST_NOISE || !this.#watchers.hasSaidAll) return false;
+    return noise >= this.#watchers.patience.quiet && !this.#pausedUntil(now);
   }
 
   hear(now: number): void {
@@ -90,60 +131,57 @@ export class OpenRound {
   }
 
   /** Whether `line` is the first of the next round. */
-  endsBefore(line: Line, sign: RoundSign | undefined, now: number): boolean {
-    if (this.#end === this.start || (sign && this.#sources.joins(line.text, this.#number))) return false;
-    const evidence = this.#evidence;
-    const isLater = now - this.#beganAt > SAME_MOMENT;
-    if (sign?.kind === "change" || sign?.kind === "start" || line.clears) {
-      if (evidence.closed || evidence.troubled) return true;
-      // What comes before the first start is a banner, such as npm's.
-      if (evidence.isChatter) return this.#number > 1;
-      return sign?.kind === "change" && isLater;
-    }
-    return isLater && evidence.isServerLog && evidence.isChatter && evidence.heeds(sign);
+  endsBefore(line: Heard): boolean {
+    return this.#end > this.start && this.#watchers.endsBefore(line);
   }
 
-  /** `line` is what is new in the log. `text` also has the start of the line, if that was read early. */
-  add(line: Line, sign: RoundSign | undefined, text: string, now: number): void {
-    if (line.clears) this.#evidence.add({ kind: "start" }, text);
-    if (sign && this.#evidence.add(sign, text)) {
-      this.#noisySince = now;
-      this.#sources.record(text, sign, this.#number);
-      if (this.#sources.any("working", this.#number)) this.#evidence.resume();
-    }
+  /** `line` is what is new in the log. `heard` also has the start of the line, if that was read early. */
+  add(line: Line, heard: Heard): void {
+    if (this.#watchers.hear(heard, this.#lineCount + 1)) this.#noisySince = heard.at;
+    if (!line.partial) this.#lineCount++;
     this.#end = line.end;
     this.#lines.next(line.partial ? { ...line, partial: false, unterminated: true } : line);
-    if (!/\S/.test(text)) return;
+    if (!/\S/.test(heard.whole)) return;
     if (this.#midLine) this.#lastLines.pop();
     this.#midLine = line.partial;
-    if (this.#lastLines.push(text) > LAST_LINES) this.#lastLines.shift();
+    if (this.#lastLines.push(heard.whole) > LAST_LINES) this.#lastLines.shift();
   }
 
-  finish(): Round {
-    const { verdict: own, summary: closingLine, isChatter } = this.#evidence;
-    const verdict = own === "passed" && this.#sources.any("failed") ? "unclear" : own;
-    const summary = closingLine === undefined || verdict === "unclear" ? undefined : oneLine(closingLine);
-    return {
+  finish(cause: EndCause): { readonly round: Round } & RoundTimes {
+    const result = this.#watchers.finish(cause);
+    const { verdict, outcomes, standing } = result;
+    const decisive = [...outcomes, ...standing].find((outcome) => outcome.verdict === verdict);
+    const summary = verdict === "unclear" || decisive?.summary === undefined ? undefined : oneLine(decisive.summary);
+    const chatter = outcomes.every(({ isChatter }) => isChatter);
+    const round: Round = {
       number: this.#number,
       verdict,
       start: this.start,
       end: this.#end,
       ...(summary !== undefined && { summary }),
-      ...this.#shown(verdict, summary ?? ""),
-      chatter: isChatter,
+      ...this.#shown(result, summary ?? ""),
+      chatter,
+      ...(chatter && outcomes.some(({ run }) => run.evidence.hasErrors) && { hasErrors: true }),
+      ...([...outcomes, ...standing].some(({ crashed }) => crashed) && { crashed: true }),
     };
+    return { round, ...timesOf(outcomes, this.#quietMs) };
   }
 
   #pausedUntil(now: number): boolean {
-    return now - this.#heardAt > this.patience.quiet;
+    return now - this.#heardAt > this.#watchers.patience.quiet;
   }
 
-  #shown(verdict: Verdict, summary: string): Shown {
-    const maxBytes = Math.floor(this.#maxBytes);
-    if (verdict === "passed")
-      return { text: firstBytes(summary, Math.min(maxBytes, Buffer.byteLength(summary))), lines: [] };
-    if (!this.#evidence.troubled) return { text: lastBytes(this.#lastLines.join("\n"), maxBytes), lines: [] };
-    this.#lines.complete();
-    return this.#digest;
+  #shown(result: Result, summary: string): Shown {
+    const within = (text: string, bytes = this.#maxBytes): string =>
+      firstBytes(text, Math.min(bytes, Buffer.byteLength(text)));
+    if (result.verdict === "passed") return { text: within(summary), lines: [] };
+    const earlier = earlierTrouble(result);
+    const isTroubled = result.outcomes.some(({ run: { evidence } }) => evidence.troubled || evidence.hasErrors);
+    if (isTroubled) this.#lines.complete();
+    // Earlier trouble gets half the room if there is new trouble too.
+    const before = within(earlier.text, Math.floor(this.#maxBytes / (isTroubled ? 2 : 1)));
+    const room = Math.max(0, this.#maxBytes - (before ? Buffer.byteLength(before) + 1 : 0));
+    const own = isTroubled ? within(this.#digest.text, room) : lastBytes(this.#lastLines.join("\n"), room);
+    return { text: [own, before].filter(Boolean).join("\n"), lines: [...this.#digest.lines, ...earlier.lines] };
   }
 }

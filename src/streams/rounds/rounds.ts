@@ -3,11 +3,12 @@ import type { Line, Passage } from "../shapes.ts";
 import { type RoundsOptions, roundEvents } from "./events.ts";
 import type { Round } from "./open-round.ts";
 
+export { isWaitingLine, totalsIn } from "./signs.ts";
 export type { Round, RoundsOptions };
 
 /**
  * Cuts the log of a command that reruns when files change into rounds, and emits each with its verdict as it ends.
- * It goes by signs that tools share, and says `passed` only where a closing line does.
+ * It goes by signs that tools share, and says `passed` only where a closing line, or a server's open port, does.
  *
  * It takes the output of `sanitize()`, which shows it unfinished lines at once, or of `lines()`.
  *

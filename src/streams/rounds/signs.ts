@@ -2,19 +2,28 @@ import { PASSED_TEST } from "../digest/rules.ts";
 import { isTrouble } from "../digest/trouble.ts";
 import { messageIn, splitPrefix } from "../text/prefix.ts";
 import { type Counts, countsIn } from "./counts.ts";
+import { type Request, requestIn } from "./pages.ts";
 
 /** What one line says about its round. `idle` is set if it also says that the command waits for changes. */
-export type RoundSign = { readonly idle?: boolean } & (
-  | { readonly kind: Plain }
-  | Counts
-  /** `reported`: by a compiler or a test runner. `grave`: more than an entry in a server's log. */
-  | { readonly kind: "trouble"; readonly reported: boolean; readonly grave: boolean }
-);
+export type RoundSign = { readonly idle?: boolean } & ({ readonly kind: Plain } | Counts | Request | Trouble);
+
+interface Trouble {
+  readonly kind: "trouble";
+  /** It is a compiler's. */
+  readonly diagnostic: boolean;
+  /** It is a compiler's or a test runner's. */
+  readonly reported: boolean;
+  /** It is that, or an exception. */
+  readonly grave: boolean;
+  /** It is any of those, or an entry that a logger marks as an error. */
+  readonly isError: boolean;
+}
 
 type Plain = "idle" | "test" | (typeof PHRASES)[number][0];
+export type SignKind = RoundSign["kind"];
 
 /** Signs are short, and this bounds the work for a line. */
-const LONGEST_SIGN = 300;
+export const LONGEST_SIGN = 300;
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 
@@ -30,8 +39,13 @@ const IDLE = anyOf(
   /^(?:watch usage\b|press \S+ (?:\+ enter )?to )/,
 );
 const ERROR_AS_NAME = /\berrors?(?=[./_-]\w)/g;
-const REPORTED =
-  /\bFAIL(?:ED)?\b|^\s*(?:[✗✘✕✖×]|not ok\b)|\d\)?:?(?: -)? +(?:fatal )?error\b|^error(?:\[\w+\]| [A-Z]+\d+):/;
+const REPORTED = /\bFAIL(?:ED)?\b|^\s*(?:[✗✘✕✖×]|not ok\b)|\d\)?:?(?: -)? +(?:fatal )?error\b/;
+const DIAGNOSTIC = anyOf(
+  /\.[a-z]\w*[:(]\d[\d,:]*\)?:?(?: -)? +(?:fatal )?error\b|^error(?:\[\w+\]| [A-Z]+\d+):|^error in \S*[./]|^✘ \[error\]/,
+  /^\s*⨯ +\.{0,2}\/\S+$|\b(?:(?:pre-)?transform (?:error|failed)|failed to (?:resolve|parse) (?:import|source))\b/,
+  /^\s*module not found:|^\s*parsing .{0,30}(?:source|code) failed|^\s+plugin: \S+$/,
+);
+const ERROR_LEVEL = /\b(?:ERROR|FATAL|CRITICAL)\b|\[error\]|\blevel"?[=:] ?"?(?:error|fatal)/;
 /** A compiler's or a linter's finding, which need not say "error". */
 const FINDING =
   /^\S+\.[a-z]\w*:\d+:\d+: (?!\s|In |.*\b(?:warn|note|info|hint|remark|deprecat))|^\s*(?:syntax|parse) error\b/i;
@@ -41,9 +55,13 @@ const GRAVE = anyOf(
 );
 
 const NOT_OURS = /\b(?:not|stopped|longer|already|debugger|inspector)\b/;
-const SERVES = /(?:listening|running|serving|started|ready|available)(?: \w+){0,2}:?/;
+const SERVES = /(?:listening|running|serving|started|ready|available|starting(?: \w+){0,2} server)(?: \w+){0,2}:?/;
 /** A port, alone or after a host. A time of day is neither. */
 const ADDRESS = /(?:on|at):? (?:.*(?:\bport\W{0,3}\d|(?:[a-z\]*]|\.\d+|::):\d{2,5}\b(?!:))|:\d{2,5}\b)|on \d{4,5}\W*$/;
+
+/** A check that fails a run whose tests all pass. */
+const GATE =
+  /[Cc]overage\b.*\b(?:not (?:met|meet|reached)|is (?:less than|below)|below the)\b|\bcaught [1-9]\d* unhandled|^Unhandled (?:Errors?|Rejections?)\W*$/;
 
 /** Phrases at or near the start of what a line says. The first that matches counts. */
 const PHRASES = [
@@ -51,9 +69,16 @@ const PHRASES = [
     "failed",
     anyOf(
       /^(?:\S+ ){0,3}(?:(?:found|with) [1-9]\d* (?:\w+ )?|(?:compiled|finished) with )errors?\b/,
-      /^(?:\w+:? ){0,2}(?:build|compilation|command|tests?(?: run)?) (?:failed|failure)\b|^failed (?:to compile|running)\b/,
+      /^(?:\w+:? ){0,2}(?:(?:re)?build|compilation|type[ -]?check(?:ing)?|tests?(?: run)?) (?:failed|failure)\b/,
+      /^failed to (?:compile|build)\b|\*\*\* .*\berror \d+$|^error: could not compile\b/,
+    ),
+  ],
+  [
+    "died",
+    anyOf(
       /^(?:\S+ ){0,3}(?:exited(?: with)?|exit)(?: code| status)?:? [1-9]\d*\W*$|^(?:app|process|server) crashed\b/,
-      /\*\*\* .*\berror \d+$|^error: could not compile\b|^node\.js v[\d.]+$/,
+      /^(?!error: )(?:\w+:? ){0,2}command (?:failed|failure)\b|^failed running\b|^node\.js v[\d.]+$/,
+      /^(?:panic: |fatal error: |segmentation fault)|\bstartup failed\b|\bfailed to boot\b/,
     ),
   ],
   [
@@ -63,7 +88,11 @@ const PHRASES = [
       /^(?:clean exit|completed running|command (?:was successful|succeeded))\b/,
     ),
   ],
-  ["testsFailed", /^FAIL(?:\t|$)/],
+  ["testsFailed", new RegExp(`^FAIL(?:\\t|$)|${GATE.source}`)],
+  [
+    "page",
+    /^compil(?:ing|ed) \/(?:[\w[\]()/.-]*[\w\]/])?(?<!\.[a-z]{1,4})(?: ?\.\.\.| \(.*\)\W*| in [\d.]+ ?m?s\b.*)$/i,
+  ],
   ["package", /^ok\s+\S+\s+(?:[\d.]+s|\(cached\))/],
   ["tested", /^(?:(?:all (?:\d+ )?)?(?:test|check|spec)s? passed\W*$|(?:OK|PASS|SUCCESS)(?: \(.*\))?$)/i],
   [
@@ -72,9 +101,10 @@ const PHRASES = [
       /^(?:\S+ ){0,3}(?:compiled|built|bundled) (?:successfully|with (?:\d+ )?warnings?)\b|^successfully (?:compiled|built)\b(?!:? 0 )/,
       /^(?:\w+\W+){0,2}(?:build|compilation) (?:success(?:ful)?|succeeded|ok$|passed$)\b/,
       /^(?:success: )?(?:found (?:0|no) (?:errors|issues|problems)|(?:0|no) (?:errors|issues|problems)(?: found\b|\W*$|(?:,| and) \d+ warnings?\b))/,
-      /^(?:re)?(?:compiled|built|bundled)\b.* in [\d.]+ ?m?s\b|^compiled \S+ to \S+$/,
+      /^compiled \S+ to \S+$/,
     ),
   ],
+  ["rebuilt", /^(?:re)?(?:compiled|built|bundled)\b.* in [\d.]+ ?m?s\b/i],
   [
     "done",
     anyOf(
@@ -86,40 +116,54 @@ const PHRASES = [
     "listening",
     anyOf(
       new RegExp(`^(?!.*${NOT_OURS.source})(?:\\S+ ){0,4}${SERVES.source} (?:${ADDRESS.source})`),
-      /^(?:\S+ +){0,2}ready in [\d.]+ ?m?s\b|^(?:application )?startup complete|^(?:server|app) (?:is )?(?:listening|ready|started)\W*$/,
+      /^(?:\S+ +){0,2}ready in [\d.]+ ?m?s\b|^(?:application )?startup complete|^started server process\b/,
+      /^(?:\w+ )?(?:server|app|application) (?:is |has )?(?:listening|ready|running|up|(?:re)?started)\W*$/,
+      /^local:? +https?:\/\/|\b(?:server|application) (?:successfully started|started successfully)\b|^started \w+ in [\d.]+ seconds\b/,
     ),
   ],
+  ["reload", /\b(?:hmr update|page reload|hot updated?)\b/i],
+  ["restart", /^restart(?:ing|ed)\b|\b(?:restarting|rerunning|reloading)(?: (?:server|app|process))?\W*$/i],
   [
     "change",
     anyOf(
       /^(?:\S+ ){0,2}(?:changes? detected|detected (?:\w+ ){0,2}changes?|files? changed|change in \S)/,
-      /^(?:re-?(?:start(?:ing|ed)|run(?:ning)?|building|compiling))\b|\b(?:restarting|reloading|rebuilding)\W*$/,
-      /\b(?:hmr update|page reload)\b/,
+      /^re-?(?:start(?:ing|ed)|run(?:ning)?|building|compiling)\b|\brebuilding\W*$/,
     ),
   ],
   [
     "start",
     /^(?:(?:\w+ )?(?:build|compilation) start(?:ed|ing)?\b|starting (?:\w+ )?(?:build|compilation)\b|running\b.*\]$)/i,
   ],
-  ["work", /^(?:compiling|building|bundl(?:ing|es)|transforming|type-?checking|linting)\b|^\d+% (?:building|sealing)/i],
+  [
+    "work",
+    anyOf(
+      /^(?:compiling|building|bundl(?:ing|es)|transforming|type-?checking|linting)\b|^\d+% (?:building|sealing)/,
+      /^(?:waiting for \w+ startup|started (?:reloader|parent) process|performing \w+ checks)\b/,
+    ),
+  ],
   ["activity", /^(?:starting|running|checking|testing|executing|linking|generating)\b/i],
 ] as const;
 
+const ANNOUNCEMENTS = new Set<SignKind | undefined>(["change", "restart", "reload", "start"]);
+const CLOSING_BEFORE_IDLE = new Set<SignKind>(["built", "rebuilt", "done", "exited"]);
+
 /** One quick test that most lines fail. Each phrase above holds one of these. */
 const HINT =
-  /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil| in \d|done|complete|chang|ready|avail|run|press|usage|test|total|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
+  /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil| in \d|done|complete|chang|ready|avail|run|press|usage|test|total|cover|panic|segm|server|local|app|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
 
 function troubleIn(line: string, said: string): RoundSign | undefined {
-  const isFinding = FINDING.test(line);
-  if (!isFinding && !isTrouble(line.replace(ERROR_AS_NAME, "file"))) return undefined;
-  const reported = isFinding || REPORTED.test(line);
-  return { kind: "trouble", reported, grave: reported || GRAVE.test(said) };
+  const diagnostic = FINDING.test(line) || DIAGNOSTIC.test(line);
+  if (!diagnostic && !isTrouble(line.replace(ERROR_AS_NAME, "file"))) return undefined;
+  const reported = diagnostic || REPORTED.test(line);
+  const grave = reported || GRAVE.test(said);
+  return { kind: "trouble", diagnostic, reported, grave, isError: grave || ERROR_LEVEL.test(line) };
 }
 
-/** What one cleaned line says about its round, if anything. */
-export function signOf(text: string): RoundSign | undefined {
-  const line = splitPrefix(text.slice(0, LONGEST_SIGN)).text.trimEnd();
+/** What the start of a line says about its round, if anything. It comes cleaned, and without its prefix. */
+export function signOf(line: string): RoundSign | undefined {
   const said = messageIn(line);
+  const request = requestIn(line);
+  if (request && !PASSED_TEST.test(line) && !REPORTED.test(line) && !GRAVE.test(said)) return request;
   if (!HINT.test(line) && !PASSED_TEST.test(line)) return troubleIn(line, said);
   if (TEST.test(line)) return { kind: "test" };
   const idle = IDLE.test(said);
@@ -129,7 +173,25 @@ export function signOf(text: string): RoundSign | undefined {
   if (counts && kind !== "built") return counts;
   const isTest = kind !== "package" && kind !== "tested" && PASSED_TEST.test(line) && !STEP_MARK.test(line);
   if (isTest && !idle) return { kind: "test" };
-  if (kind === "failed" || kind === "testsFailed") return { kind, idle };
-  if (idle) return kind === "built" || kind === "done" || kind === "exited" ? { kind, idle } : { kind: "idle" };
+  if (kind === "failed" || kind === "died" || kind === "testsFailed") return { kind, idle };
+  if (kind === "page") return { kind };
+  if (idle) return kind && CLOSING_BEFORE_IDLE.has(kind) ? { kind, idle } : { kind: "idle" };
   return troubleIn(line, said) ?? (kind ? { kind } : STEP_MARK.test(line) ? { kind: "activity" } : undefined);
+}
+
+export const isAnnouncement = (sign: RoundSign | undefined): boolean => ANNOUNCEMENTS.has(sign?.kind);
+
+const signIn = (line: string): RoundSign | undefined => signOf(splitPrefix(line.slice(0, LONGEST_SIGN)).text.trimEnd());
+
+/** Whether a cleaned line is a watcher's word that it waits for changes, such as `Watching for changes...`. */
+export function isWaitingLine(line: string): boolean {
+  const sign = signIn(line);
+  return sign?.kind === "idle" || sign?.idle === true;
+}
+
+/** What a cleaned line of test totals, such as `1 failed, 2 passed`, says. `undefined` for any other line. */
+export function totalsIn(line: string): "passed" | "failed" | undefined {
+  const sign = signIn(line);
+  if (sign?.kind !== "counts") return sign?.kind === "testsFailed" ? "failed" : undefined;
+  return sign.failed ? "failed" : sign.passed && !sign.unfinished ? "passed" : undefined;
 }

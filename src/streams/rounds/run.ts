@@ -1,0 +1,170 @@
+import { clipLine, templateOf } from "../digest/log-line.ts";
+import { messageIn } from "../text/prefix.ts";
+import { durationIn } from "./duration.ts";
+import { Evidence } from "./evidence.ts";
+import type { Ending, Habits, Sequel } from "./habits.ts";
+import type { Pages } from "./pages.ts";
+import { isAnnouncement, type RoundSign, type SignKind } from "./signs.ts";
+import { TestedFiles } from "./test-files.ts";
+
+/** One line of the log, read. All times here are in units of `quietMs`. */
+export interface Heard {
+  readonly whole: string;
+  /** Its start, without its prefix. */
+  readonly text: string;
+  readonly source: string | undefined;
+  readonly sign: RoundSign | undefined;
+  readonly clears: boolean;
+  readonly at: number;
+}
+
+/** Two announcements this close together are of one change. */
+export const SAME_MOMENT = 0.25;
+/** Lines this close together were printed at once. */
+const SAME_BURST = 0.05;
+/** This long after it says that it listens, a server's errors are no longer those of its start. */
+const STARTING = 0.5;
+const MOST_TROUBLE_LINES = 12;
+const MOST_STEPS = 16;
+const RESULTS = new Set<SignKind | undefined>(["counts", "tested", "package", "exited"]);
+/** What runs a command, and names it, also tells of its exit. */
+const NAMES_COMMAND = /^\W*(?:starting|running):? (?:`.*`|.*\])$/i;
+
+/** One watcher's part in a round: what it has said, and when. */
+export class Run implements Ending {
+  readonly evidence: Evidence;
+  readonly habits: Habits;
+  readonly pages: Pages;
+  readonly files = new TestedFiles();
+  readonly beganAt: number;
+  /** The first lines from its first trouble on. */
+  readonly troubleLines: { readonly number: number; readonly text: string }[] = [];
+  step = "";
+  lastLine = "";
+  /** Its first sign was of a change, a start or work. */
+  opened: boolean | undefined;
+  /** It is a start of the whole program, rather than a build. */
+  restarted = false;
+  isSupervised = false;
+  /** The command was busy after the closing line. */
+  worksOn = false;
+  /** `reopened` if the port has opened since the last sign of work. */
+  port: "closed" | "open" | "reopened" | undefined;
+  durationMs: number | undefined;
+  lastSign: SignKind | undefined;
+  /** When the last sign came that was news, the last closing line, and the last announcement. */
+  newsAt: number;
+  closedAt: number | undefined;
+  #announcedAt: number | undefined;
+  /** The closing lines that the run has gone on from, each with the silence after it. */
+  readonly #steps = new Map<string, { readonly pause: number; readonly wasResult: boolean }>();
+  #hasResult = false;
+
+  constructor(habits: Habits, pages: Pages, now: number) {
+    this.habits = habits;
+    this.pages = pages;
+    this.evidence = new Evidence(habits, pages);
+    this.beganAt = this.newsAt = now;
+  }
+
+  /** An announcement that comes with the result says nothing of when the work began. */
+  get announcedAt(): number | undefined {
+    const isLate = this.evidence.closed && (this.closedAt ?? 0) - (this.#announcedAt ?? 0) < SAME_BURST;
+    return isLate ? undefined : this.#announcedAt;
+  }
+
+  /** The command has said that it exited, or that it waits. */
+  get hasSignedOff(): boolean {
+    const { closed, closer, idle } = this.evidence;
+    return closed && (idle || closer === "exited");
+  }
+
+  /** It has closed, but has not got to where this watcher's runs end. */
+  get isCutShort(): boolean {
+    const { closed, closer } = this.evidence;
+    if (!closed || closer === "listening" || closer === "request") return false;
+    return !this.hasSignedOff && (this.habits.signsOff === "always" || this.habits.hasResultAfter(this.step));
+  }
+
+  /** What followed each closing line but the last. */
+  get sequels(): [string, Sequel][] {
+    const hasPassed = this.#hasResult && this.evidence.verdict === "passed";
+    return [...this.#steps].map(([step, { pause, wasResult }]) => [step, { pause, isResult: hasPassed && !wasResult }]);
+  }
+
+  /** Whether the line is the first of the next run. */
+  endsBefore({ sign, clears, at }: Heard): boolean {
+    const { evidence, habits } = this;
+    const isLater = at - this.beganAt > SAME_MOMENT;
+    if (isAnnouncement(sign) || clears) {
+      // A reloader that binds the port itself calls its first start a restart.
+      if (!habits.hasRun && sign?.kind === "restart" && evidence.closer === "listening" && !evidence.troubled)
+        return at - this.newsAt > SAME_MOMENT;
+      if (evidence.closed || evidence.troubled) return true;
+      // What comes before the first start is a banner, such as npm's.
+      if (evidence.isChatter) return habits.hasRun;
+      return isLater && isAnnouncement(sign) && sign?.kind !== "start";
+    }
+    if (!evidence.isServerLog) return false;
+    if (evidence.closer === "listening")
+      return sign?.kind === "trouble" && sign.grave && !evidence.troubled && at - this.newsAt > STARTING;
+    // An error that is followed by the program's exit belongs to it.
+    return isLater && evidence.isChatter && !evidence.hasErrors && (evidence.heeds(sign) || isError(sign));
+  }
+
+  /** `number` is the line's in the round. Returns whether it is news, which more of the run may follow. */
+  add(line: Heard, number: number): boolean {
+    const { sign, whole, text, clears, at } = line;
+    const { evidence } = this;
+    const wasClosed = evidence.closed;
+    if (clears) evidence.add({ kind: "start" }, whole);
+    const isNews = sign !== undefined && evidence.add(sign, whole);
+    if (
+      clears ||
+      (isNews && (isAnnouncement(sign) || (evidence.reloaded && !evidence.closed && sign.kind === "rebuilt")))
+    ) {
+      this.#announcedAt = at;
+    }
+    if (clears) this.opened ??= true;
+    if (isNews) this.#hearNews(sign, line, wasClosed);
+    if (!/\S/.test(text)) return isNews;
+    const isClosing = isNews && evidence.closed && sign.kind === evidence.closer && sign.kind !== "request";
+    if (isClosing || (isNews && sign.kind === "request")) this.closedAt = at;
+    if (!evidence.isServerLog || isNews) this.#readDetails(text, isClosing);
+    const isKept = (evidence.troubled || evidence.hasErrors) && this.troubleLines.length < MOST_TROUBLE_LINES;
+    if (isKept) this.troubleLines.push({ number, text: structuredClone(clipLine(whole)) });
+    return isNews;
+  }
+
+  seePort(isOpen: boolean, now: number): void {
+    const wasClosed = this.port === "closed";
+    this.port = isOpen ? (wasClosed ? "reopened" : (this.port ?? "open")) : "closed";
+    if (isOpen && wasClosed && !this.evidence.closed) this.closedAt = now;
+  }
+
+  #hearNews(sign: RoundSign, { text, at }: Heard, wasClosed: boolean): void {
+    const { evidence } = this;
+    const { kind } = sign;
+    if (wasClosed && kind !== "idle" && kind !== "request" && this.#steps.size < MOST_STEPS) {
+      const pause = Math.max(at - this.newsAt, this.#steps.get(this.step)?.pause ?? 0);
+      this.#steps.set(this.step, { pause, wasResult: this.#hasResult });
+    }
+    this.#hasResult ||= RESULTS.has(kind) && evidence.closed;
+    this.opened ??= isAnnouncement(sign) || kind === "work" || kind === "activity";
+    this.restarted ||= kind === "restart";
+    this.isSupervised ||= NAMES_COMMAND.test(text);
+    if (this.port === "reopened" && (kind === "work" || kind === "restart")) this.port = "open";
+    this.step = `${kind} ${templateOf(text)}`;
+    this.lastSign = kind;
+    this.newsAt = at;
+  }
+
+  #readDetails(text: string, isClosing: boolean): void {
+    const ms = durationIn(messageIn(text), isClosing);
+    if (ms !== undefined) this.durationMs = Math.max(ms, this.durationMs ?? 0);
+    this.lastLine = templateOf(text);
+    this.files.add(text);
+  }
+}
+
+const isError = (sign: RoundSign | undefined): boolean => sign?.kind === "trouble" && sign.isError;

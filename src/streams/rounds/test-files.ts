@@ -1,0 +1,68 @@
+import { basename } from "node:path";
+
+/** A file or a package, after a project's label if there is one. */
+const NAME = /(?:\|[^|]+\| +|[\w-]+ +(?=\S+\.\w))?(?:\.\/)?([\w@./\\-]*[./][\w./\\-]+)(?=$|[\s:])/.source;
+const FAILED = new RegExp(`^\\s*(?:FAIL(?:ED)?\\s+${NAME})`);
+const PASSED = new RegExp(`^(?:\\s*PASS|ok| ?[✓✔√])\\s+${NAME}`);
+const REMOVED = new RegExp(`\\b(?:removed|deleted):?\\s+${NAME}`, "i");
+/** The runner says that it runs only some files, and perhaps for which change. */
+const SELECTS = /^\s*RERUN\b\s*(\S+\.\w+)?|^Ran all test suites (?:related|matching|within)/;
+const RUNS_ALL = /^Ran all test suites(?: in \d+ projects)?\.|^\s*RERUN\s+(?:all|rerun all)\b/;
+const FILE_COUNT = /^\s*Test (?:Files|Suites)\b.*?(\d+)(?: total|\))$/;
+const MOST_FILES = 200;
+
+/** `cart`, for both `src/cart.ts` and `test/cart.test.ts`. */
+const stemOf = (path: string): string => basename(path).replace(/\..*/, "");
+
+/** What one run says about the files that it tested. */
+export class TestedFiles {
+  readonly failed = new Set<string>();
+  readonly cleared = new Set<string>();
+  hasNamedPass = false;
+  scope: "all" | "some" | undefined;
+  /** The changed file that the run is for. */
+  trigger: string | undefined;
+  count: number | undefined;
+
+  add(text: string): void {
+    const [failed, passed, removed] = [FAILED, PASSED, REMOVED].map((pattern) => pattern.exec(text)?.[1]);
+    const cleared = passed ?? removed;
+    if (failed && this.failed.size < MOST_FILES) this.failed.add(failed);
+    if (cleared && this.cleared.size < 50 * MOST_FILES) this.cleared.add(cleared);
+    this.hasNamedPass ||= passed !== undefined;
+    const selects = SELECTS.exec(text);
+    if (selects) [this.scope, this.trigger] = ["some", selects[1]];
+    if (RUNS_ALL.test(text)) this.scope = "all";
+    this.count = Number(FILE_COUNT.exec(text)?.[1]) || this.count;
+  }
+}
+
+/** The test files that failed and have not passed since, for a runner that reruns only those related to a change. */
+export class FailingFiles {
+  /** Each with the change that it failed after. */
+  readonly #files = new Map<string, string | undefined>();
+  /** The most files that one run had. */
+  #allCount = 0;
+  #hasRunAll = false;
+
+  get names(): string[] {
+    return [...this.#files.keys()];
+  }
+
+  /** `isTotalled`: the run got as far as its totals. */
+  update(run: TestedFiles, isTotalled: boolean): void {
+    const { scope, count = 0, trigger, hasNamedPass } = run;
+    const hasAll = scope === "some" ? this.#hasRunAll && count >= this.#allCount : scope === "all" || !hasNamedPass;
+    // A runner that does not say which files it runs has run all of them, unless it names fewer than it once did.
+    const named = Math.max(count, run.cleared.size + run.failed.size);
+    if (isTotalled && (hasAll || (!scope && named >= this.#allCount))) {
+      this.#files.clear();
+      [this.#allCount, this.#hasRunAll] = [named, named > 0];
+    }
+    for (const [file, cause] of this.#files) {
+      const isRelated = trigger !== undefined && (trigger === cause || stemOf(trigger) === stemOf(file));
+      if (run.cleared.has(file) || (isTotalled && !hasNamedPass && isRelated)) this.#files.delete(file);
+    }
+    for (const file of run.failed) if (this.#files.size < MOST_FILES) this.#files.set(file, trigger);
+  }
+}

@@ -1,0 +1,179 @@
+import type { Verdict } from "./evidence.ts";
+import { LONGEST_BUSY, type Patience } from "./patience.ts";
+import type { Heard, Run } from "./run.ts";
+import { isAnnouncement, type SignKind } from "./signs.ts";
+import { type EndCause, type Outcome, Watcher } from "./watcher.ts";
+
+const MOST_NAMES = 32;
+/** How long the round waits for a watcher that has given no sign in it. */
+const MOMENT = { silent: 0.5, unseen: 2, starting: 4, testing: 5 };
+const OWN_RESULTS = new Set<SignKind | undefined>([
+  "built",
+  "rebuilt",
+  "done",
+  "counts",
+  "tested",
+  "package",
+  "listening",
+  "failed",
+]);
+
+/** How a round went, over all the watchers in the log. */
+export interface Result {
+  readonly verdict: Verdict;
+  /** The runs of this round that it rests on. The first is the one that gives the verdict. */
+  readonly outcomes: readonly Outcome[];
+  /** Failures of earlier rounds that still stand. */
+  readonly standing: readonly Outcome[];
+  /** The watchers that failed, and have not said since that they pass. */
+  readonly doubtful: readonly string[];
+}
+
+/** Whether a name is surely a runner's, rather than a tag that a tool puts on some of its own lines, as `[nodemon]` is. */
+function isRunners({ source = "", text, sign }: Heard, isNews: boolean): boolean {
+  if (text === "" || /^\[\d+\]$/.test(source) || /^\[[a-z]+\] /.test(text)) return true;
+  return isNews && !source.startsWith("[") && (isAnnouncement(sign) || sign?.kind === "work");
+}
+
+/** The watchers that write to one log. It is read as one watcher's until two commands have shown their names. */
+export class Watchers {
+  readonly #whole: Watcher;
+  readonly #byName = new Map<string, Watcher>();
+  /** The names that are commands', each with whether it has failed since its last pass. */
+  readonly #commands = new Map<string, boolean>();
+  /** The runs that ended within the open round, while another watcher kept it open. */
+  readonly #finished = new Map<Watcher, Outcome>();
+  #hasRunner = false;
+
+  constructor(isServer: boolean) {
+    this.#whole = new Watcher(isServer);
+  }
+
+  get patience(): Patience {
+    const active = this.#active();
+    const all = (active.length > 0 ? active : [this.#whole]).flatMap(({ patience }) => patience ?? []);
+    for (const { run, last, habits } of active.length > 0 ? this.#commandWatchers() : []) {
+      if (run && !run.evidence.isChatter) continue;
+      // Some tools print nothing until they are done.
+      const quiet = run && habits.tests ? MOMENT.testing : run && !habits.hasRun ? MOMENT.starting : MOMENT.silent;
+      all.push({ quiet, busy: habits.serves || last?.run.opened ? 0 : LONGEST_BUSY });
+    }
+    // Nothing tells how many commands a runner has started.
+    if (this.#hasRunner && !this.#whole.habits.hasRun) all.push({ quiet: MOMENT.unseen, busy: LONGEST_BUSY });
+    const most = (key: "quiet" | "busy"): number => Math.max(0, ...all.map((patience) => patience[key]));
+    return { quiet: most("quiet"), busy: most("busy"), isLearning: all.some(({ isLearning }) => isLearning) };
+  }
+
+  get needsPort(): boolean {
+    return this.#whole.needsPort;
+  }
+
+  get hasSaidAll(): boolean {
+    const active = this.#active();
+    return (active.length > 0 ? active : [this.#whole]).every(({ hasSaidAll }) => hasSaidAll);
+  }
+
+  begin(now: number): void {
+    this.#whole.begin(now);
+  }
+
+  seePort(isOpen: boolean, now: number): void {
+    this.#whole.run?.seePort(isOpen, now);
+  }
+
+  seeBusy(): void {
+    for (const { run } of [this.#whole, ...this.#byName.values()]) if (run) run.worksOn = true;
+  }
+
+  /** Whether the line is the first of the next round. */
+  endsBefore(line: Heard): boolean {
+    const own = this.#byName.get(line.source ?? "");
+    const active = this.#active();
+    if (active.length === 0 || !this.#commands.has(line.source ?? "")) {
+      return active.every(({ hasSaidAll }) => hasSaidAll) && Boolean(this.#whole.run?.endsBefore(line));
+    }
+    if (!own?.run || !active.includes(own)) return false;
+    return own.run.endsBefore(line) && active.every((watcher) => watcher === own || watcher.hasSaidAll);
+  }
+
+  /** Returns whether the line is news. */
+  hear(line: Heard, number: number): boolean {
+    const name = line.source ?? "";
+    const own = this.#watcherOf(name);
+    const isNewsOfWhole = this.#whole.hear(line, number);
+    if (!own) return isNewsOfWhole;
+    const ended = own.run?.endsBefore(line) && own.finish("interrupted");
+    if (ended && !ended.isChatter) this.#finished.set(own, ended);
+    const isNews = own.hear(line, number);
+    if (name && !this.#commands.has(name)) {
+      const isSure = isRunners(line, isNews);
+      this.#hasRunner ||= isSure;
+      if (isSure || (isNews && OWN_RESULTS.has(line.sign?.kind))) this.#commands.set(name, false);
+    }
+    return this.#commands.size > 1 && this.#commands.has(name) ? isNews : isNewsOfWhole;
+  }
+
+  finish(cause: EndCause): Result {
+    const whole = this.#whole.finish(cause) as Outcome;
+    const outcomes: Outcome[] = [];
+    const strays: Outcome[] = [];
+    const standing: Outcome[] = [];
+    for (const [name, watcher] of this.#byName) {
+      const hadVerdict = watcher.habits.hasPassed || this.#commands.get(name);
+      const last = watcher.finish(cause);
+      const outcome = last?.isChatter === false ? last : this.#finished.get(watcher);
+      if (!this.#commands.has(name)) {
+        if (outcome?.verdict === "failed") strays.push(outcome);
+        this.#byName.delete(name);
+      } else if (!outcome) {
+        if (watcher.last?.verdict === "failed") standing.push(watcher.last);
+      } else if (outcome.verdict !== "unclear" || hadVerdict || isAtWork(outcome.run)) {
+        outcomes.push(outcome);
+        if (outcome.verdict !== "unclear") this.#commands.set(name, outcome.verdict === "failed");
+      }
+    }
+    this.#finished.clear();
+    const isShared = this.#commands.size > 1;
+    if (!isShared || (outcomes.length === 0 && whole.isChatter)) {
+      return { verdict: whole.verdict, outcomes: [whole], standing: [], doubtful: [] };
+    }
+    const failing = [...this.#commands].flatMap(([name, hasFailed]) => (hasFailed ? name : []));
+    return together(outcomes.length > 0 ? [...outcomes, ...strays] : [whole], standing, failing);
+  }
+
+  #commandWatchers(): Watcher[] {
+    return [...this.#commands.keys()].flatMap((name) => this.#byName.get(name) ?? []);
+  }
+
+  /** In a shared log, the watchers that take part in the open round. */
+  #active(): Watcher[] {
+    return this.#commands.size > 1 ? this.#commandWatchers().filter(({ run }) => run && !run.evidence.isChatter) : [];
+  }
+
+  #watcherOf(name: string): Watcher | undefined {
+    // A log with no names needs no second reading.
+    if (name === "" && this.#byName.size === 0) return undefined;
+    if (!this.#byName.has(name) && this.#byName.size < MOST_NAMES) {
+      const watcher = new Watcher(false);
+      // A new name in a running server's log is one of its tags.
+      watcher.habits.serves = watcher.habits.hasRun = Boolean(
+        this.#whole.run?.evidence.isServerLog && this.#whole.habits.serves,
+      );
+      this.#byName.set(name, watcher);
+    }
+    return this.#byName.get(name);
+  }
+}
+
+/** A command that has never given a verdict, and only says such things as "Starting worker", may never give one. */
+const isAtWork = ({ evidence, lastSign }: Run): boolean =>
+  evidence.troubled || evidence.testing || (lastSign !== "activity" && lastSign !== "idle");
+
+const RANK: Readonly<Record<Verdict, number>> = { failed: 0, unclear: 1, passed: 2 };
+
+function together(runs: readonly Outcome[], standing: readonly Outcome[], failing: readonly string[]): Result {
+  const outcomes = runs.toSorted((a, b) => RANK[a.verdict] - RANK[b.verdict] || b.run.newsAt - a.run.newsAt);
+  const worst = standing.length > 0 ? "failed" : (outcomes[0] as Outcome).verdict;
+  const doubtful = worst === "passed" ? failing : [];
+  return { verdict: doubtful.length > 0 ? "unclear" : worst, outcomes, standing, doubtful };
+}

@@ -1,0 +1,259 @@
+// What a verdict may claim: when the work was done, that it is over, and what it speaks for.
+import { describe, expect, test } from "vitest";
+import { isWaitingLine, totalsIn } from "../../src/streams/rounds/rounds.ts";
+import { play, verdicts } from "../support/recordings.ts";
+
+const LISTENING = "listening on http://127.0.0.1:3000\n";
+const [OPEN, CLOSED] = [{ port: true }, { port: false }];
+const LATER = 60_000;
+const lastEnd = (...script) => play(script).events.at(-1);
+const lastRound = (...script) => play(script).rounds.at(-1);
+
+describe("a round's times", () => {
+  test("are those of its last announcement and its closing line", () => {
+    const script = [1000, "File change detected\n", 100, "build started\n", 900, "built in 523ms\n"];
+    expect(lastEnd(...script)).toMatchObject({ announcedAt: 1100, closedAt: 2000, durationMs: 523 });
+  });
+
+  test.each([
+    [["webpack compiled successfully\n"]],
+    [["\x1bc", 10, "3 passing\n"]],
+    [["Change detected\nFound 0 errors.\n"]],
+  ])("have no announcement for %j", (writes) => expect(lastEnd(1000, ...writes)).not.toHaveProperty("announcedAt"));
+
+  test.each([
+    ["Tests: 1 passed, 1 total\nTime:        3.1 s, estimated 9 s", 3100],
+    ["webpack 5.1 compiled with 1 error in 523 ms", 523],
+    ["Tests  1 passed (1)\n   Duration  1.2s (transform 9s)", 1200],
+    ["  5 passing (3s)", 3000],
+    ["  5 passing (2m)", 120_000],
+    ["# pass 1\n# duration_ms 496.2", 496],
+    ["=== 3 passed in 0.52s ===", 520],
+    ["Ran 3 tests in 0.25s\nOK", 250],
+    ["Finished `dev` profile in 1m 05s", 65_000],
+    ["built in 20ms\ncompiled successfully in 2 s\nbuilt in 30ms", 2000],
+    ["token expires in 60s\nFound 0 errors.", undefined],
+  ])("%j took %s ms", (log, ms) => expect(lastEnd(`${log}\n`).durationMs).toBe(ms));
+});
+
+describe("a watcher's own endings", () => {
+  const build = (closing = "Compiled successfully in 500 ms\n") => ["Change detected. Compiling...\n", 500, closing];
+  const delay = (...script) => {
+    const { at, closedAt } = lastEnd(...script);
+    return at - closedAt;
+  };
+
+  test("end a later round at once, however busy the command is", () => {
+    expect(delay(...build())).toBe(2000);
+    expect(delay(...build(), LATER, true, ...build())).toBe(100);
+  });
+
+  test("are learnt apart for a pass and for a failure", () => {
+    const failing = build("Failed to compile.\n");
+    expect(delay(...build(), LATER, ...failing)).toBe(2000);
+    expect(delay(...build(), LATER, ...failing, LATER, ...failing)).toBe(100);
+  });
+
+  test("are not learnt from a line that silent work follows", () => {
+    const checked = [...build(), true, 1000, false];
+    expect(verdicts(...checked, LATER, ...checked, "a.ts(1,1): error TS1: no\n")).toEqual(["passed", "failed"]);
+  });
+
+  describe.each([
+    ["that names its command", "[nodemon] starting `make`\n", "[nodemon] clean exit - waiting for changes\n"],
+    ["that only announces", "Change detected\n", "1 passed\n"],
+  ])("under a runner %s", (_name, start, end) => {
+    const run = (ms, last) => [start, "Build succeeded\n", ms, last, LATER];
+
+    test("a first round waits for a test that sleeps", () =>
+      expect(verdicts(...run(2200, "Error: no\n"))).toEqual(["failed"]));
+
+    test("a later one waits for as long as it takes", () =>
+      expect(verdicts(...run(20, end), ...run(25_000, "Error: no\n"))).toEqual(["passed", "failed"]));
+
+    test("one that never gets there has not passed", () => {
+      expect(verdicts(...run(20, end), start, "Build succeeded\n")).toEqual(["passed", "unclear"]);
+      const interrupted = [start, "Build succeeded\n", 1000, "Restarting\n", ...run(20, end)];
+      expect(verdicts(...run(20, end), ...interrupted)).toEqual(["passed", "unclear", "passed"]);
+    });
+  });
+
+  test("a pass that was overturned is waited out the next time", () => {
+    const run = [...build(), 6000, "Error: no\n", LATER];
+    expect(verdicts(...run, ...run)).toEqual(["passed", "failed", "failed"]);
+  });
+
+  test("totals that come several times are not waited beyond", () => {
+    const [fresh, cached] = ["ok  \ta\t0.1s\n", "ok  \tb\t(cached)\n"];
+    const runs = [fresh, cached, LATER, cached, fresh, LATER, fresh, fresh];
+    expect(verdicts(...runs)).toEqual(["passed", "passed", "passed"]);
+    expect(delay(...runs)).toBe(2000);
+  });
+
+  test("a waiting line that comes only the first time is not waited for", () => {
+    expect(delay("built in 1ms\nWatching for changes\n", LATER, "built in 1ms\n")).toBe(500);
+  });
+
+  test("an old program does not mend a failed build", () => {
+    const failed = ["Change detected\n", 500, "a.go:1:2: undefined: c\nBuild failed\n", 4000, LISTENING];
+    expect(lastRound(...failed)).toMatchObject({ verdict: "failed", text: expect.stringContaining("undefined: c") });
+    expect(lastRound(...failed)).not.toHaveProperty("crashed");
+    expect(lastRound(...failed, LATER, "Change detected\n", 500, LISTENING).verdict).toBe("passed");
+  });
+});
+
+describe.each([
+  ["packages/a dev: ", "packages/b dev: "],
+  ["@shop/a:dev: ", "@shop/b:dev: "],
+  ["[API] ", "[WEB] "],
+  ["a-1  | ", "b-1  | "],
+])("watchers that share a log as %j", (a, b) => {
+  const change = (name) => `${name}File change detected. Starting incremental compilation...\n`;
+  const passes = (name) => `${name}Found 0 errors. Watching for file changes.\n`;
+  const fails = `${a}x.ts(1,1): error TS2304: no total\n${a}Found 1 error. Watching for file changes.\n`;
+  const start = [passes(a), passes(b), LATER];
+
+  test("one's failure stands, with its error, until it is mended", () => {
+    const script = [...start, change(a), fails, LATER, change(b), passes(b), LATER];
+    expect(lastRound(...script)).toMatchObject({
+      verdict: "failed",
+      summary: expect.stringContaining("Found 1 error"),
+      text: expect.stringContaining(`${a}x.ts(1,1): error TS2304: no total`),
+      lines: expect.arrayContaining([expect.objectContaining({ trouble: true })]),
+    });
+    expect(lastRound(...script, change(a), passes(a)).verdict).toBe("passed");
+  });
+
+  test("a round waits for one that starts a moment later, and sleeps", () =>
+    expect(verdicts(...start, change(b), passes(b), 400, change(a), 20_000, fails)).toEqual(["passed", "failed"]));
+
+  test("a round waits for one that works without a word", () =>
+    expect(verdicts(...start, true, change(b), passes(b), 5000, fails, false)).toEqual(["passed", "failed"]));
+
+  test("a failure that may or may not be mended keeps the other's pass in doubt", () => {
+    const script = [...start, change(a), fails, LATER, change(a), LATER, change(b), passes(b)];
+    expect(lastRound(...script)).toMatchObject({ verdict: "unclear", text: expect.stringContaining(a.trim()) });
+  });
+});
+
+describe("a runner that reruns only related files", () => {
+  const totals = (word, files) => `Test Files  ${files} ${word} (${files})\nWaiting for file changes...\n`;
+  const passing = (...names) =>
+    names.map((name) => ` ✓ ${name}.test.js (1 test) 3ms\n`).join("") + totals("passed", names.length);
+  const rerun = (trigger, text) => [LATER, ` RERUN  ${trigger} x1\n`, 500, text];
+  const broken = [passing("a", "b"), ...rerun("a.js", ` FAIL  a.test.js > adds\n${totals("failed", 1)}`)];
+
+  test("does not pass while a file that failed has not run again", () =>
+    expect(lastRound(...broken, ...rerun("b.js", passing("b")))).toMatchObject({
+      verdict: "unclear",
+      text: expect.stringMatching(/not seen to pass since: a\.test\.js\]$/),
+    }));
+
+  test.each([
+    ["the file passes", rerun("shared.js", passing("a"))],
+    ["its change is rerun, with no file named", rerun("a.js", totals("passed", 1))],
+    ["as many files pass as there ever were", rerun("shared.js", passing("b", "renamed"))],
+    ["the file is removed", [LATER, " Test removed  a.test.js\n", ...rerun("b.js", passing("b"))]],
+    ["all files are run", [LATER, "PASS b.test.js\nTests: 1 passed, 1 total\nRan all test suites.\nWatch Usage\n"]],
+  ])("passes once %s", (_name, steps) => expect(lastRound(...broken, ...steps).verdict).toBe("passed"));
+
+  test("is known by its last line too", () => {
+    const related = (text) => [`${text}Ran all test suites related to changed files.\n`, LATER];
+    const [a, b] = ["FAIL ./a.test.js\nTests: 1 failed, 1 total\n", "PASS ./b.test.js\nTests: 1 passed, 1 total\n"];
+    const mended = "PASS ./a.test.js\nTests: 1 passed, 1 total\n";
+    expect(verdicts(...related(a), ...related(b), ...related(mended))).toEqual(["failed", "unclear", "passed"]);
+  });
+
+  test("one that names no files has run them all", () =>
+    expect(verdicts("FAILED tests/a.py::adds\n1 failed, 1 passed\n", LATER, "1 passed\n")).toEqual([
+      "failed",
+      "passed",
+    ]));
+});
+
+describe("a server", () => {
+  const RESTART = "10:30:15 AM [tsx] change in ./server.ts Restarting...\n";
+  const STACK = "Error: no such user\n    at find (app.js:3:9)\n";
+  const TRACEBACK = 'Traceback (most recent call last):\n  File "app.py", line 1\nImportError: nope\n';
+
+  test.each([[[]], [["Welcome aboard\n"]], [["Starting up\n"]]])("that prints %j passes once it listens", (banner) => {
+    const script = [CLOSED, ...banner, 8000, OPEN, LATER, RESTART, 100, CLOSED, 8000, OPEN];
+    expect(play(script).rounds).toMatchObject([
+      { verdict: "passed", chatter: false, at: 10_000 },
+      { verdict: "passed", at: 77_250 },
+    ]);
+  });
+
+  test("that never listens has not passed", () => {
+    expect(verdicts(CLOSED, "Welcome aboard\n")).toEqual(["chatter"]);
+    expect(verdicts(OPEN, LATER, RESTART, CLOSED)).toEqual(["passed", "unclear"]);
+  });
+
+  test("that is never quiet passes too", () => {
+    const ticks = Array.from({ length: 100 }, () => [100, "tick\n"]).flat();
+    expect(play([CLOSED, 1000, OPEN, ...ticks]).rounds[0]).toMatchObject({ verdict: "passed", at: 3000 });
+  });
+
+  test("whose reloader keeps the port open is waited for, if it says when it is up", () => {
+    const up = [OPEN, LISTENING, LATER, RESTART, 500, LISTENING, LATER, RESTART];
+    expect(lastRound(...up, 20_000, TRACEBACK)).toMatchObject({ number: 3, verdict: "failed", crashed: true });
+    expect(lastRound(...up).verdict).toBe("unclear");
+  });
+
+  test("is not asked about its CPU once it has said again that it listens", () =>
+    expect(lastRound(true, LISTENING, LATER, RESTART, 500, LISTENING)).toMatchObject({
+      verdict: "passed",
+      at: 61_000,
+    }));
+
+  test.each([STACK, TRACEBACK, "ERROR could not save\n", "Error: Command failed: git status\n"])(
+    "reports %j for a request as an error, and no round",
+    (error) =>
+      expect(play([OPEN, LISTENING, LATER, "GET / 200\n", 400, error, "GET /user 500\n"]).rounds.at(-1)).toMatchObject({
+        chatter: true,
+        hasErrors: true,
+        text: expect.stringContaining(error.split("\n")[0]),
+      }),
+  );
+
+  test("has started well although its first request fails", () => {
+    expect(verdicts(LISTENING, 100, STACK, "GET /user 500\n")).toEqual(["passed"]);
+    expect(verdicts(LISTENING, 800, STACK)).toEqual(["passed", "chatter"]);
+  });
+
+  test("has crashed if the error closed its port", () =>
+    expect(lastRound(OPEN, LISTENING, LATER, TRACEBACK, 200, CLOSED)).toMatchObject({
+      verdict: "failed",
+      crashed: true,
+    }));
+
+  test("has not crashed if only a build failed", () => {
+    const error = " ⨯ ./pages/index.js\nError: Unexpected token\n ○ Compiling /_error ...\n";
+    const round = lastRound(OPEN, LISTENING, LATER, error, 500, " ✓ Compiled /_error in 300ms\n GET / 500 in 9ms\n");
+    expect(round).toMatchObject({ verdict: "failed", text: expect.stringContaining("Unexpected token") });
+    expect(round).not.toHaveProperty("crashed");
+  });
+
+  test("that compiles on request is mended only by the page that failed", () => {
+    const change = [LATER, "✓ Compiled in 9ms\n", 5000];
+    const script = [LISTENING, ...change, "GET /a 500\n", ...change, "GET /b 200\n", 5000, "GET /a?x=1 200\n"];
+    expect(verdicts(...script)).toEqual(["passed", "unclear", "failed", "unclear", "chatter", "passed"]);
+  });
+
+  test("with no port is no longer failed once it runs again", () =>
+    expect(verdicts(CLOSED, "worker up\n", 500, `${STACK}Node.js v24.1.0\n`, 3000, "worker up\n")).toEqual([
+      "failed",
+      "unclear",
+    ]));
+});
+
+test.each([
+  ["Watching for changes... ", true, undefined],
+  ["web:dev: [10:30:15] Found 0 errors. Watching for file changes.", true, undefined],
+  ["Overwrite changes? ", false, undefined],
+  ["Tests:       1 failed, 2 passed, 3 total", false, "failed"],
+  ["[a] === 3 passed in 0.1s ===", false, "passed"],
+  ["Tests  1 passed (3)", false, undefined],
+])("%j: waiting is %s, and its totals are %s", (line, isWaiting, totals) =>
+  expect([isWaitingLine(line), totalsIn(line)]).toEqual([isWaiting, totals]),
+);
