@@ -48,7 +48,9 @@ export class Pages {
     const isServed = status < 300 || status === 304;
     if (isServed) this.isUntried = false;
     // A page that is gone no longer fails, but shows nothing.
-    const hadFailed = !this.#isBroken && (isServed || status === 404) && this.#failing.delete(path);
-    return hadFailed && isServed && this.#failing.size === 0 ? "passed" : undefined;
+    const hadFailed = (isServed || status === 404) && this.#failing.delete(path);
+    if (!hadFailed || !isServed || this.#failing.size > 0) return undefined;
+    this.#isBroken = false;
+    return "passed";
   }
 }

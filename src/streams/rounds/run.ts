@@ -1,5 +1,4 @@
 import { clipLine, templateOf } from "../digest/log-line.ts";
-import { messageIn } from "../text/prefix.ts";
 import { durationIn } from "./duration.ts";
 import { Evidence } from "./evidence.ts";
 import type { Ending, Habits, Sequel } from "./habits.ts";
@@ -39,8 +38,6 @@ export class Run implements Ending {
   readonly beganAt: number;
   /** The first lines from its first trouble on. */
   readonly troubleLines: { readonly number: number; readonly text: string }[] = [];
-  step = "";
-  lastLine = "";
   /** Its first sign was of a change, a start or work. */
   opened: boolean | undefined;
   /** It is a start of the whole program, rather than a build. */
@@ -59,12 +56,22 @@ export class Run implements Ending {
   /** The closing lines that the run has gone on from, each with the silence after it. */
   readonly #steps = new Map<string, { readonly pause: number; readonly wasResult: boolean }>();
   #hasResult = false;
+  #lastNews = "";
+  #lastLine = "";
 
   constructor(habits: Habits, pages: Pages, now: number) {
     this.habits = habits;
     this.pages = pages;
     this.evidence = new Evidence(habits, pages);
     this.beganAt = this.newsAt = now;
+  }
+
+  get step(): string {
+    return `${this.lastSign} ${templateOf(this.#lastNews)}`;
+  }
+
+  get lastLine(): string {
+    return templateOf(this.#lastLine);
   }
 
   /** An announcement that comes with the result says nothing of when the work began. */
@@ -154,15 +161,15 @@ export class Run implements Ending {
     this.restarted ||= kind === "restart";
     this.isSupervised ||= NAMES_COMMAND.test(text);
     if (this.port === "reopened" && (kind === "work" || kind === "restart")) this.port = "open";
-    this.step = `${kind} ${templateOf(text)}`;
+    this.#lastNews = text;
     this.lastSign = kind;
     this.newsAt = at;
   }
 
   #readDetails(text: string, isClosing: boolean): void {
-    const ms = durationIn(messageIn(text), isClosing);
+    const ms = durationIn(text, isClosing);
     if (ms !== undefined) this.durationMs = Math.max(ms, this.durationMs ?? 0);
-    this.lastLine = templateOf(text);
+    this.#lastLine = text;
     this.files.add(text);
   }
 }

@@ -9,6 +9,8 @@ const REMOVED = new RegExp(`\\b(?:removed|deleted):?\\s+${NAME}`, "i");
 const SELECTS = /^\s*RERUN\b\s*(\S+\.\w+)?|^Ran all test suites (?:related|matching|within)/;
 const RUNS_ALL = /^Ran all test suites(?: in \d+ projects)?\.|^\s*RERUN\s+(?:all|rerun all)\b/;
 const FILE_COUNT = /^\s*Test (?:Files|Suites)\b.*?(\d+)(?: total|\))$/;
+/** One quick test that most lines fail. */
+const HINT = /^\s*(?:FAIL|PASS|RERUN|Ran all|Test [FS])|^(?:ok| ?[✓✔√])\s|emoved|eleted/;
 const MOST_FILES = 200;
 
 /** `cart`, for both `src/cart.ts` and `test/cart.test.ts`. */
@@ -25,6 +27,7 @@ export class TestedFiles {
   count: number | undefined;
 
   add(text: string): void {
+    if (!HINT.test(text)) return;
     const [failed, passed, removed] = [FAILED, PASSED, REMOVED].map((pattern) => pattern.exec(text)?.[1]);
     const cleared = passed ?? removed;
     if (failed && this.failed.size < MOST_FILES) this.failed.add(failed);
@@ -39,8 +42,8 @@ export class TestedFiles {
 
 /** The test files that failed and have not passed since, for a runner that reruns only those related to a change. */
 export class FailingFiles {
-  /** Each with the change that it failed after. */
-  readonly #files = new Map<string, string | undefined>();
+  /** Each with the change that it failed after, and how many files ran then. */
+  readonly #files = new Map<string, { readonly trigger: string | undefined; readonly count: number }>();
   /** The most files that one run had. */
   #allCount = 0;
   #hasRunAll = false;
@@ -59,10 +62,13 @@ export class FailingFiles {
       this.#files.clear();
       [this.#allCount, this.#hasRunAll] = [named, named > 0];
     }
-    for (const [file, cause] of this.#files) {
-      const isRelated = trigger !== undefined && (trigger === cause || stemOf(trigger) === stemOf(file));
+    for (const [file, then] of this.#files) {
+      // With no file named, the same change or no fewer files are all that can show that it ran again.
+      const isRelated = trigger
+        ? trigger === then.trigger || stemOf(trigger) === stemOf(file)
+        : !then.trigger && count > 0 && count >= then.count;
       if (run.cleared.has(file) || (isTotalled && !hasNamedPass && isRelated)) this.#files.delete(file);
     }
-    for (const file of run.failed) if (this.#files.size < MOST_FILES) this.#files.set(file, trigger);
+    for (const file of run.failed) if (this.#files.size < MOST_FILES) this.#files.set(file, { trigger, count });
   }
 }
