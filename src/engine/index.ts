@@ -19,7 +19,7 @@ export { httpStatus, parseEndpoint } from "./probes/endpoint.ts";
 export { asksForSecret, asksQuestion } from "./probes/question.ts";
 export { isInLog, textAppears } from "./probes/text.ts";
 export type { VerdictSign } from "./probes/verdict.ts";
-export { matcherFor } from "./reading/matches.ts";
+export { foldedMatches, matcherFor } from "./reading/matches.ts";
 export { RESERVED_NAMES } from "./starting/admission.ts";
 export { type Call, LONG_CALL_MS, type Promoter } from "./starting/calls.ts";
 export type { ForegroundRun } from "./starting/foreground.ts";

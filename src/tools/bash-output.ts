@@ -22,6 +22,7 @@ import {
   type ReadHow,
   type Reading,
   readDigest,
+  readFolded,
   readFromLine,
   readLast,
   readSummary,
@@ -76,8 +77,9 @@ async function read(
   if (args.digest) return readDigest(task);
   if (args.tail) return readLast(context, task, args.tail, how);
   if (task.screen?.isFullScreen && !how.filter) return { ...(await takeAnswer(context, call, task)), showsEnd: true };
-  const summary = hasWaited && call.isDirect && !args.latest && !how.filter && (await readSummary(context, task));
-  return summary || readUnread(context, task, Boolean(args.latest), how);
+  if (!hasWaited || !call.isDirect || args.latest || how.filter)
+    return readUnread(context, task, Boolean(args.latest), how);
+  return (await readSummary(context, task)) ?? readFolded(context, task, how);
 }
 
 /** A watcher's state, for a read that did not wait for its verdict. */
@@ -118,7 +120,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
       : mayLackReason && (await missingReason(task, facts, output));
     const advice = [
       ...[waited.words ?? verdict?.advice].flat(),
-      reading.isSummary && matchedLine(waited.match, output),
+      (reading.isSummary || reading.isFolded) && matchedLine(waited.match, output),
       logLimitWords(task),
       lostOutputWords(task),
       showsEnd && waitingWords(task.facts, output),

@@ -1,4 +1,5 @@
-import { isSummaryKind, type News, type ReadyNotice, type Task } from "../engine/index.ts";
+import { foldedMatches, isSummaryKind, type News, type ReadyNotice, type Task } from "../engine/index.ts";
+import { errorCountWords } from "../streams/digest/tally.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";
@@ -20,7 +21,7 @@ export interface Wording {
 
 type Of<Kind extends News["kind"]> = Extract<News, { kind: Kind }>;
 
-function endWords(task: Task, { output, form }: Of<"ended">): Wording {
+function endWords(task: Task, { output, form, errors }: Of<"ended">): Wording {
   const { status, hasFailed, isUsers, isUnlogged } = task.facts;
   const tone = hasFailed ? "error" : status.kind === "exited" ? "success" : "warning";
   const event = stateAndTime(task.facts);
@@ -31,7 +32,9 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
     logLimitWords(task),
     notWatchingWords(task.facts),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
-    form === "digest" && "A digest; bash_output with fromLine shows more.",
+    form === "errors" && "Errors from earlier in its log, then its last lines; bash_output has the rest.",
+    form === "digest" && errorCountWords(errors),
+    form === "digest" && "A digest; bash_output with digest or fromLine shows more.",
     form === "whole" && output.trim() === "" && !isCutShort && !isUnlogged && "(no output)",
     lostOutputWords(task),
     isCutShort && "Its last output is lost.",
@@ -40,7 +43,9 @@ function endWords(task: Task, { output, form }: Of<"ended">): Wording {
   return { tone, event, output: output.trim() && output, advice: advice.filter(Boolean).join(" ") };
 }
 
-function matchWords(task: Task, { watch, matches: { lines, count, shown } }: Of<"matched">): Wording {
+function matchWords(task: Task, { watch, matches }: Of<"matched">): Wording {
+  const { count } = matches;
+  const { lines, shown } = foldedMatches(matches);
   const advice = [
     count > shown && `${count - shown} more matched; bash_output with filter shows them.`,
     !watch.repeat && !task.facts.hasEnded && "This watch is now spent.",

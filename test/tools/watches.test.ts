@@ -46,6 +46,6 @@ test.each([30, 3000])("one failure among twice %i passing lines makes a short no
   await job([...passing, "not ok: adds tax\n", ...passing, "1 failed\n"].join(""), 1);
   await pass(1000);
   const text = notice();
-  expect(text).toContain(`${each + 1}: not ok: adds tax\n[${each} lines skipped]\n${2 * each + 2}: 1 failed`);
-  expect(text.length).toBeLessThan(600);
+  expect(text).toContain("```\nnot ok: adds tax\n1 failed\n```");
+  expect(text.length).toBeLessThan(300);
 });

@@ -1,3 +1,4 @@
+import type { ErrorCount } from "../../streams/digest/tally.ts";
 import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Matches } from "../reading/matches.ts";
 import type { Outage } from "../task/events.ts";
@@ -7,7 +8,9 @@ import type { Task } from "../task/task.ts";
 export interface EndNews {
   readonly kind: "ended";
   readonly output: string;
-  readonly form: "whole" | "tail" | "digest" | "unavailable";
+  /** `errors` is a tail below the errors that came before it. */
+  readonly form: "whole" | "tail" | "errors" | "digest" | "unavailable";
+  readonly errors?: ErrorCount | undefined;
 }
 
 /**

@@ -1,5 +1,6 @@
 import { concat, concatMap, filter, map, merge, of, switchMap, take } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
+import { lastBytes } from "../../streams/text/clip.ts";
 import { awaitsEndText } from "../attention/attention.ts";
 import { bookmarkOf } from "../attention/bookmarks.ts";
 import type { EndNews } from "../attention/news.ts";
@@ -8,15 +9,26 @@ import { hasFailed, wasKilledOnRequest } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Policy, tell } from "./policy.ts";
 
+const EARLIER_ERROR_BYTES = 600;
+const BEFORE_LAST_LINES = "\n[Last lines:]\n";
+
+/** The last lines of a task that did not fail, below any errors that it printed before them. */
+async function lastLines({ output }: Task, { noticeLines, noticeBytes }: TaskSettings): Promise<EndNews> {
+  const { text, isWhole } = await output.foldedTail({ maxLines: noticeLines, maxBytes: noticeBytes });
+  if (isWhole) return { kind: "ended", output: text, form: "whole" };
+  const errors = await output.errorsBeyond(text, Math.min(EARLIER_ERROR_BYTES, Math.floor(noticeBytes / 2)));
+  if (!errors) return { kind: "ended", output: text, form: "tail" };
+  const head = errors + BEFORE_LAST_LINES;
+  return { kind: "ended", output: head + lastBytes(text, noticeBytes - Buffer.byteLength(head)), form: "errors" };
+}
+
 /** What a notice shows of a task's log. The whole log is read only for a failure's digest. */
-export async function endNews({ output, status }: Task, { noticeLines, noticeBytes }: TaskSettings): Promise<EndNews> {
+export async function endNews(task: Task, settings: TaskSettings): Promise<EndNews> {
   try {
-    if (hasFailed(status)) {
-      const { text, complete } = await output.digest({ maxBytes: noticeBytes, tailLines: noticeLines });
-      return { kind: "ended", output: text, form: complete ? "whole" : "digest" };
-    }
-    const { text, skipped, gap } = await output.tail({ maxLines: noticeLines, maxBytes: noticeBytes });
-    return { kind: "ended", output: text, form: skipped > 0 || gap ? "tail" : "whole" };
+    if (!hasFailed(task.status)) return await lastLines(task, settings);
+    const limits = { maxBytes: settings.noticeBytes, tailLines: settings.noticeLines };
+    const { text, complete, errors } = await task.output.brief(limits);
+    return { kind: "ended", output: text, form: complete ? "whole" : "digest", errors };
   } catch (error) {
     return { kind: "ended", output: messageOf(error), form: "unavailable" };
   }

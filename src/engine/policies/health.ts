@@ -15,7 +15,7 @@ import {
   takeUntil,
 } from "rxjs";
 import type { Listener } from "../../process/execution.ts";
-import { digest } from "../../streams/digest/digest.ts";
+import { briefDigest } from "../../streams/digest/digest.ts";
 import { pollUntil } from "../../streams/time.ts";
 import type { EngineContext } from "../context.ts";
 import { parseEndpoint, portAccepts, portEndpoint } from "../probes/endpoint.ts";
@@ -81,7 +81,7 @@ function followPort(task: Task, context: EngineContext, port: number, before: re
   async function outageOf({ logSize }: Healthy, isOwn: boolean): Promise<Effect[]> {
     const since = task.log
       .read(logSize)
-      .pipe(digest({ maxBytes: resultSize(settings).noticeBytes, tailLines: settings.noticeLines }));
+      .pipe(briefDigest({ maxBytes: resultSize(settings).noticeBytes, tailLines: settings.noticeLines }));
     const found = await lastValueFrom(since).catch(() => undefined);
     const outage = { port, output: found?.text ?? "", lines: found?.lines ?? [] };
     return [tell({ type: "outageBegan", task, outage, isOwn }), record({ type: "outage", outage })];

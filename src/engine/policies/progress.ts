@@ -9,6 +9,7 @@ import {
   switchMap,
   takeUntil,
 } from "rxjs";
+import { readable } from "../../streams/records/readable.ts";
 import { bookmarksOf } from "../attention/bookmarks.ts";
 import type { News } from "../attention/news.ts";
 import { BUSY_CPU_SECONDS, cpuSeconds } from "../task/inspect.ts";
@@ -30,7 +31,12 @@ function periods(task: Task, seconds: number): Observable<Progress> {
         .catch(() => undefined);
       // A drop means that processes have come and gone.
       const busy = now.cpu === undefined ? undefined : Math.abs(now.cpu - (before.cpu ?? 0)) >= BUSY_CPU_SECONDS;
-      return { kind: "progress", newBytes: Math.max(0, now.size - before.size), output: page?.text ?? "", busy };
+      return {
+        kind: "progress",
+        newBytes: Math.max(0, now.size - before.size),
+        output: (page?.text ?? "").replace(/.+/g, (line) => readable(line)[0]),
+        busy,
+      };
     }),
   );
 }

@@ -1,11 +1,13 @@
 import { lastValueFrom, type Observable, reduce, takeWhile } from "rxjs";
 import type { DigestOptions } from "../../streams/digest/compose.ts";
 import type { Digest } from "../../streams/digest/digest.ts";
-import { digest } from "../../streams/digest/digest.ts";
+import { briefDigest, digest, errorsBeyond } from "../../streams/digest/digest.ts";
+import { foldText } from "../../streams/digest/fold.ts";
 import { findLine } from "../../streams/log/find-line.ts";
 import { type LastPage, lastPage } from "../../streams/log/last-page.ts";
 import { type Cursor, firstPage, type Page, type PageSize } from "../../streams/log/page.ts";
 import type { Passage } from "../../streams/shapes.ts";
+import { lastBytes } from "../../streams/text/clip.ts";
 import type { LineMatcher } from "../../streams/text/line-matcher.ts";
 import { countLines, PROMPT_MS } from "../../streams/text/lines.ts";
 import type { Clock } from "../clock.ts";
@@ -13,6 +15,10 @@ import type { TaskLog } from "../store/task-log.ts";
 import { hasEnded, type TaskState } from "../task/state.ts";
 
 const MARKER_REACH = 256;
+/** How far back repeats of the last lines are counted. */
+const FOLDED = { maxLines: 500, maxBytes: 64 * 1024 };
+/** How much of the end of a log is searched for errors, where nothing says that it has any. */
+const ERROR_REACH = 8 * 2 ** 20;
 
 export interface ReadOptions extends PageSize {
   readonly from: Cursor;
@@ -69,6 +75,30 @@ export class TaskOutput {
 
   digest(options?: DigestOptions, from = 0): Promise<Digest> {
     return lastValueFrom(this.#task.log.read(from).pipe(digest(options)));
+  }
+
+  /** A digest at the size for a notice: only the failures and the totals, where those explain the log. */
+  brief(options?: DigestOptions): Promise<Digest> {
+    return lastValueFrom(this.#task.log.read(0).pipe(briefDigest(options)));
+  }
+
+  /** The last lines without their noise and repeats. `isWhole`: nothing came before them. */
+  async foldedTail({ maxLines, maxBytes }: PageSize): Promise<{ text: string; isWhole: boolean }> {
+    const page = await this.tail({ ...FOLDED, maxLines: Math.max(maxLines, FOLDED.maxLines) });
+    const folded = foldText(page.text);
+    if (folded === page.text) {
+      const { text, skipped, gap } = await this.tail({ maxLines, maxBytes });
+      return { text, isWhole: skipped === 0 && !gap };
+    }
+    const text = lastBytes(maxLines > 0 ? folded.split(/^/m).slice(-maxLines).join("") : "", maxBytes);
+    return { text, isWhole: text === folded && page.skipped === 0 && !page.gap };
+  }
+
+  /** The errors that `shown` lacks, at a bounded cost. */
+  async errorsBeyond(shown: string, maxBytes: number): Promise<string> {
+    const { log } = this.#task;
+    const from = Math.max(0, (await log.extent()).size - ERROR_REACH);
+    return lastValueFrom(log.read(from).pipe(errorsBeyond(shown, maxBytes)));
   }
 
   offsetOfLine(number: number): Promise<number | undefined> {

@@ -1,4 +1,4 @@
-import { clipLine, type LogLine, parseLine, type Repeats } from "./log-line.ts";
+import { clipLine, type LogLine, parseLine, type Repeats, stackToShow } from "./log-line.ts";
 import { type OnHit, scan } from "./scan.ts";
 import { type Judgement, judge } from "./trouble.ts";
 
@@ -52,6 +52,8 @@ export class Collector {
   /** The lines before `block`, which is scanned next. */
   lineCount = 0;
   block = "";
+  /** Every shape of line that holds a stem was judged, and no finding was dropped. */
+  hasMissedNone = true;
   readonly #beforeLine: number;
   readonly #shapes = new Counter();
   readonly #kinds = new Counter();
@@ -88,11 +90,14 @@ export class Collector {
     const count = known ? ++known.count : this.#shapes.add(shape);
     if (count > (known?.looks ?? LOOKS_PER_SHAPE)) return;
     const kindSeen = this.#kinds.add(kind) - 1;
-    if (this.#credit <= reserveAgainst(kindSeen)) return;
+    if (this.#credit <= reserveAgainst(kindSeen)) {
+      this.hasMissedNone &&= count > 1;
+      return;
+    }
     const { block } = this;
     this.#credit -= COST.look + (end - start) * COST.judged;
-    const { prefix, text } = parseLine(line, block.slice(start, end));
-    const judgement = judge(text);
+    const parsed = parseLine(line, block.slice(start, end));
+    const judgement = judge(parsed.text, parsed.level);
     if (!judgement) return;
     const reach = judgement.role === "exit" ? CONTEXT.aboveExit : CONTEXT.above;
     const before = this.#previous.slice(-reach) + block.slice(Math.max(0, start - reach), start);
@@ -104,13 +109,18 @@ export class Collector {
     const looks = ["exit", "totals", "step"].includes(judgement.role) ? LOOKS_PER_OUTCOME : LOOKS_PER_SHAPE;
     const repeats = known ?? { count, looks };
     this.#repeats.set(shape, repeats);
-    const own = parseLine(line, structuredClone(prefix + clipLine(text, judgement.index)));
+    const own = structuredClone({
+      ...parsed,
+      text: clipLine(parsed.text, judgement.index),
+      stack: parsed.stack && stackToShow(parsed.stack),
+    });
     this.findings.push({ ...judgement, ...own, above, below, shape, repeats, kindSeen });
     if (this.findings.length >= MAX_FINDINGS) this.#prune();
   };
 
   /** Keeps the better half. Among equals the first and the last stay, since causes gather at both ends. */
   #prune(): void {
+    this.hasMissedNone = false;
     const middle = this.findings.length / 2;
     const worth = ({ severity, repeats, kindSeen }: Finding): number =>
       severity / Math.log2(1 + repeats.count) / (kindSeen > FLOOD ? 2 : 1);

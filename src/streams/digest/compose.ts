@@ -72,12 +72,15 @@ export function compose(
   parsed: TestReport[],
   ending: Tail,
   limits: Required<DigestOptions>,
+  unwanted: ReadonlySet<number>,
 ): Shown {
   const { maxBytes, tailLines, beforeLine: end } = limits;
   const isWhole = end === Infinity;
   const reports = parsed.filter(({ firstLine, failures }) => firstLine < end && (isWhole || failures[0]));
   const isWanted = (line: number): boolean =>
-    line < end && !parsed.some(({ firstLine, lastLine }) => line >= firstLine && line <= lastLine);
+    line < end &&
+    !unwanted.has(line) &&
+    !parsed.some(({ firstLine, lastLine }) => line >= firstLine && line <= lastLine);
   const findings = collector.findings.filter(({ line, trouble }) => isWanted(line) && (isWhole || trouble));
   const lastLines = ending.newestFirst(isWhole ? tailLines : 0, isWanted);
   const sample = ending.newestFirst(300, isWanted);

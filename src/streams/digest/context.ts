@@ -34,6 +34,8 @@ export function routineAmong(lines: readonly LogLine[]): Set<LogLine> {
 /** Ever more lines on one side of a finding, as far as they seem to belong to it. */
 export function contextOf(finding: Ranked, side: "above" | "below"): Candidate[] {
   const { role, score } = finding;
+  // A JSON line holds all that belongs to it.
+  if (finding.stack) return [];
   const isBelow = side === "below";
   const texts = finding[side].replace(/[^\n]$/, "…").split("\n");
   const lines = (isBelow ? texts : texts.slice(1, -1).reverse())
@@ -50,7 +52,7 @@ export function contextOf(finding: Ranked, side: "above" | "below"): Candidate[]
   for (const line of lines) {
     const { text } = line;
     if (share < NEGLIGIBLE && !seeksLocation) break;
-    const other = judge(text.slice(0, JUDGED_LENGTH));
+    const other = judge(text.slice(0, JUDGED_LENGTH), line.level);
     if (other?.role === "step" || (other && templateOf(text) === templateOf(finding.text))) break;
     if (isBlank(text)) share *= candidates.length < near ? 1 : KEPT.blank;
     else if (PASSED_TEST.test(text) || (role !== "exit" && other?.role === "warning")) {

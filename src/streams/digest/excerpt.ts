@@ -1,4 +1,5 @@
-import { clipLine, type LogLine, lastLineOf, type Repeats } from "./log-line.ts";
+import { clipLine, type LogLine, lastLineOf, type Repeats, stackToShow } from "./log-line.ts";
+import { isNoise } from "./noise.ts";
 import { type DigestLine, digestLine, judge } from "./trouble.ts";
 
 const MIN_WIDTH = 40;
@@ -59,7 +60,7 @@ export class Excerpt {
     const all = this.#lines;
     const lines = all.flatMap((it, at) => {
       const count = Number.isInteger(it.line) && it.through ? it.through - it.line + 1 : it.repeats?.count;
-      return it.text ? digestLine(Math.floor(it.line), textBelow(all[at - 1], it), count) : [];
+      return it.text ? digestLine(Math.floor(it.line), textBelow(all[at - 1], it), count, it.level) : [];
     });
     return { text: all.reduce((text, line, at) => text + this.#print(all[at - 1], line), "").slice(0, -1), lines };
   }
@@ -74,12 +75,15 @@ export class Excerpt {
     const gap = next < Math.floor(line) ? `[${skipped} ${skipped === 1 ? "line" : "lines"} skipped]\n` : "";
     const text = textBelow(above, below);
     if (!Number.isInteger(line)) return text && `${text}\n`;
-    if (through > line) return `${gap}${line}-${through}: ${text} [×${through - line + 1}]\n`;
-    return `${gap}${line}: ${text}${repeats && repeats.count > 1 ? ` [${repeats.count} like this]` : ""}\n`;
+    const stack = (below.stack ?? []).map((frame) => `${frame}\n`).join("");
+    if (through > line) return `${gap}${line}-${through}: ${text} [×${through - line + 1}]\n${stack}`;
+    return `${gap}${line}: ${text}${repeats && repeats.count > 1 ? ` [${repeats.count} like this]` : ""}\n${stack}`;
   }
 
   #insert(whole: LogLine, width: number): LogLine | undefined {
-    const full = whole.text.trimEnd().replace(RULER, (all, mark) => (all === whole.text ? "" : mark.repeat(3)));
+    const full = isNoise(whole.text)
+      ? ""
+      : whole.text.trimEnd().replace(RULER, (all, mark) => (all === whole.text ? "" : mark.repeat(3)));
     const text = full.length > width ? clipLine(full, judge(full)?.index, width) : full;
     if (Number.isInteger(whole.line)) {
       for (let line = whole.line; !text && line <= lastLineOf(whole); line++) this.#blanks.add(line);
@@ -89,7 +93,8 @@ export class Excerpt {
     const at = found < 0 ? this.#lines.length : found;
     const [above, below] = [this.#lines[at - 1], this.#lines[at]];
     if ((above && lastLineOf(above) >= whole.line) || (below && below.line <= lastLineOf(whole))) return;
-    const line = { ...whole, text, repeats: this.#shown.has(whole.repeats) ? undefined : whole.repeats };
+    const stack = whole.stack && stackToShow(whole.stack);
+    const line = { ...whole, text, stack, repeats: this.#shown.has(whole.repeats) ? undefined : whole.repeats };
     const size = (first?: LogLine, second?: LogLine): number => Buffer.byteLength(this.#print(first, second));
     this.#free -= size(above, line) + size(line, below) - size(above, below);
     this.#lines.splice(at, 0, line);

@@ -1,7 +1,13 @@
+import { entryOf } from "../records/entry.ts";
+import type { Level } from "../records/level.ts";
+import { entryLines } from "../records/readable.ts";
 import { splitPrefix, type Unprefixed } from "../text/prefix.ts";
+import { LIBRARY_FRAME } from "./rules.ts";
 
 /** The most characters of one line that a digest keeps. */
 export const MAX_WIDTH = 400;
+
+const STACK_LINES = 4;
 
 /** Some log stores spell a colour code out, as `^[[31m`. */
 const SPELLED_COLOUR = /\^\[\[[\d;]{0,20}[mK]/g;
@@ -20,6 +26,10 @@ export interface LogLine extends Partial<Unprefixed> {
   /** The last line that it stands for, if it stands for several. */
   readonly through?: number;
   readonly repeats?: Repeats | undefined;
+  /** The level that a logger gave it. */
+  readonly level?: Level | undefined;
+  /** Only for a JSON or logfmt line, whose `text` is made readable: the lines of the stack that it holds. */
+  readonly stack?: readonly string[] | undefined;
 }
 
 /** Lines that are shown together or not at all. Candidates are taken by falling worth until the digest is full. */
@@ -28,10 +38,13 @@ export interface Candidate {
   readonly lines: readonly LogLine[];
 }
 
-export const parseLine = (line: number, raw: string): LogLine => ({
-  line,
-  ...splitPrefix(raw.replace(SPELLED_COLOUR, "")),
-});
+export function parseLine(line: number, raw: string): LogLine {
+  const parts = splitPrefix(raw.replace(SPELLED_COLOUR, ""));
+  const entry = entryOf(parts);
+  if (!entry?.fields) return { line, ...parts, level: entry?.level };
+  const [text, ...stack] = entryLines(entry);
+  return { line, ...parts, text, stack, level: entry.level };
+}
 
 /** A message without its paths, names, quotes and numbers. */
 export const templateOf = (text: string): string =>
@@ -55,4 +68,13 @@ export function clipLine(text: string, focus = 0, width = MAX_WIDTH): string {
   const opening = `${cut(text, 0, head)}…`;
   if (start > text.length - width + head) return opening + cut(text, head + 1 - width);
   return opening + cut(text, start, start + width - head - edge - 2) + ending;
+}
+
+/** Of the stack in a JSON line: its message, and its innermost frames outside the libraries. */
+export function stackToShow(stack: readonly string[]): string[] {
+  const own = stack.filter((line) => !LIBRARY_FRAME.test(line) && !/^[\s^~]*$/.test(line));
+  const kept = own[0]?.includes("Traceback")
+    ? [own[0], ...own.slice(1).slice(1 - STACK_LINES)]
+    : own.slice(0, STACK_LINES);
+  return kept.map((line) => clipLine(line, 0, MAX_WIDTH / 2));
 }

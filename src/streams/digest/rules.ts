@@ -5,7 +5,8 @@
 /** `exit` only says that a step failed, `totals` counts failures, and `step` names what starts to run. */
 export type Role = "exit" | "totals" | "error" | "detail" | "step" | "warning";
 
-const anyOf = (flags: string, ...parts: RegExp[]): RegExp => new RegExp(parts.map((it) => it.source).join("|"), flags);
+export const anyOf = (flags: string, ...parts: RegExp[]): RegExp =>
+  new RegExp(parts.map((it) => it.source).join("|"), flags);
 /** Whole words that are not part of a path, a flag, an identifier or a call. */
 const words = (pattern: RegExp): RegExp =>
   new RegExp(`(?<![\\w/\\\\$@-]|(?<!\\.)\\.)(?:${pattern.source})(?![\\w/\\\\(=-]|\\.\\w)`);

@@ -1,5 +1,5 @@
 import { MAX_BLOCK_LENGTH } from "./blocks.ts";
-import { AFTER_ZERO, LINE_START, NEXT, SYMBOLS } from "./stems.ts";
+import { AFTER_ZERO, FIRST_STEM, FIVE, LINE_START, NEXT, SYMBOLS } from "./stems.ts";
 
 const NEWLINE = 0x0a;
 const ZERO = 0x30;
@@ -22,6 +22,7 @@ const symbols = SYMBOLS;
 export function scan(block: string, onHit: OnHit): number {
   const length = bytes.write(block, "utf16le") >> 1;
   const afterZero = AFTER_ZERO | 0;
+  const firstStem = FIRST_STEM | 0;
   let state = LINE_START | 0;
   let index = 0;
   for (let at = 0, start = 0, shape = 0, kind = 0; at < length; at++) {
@@ -29,9 +30,10 @@ export function scan(block: string, onHit: OnHit): number {
     state = next[state + (symbols[unit] as number)] as number;
     if ((unit - ZERO) >>> 0 > 9) shape = Math.imul(shape ^ unit, PRIME);
     if (state >= afterZero) {
-      if (state === afterZero) shape = ~shape;
+      // A lone zero and a numeric level are digits that matter.
+      if (state < firstStem) shape = state === afterZero ? ~shape : shape ^ unit;
       // The lowest bit says that there was a stem.
-      const seen = state === afterZero ? kind & 1 : 1;
+      const seen = state >= firstStem || (state > afterZero && unit >= FIVE) ? 1 : kind & 1;
       kind = (Math.imul(kind ^ state ^ (unit << 16) ^ (units[at + 1] === COLON ? 2 : 0), PRIME) << 1) | seen;
     }
     if (unit !== NEWLINE) continue;

@@ -10,6 +10,19 @@ export class Tail {
     if (this.#blocks.length > 2 + minLength / BLOCK_LENGTH) this.#blocks.shift();
   }
 
+  /** The last `count` lines, as far as they are kept. */
+  last(count: number): LogLine[] {
+    return this.#blocks
+      .flatMap(({ text, firstLine }) =>
+        text
+          .split("\n")
+          .slice(0, -1)
+          .map((raw, at) => ({ raw, line: firstLine + at })),
+      )
+      .slice(-count)
+      .map(({ raw, line }) => parseLine(line, raw));
+  }
+
   /** The last `count` wanted lines that are not blank, and the blank ones among them. Equal neighbours become one. */
   newestFirst(count: number, isWanted: (line: number) => boolean): LogLine[] {
     const found: LogLine[] = [];

@@ -1,3 +1,4 @@
+import { isAtLeast, type Level } from "../records/level.ts";
 import { parseLine } from "./log-line.ts";
 import { NOTHING_WRONG, PASSED_TEST, QUOTED, type Role, RULES, TEST_NAME, WARNING } from "./rules.ts";
 import { holdsStem } from "./stems.ts";
@@ -16,8 +17,7 @@ export interface Judgement {
 /** An exit line may quote a whole command, so only a label this near its start makes it a warning. */
 const LABEL_LENGTH = 60;
 
-/** Takes one cleaned line, without its prefix. */
-export function judge(line: string): Judgement | undefined {
+function judgeWords(line: string): Judgement | undefined {
   if (!holdsStem(line) || PASSED_TEST.test(line) || QUOTED.test(line)) return undefined;
   const text = line.replace(NOTHING_WRONG, (phrase) => " ".repeat(phrase.length));
   const warning = text.search(WARNING);
@@ -32,8 +32,21 @@ export function judge(line: string): Judgement | undefined {
   return undefined;
 }
 
+/** Takes one cleaned line, without its prefix. A logger's level outweighs the words. */
+export function judge(line: string, level?: Level): Judgement | undefined {
+  if (isAtLeast(level, "error"))
+    return { role: "error", severity: level === "fatal" ? 1 : 0.8, trouble: true, index: 0 };
+  const words = judgeWords(line);
+  if (level && words?.trouble) return { ...words, role: "detail", severity: 0.25, trouble: false };
+  return words;
+}
+
 /** Whether one cleaned line reports an error or a failure. A passing test, "0 errors" and a warning do not. */
-export const isTrouble = (line: string): boolean => holdsStem(line) && !!judge(parseLine(0, line).text)?.trouble;
+export function isTrouble(line: string): boolean {
+  if (!holdsStem(line)) return false;
+  const { text, level } = parseLine(0, line);
+  return judge(text, level)?.trouble === true;
+}
 
 /** A line of a digest, as data. */
 export interface DigestLine extends Pick<Judgement, "severity" | "trouble"> {
@@ -44,8 +57,8 @@ export interface DigestLine extends Pick<Judgement, "severity" | "trouble"> {
   readonly count: number;
 }
 
-export function digestLine(number: number, text: string, count = 1): DigestLine {
-  const { severity = 0, trouble = false } = judge(parseLine(0, text).text) ?? {};
+export function digestLine(number: number, text: string, count = 1, level?: Level): DigestLine {
+  const { severity = 0, trouble = false } = judge(parseLine(0, text).text, level) ?? {};
   return { number, text, count, severity, trouble };
 }
 

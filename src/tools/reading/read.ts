@@ -1,4 +1,6 @@
 import { resultSize, type Task } from "../../engine/index.ts";
+import { foldText } from "../../streams/digest/fold.ts";
+import { errorCountWords } from "../../streams/digest/tally.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import type { LineMatcher } from "../../streams/text/line-matcher.ts";
 import { encodingWords, gapWords } from "../../wording/log.ts";
@@ -23,6 +25,8 @@ export interface Reading {
   readonly showsEnd: boolean;
   /** It is all that a notice would show. */
   readonly isSummary?: boolean;
+  /** Noise or repeats were left out. */
+  readonly isFolded?: boolean;
 }
 
 export interface ReadHow {
@@ -60,6 +64,13 @@ export async function readUnread(
   const rest = more ? `[More remaining: ${remaining} bytes. Call again, or skip ahead with latest.]` : redrawing;
   const footer = footerOf(gapWords(page.gap), encodingWords(task.log, output), rest);
   return { output, empty, caption, footer, remaining, showsEnd: !more && !filter };
+}
+
+/** What is unread after a wait, without its noise and repeats. */
+export async function readFolded(context: ToolContext, task: Task, how: ReadHow): Promise<Reading> {
+  const reading = await readUnread(context, task, false, how);
+  const output = foldText(reading.output, true);
+  return { ...reading, output, isFolded: output !== reading.output };
 }
 
 export async function readFromLine(task: Task, wanted: number, filter: LineMatcher | undefined): Promise<Reading> {
@@ -100,8 +111,9 @@ export async function readLast(
 }
 
 export async function readDigest(task: Task): Promise<Reading> {
-  const { text: output } = await task.output.digest();
-  const footer = footerOf(gapWords(await task.log.gapAt(0)), encodingWords(task.log, output));
+  const { text: output, errors } = await task.output.digest();
+  const count = errorCountWords(errors);
+  const footer = footerOf(count && `[${count}]`, gapWords(await task.log.gapAt(0)), encodingWords(task.log, output));
   return { output, empty: "(no output)", footer, showsEnd: true, isSummary: true };
 }
 
@@ -113,10 +125,12 @@ export async function readSummary({ engine }: ToolContext, task: Task): Promise<
   const size = resultSize(engine.settings);
   const news = task.facts.hasEnded ? (await engine.notices.endOf(task)).news : undefined;
   const output =
-    news?.output ?? (await task.output.tail({ maxLines: size.noticeLines, maxBytes: size.noticeBytes })).text;
+    news?.output ?? (await task.output.foldedTail({ maxLines: size.noticeLines, maxBytes: size.noticeBytes })).text;
   const unread = remaining + next.offset + next.skip - cursor.offset - cursor.skip;
   const caption = news?.form === "digest" ? "A digest:" : "Last lines:";
+  const count = errorCountWords(news?.errors);
   const footer = footerOf(
+    count && `[${count}]`,
     encodingWords(task.log, output),
     `[${unread} bytes are unread. Call again without wait for them, or with filter or tail.]`,
   );
