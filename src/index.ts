@@ -177,8 +177,9 @@ export default function backgroundBash(pi: ExtensionAPI): void {
       else if (source !== "extension") loaded.onMessageDuringRun(streamingBehavior === "steer");
     }),
   );
-  pi.on("before_agent_start", async () => {
+  pi.on("before_agent_start", async (event) => {
     warnOfConflicts();
+    if (started) await (await load()).mentionStack(event);
     return started && (await load()).delivery.onBeforeAgentStart();
   });
   pi.on("agent_start", async () => {

@@ -3,6 +3,7 @@ import type { LogError } from "../streams/errors.ts";
 import type { Attention, AttentionEvent } from "./attention/attention.ts";
 import type { SummaryKind } from "./attention/news.ts";
 import type { Clock } from "./clock.ts";
+import type { Declaration } from "./starting/request.ts";
 import type { Store } from "./state-store.ts";
 import type { TaskFacts } from "./task/facts.ts";
 import type { TaskSettings, TaskSpec } from "./task/spec.ts";
@@ -15,6 +16,8 @@ export type Debug = (event: string, fields?: Record<string, unknown>) => void;
 export interface Host {
   /** How a command is to be run now. Rejects if it may not run. */
   plan(spec: TaskSpec): Promise<Plan>;
+  /** The stack that the project declares now, if it has one. Rejects if its file is malformed. */
+  readStack?(): Promise<Declaration | undefined>;
   /** Says why a task that was to come after `name` never ran. */
   explain(name: string, dependency: TaskFacts | undefined): string;
 }

@@ -20,10 +20,12 @@ import { timeLimitOf } from "./policies/deadline.ts";
 import type { Dependency } from "./probes/dependencies.ts";
 import { Reads } from "./reading/reads.ts";
 import { type SendRequest, type Sent, send } from "./send.ts";
+import { Stacks } from "./stack/stacks.ts";
 import { checkNameIsFree, checkRoom, checkSpec, placeChange } from "./starting/admission.ts";
 import { Calls, type Promoter } from "./starting/calls.ts";
 import { type ForegroundOptions, type ForegroundRun, followForeground } from "./starting/foreground.ts";
 import { dropPlan, launch, launchAfter, type Starting } from "./starting/launch.ts";
+import { type StartRequest, specFrom } from "./starting/request.ts";
 import { type Restart, type RestartOptions, restart } from "./starting/restart.ts";
 import { Store } from "./state-store.ts";
 import {
@@ -105,6 +107,7 @@ export class Engine implements SessionContext {
   readonly reads = new Reads(this);
   readonly wait = new Waits(this);
   readonly others = new OtherSessions(this);
+  readonly stacks: Stacks = new Stacks(this);
   readonly notices = new Notices(this);
   readonly #events = new Subject<EngineEvent>();
   readonly #folder: LogFolder;
@@ -265,6 +268,10 @@ export class Engine implements SessionContext {
     return resolve(base, this.platform.nativePath(given).replace(/^~(?=$|[/\\])/, homedir));
   }
 
+  specOf(request: StartRequest, base = this.project): TaskSpec {
+    return specFrom(request, request.cwd ? this.folderAt(request.cwd, base) : base);
+  }
+
   /** Resolves once every start that is under way has been listed, or has failed. */
   async startsSettled(): Promise<void> {
     await Promise.allSettled(this.#launches.keys());
@@ -336,6 +343,7 @@ export class Engine implements SessionContext {
     list?: (task: Task) => void,
   ): Starting {
     const task = new Task(newLog.id, spec, newLog.log, this.clock);
+    task.dependencies = after;
     const attempt = async (): Promise<void> => {
       // Planned now even if it must wait, since planning needs a context of Pi's that `/reload` would end.
       const plan = await planner();

@@ -1,6 +1,11 @@
-import type { ExtensionAPI, ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
+import type {
+  BeforeAgentStartEvent,
+  ExtensionAPI,
+  ExtensionContext,
+  SessionShutdownEvent,
+} from "@earendil-works/pi-coding-agent";
 import { concatMap, first, type Observable, Subject, Subscription, tap } from "rxjs";
-import { Engine, type Plan, type Providers, type TaskSpec } from "../engine/index.ts";
+import { Engine, type Plan, type Providers, type Task, type TaskSpec } from "../engine/index.ts";
 import { stateRoot } from "../engine/store/folders.ts";
 import { guarded } from "../streams/guarded.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
@@ -11,9 +16,10 @@ import { Delivery } from "../tools/notices/delivery.ts";
 import { Shell } from "../tools/starting/shell.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import type { UiContext } from "../ui/parts/view.ts";
-import { askToKeep } from "../ui/session-switch.ts";
+import { askToKeep, stoppedTeller } from "../ui/session-switch.ts";
 import { showOwnEnds } from "../ui/status/own-ends.ts";
 import { showStatus } from "../ui/status/status.ts";
+import { STACK_GUIDELINE } from "../wording/services.ts";
 import { dependencyWords } from "../wording/start.ts";
 import { label } from "../wording/task.ts";
 import { announcements, currentAnnouncements } from "./announcements.ts";
@@ -21,6 +27,7 @@ import type { Delegates } from "./compat/delegates.ts";
 import { debug, logError } from "./debug.ts";
 import { handovers, type LiveSession, liveSessions } from "./live-sessions.ts";
 import type { Settings } from "./settings.ts";
+import { StackFiles } from "./stack-files.ts";
 
 export interface RuntimeOptions {
   readonly pi: ExtensionAPI;
@@ -60,8 +67,10 @@ export class Runtime {
   readonly delivery: Delivery;
   readonly #options: RuntimeOptions;
   readonly #session: LiveSession;
+  readonly #stackFiles: StackFiles;
   readonly #isNew: boolean;
   readonly #isHeadless: boolean;
+  readonly #tellWhatStopped: (closed: readonly Task[]) => void;
   readonly #messages = new Subject<void>();
   readonly #unloading = new Subject<void>();
   readonly #subscriptions = new Subscription();
@@ -73,12 +82,14 @@ export class Runtime {
     const id = ctx.sessionManager.getSessionId();
     this.#options = options;
     this.#isHeadless = isHeadless(ctx);
+    this.#tellWhatStopped = stoppedTeller(ctx);
     const shell = new Shell(pi, providers, delegates);
     const plan = async (spec: TaskSpec): Promise<Plan> => {
       checkOwnsBash();
       return shell.plan(spec, ctx);
     };
-    const host = { plan, explain: dependencyWords };
+    this.#stackFiles = new StackFiles(pi, ctx);
+    const host = { plan, explain: dependencyWords, readStack: () => this.#stackFiles.read() };
     this.#isNew = !liveSessions.has(id);
     this.#session = liveSessions.get(id) ?? openSession(id, ctx.cwd, settings, host);
     liveSessions.set(id, this.#session);
@@ -112,6 +123,7 @@ export class Runtime {
     return {
       engine: this.engine,
       shortcut: this.#options.settings.shortcut,
+      stackFiles: this.#stackFiles,
       closing: this.#unloading.asObservable(),
     };
   }
@@ -137,6 +149,13 @@ export class Runtime {
     const emitted = this.#session.announcements.pipe(tap((data) => this.#options.pi.events.emit("bg:task", data)));
     this.#announcing ??= guarded(emitted, "bg:task", logError);
     this.delivery.onReady();
+  }
+
+  async mentionStack({ systemPromptOptions }: BeforeAgentStartEvent): Promise<void> {
+    if (!this.#options.pi.getActiveTools().includes("bash_tasks")) return;
+    // One that cannot be read is the person's to mend, and `/bg up` tells them.
+    const stack = await this.engine.stacks.declared().catch(() => undefined);
+    if (stack?.entries.length) systemPromptOptions.promptGuidelines.push(STACK_GUIDELINE);
   }
 
   /** The person has sent a message during a run. */
@@ -168,6 +187,7 @@ export class Runtime {
         if (task.facts.isAlive) this.#options.warn(`Could not stop ${label(task)}, which may still run: ${command}`);
         else if (this.#isHeadless) this.#options.warn(`Stopped ${label(task)} at exit: ${command}`);
       }
+      if (reason === "quit") this.#tellWhatStopped(closed);
     }
     this.#announcing?.unsubscribe();
   }

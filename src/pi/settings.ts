@@ -1,5 +1,7 @@
 import { type Static, Type } from "typebox";
 import { Value } from "typebox/value";
+import { messageOf } from "../streams/errors.ts";
+import { isObject, requestsIn, StackSetting } from "./stack-setting.ts";
 
 /** Node's timers go no further. */
 const MAX_SECONDS = 2_147_483;
@@ -40,6 +42,7 @@ export const SettingsSchema = Type.Object({
     default: true,
     description: 'Whether the model may type into tasks and restart them. "ask" has you confirm each time.',
   }),
+  stack: StackSetting,
 });
 export type Settings = Static<typeof SettingsSchema>;
 type Key = keyof Settings;
@@ -97,14 +100,20 @@ export function readSettings(piSettings: object, env: NodeJS.ProcessEnv): { sett
   const { backgroundBash: given = {}, ...others } = piSettings as { backgroundBash?: unknown };
   const misspelt = Object.keys(others).find((key) => resembles(key, "backgroundBash"));
   if (misspelt) warnings.push(`The setting ${misspelt} is ignored: it is spelt backgroundBash.`);
-  const isObject = typeof given === "object" && given !== null && !Array.isArray(given);
-  if (!isObject) warnings.push("The setting backgroundBash must be an object. The defaults apply.");
+  if (!isObject(given)) warnings.push("The setting backgroundBash must be an object. The defaults apply.");
 
-  for (const [name, value] of Object.entries(isObject ? given : {})) {
+  for (const [name, value] of Object.entries(isObject(given) ? given : {})) {
     const key = KEYS.find((known) => resembles(known, name));
     if (key !== name) {
       const hint = key ? `it is spelt ${key}` : `the settings are ${KEYS.join(", ")}`;
       warnings.push(`backgroundBash.${JSON.stringify(name).slice(1, -1)} is ignored: ${hint}.`);
+    } else if (key === "stack") {
+      // It is read afresh at each use. This is only an early warning.
+      try {
+        requestsIn(value);
+      } catch (error) {
+        warnings.push(`backgroundBash.stack is invalid. ${messageOf(error)}`);
+      }
     } else if (!accept(key, normalised(value))) {
       const [got, fallback] = [value, settings[key]].map((shown) => JSON.stringify(shown).slice(0, 60));
       const instead = key === "allowInput" ? "" : ` The default, ${fallback}, applies.`;

@@ -1,13 +1,13 @@
 import type { Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { argumentsOf, serviceLines } from "../wording/services.ts";
 import { listedShapeOf } from "../wording/shape.ts";
 import { taskLine } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
 import { type ToolCall, type ToolContext, waitMs } from "./calls/call.ts";
-import { newestRound, type Result, reply } from "./calls/reply.ts";
+import { footerOf, newestRound, type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { awaitAnyJob } from "./reading/any-job.ts";
+import { startable } from "./starting/startable.ts";
 
 const POOL_LINES = 50;
 const FINISHED_LINES = 5;
@@ -45,18 +45,14 @@ export async function bashTasks(
   const waited = ms > 0 ? [await awaitAnyJob(context, call, ms), ""] : [];
   const looks = engine.tasks.all.filter(({ facts }) => facts.isAlive).map((task) => engine.inspect(task));
   const [{ tasks: pool, problems }] = await Promise.all([engine.others.here(), ...looks]);
-  const { stopped } = await engine.others.services(pool).catch((error) => {
-    engine.logError("services", error);
-    return { stopped: [] };
-  });
+  const { lines: offers, ...toStart } = await startable(engine, pool);
   const tasks = engine.tasks.all;
   const lines = [
     ...waited,
     ...taskLines(context),
-    ...(pool.length > 0 ? ["", "Other sessions' detached tasks (bash_watch adopts one):"] : []),
+    ...(pool.length > 0 ? ["", "Other sessions' detached tasks:"] : []),
     ...pool.slice(0, POOL_LINES).map(({ facts }) => taskLine(facts)),
     ...(pool.length > POOL_LINES ? [`+${pool.length - POOL_LINES} more`] : []),
-    ...serviceLines(stopped, engine.project),
     ...problems.slice(0, POOL_LINES).map((problem) => `Skipped: ${oneLine(problem, 500)}`),
   ];
   const data = {
@@ -65,7 +61,11 @@ export async function bashTasks(
       round: newestRound(engine, task),
     })),
     pool: pool.map(({ facts }) => listedShapeOf(facts)),
-    services: stopped.map((service) => ({ ...argumentsOf(service, engine.project), location: service.location })),
+    ...toStart,
   };
-  return reply({ headline: lines.join("\n"), data });
+  return reply({
+    headline: lines.join("\n"),
+    footer: footerOf(pool.length > 0 && "bash_watch adopts one.", ...offers),
+    data,
+  });
 }

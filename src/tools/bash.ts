@@ -1,27 +1,19 @@
-import { becomesReady, type TaskSpec } from "../engine/index.ts";
+import { becomesReady } from "../engine/index.ts";
 import { type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
 import { type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { runForeground } from "./foreground/foreground.ts";
 import { reportStart } from "./starting/start-report.ts";
 
-function specOf({ engine }: ToolContext, args: Arguments<"bash">, base: string): TaskSpec {
-  const { command, waitFor, waitForRegex, ready, watcher, stdin, detach, after } = args;
-  const server = args.server || (ready ? true : undefined);
-  const asked = { command, waitFor, waitForRegex, ready, watcher, stdin, detach, server };
-  const cwd = args.cwd ? engine.folderAt(args.cwd, base) : base;
-  return { ...asked, cwd, name: args.name?.trim() || undefined, timeout: args.timeout || undefined, after };
-}
-
 export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Result> {
-  const spec = specOf(context, args, call.ctx.cwd);
+  const spec = await context.engine.stacks.completed(context.engine.specOf(args, call.ctx.cwd));
   context.engine.check(spec);
   const after = (spec.after ?? []).map((name) => ({
     name,
     task: call.startedEarlier(name) ?? Promise.resolve(taskOf(context, name)),
   }));
   const returnsAtOnce = Boolean(args.background) && (after.length > 0 || !becomesReady(spec));
-  const isCommand = !returnsAtOnce && !(spec.server || spec.watcher || spec.stdin || spec.detach);
+  const isCommand = !returnsAtOnce && !(spec.server || spec.watcher || spec.stdin || spec.detach || spec.service);
   if (isCommand) return runForeground(context, call, spec, after);
   const { task, launched } = context.engine.start(spec, { after });
   call.claim(task);

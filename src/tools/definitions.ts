@@ -31,6 +31,7 @@ const taskShape = {
   ),
 };
 const listedTask = Type.Object({ ...taskShape, command: Type.String() });
+const startable = Type.Object({ name: Type.String(), command: Type.String() });
 const taskWithOutput = Type.Object({ ...taskShape, output: Type.String(), remaining_bytes: number() });
 
 export const TOOLS = {
@@ -106,9 +107,8 @@ export const TOOLS = {
     outputSchema: Type.Object({
       tasks: Type.Array(listedTask),
       pool: Type.Array(listedTask),
-      services: Type.Array(Type.Object({ name: Type.String(), command: Type.String() }), {
-        description: "Remembered, as arguments of bash",
-      }),
+      services: Type.Array(startable, { description: "Remembered, as arguments of bash" }),
+      stack: Type.Optional(Type.Array(startable, { description: "What of the project's stack is yet to start" })),
     }),
     annotations: { readOnlyHint: true },
   },

@@ -10,6 +10,7 @@ import { ListView } from "./list/list-view.ts";
 import { LogView } from "./log/log-view.ts";
 import { fit } from "./parts/fit.ts";
 import { killForUser, nextTask, ownTask, restartForUser } from "./parts/listing.ts";
+import { markSeen } from "./parts/task-rows.ts";
 import type { UiContext, View, ViewHost } from "./parts/view.ts";
 
 /** Where `/bg` opens. */
@@ -124,6 +125,7 @@ class Panel implements Component, Focusable {
       },
     });
     this.#hideLog();
+    items.forEach(markSeen);
     this.#log = view;
     this.#reportWheel("h");
     this.#host.redraw();

@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type Engine, isKeepable } from "../engine/index.ts";
+import { type Engine, isKeepable, type Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { label, plural } from "../wording/task.ts";
 
@@ -23,4 +23,17 @@ export async function askToKeep(
   const answer = await ui.select(lines.filter(Boolean).join("\n"), Object.values(ANSWERS));
   if (answer === undefined) return "cancel";
   return answer === ANSWERS.keep ? "keep" : "stop";
+}
+
+/** Gives a function that says what a quit has stopped. The context may be stale by then, and the terminal UI is gone. */
+export function stoppedTeller({ mode, ui }: ExtensionContext): (closed: readonly Task[]) => void {
+  return (closed) => {
+    const stopped = closed.filter(({ facts }) => !facts.isAlive);
+    if (stopped.length === 0) return;
+    const named = stopped.slice(0, MOST_SHOWN).map((task) => `${label(task)}: ${oneLine(task.spec.command, 50)}`);
+    const more = stopped.length > named.length ? [`+${stopped.length - named.length} more`] : [];
+    const text = [`Stopped ${plural(stopped.length, "background task")}:`, ...named, ...more].join("\n  ");
+    if (mode === "tui") console.log(text);
+    else if (mode === "rpc") ui.notify(text, "info");
+  };
 }

@@ -106,10 +106,15 @@ export function restartedTask(old: Task, restart: Restart): Task {
 const IDS_IN_ERROR = 30;
 
 /** For an id that names none of `tasks`. */
-export function unknownTaskError(id: string, tasks: readonly Labelled[]): Error {
+export function unknownTaskWords(id: string, tasks: readonly Labelled[]): string {
   const known = tasks.slice(-IDS_IN_ERROR).map(({ id, name }) => label({ id, name }));
   const older = tasks.length > known.length ? ", and older ones" : "";
   const choices = known.length > 0 ? `Known tasks: ${known.join(", ")}${older}.` : "There are no background tasks.";
+  return `Unknown task id "${oneLine(id, 80)}". ${choices}`;
+}
+
+/** The same, with advice for the model. */
+export function unknownTaskError(id: string, tasks: readonly Labelled[]): Error {
   const forFile = /[/\\]|\.(log|txt|out)$/.test(id) ? ` ${FOLLOW_A_FILE}` : "";
-  return new Error(`Unknown task id "${oneLine(id, 80)}". ${choices}${forFile}`);
+  return new Error(unknownTaskWords(id, tasks) + forFile);
 }

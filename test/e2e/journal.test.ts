@@ -116,12 +116,10 @@ test("bash_tasks lists the newest service of each name, for its folder only, and
   expect((await elsewhere.call("bash_tasks")).data.services).toEqual([]);
 
   const folder = join(home.state, "pi-bg/_services");
-  const path = join(folder, readdirSync(folder)[0]);
-  const aged = readFileSync(path, "utf8")
-    .trim()
-    .split("\n")
-    .map((line, index) => JSON.stringify({ ...JSON.parse(line), at: Date.now() - (31 - 2 * index) * 86_400_000 }));
-  writeFileSync(path, aged.join("\n"));
+  for (const path of readdirSync(folder).map((name) => join(folder, name))) {
+    const memory = JSON.parse(readFileSync(path, "utf8"));
+    writeFileSync(path, JSON.stringify({ ...memory, at: Date.now() - (memory.name === "DB" ? 31 : 29) * 86_400_000 }));
+  }
   expect((await next.call("bash_tasks")).data.services).toEqual([services[1]]);
 });
 

@@ -113,7 +113,7 @@ test("subcommands complete, run, pick and explain themselves", async () => {
   pi.submit("/bg kill bg-1 FOO");
   await pi.see('Unknown signal "FOO". Use TERM, INT, KILL.');
   pi.press("/bg ki");
-  await pi.see("Stop a task");
+  await pi.see("Stop tasks");
   pi.press(KEYS.tab);
   await pi.see("/bg kill\n");
   pi.press(" b");
@@ -213,7 +213,7 @@ test("run takes flags, and restart, kill all, clear and help do as they say", as
     ["run --detach --name db sleep 300", "Started bg-2 (db): sleep 300"],
     ["restart my repl", "Restarted bg-1 as bg-3 (my repl)."],
     ["clear", "Cleared 1 finished task."],
-    ["help", /\/bg restart \[task\].*--detach/s],
+    ["help", /\/bg restart \[task…\|all\].*--detach/s],
     ["kill all", /bg-2 \(db\) stopped.*\n.*bg-3 \(my repl\) stopped/],
     ["list", /0 running · 2 finished\n.*bg-3.*\n.*bg-2 .*detached.*\n─/],
   ];
@@ -234,7 +234,7 @@ test("a task that is named like a newer verb is still reached by its name", asyn
     return pi.notifications().findLast((text) => !/^bg-6 .*killed by user.*: sleep 300$/.test(text));
   };
   for (const name of names) expect(await answer(name)).toContain(`(${name}): running`);
-  expect(await answer("--help")).toContain("/bg kill [task|all]");
+  expect(await answer("--help")).toContain("/bg kill [task…|all]");
   expect(await answer("restart restart")).toMatch(/^Restarted bg-\d as bg-6 \(restart\)/);
   expect(await answer("kill all")).toMatch(/^bg-\d \(all\) stopped.*--all stops every task\.$/);
   expect((await answer("kill --all")).match(/stopped after/g)).toHaveLength(4);

@@ -67,7 +67,7 @@ test("/bg up asks, and starts the remembered services in order; with a name, onl
   pi.submit("/bg up api");
   await pi.see("Start 2 services?");
   pi.press(KEYS.enter);
-  await pi.see("Started bg-2 (api), to run after bg-1 (db)");
+  await pi.see("Started bg-2 (api), to run after db");
   expect(existsSync(order)).toBe(false);
   pi.open("disk");
   await until(() => existsSync(order) && readFileSync(order, "utf8") === "db\napi\n", "db, and then api");

@@ -5,8 +5,10 @@ import * as fc from "fast-check";
 import { asyncScheduler } from "rxjs";
 import { expect, test } from "vitest";
 import { Engine } from "../../src/engine/index.ts";
+import { inStartOrder } from "../../src/engine/stack/order.ts";
 import { entriesIn } from "../../src/engine/store/journal/format.ts";
-import { inStartOrder, readServices, rememberService } from "../../src/engine/store/journal/services.ts";
+import { readServices, remember } from "../../src/engine/store/journal/services.ts";
+import { claimPort } from "../../src/engine/store/ports.ts";
 import { sweep } from "../../src/engine/store/sweep.ts";
 import { currentPlatform } from "../../src/process/platform/index.ts";
 import { stateWords } from "../../src/wording/task.ts";
@@ -14,6 +16,7 @@ import { PROJECT } from "../support/home.ts";
 import { useFolder } from "../support/streams.ts";
 
 const FIXTURE = join(PROJECT, "test/fixtures/records/journal-1/pi-bg");
+const STACK_FIXTURE = join(PROJECT, "test/fixtures/records/stack-1/pi-bg");
 const JOURNAL = readFileSync(join(FIXTURE, "fixture/journal.jsonl"));
 const DAY_MS = 86_400_000;
 const fail = (_where, error) => expect.fail(error.message);
@@ -70,13 +73,33 @@ test("a folder remembers its newest 100 names", async () => {
   const root = useFolder();
   const start = entriesIn(JOURNAL).find((entry) => entry.spec?.name === "db");
   for (let number = 1; number <= 102; number++)
-    rememberService(root, { ...start, spec: { ...start.spec, name: `s${number}` } });
+    remember(root, "/project", { at: start.at + number, name: `s${number}`, spec: start.spec });
   const names = (await readServices(root, "/project", start.at)).map(({ name }) => name);
   expect([names.length, names[0], names.at(-1)]).toEqual([100, "s3", "s102"]);
+  expect(readdirSync(join(root, "_services"))).toHaveLength(100);
 });
 
-test("the sweep takes journals and kill requests after 7 days, and remembered services after 30", async () => {
+test("version 2 services open over a version 1 file, of which they replace one name and forget another", async () => {
   const root = copyOfFixture();
+  cpSync(STACK_FIXTURE, root, { recursive: true });
+  expect(await readServices(root, "/project", entriesIn(JOURNAL)[0].at)).toEqual([
+    { name: "api", spec: { command: "npm run dev", cwd: "/project", name: "api", server: true, ready: "$PORT" } },
+    { name: "worker", spec: { command: "npm run work", cwd: "/project", name: "worker", service: true } },
+  ]);
+});
+
+test("a version 1 claim gives its port again, and keeps any other name off it", async () => {
+  const root = useFolder();
+  cpSync(STACK_FIXTURE, root, { recursive: true });
+  const port = Number.parseInt(readdirSync(join(root, "_ports"))[0], 10);
+  expect(await claimPort(root, "/project", "api", async () => true)).toBe(port);
+  writeFileSync(join(root, `_ports/${port}.v1`), "another owner\n");
+  await expect(claimPort(root, "/project", "api", async (free) => free === port)).rejects.toThrow("No port is free");
+});
+
+test("the sweep takes journals and kill requests after 7 days, and services and ports after 30", async () => {
+  const root = copyOfFixture();
+  cpSync(STACK_FIXTURE, root, { recursive: true });
   mkdirSync(join(root, "_kills"));
   writeFileSync(join(root, "_kills/0123456789abcdef"), "");
   async function leftAfter(days: number) {
@@ -85,12 +108,12 @@ test("the sweep takes journals and kill requests after 7 days, and remembered se
     await sweep(root, fail);
     return [
       existsSync(join(root, "fixture")),
-      ...["_kills", "_services"].map((name) => readdirSync(join(root, name)).length > 0),
+      ...["_kills", "_services", "_ports"].map((name) => readdirSync(join(root, name)).length > 0),
     ];
   }
-  expect(await leftAfter(6)).toEqual([true, true, true]);
-  expect(await leftAfter(8)).toEqual([false, false, true]);
-  expect(await leftAfter(31)).toEqual([false, false, false]);
+  expect(await leftAfter(6)).toEqual([true, true, true, true]);
+  expect(await leftAfter(8)).toEqual([false, false, true, true]);
+  expect(await leftAfter(31)).toEqual([false, false, false, false]);
 });
 
 test("each service is started once, behind those that it needs, and a cycle ends", () => {

@@ -10,5 +10,5 @@ export async function readTextFile(path: string): Promise<string | undefined> {
   if (found.size > MAX_BYTES) throw new Error(`${path} is over 1 MiB.`);
   const text = new TextDecoder().decode(await readFile(path));
   if (text.includes("\0")) throw new Error(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  return text;
+  return text.replace(/\r\n?/g, "\n");
 }

@@ -40,6 +40,7 @@ export async function restart(
     const kill = await killTask(context, old, by, signal);
     if (!kill.isGone || abort?.aborted) return { kind: "called-off", kill };
     starting = begin(plan);
+    if (old.execution) starting.task.dependencies = old.dependencies;
   } finally {
     if (!starting) dropPlan(context, plan);
   }

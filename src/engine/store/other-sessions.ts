@@ -4,13 +4,12 @@ import type { SessionContext } from "../supervision.ts";
 import { hasName } from "../task/registry.ts";
 import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
-import { readServices, type Service } from "./journal/services.ts";
 import { listPool, type Pool, taskFromPool } from "./pool.ts";
 
 /** For this long after an exit, a kill's reason may still be recorded, and outrank it. */
 const SETTLED_MS = 5000;
 
-/** What other sessions have left: their detached tasks, and the services that are remembered for this folder. */
+/** The detached tasks that other sessions have left. */
 export class OtherSessions {
   readonly #context: SessionContext;
   /** Those that are long over need no second look. */
@@ -48,13 +47,5 @@ export class OtherSessions {
     if (running.length <= 1) return running[0] ?? (mustRun || own ? undefined : named[0]);
     const ids = running.map(({ id }) => id).join(", ");
     throw new Error(`Several detached tasks are named "${oneLine(name, 80)}": ${ids}. Adopt one by its id.`);
-  }
-
-  /** The remembered services, and those of them that run neither in this session nor among `detached`. */
-  async services(detached: readonly Task[]): Promise<{ all: Service[]; stopped: Service[] }> {
-    const { root, project, clock } = this.#context;
-    const all = await readServices(root, project, clock.now());
-    const running = [...this.#context.tasks.running, ...detached.filter(({ state }) => !hasEnded(state))];
-    return { all, stopped: all.filter(({ name }) => !running.some((task) => hasName(task, name))) };
   }
 }

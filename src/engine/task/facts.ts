@@ -54,6 +54,8 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     isUnlogged: state.isUnlogged === true,
     /** Absent if it takes no input. */
     input: input && { isOpen: input.open, backlog: input.backlog, isTerminal: screen !== undefined },
+    /** The named services that it started after, directly or through jobs. */
+    needs: state.needs ?? [],
     ports: state.ports,
     /** How many lines its watches have matched. */
     matches: state.matched?.count ?? 0,

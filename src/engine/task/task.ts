@@ -23,6 +23,8 @@ export class Task {
   readonly states: Observable<TaskState>;
   /** The log's size whenever it has changed, for as long as it can. */
   readonly sizes: Observable<number>;
+  /** What it came after, also before a restart. A foreground job among them is in no list. */
+  dependencies: readonly { readonly name: string; readonly task: Promise<Task | undefined> }[] = [];
   readonly #store: Store<TaskState, TaskEvent>;
 
   constructor(id: string, spec: TaskSpec, log: TaskLog, clock: Clock) {

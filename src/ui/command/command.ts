@@ -1,20 +1,24 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { isPoolId, type KillSignal, RESERVED_NAMES, type Task } from "../../engine/index.ts";
+import { isPoolId, RESERVED_NAMES, type Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { keepingAlive } from "../../streams/time.ts";
-import { label, plural, unknownTaskError } from "../../wording/task.ts";
+import { plural, unknownTaskWords } from "../../wording/task.ts";
 import { openPanel } from "../panel.ts";
-import { killForUser, listedTask, restartForUser } from "../parts/listing.ts";
+import { currentTasks, killForUser, listedTask, ownTask, startedWords } from "../parts/listing.ts";
 import type { UiContext } from "../parts/view.ts";
 import { confirmKill, everyTask, listByDialogs, pick, tailOf, tell } from "./dialogs.ts";
-import { parseRun, splitSignal, splitTasks } from "./operands.ts";
+import { meansAll, parseRun, splitSignal, splitTasks } from "./operands.ts";
+import { restartInOrder } from "./restart.ts";
+import { down, forget, save } from "./stack.ts";
 import { up } from "./up.ts";
 import { helpText, VERBS } from "./verbs.ts";
 
 export { complete } from "./completion.ts";
 
 type Subcommand = (context: UiContext, ctx: ExtensionContext, rest: string) => Promise<void>;
+
+const NOTHING_RUNS = "Nothing is running.";
 
 const isTask =
   ({ engine }: UiContext) =>
@@ -28,7 +32,7 @@ async function find(context: UiContext, id: string): Promise<Task> {
     ? (await engine.others.pool()).tasks.find((task) => task.id === poolId)
     : await engine.others.named(id);
   const task = other ?? listedTask(engine, id) ?? engine.tasks.get(id);
-  if (!task) throw unknownTaskError(id, engine.tasks.all);
+  if (!task) throw new Error(unknownTaskWords(id, engine.tasks.forUser));
   return task;
 }
 
@@ -42,10 +46,23 @@ const findOrPick = async (
 const list: Subcommand = (context, ctx) =>
   ctx.mode === "tui" ? openPanel(context, ctx, { view: "list" }) : listByDialogs(context, ctx);
 
+/** Each once. If any is unknown, this rejects before anything is done to the others. */
+async function findAll(context: UiContext, ids: readonly string[], all: () => Task[]): Promise<Task[]> {
+  if (meansAll(ids, isTask(context))) return all();
+  const found = await Promise.all(ids.map((id) => find(context, id)));
+  return [...new Map(found.map((task) => [task.id, task])).values()];
+}
+
+/** The tasks that `rest` names, or one from a picker. `all` is those that run or have crashed. */
+async function findSeveral(context: UiContext, ctx: ExtensionContext, rest: string, title: string): Promise<Task[]> {
+  if (!rest) return [await findOrPick(context, ctx, "", title)].filter((task) => task !== undefined);
+  const tasks = await findAll(context, splitTasks(rest, isTask(context)), () => currentTasks(context.engine));
+  if (tasks.length === 0) tell(ctx, NOTHING_RUNS);
+  return tasks;
+}
+
 const log: Subcommand = async (context, ctx, rest) => {
-  const ids = rest ? splitTasks(rest, isTask(context)) : [""];
-  const found = await Promise.all(ids.map((id) => findOrPick(context, ctx, id, "Open which log?")));
-  const items = [...new Map(found.flatMap((item) => (item ? [[item.id, item]] : []))).values()];
+  const items = await findSeveral(context, ctx, rest, "Open which log?");
   if (items.length === 0) return;
   if (ctx.mode === "tui") await openPanel(context, ctx, { view: "log", items });
   else tell(ctx, (await Promise.all(items.map(tailOf))).join("\n\n"));
@@ -57,39 +74,42 @@ const attach: Subcommand = async (context, ctx, id) => {
   else if (item) tell(ctx, await tailOf(item));
 };
 
-/** Other sessions' detached tasks are left alone. */
-async function killAll(context: UiContext, signal: KillSignal | undefined): Promise<string> {
-  const alive = context.engine.tasks.forUser.filter(({ facts }) => facts.isAlive);
-  const results = await Promise.all(alive.map((task) => killForUser(context.engine, task, signal)));
-  return results.join("\n") || "Nothing is running.";
-}
-
 const kill: Subcommand = async (context, ctx, rest) => {
+  const { engine } = context;
   if (!ctx.hasUI) {
     tell(ctx, "Without a UI, /bg kills nothing.");
     return list(context, ctx, "");
   }
   if (rest) {
-    const { id, signal } = splitSignal(rest, isTask(context));
-    if (/^(--)?all$/i.test(id) && !isTask(context)(id)) return tell(ctx, await killAll(context, signal));
-    const hint = /^all$/i.test(id) ? ' That is the task named "all". /bg kill --all stops every task.' : "";
-    return tell(ctx, (await killForUser(context.engine, await find(context, id), signal)) + hint);
+    const { ids, signal } = splitSignal(rest, isTask(context));
+    // `all` leaves other sessions' detached tasks alone.
+    const tasks = await findAll(context, ids, () => engine.tasks.forUser.filter(({ facts }) => facts.isAlive));
+    const results = await Promise.all(tasks.map((task) => killForUser(engine, task, signal)));
+    const isNamedAll = /^all$/i.test(ids.join()) && isTask(context)("all");
+    const hint = isNamedAll ? ' That is the task named "all". /bg kill --all stops every task.' : "";
+    return tell(ctx, (results.join("\n") || NOTHING_RUNS) + hint);
   }
-  const alive = (await everyTask(context.engine)).filter(({ facts }) => facts.isAlive);
-  const item = await pick(ctx, "Kill which task?", alive, "Nothing is running.");
+  const alive = (await everyTask(engine)).filter(({ facts }) => facts.isAlive);
+  const item = await pick(ctx, "Kill which task?", alive, NOTHING_RUNS);
   if (item) await confirmKill(context, ctx, item);
 };
 
-const restart: Subcommand = async (context, ctx, id) => {
+const restart: Subcommand = async (context, ctx, rest) => {
   if (!ctx.hasUI) return tell(ctx, "Without a UI, /bg restarts nothing.");
-  const item = await findOrPick(context, ctx, id, "Restart which task?");
-  if (item) tell(ctx, (await restartForUser(context.engine, item)).words);
+  const items = await findSeveral(context, ctx, rest, "Restart which task?");
+  const { lines, hasFailed } = await restartInOrder(context.engine, items);
+  if (lines.length > 0) tell(ctx, lines.join("\n"), hasFailed ? "error" : "info");
 };
 
 const run: Subcommand = async (context, ctx, rest) => {
-  const { task, launched } = context.engine.start({ ...parseRun(rest), cwd: ctx.cwd }, { startedBy: "user" });
+  const { engine } = context;
+  const spec = await engine.stacks.completed(engine.specOf(parseRun(rest), ctx.cwd));
+  const after = [];
+  for (const name of spec.after ?? [])
+    after.push({ name, task: Promise.resolve(await ownTask(engine, await find(context, name))) });
+  const { task, launched } = engine.start(spec, { startedBy: "user", after });
   await launched;
-  tell(ctx, `Started ${label(task)}: ${oneLine(task.spec.command)}`);
+  tell(ctx, `${startedWords(task)}: ${oneLine(task.spec.command)}`);
 };
 
 const now: Subcommand = async ({ engine }, ctx) => {
@@ -109,10 +129,14 @@ const SUBCOMMANDS: Record<keyof typeof VERBS, Subcommand> = {
   log,
   tail: log,
   kill,
+  stop: kill,
   restart,
   attach,
   run,
   up,
+  down,
+  save,
+  forget,
   now,
   clear,
   help,

@@ -1,5 +1,5 @@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { type Engine, KILL_SIGNALS } from "../../engine/index.ts";
+import { type Engine, KILL_SIGNALS, type Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { statusWords } from "../../wording/task.ts";
 import { listedTask, tasksInOrder } from "../parts/listing.ts";
@@ -8,6 +8,11 @@ import { splitTasks } from "./operands.ts";
 import { RUN_FLAGS, VERBS } from "./verbs.ts";
 
 type Word = Omit<AutocompleteItem, "value">;
+
+const TAKES_VALUE = Object.entries(RUN_FLAGS)
+  .flatMap(([name, flag]) => ("takes" in flag ? name : []))
+  .join("|");
+const AT_FLAG = new RegExp(`^run (?:(?:${TAKES_VALUE}) \\S+ |(?!(?:${TAKES_VALUE}) )--\\S+ )*-\\S*$`, "i");
 
 /** Each value is the whole argument line, as Pi replaces all of it. */
 const after = (head: string, words: readonly Word[]): AutocompleteItem[] =>
@@ -21,35 +26,47 @@ const taskWords = (engine: Engine, tasks = tasksInOrder(engine)): Word[] =>
   });
 
 /** All that could follow the verb, or the finished words after it. */
-function candidates(engine: Engine, line: string): AutocompleteItem[] {
+async function candidates(engine: Engine, line: string): Promise<AutocompleteItem[]> {
   const [, verb = "", finished = ""] = /^(?:(\S+) (?:(.+) )?)?\S*$/.exec(line) ?? [];
   const [afterVerb, afterFinished] = [`${verb} `, finished ? `${verb} ${finished} ` : `${verb} `];
   const isTask = (id: string): boolean => listedTask(engine, id) !== undefined;
+  /** `last` may follow one task or more. */
+  function several(tasks: Task[], last: readonly Word[] = []): AutocompleteItem[] {
+    const ids = splitTasks(finished, isTask);
+    const all = { label: isTask("all") ? "--all" : "all", description: "Every running task of this session" };
+    if (ids.length === 0 || !ids.every(isTask))
+      return after(afterVerb, [...taskWords(engine, tasks), ...(tasks.length > 1 ? [all] : [])]);
+    const others = tasks.filter((task) => !ids.some((id) => listedTask(engine, id) === task));
+    return after(afterFinished, [...last, ...taskWords(engine, others)]);
+  }
   switch (verb.toLowerCase()) {
     case "run": {
-      const isAtFlag = /^run (?:--name \S+ |--(?!name )\S+ )*-\S*$/i.test(line);
-      const flags = Object.entries(RUN_FLAGS).map(([label, description]) => ({ label, description }));
-      return isAtFlag ? after(afterFinished, flags) : [];
+      if (/--after$/i.test(finished) && AT_FLAG.test(`run ${finished}`)) return after(afterFinished, taskWords(engine));
+      const flags = Object.entries(RUN_FLAGS).map(([label, { help }]) => ({ label, description: help }));
+      return AT_FLAG.test(line) ? after(afterFinished, flags) : [];
     }
-    case "kill": {
-      if (isTask(finished) || finished === "all")
-        return after(
-          afterFinished,
-          KILL_SIGNALS.map((label) => ({ label })),
-        );
+    case "kill":
+    case "stop": {
+      const signals = KILL_SIGNALS.map((label) => ({ label }));
+      if (finished === "all") return after(afterFinished, signals);
       const alive = tasksInOrder(engine).filter(({ facts }) => facts.isAlive);
-      const all = { label: isTask("all") ? "--all" : "all", description: "Every task of this session" };
-      return after(afterVerb, [...taskWords(engine, alive), ...(alive.length > 1 ? [all] : [])]);
+      return several(alive, signals);
     }
     case "log":
-    case "tail": {
-      const ids = splitTasks(finished, isTask);
-      if (!ids.every(isTask)) return after(afterVerb, taskWords(engine));
-      const others = tasksInOrder(engine).filter((task) => !ids.some((id) => listedTask(engine, id) === task));
-      return after(afterFinished, taskWords(engine, others));
+    case "tail":
+    case "restart":
+      return several(tasksInOrder(engine));
+    case "up":
+    case "forget": {
+      const stack = verb.toLowerCase() === "up" ? await engine.stacks.declared().catch(() => undefined) : undefined;
+      const services = stack?.entries ?? (await engine.stacks.remembered().catch(() => []));
+      const words = services.map(({ name, spec }) => ({ label: name, description: oneLine(spec.command, 60) }));
+      return after(
+        afterFinished,
+        words.filter(({ label }) => !finished.split(" ").includes(label)),
+      );
     }
     case "attach":
-    case "restart":
       return after(afterVerb, taskWords(engine));
     default: {
       const verbs = Object.entries(VERBS).map(([label, [, description]]) => ({ label, description }));
@@ -62,10 +79,14 @@ function candidates(engine: Engine, line: string): AutocompleteItem[] {
 }
 
 /** Verbs, flags, ids, names and signals. */
-export function complete({ engine }: UiContext, prefix: string): AutocompleteItem[] | null {
+export async function complete({ engine }: UiContext, prefix: string): Promise<AutocompleteItem[] | null> {
   const line = prefix.replace(/ +/g, " ");
-  const offered = candidates(engine, line).filter(({ value }) => value.toLowerCase().startsWith(line.toLowerCase()));
+  const offered = (await candidates(engine, line)).filter(({ value }) =>
+    value.toLowerCase().startsWith(line.toLowerCase()),
+  );
   // What is typed is complete. If it were still offered, Enter would accept the offer and not run the command.
-  const isComplete = offered.some(({ value }) => value.length === line.length) || /^(log|tail) .+ $/i.test(line);
+  const isComplete =
+    offered.some(({ value }) => value.length === line.length) ||
+    /^((log|tail|restart|forget) .+|up( .+)?) $/i.test(line);
   return offered.length > 0 && !isComplete ? offered : null;
 }

@@ -4,7 +4,7 @@ import { oneLine, stripControls } from "../../streams/text/clean.ts";
 import { taskLine } from "../../wording/task.ts";
 import { linesBefore } from "../log/lines.ts";
 import { sourceOf } from "../log/source.ts";
-import { killForUser, killQuestion, tasksInOrder } from "../parts/listing.ts";
+import { killForUser, killQuestion, rowsInOrder } from "../parts/listing.ts";
 import { rowWords, titleOf } from "../parts/look.ts";
 import type { UiContext } from "../parts/view.ts";
 
@@ -24,7 +24,7 @@ export function tell(
 
 export const everyTask = async (engine: Engine): Promise<Task[]> => {
   const pool = await engine.others.pool();
-  return [...tasksInOrder(engine), ...pool.tasks];
+  return [...rowsInOrder(engine).flatMap(({ task, earlier }) => [task, ...earlier]), ...pool.tasks];
 };
 
 export async function pick(

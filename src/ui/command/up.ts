@@ -1,77 +1,122 @@
-// `/bg up`: starts the services that are remembered for this folder.
+// `/bg up`: starts this folder's stack or, if it has none, its remembered services.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type Engine, inStartOrder, type Service, serviceNamed, type Task } from "../../engine/index.ts";
+import { type Engine, inStartOrder, requestFor, type Service, serviceNamed, type Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { oneLine } from "../../streams/text/clean.ts";
-import { argumentsOf, ranOn } from "../../wording/services.ts";
-import { label, plural } from "../../wording/task.ts";
+import { ranOn } from "../../wording/services.ts";
+import { plural } from "../../wording/task.ts";
+import { ownTask, startedWords } from "../parts/listing.ts";
 import type { UiContext } from "../parts/view.ts";
+import { askWhich } from "./checklist.ts";
 import { tell } from "./dialogs.ts";
-import { splitTasks } from "./operands.ts";
+import { isUnderOtherPi, noStackWords, servicesNamed } from "./stack.ts";
 
-const NONE = "No services are remembered for this folder. One that has a name is, for 30 days.";
+/** A Procfile's lines all have the same options, which are said once. */
+const isLikeProcfileLine = ({ spec }: Service): boolean =>
+  Boolean(spec.service && spec.ownPort && spec.envFile === ".env");
 
-function lineOf(service: Service, project: string): string {
-  const { name, command, ...options } = argumentsOf(service, project);
+function lineOf(service: Service, project: string, isBrief: boolean): string {
+  const unsaid = isBrief && { service: false, server: false, ownPort: false, envFile: "" };
+  const { name: _name, command, ...options } = requestFor({ ...service.spec, ...unsaid }, project);
   const words = Object.entries(options).map(([key, value]) => (value === true ? key : `${key} ${value}`));
-  return `${name}: ${oneLine(service.spec.command, 400)} (${oneLine(words.join(" · "), 400)})${ranOn(service)}`;
+  const how = words.length > 0 ? ` (${oneLine(words.join(" · "), 400)})` : "";
+  return `${service.name}: ${oneLine(command, 2000)}${how}${ranOn(service)}`;
 }
 
-function chosen(all: readonly Service[], rest: string): readonly Service[] {
-  if (!rest) return all;
-  return splitTasks(rest, (name) => serviceNamed(all, name) !== undefined).map((name) => {
-    const service = serviceNamed(all, name);
-    if (service) return service;
-    throw new Error(
-      `No service "${oneLine(name, 80)}" is remembered. These are: ${all.map((s) => s.name).join(", ")}.`,
-    );
-  });
+/** What `/bg up` has found. */
+interface Offer {
+  readonly all: readonly Service[];
+  readonly remembered: readonly Service[];
+  /** Those of `all` that it has put to the person. */
+  readonly offered: readonly Service[];
 }
 
 /** Starts each in turn, and says what became of it. One that needs others is `waiting` until they are ready. */
-async function startAll(engine: Engine, services: readonly Service[]): Promise<string[]> {
-  const started = new Map<Service, Task>();
+async function startAll(
+  engine: Engine,
+  chosen: readonly Service[],
+  { all, remembered, offered }: Offer,
+): Promise<string[]> {
+  // The question may have been open for a long time.
+  const tasks = await engine.stacks.running(all);
+  const notWaitedFor = new Set<string>();
+
   async function need(name: string): Promise<Task | undefined> {
-    const service = serviceNamed(services, name);
-    if (service && !started.has(service)) throw new Error(`It needs ${service.name}, which was not started.`);
-    return service ? started.get(service) : (engine.tasks.holderOf(name) ?? (await engine.adopt(name, true)));
+    const service = serviceNamed(all, name);
+    const task = service ? tasks.get(service) : (engine.tasks.holderOf(name) ?? (await engine.adopt(name, true)));
+    if (task && !isUnderOtherPi(task)) return ownTask(engine, task);
+    if (task && !(task.facts.isService && task.facts.hasRun))
+      throw new Error(`It needs ${name}, which another Pi is still working on.`);
+    if (task) return undefined;
+    if (service && chosen.includes(service)) throw new Error(`It needs ${service.name}, which was not started.`);
+    if (!service || offered.includes(service)) notWaitedFor.add(name);
+    return undefined;
   }
+
   async function start(service: Service): Promise<string> {
-    const names = service.spec.after ?? [];
-    const found = await Promise.all(names.map(need));
-    const needs = found.filter((task) => task !== undefined);
-    const after = needs.map((need) => ({ name: need.name ?? need.id, task: Promise.resolve(need) }));
-    const { task, launched } = engine.start(service.spec, { startedBy: "user", after, ranAt: service });
+    if (tasks.has(service)) return `${service.name} has been started meanwhile.`;
+    const after = [];
+    for (const name of service.spec.after ?? []) {
+      const task = await need(name);
+      if (task) after.push({ name, task: Promise.resolve(task) });
+    }
+    const place = remembered.includes(service) && { ranAt: { location: service.location } };
+    const { task, launched } = engine.start(service.spec, { startedBy: "user", after, ...place });
     await launched;
-    started.set(service, task);
-    const unknown = names.filter((_, index) => !found[index]);
-    const order = needs.length > 0 ? `, to run after ${needs.map(label).join(", ")}` : "";
-    const skipped =
-      unknown.length > 0 ? ` It does not wait for ${unknown.join(", ")}: no such service is remembered.` : "";
-    return `Started ${label(task)}${order}.${skipped}`;
+    tasks.set(service, task);
+    return `${startedWords(
+      task,
+      after.map(({ name }) => name),
+    )}.`;
   }
+
   const lines: string[] = [];
-  for (const service of services) {
+  for (const service of chosen) {
     lines.push(
       await start(service).catch((error) => `${service.name} was not started. ${oneLine(messageOf(error), 400)}`),
     );
   }
-  return lines;
+  const skipped = oneLine([...notWaitedFor].join(", "), 400);
+  return skipped ? [...lines, `Not run, and so not waited for: ${skipped}.`] : lines;
 }
 
 export async function up(context: UiContext, ctx: ExtensionContext, rest: string): Promise<void> {
   const { engine } = context;
-  const { all, stopped } = await engine.others.services((await engine.others.here()).tasks);
-  if (all.length === 0) return tell(ctx, NONE);
-  const wanted = chosen(all, rest);
-  const toStart = inStartOrder(
-    wanted.filter((service) => stopped.includes(service)),
-    stopped,
-  );
-  if (toStart.length === 0) return tell(ctx, `Already running: ${wanted.map(({ name }) => name).join(", ")}.`);
-  const lines = toStart.map((service) => lineOf(service, engine.project)).join("\n");
-  if (!ctx.hasUI) return tell(ctx, `${lines}\nWithout a UI, /bg up starts nothing.`);
-  if (!(await ctx.ui.confirm(`Start ${plural(toStart.length, "service")}?`, lines))) return;
-  tell(ctx, (await startAll(engine, toStart)).join("\n"));
+  const { stacks, project } = engine;
+  const stack = await stacks.declared();
+  const declared = stack?.entries ?? [];
+  // Beside a stack, a remembered service starts only when it is named.
+  const remembered = (await stacks.remembered()).filter(({ name }) => !serviceNamed(declared, name));
+  const all = [...declared, ...remembered];
+  const wanted = rest && all.length > 0 ? servicesNamed(all, rest, stack?.entries) : (stack?.entries ?? remembered);
+  if (wanted.length === 0) return tell(ctx, [...(stack?.remarks ?? []), noStackWords(ctx)].join("\n"));
+
+  const running = await stacks.running(all);
+  const pending = stacks.pending(all, running);
+  const asked = wanted.filter((entry) => (rest ? !running.has(entry) : pending.includes(entry)));
+  const offered = inStartOrder(asked, [...pending, ...asked]);
+  const already = [...running]
+    .filter(([entry]) => inStartOrder(wanted, all).includes(entry))
+    .map(([{ name }, task]) => (isUnderOtherPi(task) ? `${name} (under another Pi)` : name));
+  const remarks = [
+    ...(already.length > 0 ? [`Already running: ${already.join(", ")}.`] : []),
+    ...(stack?.remarks ?? []),
+  ];
+  if (offered.length === 0) return tell(ctx, remarks.join("\n"));
+
+  const isBrief = offered.every(isLikeProcfileLine);
+  if (isBrief) remarks.unshift("Each gets its own PORT, and the variables in .env.");
+  const items = offered.map((service) => lineOf(service, project, isBrief));
+  const text = [...items, ...remarks].join("\n");
+  if (!ctx.hasUI) return tell(ctx, `${text}\nWithout a UI, /bg up starts nothing.`);
+  const isDeclared = stack && offered.every((entry) => declared.includes(entry));
+  const title = (count: number): string =>
+    isDeclared ? `Start ${plural(count, "task")} from ${stack.source}?` : `Start ${plural(count, "service")}?`;
+  const ticks =
+    ctx.mode === "tui"
+      ? await askWhich(context, ctx, { title, items, remarks })
+      : Array(items.length).fill(await ctx.ui.confirm(title(items.length), text));
+  const chosen = offered.filter((_, index) => ticks[index]);
+  if (chosen.length > 0) tell(ctx, (await startAll(engine, chosen, { all, remembered, offered })).join("\n"));
 }

@@ -32,9 +32,10 @@ import {
   TOP,
   UP,
 } from "../parts/keys.ts";
-import { killQuestion, runningTasks, tasksInOrder } from "../parts/listing.ts";
+import { killQuestion, rowsInOrder, runningTasks } from "../parts/listing.ts";
 import { rowWords, titleOf } from "../parts/look.ts";
 import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
+import { markSeen, type Row, rowsOf } from "../parts/task-rows.ts";
 import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { Preview } from "./preview.ts";
 import { listRows } from "./rows.ts";
@@ -58,6 +59,8 @@ export class ListView implements View {
   readonly #actions: ListActions;
   readonly #selections = new Subject<Task | undefined>();
   readonly #subscription: Subscription;
+  /** The rows whose earlier runs are shown, each by its first run. */
+  readonly #opened = new Set<Task>();
   #poolItems: readonly Task[] | undefined;
   #selectedId: string | undefined;
   #preview: Preview | undefined;
@@ -85,13 +88,13 @@ export class ListView implements View {
 
   render(width: number, height: number): string[] {
     const { theme } = this.#host;
-    const { items, selected } = this.#listing();
+    const { items, selected, runs } = this.#listing();
     const [all, running] = [this.#engine.tasks.forUser, runningTasks(this.#engine)];
     const counts = theme.fg("muted", `${running.length} running · ${all.length - running.length} finished `);
     const head = spread(` ${theme.bold("Background tasks")}`, counts, width);
     const empty = fit(theme.fg("muted", " No background tasks. /bg run <command> starts one."), width);
     const rows = selected
-      ? listRows(items, selected, theme, width, Math.max(1, Math.floor((height - 4) * 0.4)))
+      ? listRows(items, selected, runs, theme, width, Math.max(1, Math.floor((height - 4) * 0.4)))
       : [empty];
     const foot = this.#footLines(selected, width);
     const room = height - rows.length - foot.length - 2;
@@ -128,6 +131,8 @@ export class ListView implements View {
       [TOP, () => this.scroll(-items.length)],
       [BOTTOM, () => this.scroll(items.length)],
       [[CONFIRM], withSelected((item) => this.#actions.open(item))],
+      [["right"], withSelected((item) => this.#opened.add(this.#rowOf(item)?.first ?? item))],
+      [["left"], withSelected((item) => this.#opened.delete(this.#rowOf(item)?.first ?? item))],
       [["a"], withSelected((item) => this.#actions.attach(item))],
       [["x"], withSelected((item) => this.#ask(killQuestion(item), item, "kill", "Stopping"))],
       [["r"], withSelected((item) => this.#ask(`Restart ${item.id}?`, item, "restart", "Restarting"))],
@@ -141,17 +146,27 @@ export class ListView implements View {
     this.#selectedId = items[index]?.id;
   }
 
-  select({ id }: Task): void {
-    this.#selectedId = id;
+  select(task: Task): void {
+    const row = this.#rowOf(task);
+    if (row && row.task !== task) this.#opened.add(row.first);
+    this.#selectedId = task.id;
   }
 
   dispose(): void {
     this.#subscription.unsubscribe();
   }
 
+  #rowOf(run: Task): Row | undefined {
+    return rowsOf(this.#engine).find(({ task, earlier }) => task === run || earlier.includes(run));
+  }
+
   /** The selection is an id, so it stays on its task as the order changes, and through an adoption. */
-  #listing(): { items: Task[]; selected: Task | undefined } {
-    const own = tasksInOrder(this.#engine);
+  #listing(): { items: Task[]; selected: Task | undefined; runs: Row[] } {
+    const rows = rowsInOrder(this.#engine);
+    // A restart leaves the selection on its row.
+    const behind = rows.find(({ earlier }) => earlier.some(({ id }) => id === this.#selectedId));
+    if (behind && !this.#opened.has(behind.first)) this.#selectedId = behind.task.id;
+    const own = rows.flatMap(({ task, earlier, first }) => (this.#opened.has(first) ? [task, ...earlier] : task));
     const others = this.#poolItems?.filter(({ id }) => !own.some(({ poolId }) => poolId === id)) ?? [];
     const items = [...own, ...others];
     const isSelected = ({ id, poolId = id }: Task): boolean => [id, poolId].includes(this.#selectedId ?? "");
@@ -159,7 +174,8 @@ export class ListView implements View {
     // Other sessions' tasks are listed a moment after our own.
     if (this.#poolItems || !this.#selectedId) this.#selectedId = selected?.id;
     this.#selections.next(selected);
-    return { items, selected };
+    if (selected) markSeen(selected);
+    return { items, selected, runs: rows };
   }
 
   /** Other Pis send no events, so their tasks are looked at now and then. So are our own tasks' ports. */
@@ -195,6 +211,7 @@ export class ListView implements View {
       [keyName(CONFIRM), "log"],
       ["x", "kill"],
       ...(selected?.facts.stored ? [["o", "adopt"] as const] : own),
+      ...(selected && this.#rowOf(selected)?.earlier.length ? [["→←", "earlier runs"] as const] : []),
       [keyName(...UP) + keyName(...DOWN), "select"],
     ];
     const keys: KeyHints = [...(selected ? forSelected : []), ["q", "close"]];

@@ -4,6 +4,7 @@ import type { Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { fill, fit } from "../parts/fit.ts";
 import { coloured, detailsOf, lookOf, markOf, rowWords, titleOf } from "../parts/look.ts";
+import type { Row } from "../parts/task-rows.ts";
 
 const POOL_HEADING = "Detached tasks of other sessions";
 /** The most of the width that the title, the state and the facts may each take. The command gets the rest. */
@@ -13,6 +14,7 @@ const COLUMN_SHARES = [0.3, 0.35, 0.25];
 export function listRows(
   items: readonly Task[],
   selected: Task | undefined,
+  runs: readonly Row[],
   theme: Theme,
   width: number,
   height: number,
@@ -26,8 +28,13 @@ export function listRows(
 
   const cells = shown.map((item) => {
     if (!item) return [];
-    const title = item === selected ? theme.bold(theme.fg("accent", titleOf(item))) : titleOf(item);
-    return [title, coloured(lookOf(item.facts), rowWords(item.facts), theme), detailsOf(item.facts, theme).join(" ")];
+    const title = runs.some(({ earlier }) => earlier.includes(item)) ? `└ ${item.id}` : titleOf(item);
+    const behind = runs.find(({ task }) => task === item)?.earlier.length;
+    return [
+      item === selected ? theme.bold(theme.fg("accent", title)) : title,
+      coloured(lookOf(item.facts), rowWords(item.facts), theme),
+      [...detailsOf(item.facts, theme), ...(behind ? [theme.fg("dim", `+${behind} earlier`)] : [])].join(" "),
+    ];
   });
   const widths = COLUMN_SHARES.map((share, column) =>
     Math.min(

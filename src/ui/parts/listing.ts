@@ -1,15 +1,35 @@
 // The person's list of tasks, and what they can do to one.
 import type { Engine, KillSignal, Task } from "../../engine/index.ts";
+import { oneLine } from "../../streams/text/clean.ts";
 import { killWords, label, restartedTask } from "../../wording/task.ts";
+import { type Row, rowsOf } from "./task-rows.ts";
 import { troubleOf } from "./trouble.ts";
 
 /** The task in the person's list that has this id or name. */
 export const listedTask = ({ tasks }: Engine, id: string): Task | undefined => tasks.get(id, tasks.forUser);
 
-/** Running first, those in trouble before the others, and then the newest. */
-export function tasksInOrder({ tasks }: Engine): Task[] {
-  const rank = ({ facts }: Task): number => (facts.hasEnded ? 2 : troubleOf(facts) ? 0 : 1);
-  return tasks.forUser.toReversed().sort((a, b) => rank(a) - rank(b));
+/** Those in trouble first, then the running ones, and among each the newest. */
+export function rowsInOrder(engine: Engine): Row[] {
+  const rank = (row: Row): number => (row.hasCrashed || troubleOf(row.task.facts) ? 0 : row.isUp ? 1 : 2);
+  const newest = (a: Row, b: Row): number => (rank(a) === 2 ? numberOf(b.task) - numberOf(a.task) : 0);
+  return rowsOf(engine)
+    .reverse()
+    .sort((a, b) => rank(a) - rank(b) || newest(a, b));
+}
+
+const numberOf = ({ id }: Task): number => Number(id.replace(/\D/g, ""));
+
+/** The newest run of each name, in the list's order. */
+export const tasksInOrder = (engine: Engine): Task[] => rowsInOrder(engine).map(({ task }) => task);
+
+/** What `all` means for a log or a restart: the tasks that run, and the services that have crashed. */
+export const currentTasks = (engine: Engine): Task[] =>
+  rowsOf(engine).flatMap(({ task, isUp, hasCrashed }) => (isUp || hasCrashed ? task : []));
+
+export function startedWords(task: Task, after = task.spec.after ?? []): string {
+  const { status, spec, assignedPort } = task.facts;
+  const order = status.kind === "waiting" ? `, to run after ${oneLine(after.join(", "))}` : "";
+  return `Started ${label(task)}${assignedPort && spec.server ? ` with PORT=${assignedPort}` : ""}${order}`;
 }
 
 /** Oldest first, with the private ones. */

@@ -1,6 +1,7 @@
 import type { TaskFacts } from "../../engine/index.ts";
 import type { DigestLine } from "../../streams/index.ts";
 import type { Tone } from "../../wording/chat-details.ts";
+import { stateWords } from "../../wording/task.ts";
 import { MARKS } from "../chat.ts";
 
 /** What a line loses in rank for each line between it and a trouble line. What follows one says more than what precedes it. */
@@ -12,7 +13,7 @@ export interface Look {
   readonly mark: string;
 }
 
-/** Why a task that is still running needs the person. */
+/** Why a task needs the person. */
 export interface Trouble extends Look {
   readonly words: string;
   /** The watcher's own closing line. */
@@ -37,6 +38,14 @@ export function troubleOf({ standing, hasEnded }: TaskFacts): Trouble | undefine
     lines: failed?.lines ?? outage?.lines ?? [],
   };
 }
+
+/** A service that has ended in failure. `lines` is a digest of its last output. */
+export const crashOf = (facts: TaskFacts, lines: readonly DigestLine[] = []): Trouble => ({
+  tone: "error",
+  mark: MARKS.error,
+  words: stateWords(facts),
+  lines,
+});
 
 /** The `count` lines of a digest that say most about the failure, in their order. */
 export function mostTelling(lines: readonly DigestLine[], count: number): DigestLine[] {

@@ -1,6 +1,6 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
-import type { Engine } from "../../engine/index.ts";
+import type { Declaration, Engine, StartRequest } from "../../engine/index.ts";
 import type { LogError } from "../../streams/errors.ts";
 
 /** What the person's views work with. */
@@ -8,6 +8,11 @@ export interface UiContext {
   readonly engine: Engine;
   /** The key that moves a command to the background. */
   readonly shortcut: string;
+  /** The stack in the project's own settings. */
+  readonly stackFiles: {
+    saved(): Promise<Declaration>;
+    save(entries: ReadonlyMap<string, StartRequest>): Promise<void>;
+  };
   /** Emits when this load of the extension ends, after which Pi's context is stale. */
   readonly closing: Observable<unknown>;
 }

@@ -70,11 +70,7 @@ export function showStatus(
     }),
   );
 
-  const rows = running.pipe(
-    map((count) => count > 0 && mode === "tui" && settings.widgetRows > 0),
-    distinctUntilChanged(),
-    switchMap((shows) => (shows ? widget(engine, settings.widgetRows, ui) : EMPTY)),
-  );
+  const rows = mode === "tui" && settings.widgetRows > 0 ? widget(engine, settings.widgetRows, ui) : EMPTY;
 
   const subscription = new Subscription();
   for (const part of [footer, hint, rows]) subscription.add(guarded(part, "status", engine.logError));

@@ -1,12 +1,24 @@
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import { defer, exhaustMap, finalize, merge, type Observable, startWith, tap, throttleTime } from "rxjs";
+import {
+  defer,
+  EMPTY,
+  exhaustMap,
+  finalize,
+  merge,
+  type Observable,
+  startWith,
+  takeWhile,
+  tap,
+  throttleTime,
+} from "rxjs";
 import type { Engine, Task } from "../../engine/index.ts";
 import { asksQuestion, awaitedPattern } from "../../engine/index.ts";
+import type { DigestLine } from "../../streams/index.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import { every } from "../../streams/time.ts";
 import { fit } from "../parts/fit.ts";
-import { runningTasks } from "../parts/listing.ts";
-import { ASKS, troubleOf } from "../parts/trouble.ts";
+import { rowsOf, wasSeen } from "../parts/task-rows.ts";
+import { ASKS, crashOf, troubleOf } from "../parts/trouble.ts";
 import { type RowContent, widgetRow } from "./widget-row.ts";
 
 const KEY = "bg-tasks";
@@ -35,22 +47,41 @@ async function tailOf(task: Task, earlier: Tail | undefined): Promise<Tail | und
   return { size, line, endsInQuestion: !screen?.isFullScreen && asksQuestion(text), isQuiet: false };
 }
 
+/** Only the log's end is read, since a service may have logged errors for hours that it survived. */
+async function causeOfCrash(task: Task): Promise<readonly DigestLine[]> {
+  const { size } = await task.log.extent();
+  const { lines } = await task.output.digest({}, Math.max(0, size - TAIL_BYTES));
+  return lines.some(({ trouble }) => trouble) ? lines : [];
+}
+
 const takesInput = (task: Task): boolean => task.facts.input?.isOpen ?? false;
 
-/** Shows a row for each running task while subscribed: first those in trouble, then the oldest. */
+const widgetTasks = (engine: Engine): Task[] =>
+  rowsOf(engine).flatMap(({ task, isUp, hasCrashed }) => (isUp || (hasCrashed && !wasSeen(task)) ? task : []));
+
+/**
+ * While subscribed, shows a row for each running task, and for each crashed service until it has been looked at: first
+ * those in trouble, then the oldest.
+ */
 export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext): Observable<unknown> {
-  return defer(() => {
+  const hasRows = (): boolean => widgetTasks(engine).length > 0;
+  const shownWidget = defer(() => {
+    /** A digest of each crashed service's log. */
+    const causes = new WeakMap<Task, readonly DigestLine[]>();
     const tails = new WeakMap<Task, Tail | undefined>();
     let redraw = (): void => {};
 
     function contentOf(task: Task): RowContent {
       const tail = tails.get(task);
+      const { facts } = task;
+      if (facts.hasEnded && facts.hasFailed)
+        return { lastLine: tail?.line ?? "", trouble: crashOf(facts, causes.get(task)) };
       const asks = tail?.endsInQuestion && tail.isQuiet && takesInput(task);
-      return { lastLine: tail?.line ?? "", trouble: asks ? ASKS : troubleOf(task.facts) };
+      return { lastLine: tail?.line ?? "", trouble: asks ? ASKS : troubleOf(facts) };
     }
 
     function rows(): Record<"shown" | "hidden", { task: Task; content: RowContent }[]> {
-      const all = runningTasks(engine).map((task) => ({ task, content: contentOf(task) }));
+      const all = widgetTasks(engine).map((task) => ({ task, content: contentOf(task) }));
       all.sort((a, b) => Number(!a.content.trouble) - Number(!b.content.trouble));
       const count = ui.getToolsExpanded() ? all.length : maxRows;
       return { shown: all.slice(0, count), hidden: all.slice(count) };
@@ -61,10 +92,15 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
       const { shown, hidden } = rows();
       const toRead = [...shown, ...hidden.filter(({ task }) => takesInput(task))];
       const isPortDue = ({ spec, facts }: Task): boolean =>
-        Boolean(spec.server || awaitedPattern(spec)) &&
+        Boolean(spec.server || spec.ownPort || awaitedPattern(spec)) &&
         tick % PORT_TICKS[facts.ports.length > 0 ? "known" : "searching"] === 0;
       return Promise.allSettled([
         ...toRead.map(async ({ task }) => tails.set(task, await tailOf(task, tails.get(task)))),
+        ...shown.map(async ({ task }) => {
+          if (!task.facts.hasEnded || causes.has(task)) return;
+          causes.set(task, []);
+          causes.set(task, await causeOfCrash(task));
+        }),
         ...shown.map(({ task }) => isPortDue(task) && engine.inspect(task)),
       ]);
     }
@@ -88,8 +124,13 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
     const refreshed = every(TICK_MS).pipe(startWith(0), exhaustMap(refresh));
     return merge(refreshed, engine.events).pipe(
       throttleTime(CHANGE_MS, quietScheduler, { leading: true, trailing: true }),
+      takeWhile(hasRows),
       tap(() => redraw()),
       finalize(() => ui.setWidget(KEY, undefined)),
     );
   });
+  return engine.events.pipe(
+    startWith(0),
+    exhaustMap(() => (hasRows() ? shownWidget : EMPTY)),
+  );
 }

@@ -55,7 +55,7 @@ export interface TaskEntries {
   readonly told?: Infer<typeof Told>;
 }
 
-function parsed(line: string): unknown {
+export function parsed(line: string): unknown {
   try {
     return JSON.parse(line);
   } catch {

@@ -1,66 +1,67 @@
-// The newest start of each named service is copied to one short file for its project, so that no journal is searched.
+// The named services that have run in a project. Each has a file of its own, so Pis never rewrite each other's.
 import { hash } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { unlessMissing } from "../../../streams/errors.ts";
-import { isService, type TaskSpec } from "../../task/spec.ts";
+import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Infer, is, literal, optional, string, type } from "superstruct";
+import { unlessGone } from "../../../streams/errors.ts";
+import type { TaskSpec } from "../../task/spec.ts";
 import { makePrivateFolder, writeAtomically } from "../folders.ts";
-import {
-  type Entry,
-  entriesIn,
-  JOURNAL_VERSION,
-  REMEMBERED_MS,
-  readEntries,
-  SERVICES_FOLDER,
-  type StartEntry,
-} from "./format.ts";
+import { Count, namesIn, StoredSpec } from "../records.ts";
+import { parsed, REMEMBERED_MS, readEntries, SERVICES_FOLDER } from "./format.ts";
 
+const VERSION = 2;
 const MOST_REMEMBERED = 100;
 
-/** A named service that has run in a project. */
+/** One with no `spec` was forgotten. It outranks an older start in a version 1 file, which we only read. */
+const Memory = type({
+  version: literal(VERSION),
+  at: Count,
+  name: string(),
+  spec: optional(StoredSpec),
+  location: optional(string()),
+});
+export type Memory = Omit<Infer<typeof Memory>, "version">;
+
+/** A named command that is remembered, or is part of a stack. */
 export interface Service {
   readonly name: string;
   readonly spec: TaskSpec;
   /** The provider's label, if it ran elsewhere. */
-  readonly location: string | undefined;
+  readonly location?: string | undefined;
 }
 
-/** The version is in the name, so that one release never rewrites a later one's file. */
-const servicesPath = (root: string, project: string): string =>
-  join(root, SERVICES_FOLDER, `${hash("sha256", project).slice(0, 32)}.v${JOURNAL_VERSION}.jsonl`);
+const hashed = (text: string): string => hash("sha256", text).slice(0, 32);
+const pathOf = (root: string, project: string, name: string): string =>
+  join(root, SERVICES_FOLDER, `${hashed(project)}-${hashed(name.toLowerCase())}.v${VERSION}.json`);
 
-const keyOf = ({ spec }: StartEntry): string | undefined => spec.name?.toLowerCase();
+/** A REPL or a debugger is typed into, and is of no use when it is started unasked. */
+export const isInteractive = ({ stdin, server, watcher, service }: TaskSpec): boolean =>
+  stdin !== undefined && !(server || watcher || service);
 
-const recentStarts = (entries: readonly Entry[], now: number): StartEntry[] =>
-  entries.filter((entry) => entry.type === "start").filter(({ at }) => now - at <= REMEMBERED_MS);
-
-export function rememberService(root: string, start: StartEntry): void {
-  if (!start.spec.name || !isService(start.spec)) return;
-  const path = servicesPath(root, start.project);
-  const known = recentStarts(entriesIn(unlessMissing(() => readFileSync(path))), start.at);
-  const kept = [...known.filter((other) => keyOf(other) !== keyOf(start)), start].slice(-MOST_REMEMBERED);
-  makePrivateFolder(dirname(path));
-  writeAtomically(path, kept.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+export function remember(root: string, project: string, memory: Memory): void {
+  makePrivateFolder(join(root, SERVICES_FOLDER));
+  writeAtomically(pathOf(root, project, memory.name), `${JSON.stringify({ version: VERSION, ...memory })}\n`);
 }
 
-/** The services that were started in `project` in the last 30 days, oldest first. */
-export async function readServices(root: string, project: string, now: number): Promise<Service[]> {
-  return recentStarts(await readEntries(servicesPath(root, project)), now).flatMap(({ spec, location }) =>
-    spec.name ? { name: spec.name, spec, location } : [],
+async function readMemories(root: string, project: string): Promise<Memory[]> {
+  const [folder, prefix] = [join(root, SERVICES_FOLDER), hashed(project)];
+  const memories: Memory[] = (await readEntries(join(folder, `${prefix}.v1.jsonl`))).flatMap((entry) =>
+    entry.type === "start" && entry.spec.name && !isInteractive(entry.spec) ? { ...entry, name: entry.spec.name } : [],
   );
+  for (const file of await namesIn(folder)) {
+    if (!file.startsWith(prefix) || !file.endsWith(`.v${VERSION}.json`)) continue;
+    const found = parsed(new TextDecoder().decode(await readFile(join(folder, file)).catch(unlessGone)));
+    if (is(found, Memory)) memories.push(found);
+  }
+  return memories;
 }
 
-/** `wanted` and the services that they start after, each one behind those that it needs. */
-export function inStartOrder(wanted: readonly Service[], among: readonly Service[]): Service[] {
-  const seen = new Set<Service>();
-  const withNeeds = (service: Service): Service[] => {
-    if (seen.has(service)) return [];
-    seen.add(service);
-    const needs = (service.spec.after ?? []).flatMap((name) => serviceNamed(among, name) ?? []);
-    return [...needs.flatMap(withNeeds), service];
-  };
-  return wanted.flatMap(withNeeds);
+/** The newest 100 services that came up in `project` in the last 30 days, oldest first. Any beyond those are deleted. */
+export async function readServices(root: string, project: string, now: number): Promise<Service[]> {
+  const byAge = (a: Memory, b: Memory): number => a.at - b.at;
+  const recent = (await readMemories(root, project)).filter(({ at }) => now - at <= REMEMBERED_MS).sort(byAge);
+  const newest = [...new Map(recent.map((memory) => [memory.name.toLowerCase(), memory])).values()].sort(byAge);
+  const services = newest.flatMap(({ name, spec, location }) => (spec ? { name, spec, location } : []));
+  for (const { name } of services.slice(0, -MOST_REMEMBERED)) await rm(pathOf(root, project, name), { force: true });
+  return services.slice(-MOST_REMEMBERED);
 }
-
-export const serviceNamed = (services: readonly Service[], name: string): Service | undefined =>
-  services.find((service) => service.name.toLowerCase() === name.toLowerCase());

@@ -7,11 +7,13 @@ import {
   distinctUntilChanged,
   EMPTY,
   filter,
+  ignoreElements,
   map,
   merge,
   mergeMap,
   type Observable,
   of,
+  race,
   retry,
   shareReplay,
   takeUntil,
@@ -23,25 +25,56 @@ import { isDiskFull } from "../../../streams/errors.ts";
 import { SIZE_MS } from "../../../streams/time.ts";
 import { bookmarkOf } from "../../attention/bookmarks.ts";
 import { type SessionContext, toldOfEnd } from "../../supervision.ts";
+import type { TaskFacts } from "../../task/facts.ts";
+import { becomesReady } from "../../task/spec.ts";
 import { hasEnded, hasExited } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { sessionFolder } from "../folders.ts";
 import { storedSpec } from "../records.ts";
 import { type Entry, JOURNAL_FILE, JOURNAL_VERSION, type StartEntry } from "./format.ts";
-import { rememberService } from "./services.ts";
+import { isInteractive, remember } from "./services.ts";
 
 /** An entry as it is known at once. Finding out who this process is may take a moment. */
 type Draft = Exclude<Entry, StartEntry> | Omit<StartEntry, "owner">;
 
 const version = JOURNAL_VERSION;
+const STAYS_UP_MS = 1000;
 const DISK_FULL_RETRY_MS = 1000;
+
+function specToStore({ tasks }: SessionContext, task: Task): StartEntry["spec"] {
+  // Dependencies are stored by name, since a later session gives them other ids.
+  const named = task.spec.after?.map((other) => tasks.get(other)?.name ?? other);
+  // Jobs are not remembered, so the services behind them are added.
+  const after = named && [...new Set([...named, ...(task.state.needs ?? [])])];
+  return storedSpec({ ...task.spec, name: task.name, after });
+}
+
+/** Remembers a named service once it has come up, unless it ends by itself at once, as a typo or a one-off does. */
+function remembering(engine: SessionContext, task: Task): Observable<never> {
+  const { root, project, sessionId, clock } = engine;
+  const { name, spec, isService } = task.facts;
+  // A task that was kept or adopted is remembered already, and perhaps for another folder.
+  const isOwn = dirname(task.log.path) === sessionFolder(root, sessionId);
+  // Only a stack has env files, and what it declares needs no remembering.
+  if (!name || !isService || !isOwn || isInteractive(spec) || spec.envFile) return EMPTY;
+  const isUp = ({ hasRun, standing }: TaskFacts): boolean =>
+    becomesReady(spec) ? standing.isReady || (!spec.server && standing.round !== undefined) : hasRun;
+  const isOver = task.when(({ phase, isAbandoned }) => phase !== "running" || isAbandoned === true);
+  return task
+    .when(() => isUp(task.facts))
+    .pipe(
+      concatMap(() => race(clock.after(STAYS_UP_MS), isOver)),
+      filter(() => !hasExited(task.state) || task.facts.killReason !== undefined),
+      tap(() => {
+        const { startedAt: at, location } = task.facts;
+        remember(root, project, { at, name, spec: specToStore(engine, task), location });
+      }),
+      ignoreElements(),
+    );
+}
 
 function starts(engine: SessionContext, task: Task, id: string): Observable<Draft> {
   const { root, project, settings, clock } = engine;
-  // Dependencies are stored by name, since a later session gives them other ids.
-  const named = task.spec.after?.map((other) => engine.tasks.get(other)?.name ?? other);
-  // Jobs are not remembered, so the services behind them are added.
-  const after = (): string[] | undefined => named && [...new Set([...named, ...(task.state.needs ?? [])])];
   const entry = (): Draft => ({
     version,
     type: "start",
@@ -51,7 +84,7 @@ function starts(engine: SessionContext, task: Task, id: string): Observable<Draf
     project,
     nonce: task.log.nonce,
     log: relative(root, task.log.path).replaceAll(sep, "/"),
-    spec: storedSpec({ ...task.spec, name: task.name, after: after() }),
+    spec: specToStore(engine, task),
     startedBy: task.state.listing?.startedBy ?? "model",
     graceMs: settings.killGraceSeconds * 1000,
     isWaiting: task.state.phase === "waiting" || undefined,
@@ -98,7 +131,13 @@ function draftsOf(engine: SessionContext, task: Task): Observable<Draft> {
   const told = toldOfEnd(engine, task).pipe(map((): Draft => ({ version, type: "told", id, at: engine.clock.now() })));
   if (isRecalled) return told;
   if (atResume) return ends(engine, task, id);
-  return merge(starts(engine, task, id), processes(engine, task, id), ends(engine, task, id), told);
+  const remembered = remembering(engine, task).pipe(
+    catchError((error) => {
+      engine.logError("services", error);
+      return EMPTY;
+    }),
+  );
+  return merge(starts(engine, task, id), processes(engine, task, id), ends(engine, task, id), told, remembered);
 }
 
 /** Appends what happens to the engine's listed tasks to its session's journal, while subscribed. */
@@ -118,10 +157,6 @@ export function keepJournal(engine: SessionContext): Observable<unknown> {
     appendFileSync(path, `${separator}${JSON.stringify(entry)}\n`, { mode: 0o600 });
     endsWhole = true;
   };
-  const remember = (entry: Entry): void => {
-    // A task that was kept or adopted is remembered already, and perhaps for another folder.
-    if (entry.type === "start" && dirname(join(root, entry.log)) === folder) rememberService(root, entry);
-  };
   const skip = (error: unknown): Observable<never> => {
     logError("journal", error);
     return EMPTY;
@@ -138,7 +173,6 @@ export function keepJournal(engine: SessionContext): Observable<unknown> {
         map((owner): Entry => (draft.type === "start" ? { ...draft, owner } : draft)),
         tap(append),
         retry({ delay: waitForRoom }),
-        tap(remember),
         catchError(skip),
       ),
     ),

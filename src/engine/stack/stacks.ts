@@ -1,0 +1,91 @@
+import { Observer } from "../observer.ts";
+import type { StartRequest } from "../starting/request.ts";
+import { readServices, remember, type Service } from "../store/journal/services.ts";
+import type { SessionContext } from "../supervision.ts";
+import { hasName } from "../task/registry.ts";
+import { isService, type TaskSpec } from "../task/spec.ts";
+import type { Task } from "../task/task.ts";
+import { inStartOrder, needsOf, serviceNamed } from "./order.ts";
+import { checkedStack, type Stack } from "./stack.ts";
+
+const isSameCommand = (a: TaskSpec, b: TaskSpec): boolean => a.command.trim() === b.command.trim() && a.cwd === b.cwd;
+
+/** A task with no name stands for the entry whose command it runs. */
+const isRunOf = (task: Task, { name, spec }: Service): boolean =>
+  task.name ? hasName(task, name) : isSameCommand(task.spec, spec);
+
+/** For each entry that one of `tasks` is running, that task. */
+export const runsAmong = (entries: readonly Service[], tasks: readonly Task[]): Map<Service, Task> =>
+  new Map(
+    entries.flatMap((entry) => {
+      const task = tasks.find((candidate) => isRunOf(candidate, entry) && !candidate.facts.hasEnded);
+      return task ? [[entry, task]] : [];
+    }),
+  );
+
+/** The stack of the session's folder and the services that are remembered for it, and which of them run. */
+export class Stacks {
+  readonly #context: SessionContext & { specOf(request: StartRequest): TaskSpec };
+
+  constructor(context: SessionContext & { specOf(request: StartRequest): TaskSpec }) {
+    this.#context = context;
+  }
+
+  /** As the files have it now. Rejects, naming the cause, if it is invalid. */
+  async declared(): Promise<Stack | undefined> {
+    const declaration = await this.#context.host.readStack?.();
+    return declaration && checkedStack(declaration, (request) => this.#context.specOf(request));
+  }
+
+  remembered(): Promise<Service[]> {
+    const { root, project, clock } = this.#context;
+    return readServices(root, project, clock.now());
+  }
+
+  forget({ name }: Service): void {
+    const { root, project, clock } = this.#context;
+    remember(root, project, { name, at: clock.now() });
+  }
+
+  /** A start with the name, command and folder of an entry gets those of its options that `bash` has no argument for. */
+  async completed(spec: TaskSpec): Promise<TaskSpec> {
+    const stack = spec.name ? await this.declared().catch(() => undefined) : undefined;
+    const entry = serviceNamed(stack?.entries ?? [], spec.name ?? "");
+    if (!entry || !isSameCommand(entry.spec, spec)) return spec;
+    const { service, ownPort, envFile } = entry.spec;
+    return { ...spec, service, ownPort, envFile };
+  }
+
+  /** The task that each entry runs as in this folder, under any Pi. One that is not this session's has `facts.stored`. */
+  async running(entries: readonly Service[]): Promise<Map<Service, Task>> {
+    const { root, platform, project, tasks } = this.#context;
+    const here = runsAmong(entries, tasks.running);
+    if (here.size === entries.length) return here;
+    const own = new Set(tasks.known.map(({ log }) => log.nonce));
+    const others = (await new Observer(root, platform).survey(false)).tasks.filter(
+      ({ facts, log }) => facts.project === project && !own.has(log.nonce),
+    );
+    return runsAmong(entries, [...tasks.running, ...others]);
+  }
+
+  /**
+   * The entries that are yet to be started, in order. A job has done its work if the stack is up around it: what it
+   * comes after runs, and either it has succeeded in this session or something that comes after it runs.
+   */
+  pending(entries: readonly Service[], running: ReadonlyMap<Service, Task>): Service[] {
+    const behindRunning = inStartOrder([...running.keys()], entries);
+    const hasSucceeded = (job: Service): boolean => {
+      const status = this.#context.tasks.known.findLast((task) => isRunOf(task, job))?.status;
+      return running.size > 0 && status?.kind === "exited" && status.code === 0;
+    };
+    const pending: Service[] = [];
+    for (const entry of inStartOrder(entries, entries)) {
+      const isDone =
+        !isService(entry.spec) &&
+        needsOf(entry, pending).length === 0 &&
+        (behindRunning.includes(entry) || hasSucceeded(entry));
+      if (!running.has(entry) && !isDone) pending.push(entry);
+    }
+    return pending;
+  }
+}
