@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { sep } from "node:path";
 import type { Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { duration, portWords, stateWords } from "../wording/task.ts";
+import { portWords } from "../wording/standing.ts";
+import { duration, stateWords } from "../wording/task.ts";
 
 const TAG_CHARACTERS = 6;
 const HEADINGS = ["TASK", "NAME", "STATE", "TIME", "FOLDER", "COMMAND"];

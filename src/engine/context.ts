@@ -1,3 +1,4 @@
+import type { Observable } from "rxjs";
 import type { Plan, Platform } from "../process/platform/platform.ts";
 import type { LogError } from "../streams/errors.ts";
 import type { Attention, AttentionEvent } from "./attention/attention.ts";
@@ -5,6 +6,7 @@ import type { SummaryKind } from "./attention/news.ts";
 import type { Clock } from "./clock.ts";
 import type { Declaration } from "./starting/request.ts";
 import type { Store } from "./state-store.ts";
+import type { NotReady } from "./task/events.ts";
 import type { TaskFacts } from "./task/facts.ts";
 import type { TaskSettings, TaskSpec } from "./task/spec.ts";
 import type { Task } from "./task/task.ts";
@@ -19,7 +21,32 @@ export interface Host {
   /** The stack that the project declares now, if it has one. Rejects if its file is malformed. */
   readStack?(): Promise<Declaration | undefined>;
   /** Says why a task that was to come after `name` never ran. */
-  explain(name: string, dependency: TaskFacts | undefined): string;
+  explain(name: string, dependency: TaskFacts | undefined, notReady?: NotReady): string;
+}
+
+/** An edit or a foreground command of the model's. It may have changed files. */
+export interface Action {
+  /** The file that an edit is for. */
+  readonly path?: string;
+  /** How a command was asked to run. */
+  readonly spec?: TaskSpec;
+  readonly beganAt: number;
+  /** The size of each log that could still grow, as it began. */
+  readonly logSizes: ReadonlyMap<Task, number>;
+  readonly endedAt?: number;
+}
+
+/** What policies and probes ask of `changes/changes.ts`. */
+export interface ChangeFinder {
+  /** The newest actions, oldest first: now, and whenever one begins or ends. */
+  readonly actions: Observable<readonly Action[]>;
+  readonly newest: Action | undefined;
+  /** Emits once no action that `counts` is under way. */
+  done(counts?: (action: Action) => boolean): Observable<unknown>;
+  /** Brings the changes in a task's state up to this moment. */
+  look(task: Task): Promise<void>;
+  /** Whether what went wrong with a task at `time` followed something that the model did, and not a save by the person. */
+  isModelsDoing(task: Task, time: number): Promise<boolean>;
 }
 
 /** What the parts of one session's engine share. */
@@ -34,6 +61,7 @@ export interface EngineContext {
   readonly clock: Clock;
   readonly platform: Platform;
   readonly attention: Store<Attention, AttentionEvent>;
+  readonly changes: ChangeFinder;
   readonly isClosed: boolean;
   readonly debug: Debug;
   readonly logError: LogError;

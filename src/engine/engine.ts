@@ -13,16 +13,17 @@ import { type Attention, type AttentionEvent, NOTHING_HEARD } from "./attention/
 import { type Bookmark, UNREAD } from "./attention/bookmarks.ts";
 import { foldAttention } from "./attention/fold.ts";
 import { Notices } from "./attention/notices.ts";
+import { Changes, type ReadFiles } from "./changes/changes.ts";
 import { type Clock, clockOf } from "./clock.ts";
 import { type Debug, debugEnd, debugTask, type Host, tellWithNextRequest } from "./context.ts";
 import { type Handover, isKeepable, keptBookmark } from "./handover.ts";
 import { timeLimitOf } from "./policies/deadline.ts";
-import type { Dependency } from "./probes/dependencies.ts";
 import { Reads } from "./reading/reads.ts";
 import { type SendRequest, type Sent, send } from "./send.ts";
 import { Stacks } from "./stack/stacks.ts";
-import { checkNameIsFree, checkRoom, checkSpec, placeChange } from "./starting/admission.ts";
+import { checkNameIsFree, checkNoCycle, checkRoom, checkSpec, placeChange } from "./starting/admission.ts";
 import { Calls, type Promoter } from "./starting/calls.ts";
+import type { Dependency } from "./starting/dependencies.ts";
 import { type ForegroundOptions, type ForegroundRun, followForeground } from "./starting/foreground.ts";
 import { dropPlan, launch, launchAfter, type Starting } from "./starting/launch.ts";
 import { type StartRequest, specFrom } from "./starting/request.ts";
@@ -76,6 +77,8 @@ export interface EngineOptions {
   readonly debug?: Debug;
   /** Default: the session's folder under `root`. */
   readonly folder?: LogFolder;
+  /** Default: the files on disk. */
+  readonly readFiles?: ReadFiles;
 }
 
 export interface StartOptions {
@@ -105,6 +108,7 @@ export class Engine implements SessionContext {
   /** What happens to the listed tasks. Completes when the engine has closed. */
   readonly events: Observable<EngineEvent>;
   readonly reads = new Reads(this);
+  readonly changes: Changes;
   readonly wait = new Waits(this);
   readonly others = new OtherSessions(this);
   readonly stacks: Stacks = new Stacks(this);
@@ -129,6 +133,7 @@ export class Engine implements SessionContext {
     logError,
     debug,
     folder,
+    readFiles,
   }: EngineOptions) {
     this.sessionId = sessionId;
     this.root = root;
@@ -137,6 +142,7 @@ export class Engine implements SessionContext {
     this.clock = clockOf(scheduler ?? quietScheduler);
     this.platform = platform ?? currentPlatform(logError);
     this.host = host;
+    this.changes = new Changes(this, readFiles);
     this.logError = logError;
     this.debug = debug ?? (() => {});
     this.#folder = folder ?? new LogFolder(sessionFolder(root, sessionId), logError);
@@ -162,6 +168,7 @@ export class Engine implements SessionContext {
   check(spec: TaskSpec): void {
     checkSpec(spec);
     checkNameIsFree(this.tasks, spec);
+    checkNoCycle(this.tasks, spec);
   }
 
   /** Starts a task, which has its id at once and is listed once its command runs. Throws if it may not start. */
@@ -184,6 +191,7 @@ export class Engine implements SessionContext {
   async restart(old: Task, options: RestartOptions): Promise<Restart> {
     const spec = { ...old.spec, name: old.name };
     checkNameIsFree(this.tasks, spec, old);
+    if (!old.execution) checkNoCycle(this.tasks, spec);
     if (hasEnded(old.state)) checkRoom(this.#activeCount, this.settings);
     this.#folder.checkWritable();
     // What it was to start after has been met, unless it never ran.
@@ -254,8 +262,9 @@ export class Engine implements SessionContext {
     return send(this, task, request);
   }
 
-  inspect(task: Task): Promise<TaskFacts> {
-    return inspect(task);
+  async inspect(task: Task): Promise<TaskFacts> {
+    await Promise.all([inspect(task), this.changes.look(task)]);
+    return task.facts;
   }
 
   /** This many foreground commands are about to start together. */
@@ -263,27 +272,18 @@ export class Engine implements SessionContext {
     this.platform.expectCommands?.(count);
   }
 
-  /** A folder as a person or a model would give it to a shell that works in `base`. */
-  folderAt(given: string, base: string): string {
+  /** A path as a person or a model would give it to a shell that works in `base`. */
+  pathAt(given: string, base: string): string {
     return resolve(base, this.platform.nativePath(given).replace(/^~(?=$|[/\\])/, homedir));
   }
 
   specOf(request: StartRequest, base = this.project): TaskSpec {
-    return specFrom(request, request.cwd ? this.folderAt(request.cwd, base) : base);
+    return specFrom(request, request.cwd ? this.pathAt(request.cwd, base) : base);
   }
 
   /** Resolves once every start that is under way has been listed, or has failed. */
   async startsSettled(): Promise<void> {
     await Promise.allSettled(this.#launches.keys());
-  }
-
-  /** The model has begun something that may change files. */
-  beginChange(callId: string): void {
-    this.attention.dispatch({ type: "changeBegan", callId, sizes: this.#logSizes() });
-  }
-
-  endChange(callId: string, made: "edit" | "command" | "nothing"): void {
-    this.attention.dispatch({ type: "changeEnded", callId, made, sizes: this.#logSizes(), at: this.clock.now() });
   }
 
   /** Makes the detached task with this pool id or name one of this session's too. `undefined` if there is none. */
@@ -329,10 +329,6 @@ export class Engine implements SessionContext {
   close(): Promise<Task[]> {
     this.#closing ??= keepingAlive(this.#close());
     return this.#closing;
-  }
-
-  #logSizes(): Map<Task, number> {
-    return new Map(this.tasks.all.filter(({ state }) => state.isLogOpen).map((task) => [task, task.log.written()]));
   }
 
   #begin(

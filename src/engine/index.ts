@@ -7,18 +7,15 @@ export type { Plan } from "../process/platform/platform.ts";
 export type { Providers } from "../process/providers.ts";
 export { routeOf, withPrelude } from "../process/routing.ts";
 export { type Screen, SHARED_MODES } from "../process/screen.ts";
-export { logRangeOfChange } from "./attention/changes.ts";
 export { type Batch, isSummaryKind, type News, type ReadyNotice, type SummaryKind } from "./attention/news.ts";
 export { Engine } from "./engine.ts";
 export { type Handover, isKeepable } from "./handover.ts";
 export { Observer } from "./observer.ts";
 export { SERVER_WAIT_MS } from "./policies/readiness.ts";
 export { aborts, awaitTask, endsAs } from "./probes/await-task.ts";
-export type { Dependency } from "./probes/dependencies.ts";
 export { httpStatus, parseEndpoint } from "./probes/endpoint.ts";
 export { asksForSecret, asksQuestion } from "./probes/question.ts";
 export { isInLog, textAppears } from "./probes/text.ts";
-export type { VerdictSign } from "./probes/verdict.ts";
 export { foldedMatches, matcherFor } from "./reading/matches.ts";
 export { inStartOrder, needsOf, serviceNamed } from "./stack/order.ts";
 export { parseProcfile } from "./stack/procfile.ts";
@@ -28,6 +25,7 @@ export { runsAmong } from "./stack/stacks.ts";
 export { readTextFile } from "./stack/text-file.ts";
 export { RESERVED_NAMES } from "./starting/admission.ts";
 export { type Call, LONG_CALL_MS, type Promoter } from "./starting/calls.ts";
+export type { Dependency } from "./starting/dependencies.ts";
 export type { ForegroundRun } from "./starting/foreground.ts";
 export type { Starting } from "./starting/launch.ts";
 export { type Declaration, requestFor, type StartRequest } from "./starting/request.ts";
@@ -37,11 +35,13 @@ export { isInteractive, type Service } from "./store/journal/services.ts";
 export { LOG_FOLDER_ERROR } from "./store/log-folder.ts";
 export { isPoolId } from "./store/records.ts";
 export type { EngineEvent } from "./supervision.ts";
+export type { NotReady } from "./task/events.ts";
 export type { TaskFacts } from "./task/facts.ts";
 export {
   awaitedPattern,
   becomesReady,
   checkedPattern,
+  mayReload,
   type Pattern,
   resultSize,
   type TaskSpec,

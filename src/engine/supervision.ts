@@ -4,14 +4,16 @@ import type { EngineContext } from "./context.ts";
 import { applyPolicies } from "./policies/apply.ts";
 import { deadline } from "./policies/deadline.ts";
 import { endNotice } from "./policies/end-notice.ts";
+import { looks, rest } from "./policies/freshness.ts";
 import { health } from "./policies/health.ts";
 import { leftovers } from "./policies/leftovers.ts";
 import { logLimit } from "./policies/log-limit.ts";
 import { progress } from "./policies/progress.ts";
 import { prompt } from "./policies/prompt.ts";
 import { readiness } from "./policies/readiness.ts";
+import { rounds } from "./policies/rounds.ts";
 import { truncation } from "./policies/truncation.ts";
-import { rounds, verdicts } from "./policies/verdicts.ts";
+import { verdicts } from "./policies/verdicts.ts";
 import { watch } from "./policies/watch.ts";
 import type { Matches } from "./reading/matches.ts";
 import { saveBookmarks } from "./store/following.ts";
@@ -23,7 +25,19 @@ import type { Task } from "./task/task.ts";
 /** For every command, from its launch until nothing of it is left. */
 const PROCESS_POLICIES = [deadline, logLimit, leftovers];
 /** For a listed task, until the session forgets it. */
-const NOTICE_POLICIES = [readiness, health, verdicts, rounds, watch, progress, prompt, truncation, endNotice];
+const NOTICE_POLICIES = [
+  readiness,
+  health,
+  verdicts,
+  rounds,
+  looks,
+  rest,
+  watch,
+  progress,
+  prompt,
+  truncation,
+  endNotice,
+];
 
 /** The model's request leaves just after a notice has arrived, and must not wait behind the gzip of its log. */
 const REQUEST_FIRST_MS = 50;

@@ -20,6 +20,6 @@ export async function bashKill(context: ToolContext, call: ToolCall, args: Argum
   );
   call.claim(next);
   const started = await reportStart(context, call, next, !becomesReady(next.spec));
-  const data = { ...shapeOf(next.facts), output: started.data.output, round: started.data.round };
+  const data = { ...shapeOf(next.facts), output: started.data.output };
   return reply({ ...started, headline: `Restarted ${task.id}. ${started.headline}`, data });
 }

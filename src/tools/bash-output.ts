@@ -1,8 +1,9 @@
-import { checkedPattern, type Pattern, type Task } from "../engine/index.ts";
+import { checkedPattern, mayReload, type Pattern, type Task } from "../engine/index.ts";
 import { codeOf, messageOf } from "../streams/errors.ts";
 import { regexMatcher, SLOW_REGEX } from "../streams/text/line-matcher.ts";
 import { logLimitWords, lostOutputWords } from "../wording/log.ts";
 import { waitingWords } from "../wording/prompt.ts";
+import { staleRoundWords } from "../wording/round.ts";
 import { shapeOf } from "../wording/shape.ts";
 import {
   appeared,
@@ -14,7 +15,7 @@ import {
 } from "../wording/start.ts";
 import { label, stateAndTime } from "../wording/task.ts";
 import { checkAtMostOne, checkCount, type ToolCall, type ToolContext, taskOf, waitMs } from "./calls/call.ts";
-import { footerOf, newestRound, type Result, reply } from "./calls/reply.ts";
+import { footerOf, type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { markEndShown, takeAnswer } from "./reading/answer.ts";
 import { digestUnlessShown, missingReason } from "./reading/failure.ts";
@@ -33,7 +34,7 @@ import { awaitVerdict } from "./reading/verdict.ts";
 type Args = Arguments<"bash_output">;
 
 const DEFAULT_WAIT_SECONDS = 30;
-const WAITED_ON_SERVER = "wait waits for a server's end. Use waitFor for a line; only a watcher gives verdicts.";
+const WAITED_ON_SERVER = "wait waits for a server's end. Use waitFor for a line; only one that reloads gives verdicts.";
 
 interface Waited {
   readonly words?: string | undefined;
@@ -82,14 +83,6 @@ async function read(
   return (await readSummary(context, task)) ?? readFolded(context, task, how);
 }
 
-/** A watcher's state, for a read that did not wait for its verdict. */
-function roundRemark({ engine }: ToolContext, task: Task): string | undefined {
-  const round = task.facts.hasEnded ? undefined : newestRound(engine, task);
-  return round && !round.fresh
-    ? "Its last round is older than your last change; wait gives the new verdict."
-    : undefined;
-}
-
 export async function bashOutput(context: ToolContext, call: ToolCall, args: Args): Promise<Result> {
   const { latest, fromLine, digest, tail } = args;
   checkAtMostOne({ latest, fromLine, digest, tail });
@@ -102,13 +95,15 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
   const task = taskOf(context, args.id);
 
   const isPlain = !(latest || fromLine || digest || tail || filter);
+  const startedAt = context.engine.clock.now();
   const verdict =
-    ms > 0 && !pattern && task.spec.watcher ? await awaitVerdict(context, call, task, ms, isPlain) : undefined;
+    ms > 0 && !pattern && mayReload(task.spec) ? await awaitVerdict(context, call, task, ms, isPlain) : undefined;
   if (verdict && isPlain) return reply(verdict);
-  const waited = ms > 0 && !verdict ? await waitOn(context, call, task, ms, pattern) : {};
+  const waited =
+    ms > 0 && !verdict ? await waitOn(context, call, task, startedAt + ms - context.engine.clock.now(), pattern) : {};
   const facts = await context.engine.inspect(task);
   const headline = verdict?.headline ?? `${label(task)}: ${stateAndTime(facts)}.`;
-  const shape = verdict?.data ?? { ...shapeOf(facts), round: newestRound(context.engine, task) };
+  const shape = verdict?.data ?? shapeOf(facts);
   try {
     const isTold = context.engine.reads.bookmark(task).toldAt !== undefined;
     const reading = await read(context, call, task, args, { filter, eager: waited.match !== undefined }, ms > 0);
@@ -125,7 +120,7 @@ export async function bashOutput(context: ToolContext, call: ToolCall, args: Arg
       lostOutputWords(task),
       showsEnd && waitingWords(task.facts, output),
       !output && task.log.written() === 0 && heldOutputWords(task.facts),
-      !verdict && roundRemark(context, task),
+      !verdict && staleRoundWords(facts),
     ];
     if (showsEnd || reason) markEndShown(context, call, task, facts);
     return reply({

@@ -4,7 +4,7 @@ import { listedShapeOf } from "../wording/shape.ts";
 import { taskLine } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
 import { type ToolCall, type ToolContext, waitMs } from "./calls/call.ts";
-import { footerOf, newestRound, type Result, reply } from "./calls/reply.ts";
+import { footerOf, type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { awaitAnyJob } from "./reading/any-job.ts";
 import { startable } from "./starting/startable.ts";
@@ -56,10 +56,7 @@ export async function bashTasks(
     ...problems.slice(0, POOL_LINES).map((problem) => `Skipped: ${oneLine(problem, 500)}`),
   ];
   const data = {
-    tasks: tasks.map((task) => ({
-      ...listedShapeOf(task.facts),
-      round: newestRound(engine, task),
-    })),
+    tasks: tasks.map(({ facts }) => listedShapeOf(facts)),
     pool: pool.map(({ facts }) => listedShapeOf(facts)),
     ...toStart,
   };

@@ -26,7 +26,7 @@ const taskShape = {
     Type.Object({
       number: Type.Number(),
       verdict: Type.String({ enum: ["passed", "failed", "unclear"] }),
-      fresh: Type.Boolean({ description: "It began after the last edit or foreground command" }),
+      fresh: Type.Boolean({ description: "It is about the files as they are now" }),
     }),
   ),
 };

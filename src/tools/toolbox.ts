@@ -5,7 +5,7 @@ import type {
   ToolExecutionStartEvent,
   UserBashEvent,
 } from "@earendil-works/pi-coding-agent";
-import { isPoolId } from "../engine/index.ts";
+import { awaitedPattern, isPoolId, mayReload } from "../engine/index.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { bash } from "./bash.ts";
 import { bashKill } from "./bash-kill.ts";
@@ -78,7 +78,8 @@ export class Toolbox {
       { keys, twinKey, starts, isCommand, isAboutAll: tool === "bash_tasks" && isDirect },
       work,
     );
-    if (edits.length > 0 && given.wait && task?.spec.watcher) this.#order.addVerdictWait(result);
+    const waits = given.wait || (isRead && awaitedPattern(given));
+    if (edits.length > 0 && waits && task && mayReload(task.spec)) this.#order.addVerdictWait(result);
     return keepingAlive(result);
   }
 
@@ -95,13 +96,18 @@ export class Toolbox {
     this.#context.engine.expectCommands(0);
   }
 
-  onToolStart({ toolName, toolCallId }: ToolExecutionStartEvent): void {
+  async onToolStart({ toolName, toolCallId, args }: ToolExecutionStartEvent): Promise<void> {
+    const { engine } = this.#context;
     this.#order.announce(toolCallId, EDITING_TOOLS.includes(toolName));
-    if (EDITING_TOOLS.includes(toolName)) this.#context.engine.beginChange(toolCallId);
+    if (!EDITING_TOOLS.includes(toolName)) return;
+    // As Pi reads it, with the @ that some models put in front.
+    await engine.changes.begin(toolCallId, {
+      path: engine.pathAt(String(args?.path).replace(/^@/, ""), engine.project),
+    });
   }
 
   onToolEnd({ toolName, toolCallId, isError }: ToolExecutionEndEvent): void {
-    if (EDITING_TOOLS.includes(toolName)) this.#context.engine.endChange(toolCallId, isError ? "nothing" : "edit");
+    if (EDITING_TOOLS.includes(toolName)) this.#context.engine.changes.end(toolCallId, isError);
     this.#order.finish(toolCallId);
   }
 

@@ -4,7 +4,8 @@ import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
-import { roundWords } from "./round.ts";
+import { noRunAdvice, noRunWords, roundWords } from "./round.ts";
+import { healthWords } from "./standing.ts";
 import { notWatchingWords } from "./start.ts";
 import { summaryWords } from "./summary.ts";
 import { andPorts, duration, label, plural, stateAndTime } from "./task.ts";
@@ -70,9 +71,16 @@ function reminderWords({ facts }: Task): Wording {
   return { tone: "muted", event: `${event} (${duration(facts.runtimeMs)})${andPorts(facts)}` };
 }
 
-function verdictWords({ round }: Of<"verdict">): Wording {
+function verdictWords({ facts }: Task, { round }: Of<"verdict">): Wording {
   const tone = ({ passed: "success", failed: "error", unclear: "warning" } as const)[round.verdict];
-  return { tone, event: roundWords({ ...round, summary: undefined }), output: round.text };
+  const { isFresh, missed } = facts.standing;
+  const age = isFresh ? "" : " (files may have changed since)";
+  const advice = missed
+    ? `${noRunWords(facts)}. ${noRunAdvice(facts)}`
+    : round.crashed
+      ? healthWords(facts).trim()
+      : undefined;
+  return { tone, event: roundWords({ ...round, summary: undefined }) + age, output: round.text, advice };
 }
 
 /** A watcher's failed round is told too, and has the same output. */
@@ -99,11 +107,13 @@ function wordsFor(task: Task, news: News): Wording {
     case "prompted":
       return promptWords(task, news);
     case "verdict":
-      return verdictWords(news);
+      return verdictWords(task, news);
+    case "logged-error":
+      return { tone: "warning", event: "logged an error, and goes on serving", output: news.output };
     case "stopped-listening":
       return outageWords(task, news);
     case "listening":
-      return { tone: "success", event: `is listening again on port ${news.port}` };
+      return { tone: "success", event: news.port ? `is listening again on port ${news.port}` : "has recovered" };
     case "reminder":
       return reminderWords(task);
     default:

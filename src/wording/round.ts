@@ -1,3 +1,5 @@
+import { isAbsolute, relative } from "node:path";
+import type { TaskFacts } from "../engine/index.ts";
 import type { Round } from "../streams/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
@@ -11,8 +13,35 @@ export const roundOutput = ({ verdict, text }: Round): string => (verdict === "p
 
 export const MAYBE_SILENT = "If it is silent on success, make it print a result: `… && echo OK || echo FAILED`.";
 
-/** Why a watcher that printed nothing after an edit may have seen it all the same. */
-export function silenceWords(isServer: boolean, older: Round | undefined): string | undefined {
-  if (isServer) return "A dev server may compile only on request.";
-  return older?.verdict === "passed" ? undefined : MAYBE_SILENT;
+function pathIn(cwd: string, path: string): string {
+  const within = relative(cwd, path);
+  return oneLine(isAbsolute(within) ? path : within, 120);
+}
+
+/** Why a watcher that has come to rest has no verdict on the files as they are. */
+export function noRunWords({ spec, standing: { unseen, missed } }: TaskFacts): string {
+  const change = missed ?? unseen;
+  const file = change?.path && pathIn(spec.cwd, change.path);
+  if (missed?.wasBusy)
+    return `${file ? `${file} changed` : "your command ran"} during its last run, and it has not run again`;
+  if (file && (missed || change.by !== "edit")) return `no rebuild since ${file} changed`;
+  return `no rebuild since your last ${change?.by === "edit" ? "edit" : "command"}`;
+}
+
+/** What to do about that. */
+export function noRunAdvice({ spec, standing: { round, missed } }: TaskFacts): string | undefined {
+  if (missed?.wasBusy)
+    return `To make it run, ${missed.path ? `touch ${pathIn(spec.cwd, missed.path)}` : "touch a file"}, then wait again.`;
+  if (spec.server) return "A dev server may compile only on request.";
+  if (round?.verdict !== "passed") return MAYBE_SILENT;
+  return missed && "It ran for that file before, so it may have lost its watch: restart it with bash_kill.";
+}
+
+/** For a result that did not wait for a verdict. */
+export function staleRoundWords({
+  hasEnded,
+  standing: { round, isFresh, isPending, unseen },
+}: TaskFacts): string | undefined {
+  if (hasEnded || !round || isFresh || !unseen) return undefined;
+  return `Its last round is older than ${unseen.by === "other" ? "the" : "your"} last change${isPending ? "; wait gives the new verdict" : ""}.`;
 }

@@ -3,7 +3,8 @@ import type { TaskFacts } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { wallSeconds } from "./start.ts";
 
-export function shapeOf({ id, name, status, runtimeMs, location, poolId, ports, hasLeftovers }: TaskFacts) {
+export function shapeOf({ id, name, status, runtimeMs, location, poolId, ports, hasLeftovers, standing }: TaskFacts) {
+  const { round, isFresh } = standing;
   return {
     task_id: id,
     name,
@@ -15,6 +16,7 @@ export function shapeOf({ id, name, status, runtimeMs, location, poolId, ports, 
     pool_id: poolId,
     ports: ports.length > 0 ? [...ports] : undefined,
     left_processes: hasLeftovers || undefined,
+    round: round && { number: round.number, verdict: round.verdict, fresh: isFresh },
   };
 }
 

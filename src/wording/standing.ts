@@ -1,7 +1,17 @@
 import type { TaskFacts } from "../engine/index.ts";
 
 /** What a running task's line in a list says of its health and its verdict. */
-export function standingWords({ standing: { outage, round, hasPrintedSinceRound } }: TaskFacts): string[] {
-  const since = hasPrintedSinceRound ? " (it has printed more since)" : "";
+export function standingWords({ standing: { outage, round, unseen, hasPrintedSinceRound } }: TaskFacts): string[] {
+  const since = unseen ? " (older than the last change)" : hasPrintedSinceRound ? " (it has printed more since)" : "";
   return [...(outage ? ["not listening"] : []), ...(round ? [`round ${round.number} ${round.verdict}${since}`] : [])];
 }
+
+/** Whether a server is up, where its round does not say. */
+export function healthWords({ standing: { outage, isPortClosed, port, round } }: TaskFacts): string {
+  if (outage || isPortClosed) return " It is not listening.";
+  if (round?.crashed) return port ? ` It has crashed, though port ${port} is still open.` : " It has crashed.";
+  return port && round?.verdict !== "passed" ? ` It is ${portWords([port])}.` : "";
+}
+
+export const portWords = (ports: readonly number[]): string =>
+  `listening on ${ports.length === 1 ? "port" : "ports"} ${ports.join(", ")}`;

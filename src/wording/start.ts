@@ -1,5 +1,6 @@
-import type { Pattern, TaskFacts } from "../engine/index.ts";
+import type { NotReady, Pattern, TaskFacts } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { noRunAdvice, noRunWords } from "./round.ts";
 import { duration, label, statusWords } from "./task.ts";
 
 export const wallSeconds = (ms: number): number => Math.round(ms / 100) / 10;
@@ -49,13 +50,17 @@ export const waitingFor = (task: TaskFacts): string =>
   `Task ${label(task)} is waiting for ${oneLine(task.spec.after?.join(", ") ?? "")}, and starts after that.`;
 
 /** Why a task that was to come after `name` never ran. */
-export function dependencyWords(name: string, task: TaskFacts | undefined): string {
+export function dependencyWords(name: string, task: TaskFacts | undefined, notReady?: NotReady): string {
   if (!task) return `${oneLine(name, 80)} could not be started`;
   const who = task.isListed ? label(task) : oneLine(name, 80);
   const { standing, status } = task;
-  if (status.kind === "exited" && status.code === 0) return `${who} ended before it was ready`;
+  if (status.kind === "exited" && status.code === 0)
+    return `${who} ${standing.isReady ? "has ended" : "ended before it was ready"}`;
   if (status.kind !== "running") return `${who} ${statusWords(status)}`;
-  return `${who} ${standing.readyUnknown ? "has a waitForRegex that ran too long" : standing.outage ? "is not listening" : "failed its round"}`;
+  if (standing.readyUnknown) return `${who} has a waitForRegex that ran too long`;
+  if (standing.outage || notReady) return `${who} is not listening`;
+  if (standing.missed) return `${who}: ${noRunWords(task)}. ${noRunAdvice(task)}`;
+  return `${who} ${standing.round?.verdict === "unclear" ? "has not said that it passed" : "failed its round"}`;
 }
 
 export const movedToBackground = (task: TaskFacts): string =>
@@ -63,7 +68,7 @@ export const movedToBackground = (task: TaskFacts): string =>
 
 function whatFollows(task: TaskFacts, headlessWaitSeconds: number | undefined): string {
   const outlives = task.poolId ? `It outlives Pi (pool id ${task.poolId}). ` : "";
-  if (task.spec.watcher && headlessWaitSeconds === undefined)
+  if (task.standing.reloads && headlessWaitSeconds === undefined)
     return "After an edit, bash_output with wait gives the new verdict.";
   if (headlessWaitSeconds === undefined) return `${outlives}A notice will report its end.`;
   if (outlives) return `${outlives}This run does not wait for it; resuming the session reports its end.`;

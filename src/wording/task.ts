@@ -1,7 +1,7 @@
 import { type KillResult, type Restart, type Status, signalName, type Task, type TaskFacts } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { FOLLOW_A_FILE } from "./habits.ts";
-import { standingWords } from "./standing.ts";
+import { portWords, standingWords } from "./standing.ts";
 
 /** The state words, which read the same everywhere. */
 export function statusWords(status: Status): string {
@@ -50,9 +50,6 @@ export function duration(ms: number): string {
 export const plural = (count: number, noun: string, nouns = `${noun}s`): string =>
   `${count} ${count === 1 ? noun : nouns}`;
 
-export const portWords = (ports: readonly number[]): string =>
-  `listening on ${ports.length === 1 ? "port" : "ports"} ${ports.join(", ")}`;
-
 /** `, listening on port 3000`, or nothing. */
 export const andPorts = ({ ports }: TaskFacts): string => (ports.length > 0 ? `, ${portWords(ports)}` : "");
 
@@ -66,14 +63,16 @@ interface Labelled {
 export const label = ({ id, name, location }: Labelled): string =>
   id + (name ? ` (${name})` : "") + (location ? ` [${oneLine(location, 80)}]` : "");
 
+/** What a task that comes after others is waiting for: `db to be ready, build to end`. */
+export const awaitedWords = ({ waitsFor, spec }: TaskFacts): string =>
+  oneLine(waitsFor.map(({ name, toDo }) => `${name} to ${toDo}`).join(", ") || (spec.after?.join(", ") ?? ""));
+
 /** `id | state | runtime | command` */
 export function taskLine(facts: TaskFacts, watch?: string): string {
   const { status, spec, poolId, stored, runtimeMs } = facts;
   const isRunning = status.kind === "running";
   const state = [
-    stateWords(facts) +
-      (status.kind === "waiting" ? ` for ${oneLine(spec.after?.join(", ") ?? "")}` : "") +
-      andPorts(facts),
+    stateWords(facts) + (status.kind === "waiting" ? ` for ${awaitedWords(facts)}` : "") + andPorts(facts),
     ...(isRunning ? [...standingWords(facts), watch] : []),
     poolId && !stored && "detached",
   ];

@@ -1,7 +1,5 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { awaitTask } from "../../src/engine/index.ts";
-import { verdictKnown } from "../../src/engine/probes/verdict.ts";
 import { stateWords } from "../../src/wording/task.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
@@ -24,16 +22,14 @@ async function service(spec, first = "") {
     task,
     command,
     at,
-    edit(made = "edit") {
-      world.engine.beginChange("call");
-      world.engine.endChange("call", made);
-    },
+    edit: (made = "edit") => (made === "edit" ? world.edit() : world.shell()),
     work(fromMs, toMs) {
       for (let ms = fromMs; ms < toMs; ms += 100) at(ms, () => (command.cpuSeconds += 0.1));
     },
     async verdict() {
-      const { round, fresh, after } = await world.outcome(awaitTask(task, [verdictKnown(task, world.engine)]), 60_000);
-      return [round?.number, round?.verdict, fresh, after];
+      const known = world.engine.wait.forVerdict(task, {}).then(() => task.facts.standing);
+      const { round, isFresh, after } = await world.outcome(known, 60_000);
+      return [round?.number, round?.verdict, isFresh, after];
     },
   };
 }
@@ -42,29 +38,29 @@ const watcher = () => service({ watcher: true }, PASS);
 describe("a wait on a watcher gives", () => {
   test("the round that began after the edit, never the one before", async () => {
     const { edit, at, verdict } = await watcher();
-    edit();
+    await edit();
     at(500, BEGIN);
     at(1500, fail());
-    expect(await verdict()).toEqual([2, "failed", true, 2150]);
+    expect(await verdict()).toEqual([2, "failed", true, 1750]);
   });
 
   test("the older verdict, if nothing stirs for 3 s", async () => {
     const { edit, verdict } = await watcher();
-    edit();
+    await edit();
     expect(await verdict()).toEqual([1, "passed", false, 3400]);
   });
 
   test("the late round of a tool that works in silence", async () => {
     const { edit, at, work, verdict } = await watcher();
-    edit();
+    await edit();
     work(0, 9000);
     at(9000, fail());
-    expect(await verdict()).toEqual([2, "failed", true, 9650]);
+    expect(await verdict()).toEqual([2, "failed", true, 9800]);
   });
 
   test("not the silent run that was under way at the edit", async () => {
     const { edit, at, work, verdict } = await watcher();
-    edit();
+    await edit();
     work(0, 6000);
     at(1000, PASS);
     at(6000, fail());
@@ -73,9 +69,9 @@ describe("a wait on a watcher gives", () => {
 
   test("the last of the rounds that one command set off", async () => {
     const { engine, at, verdict } = await watcher();
-    engine.beginChange("command");
+    await engine.changes.begin("command", { spec: {} });
     at(100, BEGIN + PASS);
-    at(5000, () => engine.endChange("command", "command"));
+    at(5000, () => engine.changes.end("command"));
     at(5300, BEGIN + fail());
     expect((await verdict()).slice(0, 3)).toEqual([3, "failed", true]);
   });
@@ -83,7 +79,7 @@ describe("a wait on a watcher gives", () => {
   test("an answer, though a server never stops logging", async () => {
     const { edit, at, verdict } = await service({ watcher: true }, "listening on :80\n");
     for (let ms = 0; ms < 60_000; ms += 300) at(ms, "GET /health 200\n");
-    edit();
+    await edit();
     const [, said, , after] = await verdict();
     expect([said, after < 10_000]).toEqual(["unclear", true]);
   });
@@ -95,7 +91,7 @@ describe("a wait on a watcher gives", () => {
       let [isBroken, freeAt] = [false, 0];
       for (const { gap, breaks } of plan) {
         await pass(gap);
-        edit();
+        await edit();
         isBroken = breaks;
         // Each edit queues a build, which reads the files as it begins.
         const begin = Math.max(debounce, freeAt - now());
@@ -115,7 +111,7 @@ describe("unasked", () => {
     const world = await watcher();
     const heard = [];
     for (const step of steps) {
-      if (step === "edit" || step === "command") world.edit(step);
+      if (step === "edit" || step === "command") await world.edit(step);
       else if (step === "hear") heard.push(...briefly(world.hear()));
       else if (step === "read")
         await world.engine.reads.markRead(world.task, { offset: world.task.log.written(), skip: 0 });
@@ -160,13 +156,14 @@ describe("a server whose port closes", () => {
 
   test("after the model's edit wakes it, with what it printed since it was healthy", async () => {
     const { edit, at, crash, pass, hear, command } = await crashing();
-    edit();
+    await edit();
     at(300, crash);
     await pass(2300);
     expect(hear()).toEqual([]);
     await pass(500);
     expect(hear()).toMatchObject([
-      { event: "bg-1 stopped listening on port 80", held: false, output: "Error: boom\n    at main (a.js:1:1)" },
+      { event: "bg-1 stopped listening on port 80", held: false, output: "" },
+      { event: "bg-1 round 2 failed", held: false, output: "Error: boom\n    at main (a.js:1:1)" },
     ]);
     command.ports = [80];
     await pass(1000);
@@ -185,7 +182,7 @@ describe("a server whose port closes", () => {
 
   test("for a restart, or to move to another port, says nothing", async () => {
     const { edit, at, pass, hear, command, task } = await crashing();
-    edit();
+    await edit();
     command.ports = [];
     at(1900, () => command.ports.push(81));
     await pass(10_000);
@@ -194,7 +191,7 @@ describe("a server whose port closes", () => {
 
   test("under its watcher is one message, with the output once", async () => {
     const { edit, at, crash, pass, hear } = await crashing({ watcher: true });
-    edit();
+    await edit();
     at(100, "Restarting\n");
     at(200, crash);
     const messages = [];

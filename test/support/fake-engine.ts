@@ -124,7 +124,9 @@ const SETTINGS = {
 };
 const PLAN = { shell: ["sh"], script: "", env: {} };
 
-export function fakeEngine(settings = {}) {
+/** `files` are the project's, all tracked by git. With none, they cannot be read, as in a very large project. */
+export function fakeEngine({ files: names = undefined, ...settings } = {}) {
+  const files = names && new Map(names.map((name) => [`/${name}`, { version: "", changedAt: -1, isTracked: true }]));
   const scheduler = new VirtualTimeScheduler();
   const commands = new Map();
   const logs = new Map();
@@ -163,17 +165,36 @@ export function fakeEngine(settings = {}) {
     scheduler,
     platform,
     folder,
+    project: "/",
+    readFiles: async () => (files ? new Map(files) : Promise.reject(new Error("too many files"))),
     logError,
   });
   onTestFinished(() => expect(errors.filter((error) => !error.includes("unreachable"))).toEqual([]));
   const dispatch = (event) => engine.attention.dispatch({ at: scheduler.now(), ...event });
-  let sent = 0;
+  let [sent, saves] = [0, 0];
 
   const world = {
     engine,
     scheduler,
     dispatch,
     now: () => scheduler.now(),
+    /** Somebody writes a file. One that is new is not tracked. */
+    save(name) {
+      const isTracked = files?.get(`/${name}`)?.isTracked ?? false;
+      files?.set(`/${name}`, { version: `${++saves}`, changedAt: scheduler.now(), isTracked });
+    },
+    /** The model edits a file. */
+    async edit(name = "a.ts") {
+      await engine.changes.begin("edit", { path: `/${name}` });
+      world.save(name);
+      engine.changes.end("edit");
+    },
+    /** The model runs a foreground command, in which `work` happens. */
+    async shell(work = () => {}) {
+      await engine.changes.begin("command", { spec: {} });
+      await work();
+      engine.changes.end("command");
+    },
     commandOf: (task) => commands.get(task.log),
     /** Lets `ms` pass. Promises settle between one timer and the next, as they would in real time. */
     async pass(ms = 0) {

@@ -44,7 +44,7 @@ export function fakeTools(settings = {}, ctx = {}) {
     });
     for (await world.pass(); !isSettled; ) {
       if (world.now() > 3_600_000) throw new Error("The call never returned.");
-      await world.pass(world.scheduler.actions[0].delay - world.now());
+      await world.pass((world.scheduler.actions[0]?.delay ?? world.now() + 1) - world.now());
     }
     return promise;
   }

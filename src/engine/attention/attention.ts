@@ -5,7 +5,6 @@ import type { Outage } from "../task/events.ts";
 import type { Watch } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import type { Bookmark, HasBookmarks } from "./bookmarks.ts";
-import type { ChangeEvent, Changes } from "./changes.ts";
 import type { Batch, EndNews, News, Notice } from "./news.ts";
 
 /**
@@ -13,7 +12,6 @@ import type { Batch, EndNews, News, Notice } from "./news.ts";
  * what is on its way. A notice is in `due`, then `inFlight`, then `unanswered`, and goes back if its message is lost.
  */
 export interface Attention extends HasBookmarks {
-  readonly changes: Changes;
   readonly due: readonly Notice[];
   /** Handed to Pi, and not yet seen in the conversation. */
   readonly inFlight: readonly Batch[];
@@ -44,7 +42,7 @@ export type TaskAttentionEvent = { readonly task: Task } & (
   | { readonly type: "roundShown"; readonly round: Round }
   | { readonly type: "outageShown" }
   | { readonly type: "outageBegan"; readonly outage: Outage; readonly isOwn: boolean }
-  | { readonly type: "outageEnded"; readonly port: number }
+  | { readonly type: "outageEnded"; readonly port?: number }
   | { readonly type: "truncated"; readonly logSize: number }
   | { readonly type: "watchSet"; readonly watch: Watch | undefined; readonly logSize: number }
   | { readonly type: "watchReading"; readonly change: 1 | -1 }
@@ -73,11 +71,10 @@ export type AgentEvent =
   /** The conversation has moved to another branch, which holds these messages. */
   | { readonly type: "branched"; readonly present: ReadonlySet<unknown> };
 
-export type AttentionEvent = TaskAttentionEvent | AgentEvent | ChangeEvent;
+export type AttentionEvent = TaskAttentionEvent | AgentEvent;
 
 export const NOTHING_HEARD: Attention = {
   bookmarks: new Map(),
-  changes: { underWay: new Map() },
   due: [],
   inFlight: [],
   unanswered: [],

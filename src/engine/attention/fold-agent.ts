@@ -62,7 +62,6 @@ export function afterAgentEvent(state: Attention, event: AgentEvent): Attention 
         ...restore(state, state.inFlight, false),
         inFlight: [],
         agent: "idle",
-        changes: { ...state.changes, underWay: new Map() },
       };
       if (event.aborted || state.agent === "aborted")
         return afterAgentEvent(next, { type: "interrupted", at: event.at });

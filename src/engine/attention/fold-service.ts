@@ -56,7 +56,7 @@ export function afterOutageBegan(state: Attention, task: Task, outage: Outage, i
 }
 
 /** The model is told that an outage is over only if it was told of the outage. */
-export function afterOutageEnded(state: Attention, task: Task, port: number): Attention {
+export function afterOutageEnded(state: Attention, task: Task, port?: number): Attention {
   const next = without(state, task, isAboutPort);
   const isSent = state.inFlight.some(({ notices }) =>
     notices.some((one) => one.task === task && one.kind === "stopped-listening"),

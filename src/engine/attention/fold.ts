@@ -2,7 +2,6 @@ import { combineMatches } from "../reading/matches.ts";
 import { LOG_START } from "../reading/output.ts";
 import type { Attention, AttentionEvent } from "./attention.ts";
 import { type Bookmark, bookmarkOf } from "./bookmarks.ts";
-import { foldChanges } from "./changes.ts";
 import { afterAgentEvent } from "./fold-agent.ts";
 import { afterOutageBegan, afterOutageEnded, afterRoundEnded, afterRoundShown } from "./fold-service.ts";
 import { isAboutPort, type News, type Notice, WHILE_RUNNING } from "./news.ts";
@@ -10,13 +9,13 @@ import { withBookmark, withNotice, without } from "./updates.ts";
 
 type Of<Type extends AttentionEvent["type"]> = Extract<AttentionEvent, { type: Type }>;
 
-const isReadPrompt = (news: News | undefined, { cursor }: Bookmark): boolean =>
-  news?.kind === "prompted" && news.end <= cursor.offset;
+const isRead = (news: News | undefined, { cursor }: Bookmark): boolean =>
+  (news?.kind === "prompted" || news?.kind === "logged-error") && news.end <= cursor.offset;
 
 /** Matches of one watch add up. Of any other kind, only the latest is worth telling. */
 function afterNews(state: Attention, { task, news, held = false }: Of<"noticed">): Attention {
   const bookmark = bookmarkOf(state, task);
-  if (isReadPrompt(news, bookmark)) return state;
+  if (isRead(news, bookmark)) return state;
   if (news.kind !== "matched") {
     const next = without(state, task, ({ kind }) => kind === news.kind);
     const notice = { task, kind: news.kind, held, away: false, news };
@@ -48,7 +47,7 @@ function afterEnd(state: Attention, { task, outcome, isSecond, at }: Of<"ended">
 function afterRead(state: Attention, { task, cursor, fingerprint, isPartial }: Of<"read">): Attention {
   const shownTo = isPartial ? bookmarkOf(state, task).shownTo : cursor.offset;
   const moved = withBookmark(state, task, { cursor, fingerprint, shownTo, wasTruncated: false });
-  const next = without(moved, task, ({ news }) => isReadPrompt(news, { cursor }));
+  const next = without(moved, task, ({ news }) => isRead(news, { cursor }));
   const due = state.due.find((notice) => notice.task === task && notice.kind === "verdict")?.news;
   return due?.kind === "verdict" && due.round.end <= (shownTo ?? 0) ? afterRoundShown(next, task, due.round) : next;
 }
@@ -116,9 +115,6 @@ export function foldAttention(state: Attention, event: AttentionEvent): Attentio
         event.task,
         { toldAt: event.at },
       );
-    case "changeBegan":
-    case "changeEnded":
-      return { ...state, changes: foldChanges(state.changes, event) };
     default:
       return afterAgentEvent(state, event);
   }

@@ -29,9 +29,11 @@ export type News =
   | { readonly kind: "watch-failed"; readonly error: string }
   | { readonly kind: "progress"; readonly newBytes: number; readonly output: string; readonly busy?: boolean }
   | { readonly kind: "prompted"; readonly prompt: string; readonly end: number }
+  /** A server that goes on serving has logged an error, which ends at the offset `end`. */
+  | { readonly kind: "logged-error"; readonly output: string; readonly end: number }
   | { readonly kind: "verdict"; readonly round: Round }
   | { readonly kind: "stopped-listening"; readonly outage: Outage }
-  | { readonly kind: "listening"; readonly port: number }
+  | { readonly kind: "listening"; readonly port: number | undefined }
   | { readonly kind: "reminder" }
   | { readonly kind: SummaryKind };
 
@@ -62,6 +64,7 @@ export const WHILE_RUNNING: readonly News["kind"][] = [
   "reminder",
   "kept",
   "verdict",
+  "logged-error",
   "stopped-listening",
   "listening",
 ];

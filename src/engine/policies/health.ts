@@ -19,11 +19,11 @@ import { briefDigest } from "../../streams/digest/digest.ts";
 import { pollUntil } from "../../streams/time.ts";
 import type { EngineContext } from "../context.ts";
 import { parseEndpoint, portAccepts, portEndpoint } from "../probes/endpoint.ts";
-import { openRoundEnds, REACTION_MS } from "../probes/verdict.ts";
 import { cpuIdle, findListeners } from "../task/inspect.ts";
 import { resultSize } from "../task/spec.ts";
 import { hasExited } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
+import { openRoundEnds } from "./freshness.ts";
 import { type Effect, type Policy, record, tell } from "./policy.ts";
 
 export const HEALTH_MS = 500;
@@ -62,7 +62,7 @@ function closes(task: Task, check: Pick<Listener, "isOpen">): Observable<Healthy
 
 /** Waits for `port` to close, reports an outage if it stays closed, and completes when the server listens again. */
 function followPort(task: Task, context: EngineContext, port: number, before: readonly Listener[]): Observable<Effect> {
-  const { clock, attention, settings } = context;
+  const { clock, changes, settings } = context;
   const check = checkOf(task, port, before);
   const wasOwn = before.some((listener) => listener.port === port);
   /** A server that takes any free port comes back on another. */
@@ -89,14 +89,13 @@ function followPort(task: Task, context: EngineContext, port: number, before: re
 
   return closes(task, check).pipe(
     concatMap((healthy) => {
-      const { underWay, last } = attention.state.changes;
-      const isOwn = underWay.size > 0 || healthy.at <= (last?.endedAt ?? Number.NEGATIVE_INFINITY) + REACTION_MS;
+      const isOwn = changes.isModelsDoing(task, healthy.at);
       const staysClosed = clock.after(CLOSED_FOR_MS - 400).pipe(
         concatMap(() => cpuIdle(task, LONGEST_RESTART_MS)),
         concatMap(() => race(openRoundEnds(task), clock.after(LONGEST_RESTART_MS))),
         concatMap(() => findAgain().catch(() => undefined)),
       );
-      const down = defer(() => outageOf(healthy, isOwn)).pipe(concatMap((commands) => commands));
+      const down = defer(async () => outageOf(healthy, await isOwn)).pipe(concatMap((commands) => commands));
       const rest = race(reopens(HEALTH_MS), staysClosed).pipe(
         concatMap((found) => (found ? back(found) : concat(down, reopens(DOWN_CHECK_MS).pipe(concatMap(back))))),
       );

@@ -1,13 +1,26 @@
-import { catchError, concatMap, EMPTY, filter, forkJoin, map, merge, type Observable, of, take, takeUntil } from "rxjs";
+import {
+  catchError,
+  concatMap,
+  distinctUntilChanged,
+  EMPTY,
+  filter,
+  forkJoin,
+  map,
+  merge,
+  type Observable,
+  of,
+  skipWhile,
+  take,
+  takeUntil,
+  takeWhile,
+} from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
-import { type Round, rounds } from "../../streams/rounds/rounds.ts";
 import type { Passage } from "../../streams/shapes.ts";
 import { portOpens } from "../probes/port.ts";
 import { outputSettles } from "../probes/settled.ts";
 import { textAppears } from "../probes/text.ts";
 import type { TaskEvent } from "../task/events.ts";
-import { isBusy } from "../task/inspect.ts";
-import { awaitedPattern, becomesReady, resultSize } from "../task/spec.ts";
+import { awaitedPattern, becomesReady } from "../task/spec.ts";
 import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Effect, type Policy, record, tell } from "./policy.ts";
@@ -42,28 +55,24 @@ export function readyEvents(task: Task, output: Observable<Passage>): Observable
 }
 
 /** A server whose output shows a crash and then goes quiet, as under a supervisor that waits for a fix. */
-function crashes(task: Task, maxBytes: number): Observable<Effect> {
-  const own = task.log
-    .follow(0, task.ended)
-    .pipe(rounds({ maxBytes, isBusy: () => isBusy(task), scheduler: task.clock.scheduler }));
-  const newest: Observable<Round | undefined> = task.spec.watcher ? task.states.pipe(map(({ round }) => round)) : own;
-  return newest.pipe(
-    catchError(() => EMPTY),
-    filter((round) => round?.verdict === "failed"),
-    take(1),
-    takeUntil(task.when((state) => state.ready !== undefined || state.phase !== "running")),
-    map((round) => ({ output: round?.text ?? "", lines: round?.lines ?? [] })),
-    concatMap((outage) =>
-      of(
-        tell({ type: "outageBegan", task, outage, isOwn: task.state.listing?.startedBy === "model" }),
-        record({ type: "outage", outage }),
-      ),
-    ),
+function crashes(task: Task): Observable<Effect> {
+  return task.states.pipe(
+    takeWhile(({ ready, phase }) => !ready && phase === "running"),
+    // A worker with no port shows that it is back only by going on without trouble.
+    map(({ round, chatter }) => (round?.verdict === "failed" && !(chatter && !chatter.hasErrors) ? round : undefined)),
+    distinctUntilChanged(),
+    skipWhile((round) => !round),
+    concatMap((round) => {
+      if (!round) return [record({ type: "recovered" }), tell({ type: "outageEnded", task })];
+      const outage = { output: round.text, lines: round.lines };
+      const isOwn = round.number === 1 && !task.facts.isUsers;
+      return [tell({ type: "outageBegan", task, outage, isOwn }), record({ type: "outage", outage })];
+    }),
   );
 }
 
 /** Records when a service is ready. Its start, the tasks that come after it and the health policy all go by that. */
-export const readiness: Policy = (task, { settings }) =>
+export const readiness: Policy = (task) =>
   task.launched.pipe(
     filter(() => becomesReady(task.spec) && !hasEnded(task.state)),
     // A foreground call has found its text already.
@@ -75,6 +84,6 @@ export const readiness: Policy = (task, { settings }) =>
           ...(event.type === "ready" && event.port ? [tell({ type: "outageEnded", task, port: event.port })] : []),
         ]),
       );
-      return merge(ready, task.spec.server ? crashes(task, resultSize(settings).noticeBytes) : EMPTY);
+      return merge(ready, task.spec.server ? crashes(task) : EMPTY);
     }),
   );

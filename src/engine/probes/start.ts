@@ -1,16 +1,12 @@
 import { concatMap, filter, merge, type Observable, takeUntil } from "rxjs";
-import type { EngineContext } from "../context.ts";
 import { SERVER_WAIT_MS } from "../policies/readiness.ts";
 import { becomesReady } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import { endsAs } from "./await-task.ts";
-import { firstVerdict, type VerdictSign } from "./verdict.ts";
+import { firstVerdict } from "./verdict.ts";
 
 /** What a start can return at, which the readiness policy puts in the task's state. */
-export function startEnds(
-  task: Task,
-  context: EngineContext,
-): Observable<VerdictSign | { kind: "ready" | "crashed" | "started" | "late" }> {
+export function startEnds(task: Task): Observable<{ kind: "verdict" | "ready" | "crashed" | "started" | "late" }> {
   const { spec } = task;
   if (!becomesReady(spec)) return endsAs("started", task.launched);
   const ready = task.when(({ ready, readyUnknown }) => Boolean(ready ?? readyUnknown));
@@ -19,9 +15,7 @@ export function startEnds(
     filter(() => Boolean(spec.server || spec.watcher)),
     concatMap(() => task.clock.after(SERVER_WAIT_MS)),
   );
-  const up = spec.watcher
-    ? merge(ready, failed).pipe(concatMap(() => firstVerdict(task, context)))
-    : endsAs("ready", ready);
+  const up = spec.watcher ? merge(ready, failed).pipe(concatMap(() => firstVerdict(task))) : endsAs("ready", ready);
   const crashed = endsAs(
     "crashed",
     task.when(({ outage }) => outage !== undefined && !spec.watcher),

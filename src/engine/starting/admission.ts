@@ -57,6 +57,19 @@ export function checkNameIsFree(tasks: TaskRegistry, { name }: TaskSpec, replace
   }
 }
 
+/** Throws if a task would wait, through others that are waiting, for its own name. */
+export function checkNoCycle(tasks: TaskRegistry, { name, after = [] }: TaskSpec): void {
+  const paths = new Map(after.map((other) => [other.trim().toLowerCase(), [name, other]]));
+  for (const [key, path] of paths) {
+    if (key === name?.toLowerCase() && path.length > 2)
+      throw new Error(`Invalid after: these would wait for each other: ${path.join(" → ")}.`);
+    const task = tasks.get(key);
+    for (const next of (task?.state.phase === "waiting" && task.spec.after) || []) {
+      if (!paths.has(next.trim().toLowerCase())) paths.set(next.trim().toLowerCase(), [...path, next]);
+    }
+  }
+}
+
 export function checkRoom(activeCount: number, { maxTasks }: TaskSettings): void {
   if (activeCount < maxTasks) return;
   throw new Error(`Too many running tasks: the limit (maxTasks) is ${maxTasks}. Wait for one, or kill one.`);

@@ -22,7 +22,6 @@ import { sanitize } from "../../streams/text/sanitize.ts";
 import type { EngineContext } from "../context.ts";
 import { readyEvents } from "../policies/readiness.ts";
 import { awaitTask, endsAs } from "../probes/await-task.ts";
-import type { Dependency } from "../probes/dependencies.ts";
 import { stopTask } from "../stopping/stop.ts";
 import type { Listing } from "../task/events.ts";
 import type { TaskFacts } from "../task/facts.ts";
@@ -30,6 +29,7 @@ import { awaitedPattern } from "../task/spec.ts";
 import { stopOf } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import type { Promoter } from "./calls.ts";
+import type { Dependency } from "./dependencies.ts";
 
 /** A command whose last words are the awaited text gets this long to end, rather than become a task and a notice. */
 const SAME_INSTANT_MS = 2;

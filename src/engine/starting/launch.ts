@@ -6,7 +6,6 @@ import type { LaunchRequest, Plan, ProcessIdentity } from "../../process/platfor
 import { locationOf } from "../../process/platform/platform.ts";
 import { messageOf } from "../../streams/errors.ts";
 import type { EngineContext } from "../context.ts";
-import { type Dependency, firstFailure, servicesBehind } from "../probes/dependencies.ts";
 import { stopTask } from "../stopping/stop.ts";
 import { makePrivateFolder } from "../store/folders.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "../store/records.ts";
@@ -15,6 +14,7 @@ import type { Launched } from "../task/events.ts";
 import { isService } from "../task/spec.ts";
 import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
+import { type Dependency, dependenciesDecided } from "./dependencies.ts";
 import { withEnvironment } from "./environment.ts";
 
 /** A start under way. The command runs no sooner than the next microtask. */
@@ -114,12 +114,13 @@ export function launchAfter(
   after: readonly Dependency[],
   options: LaunchOptions,
 ): Observable<unknown> {
-  return firstFailure(context, after, context.attention.state.changes.lastEdit).pipe(
+  return dependenciesDecided(context, task, after).pipe(
     takeUntil(task.ended),
-    defaultIfEmpty(undefined),
-    concatMap(async (detail) => {
-      if (detail) await stopTask(context, task, { reason: "dependency failed", detail });
-      else if (!hasEnded(task.state)) task.dispatch({ type: "dependenciesMet", needs: await servicesBehind(after) });
+    defaultIfEmpty({ needs: [] }),
+    concatMap(async (decision) => {
+      if ("failure" in decision)
+        await stopTask(context, task, { reason: "dependency failed", detail: decision.failure });
+      else if (!hasEnded(task.state)) task.dispatch({ type: "dependenciesMet", ...decision });
       // A foreground command may have been promoted while it waited.
       await launch(context, task, { ...options, isForeground: options.isForeground && !task.isListed }).catch((error) =>
         task.dispatch({ type: "launchFailed", detail: messageOf(error), at: context.clock.now() }),

@@ -32,17 +32,23 @@ export async function restart(
   if (!old.location && !existsSync(cwd))
     return { kind: "refused", why: `cannot be restarted: its folder ${cwd} does not exist` };
   const plan = await context.host.plan(old.spec);
+  const successor = Promise.withResolvers<Task | undefined>();
   let starting: Starting | undefined;
   try {
     const why = old.execution && placeChange(old.location, plan);
     if (why) return { kind: "refused", why };
     if (abort?.aborted) throw new Error("Command aborted");
+    old.successor = successor.promise;
     const kill = await killTask(context, old, by, signal);
     if (!kill.isGone || abort?.aborted) return { kind: "called-off", kill };
     starting = begin(plan);
     if (old.execution) starting.task.dependencies = old.dependencies;
   } finally {
-    if (!starting) dropPlan(context, plan);
+    if (!starting) {
+      old.successor = undefined;
+      dropPlan(context, plan);
+    }
+    successor.resolve(starting?.task);
   }
   await starting.launched;
   return { kind: "started", task: starting.task };

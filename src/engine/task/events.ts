@@ -2,6 +2,7 @@ import type { Execution, ExecutionEvent, KillReason } from "../../process/execut
 import type { DigestLine } from "../../streams/index.ts";
 import type { RoundEvent } from "../../streams/rounds/events.ts";
 import type { Matches } from "../reading/matches.ts";
+import type { Change } from "./freshness.ts";
 
 /** How a task appears in its session's list. A foreground command has none until it is promoted. */
 export interface Listing {
@@ -55,12 +56,19 @@ export type NotReady =
   | { readonly kind: "no-answer"; readonly port: number }
   | { readonly kind: "status"; readonly port: number; readonly status: number };
 
+/** A task that another is waiting for, and what it has yet to do. */
+export interface Unmet {
+  readonly name: string;
+  readonly toDo: "start" | "restart" | "end" | "be ready" | "give a verdict";
+}
+
 /** `missed`: nothing was there to stop. `failed`: the command could not be reached. */
 export type StopResult = "stopped" | "survived" | "missed" | "failed";
 
 /** All that can happen to a task. `at` is the time. */
 export type TaskEvent =
   | { readonly type: "dependenciesMet"; readonly needs: readonly string[] }
+  | { readonly type: "dependenciesUnmet"; readonly unmet: readonly Unmet[] }
   | { readonly type: "launching" }
   | { readonly type: "launchFailed"; readonly detail: string; readonly at: number }
   | { readonly type: "launched"; readonly launched: Launched; readonly at: number }
@@ -71,6 +79,13 @@ export type TaskEvent =
   /** Its start's regex ran too long, so nobody can tell when it is ready. */
   | { readonly type: "readyUnknown"; readonly cause: string }
   | { readonly type: "round"; readonly event: RoundEvent; readonly at: number }
+  | { readonly type: "mayHaveChanged" }
+  /** The files have been looked at. `looksOwed` is the task's count as the look began. */
+  | { readonly type: "looked"; readonly changes: readonly Change[]; readonly looksOwed: number }
+  /** A watcher has had its time to react to the changes up to `upTo`, and is doing nothing. */
+  | { readonly type: "rested"; readonly upTo: number }
+  /** A server that never listened has stopped showing a failure. */
+  | { readonly type: "recovered" }
   | { readonly type: "portClosed" }
   | { readonly type: "outage"; readonly outage: Outage }
   | { readonly type: "matched"; readonly matches: Matches }

@@ -56,9 +56,10 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     input: input && { isOpen: input.open, backlog: input.backlog, isTerminal: screen !== undefined },
     /** The named services that it started after, directly or through jobs. */
     needs: state.needs ?? [],
+    waitsFor: (status.kind === "waiting" && state.waitsFor) || [],
     ports: state.ports,
     /** How many lines its watches have matched. */
     matches: state.matched?.count ?? 0,
-    standing: standingOf(state),
+    standing: standingOf(spec, state),
   } as const;
 }

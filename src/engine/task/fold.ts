@@ -1,5 +1,6 @@
 import type { Outcome } from "../../process/execution.ts";
 import type { Kill, TaskEvent } from "./events.ts";
+import { afterLook, afterRest } from "./freshness.ts";
 import { type Common, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
 
 type Of<Type extends TaskEvent["type"]> = Extract<TaskEvent, { type: Type }>;
@@ -73,13 +74,21 @@ function afterInspection(state: TaskState, { ports = state.ports, isSuspended }:
   return isNews ? { ...next, isSuspended } : next;
 }
 
+/** Rounds are numbered here, so that chatter leaves no gaps. */
 function afterRound(state: TaskState, { event, at }: Of<"round">): TaskState {
-  if (event.kind === "began") return { ...state, openRound: { number: event.number, start: event.start } };
-  return {
-    ...state,
-    openRound: undefined,
-    [event.round.chatter ? "chatter" : "round"]: { ...event.round, endedAt: at },
+  if (event.kind === "began") return { ...state, openRound: { start: event.start, firstOutputAt: at } };
+  const { kind: _kind, round: cut, ...times } = event;
+  const { openRound, freshness, hasPassed } = state;
+  const round = {
+    ...cut,
+    ...times,
+    number: (state.round?.number ?? 0) + 1,
+    firstOutputAt: openRound?.firstOutputAt ?? at,
+    endedAt: at,
   };
+  if (round.chatter) return { ...state, openRound: undefined, chatter: round };
+  const next = { round, chatter: undefined, openRound: undefined, hasPassed: hasPassed || round.verdict === "passed" };
+  return { ...state, ...next, freshness: { ...freshness, looksOwed: freshness.looksOwed + 1 } };
 }
 
 /** A task's next state. docs/architecture.md draws it. */
@@ -87,6 +96,8 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
   switch (event.type) {
     case "dependenciesMet":
       return { ...state, needs: event.needs };
+    case "dependenciesUnmet":
+      return { ...state, waitsFor: event.unmet };
     case "launching":
       return state.phase === "waiting" ? { ...state, isLaunching: true } : state;
     case "launchFailed":
@@ -103,6 +114,14 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       return { ...state, readyUnknown: event.cause };
     case "round":
       return afterRound(state, event);
+    case "mayHaveChanged":
+      return { ...state, freshness: { ...state.freshness, looksOwed: state.freshness.looksOwed + 1 } };
+    case "looked":
+      return { ...state, freshness: afterLook(state.freshness, event.changes, event.looksOwed, state) };
+    case "rested":
+      return { ...state, freshness: afterRest(state.freshness, event.upTo) };
+    case "recovered":
+      return { ...state, outage: undefined };
     case "portClosed":
       return { ...state, isPortClosed: true };
     case "outage":

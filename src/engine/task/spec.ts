@@ -51,6 +51,9 @@ export function checkedPattern(given: Pick<TaskSpec, "waitFor" | "waitForRegex">
 export const becomesReady = (spec: TaskSpec): boolean =>
   Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin || spec.service);
 
+/** A server may reload when files change, whether or not it was called a watcher. */
+export const mayReload = (spec: TaskSpec): boolean => Boolean(spec.watcher || spec.server);
+
 /** A service is meant to stay up. Any other task is a job, which is meant to end. */
 export const isService = (spec: TaskSpec): boolean => becomesReady(spec) || Boolean(spec.detach);
 

@@ -1,5 +1,8 @@
-import type { Outage } from "./events.ts";
-import type { EndedRound, TaskState } from "./state.ts";
+import type { Outage, Unmet } from "./events.ts";
+import type { Change, EndedRound } from "./freshness.ts";
+import { becomesReady, mayReload, type TaskSpec } from "./spec.ts";
+import type { TaskState } from "./state.ts";
+import { hasEnded } from "./state.ts";
 
 /** Whether a task is ready and healthy, and a watcher's verdict. Nothing else works these out. */
 export interface Standing {
@@ -11,21 +14,74 @@ export interface Standing {
   readonly port: number | undefined;
   readonly isPortClosed: boolean;
   readonly outage: Outage | undefined;
-  /** A watcher's newest round that has ended. */
+  /** It runs again when files change: it was started as a watcher, or is a server that has been seen to. */
+  readonly reloads: boolean;
+  /** The newest round of a task that reloads. */
   readonly round: EndedRound | undefined;
+  /** That round is about the files as they were at the last look. */
+  readonly isFresh: boolean;
+  /** It is at work, or has yet to show what it makes of a change. */
+  readonly isPending: boolean;
+  /** The newest change that the round may not have seen. */
+  readonly unseen: Change | undefined;
+  /** A change that the watcher should have run for, and has not: it came during a run, or to a file that it ran for before. */
+  readonly missed: (Change & { readonly wasBusy: boolean }) | undefined;
+  /** An error that a running server has logged since its round. It says nothing about the build. */
+  readonly loggedError: EndedRound | undefined;
   readonly hasPrintedSinceRound: boolean;
 }
 
-export function standingOf(state: TaskState): Standing {
-  const { ready, readyUnknown, isPortClosed = false, outage, round, chatter, openRound } = state;
-  const hasPrintedSinceRound = openRound !== undefined || (chatter?.number ?? 0) > (round?.number ?? 0);
+export function standingOf(spec: TaskSpec, state: TaskState): Standing {
+  const { ready, readyUnknown, isPortClosed = false, outage, chatter, openRound, freshness } = state;
+  const { changes, dated, watched, looksOwed, looksMade } = freshness;
+  const reloads = spec.watcher === true || freshness.reloads;
+  const unseen = changes.at(-1);
+  const isChecked = looksMade === looksOwed;
+  // A server that serves is always printing, so there only a change can mean work.
+  const isWorking = openRound !== undefined && !(ready && (spec.server || chatter));
+  const isPending =
+    mayReload(spec) &&
+    state.phase === "running" &&
+    (!isChecked || isWorking || changes.some(({ isPassedOver }) => !isPassedOver));
+  // Some tools answer a change with output that shows no sign of a run.
+  const isChatterAnswer =
+    chatter && !chatter.hasErrors && (!state.round || (unseen && chatter.firstOutputAt >= unseen.from));
+  const round = reloads ? (isChatterAnswer ? chatter : state.round) : undefined;
+  const isCurrent = isChatterAnswer ? chatter.firstOutputAt >= (unseen?.from ?? 0) : unseen === undefined;
+  const wasBusy = ({ from, by }: Change): boolean => by !== "other" && from <= (dated?.round.closedAt ?? 0);
+  const missed =
+    reloads && !isPending && changes.findLast((change) => wasBusy(change) || watched.includes(change.path ?? ""));
   return {
     isReady: ready !== undefined,
     readyUnknown,
     port: ready?.port,
     isPortClosed,
     outage,
+    reloads,
     round,
-    hasPrintedSinceRound,
+    isFresh: round !== undefined && isCurrent && isChecked,
+    isPending,
+    unseen,
+    missed: missed ? { ...missed, wasBusy: missed.from <= (dated?.round.closedAt ?? 0) } : undefined,
+    loggedError: chatter?.hasErrors ? chatter : undefined,
+    hasPrintedSinceRound: openRound !== undefined || (chatter !== undefined && chatter !== round),
   };
+}
+
+/** Whether a task that comes after this one may start, never may, or must wait for it to do something. */
+export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unmet["toDo"] {
+  const { isReady, isPending, isPortClosed, isFresh, outage, round, missed, readyUnknown } = standingOf(spec, state);
+  if (hasEnded(state)) {
+    const { outcome } = state;
+    return outcome.kind === "exited" && outcome.code === 0 && (isReady || !becomesReady(spec)) ? "open" : "shut";
+  }
+  if (state.phase === "waiting") return "start";
+  if (!becomesReady(spec) || state.phase !== "running") return "end";
+  if (isPending) return isReady ? "give a verdict" : "be ready";
+  if (outage || readyUnknown || missed) return "shut";
+  // A dev server may not compile a fix until it is asked for a page.
+  if (round?.verdict === "failed" && (isFresh || round.crashed || !spec.server || !isReady)) return "shut";
+  // A watcher that can say that it passed has not said so.
+  if (round?.verdict === "unclear" && !spec.server && (state.hasPassed || round.lines.length > 0)) return "shut";
+  return isReady && !isPortClosed ? "open" : "be ready";
 }

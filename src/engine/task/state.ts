@@ -1,9 +1,7 @@
 import type { KillReason, Outcome } from "../../process/execution.ts";
-import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Matches } from "../reading/matches.ts";
-import type { Kill, Launched, Listing, Outage } from "./events.ts";
-
-export type EndedRound = Round & { readonly endedAt: number };
+import type { Kill, Launched, Listing, Outage, Unmet } from "./events.ts";
+import type { EndedRound, Freshness } from "./freshness.ts";
 
 /** What holds in every phase. */
 export interface Common {
@@ -23,10 +21,15 @@ export interface Common {
   /** A server's port has closed. It is an `outage` only if it stays closed. */
   readonly isPortClosed?: boolean;
   readonly outage?: Outage | undefined;
-  /** A watcher's newest round that has ended, the newest that was mere chatter, and the one under way. */
+  /** A watcher's newest round that has ended, the newest chatter since, and the one under way. */
   readonly round?: EndedRound;
-  readonly chatter?: EndedRound;
-  readonly openRound?: { readonly number: number; readonly start: number } | undefined;
+  readonly chatter?: EndedRound | undefined;
+  readonly openRound?: { readonly start: number; readonly firstOutputAt: number } | undefined;
+  readonly hasPassed?: boolean;
+  readonly freshness: Freshness;
+  /** Why a task that comes after others has not started yet. */
+  readonly waitsFor?: readonly Unmet[];
+
   readonly stopsUnderWay: number;
   /** Something may still write to the log. */
   readonly isLogOpen: boolean;

@@ -9,6 +9,7 @@ import type { TaskLog } from "../store/task-log.ts";
 import type { TaskEvent } from "./events.ts";
 import { factsOf, type TaskFacts } from "./facts.ts";
 import { fold } from "./fold.ts";
+import { NO_CHANGES } from "./freshness.ts";
 import type { TaskSpec } from "./spec.ts";
 import type { Ended } from "./state.ts";
 import { hasEnded, isOver, launchedOf, type Status, statusOf, type TaskState } from "./state.ts";
@@ -25,6 +26,8 @@ export class Task {
   readonly sizes: Observable<number>;
   /** What it came after, also before a restart. A foreground job among them is in no list. */
   dependencies: readonly { readonly name: string; readonly task: Promise<Task | undefined> }[] = [];
+  /** What a restart is putting in its place. It is none if the restart comes to nothing. */
+  successor: Promise<Task | undefined> | undefined;
   readonly #store: Store<TaskState, TaskEvent>;
 
   constructor(id: string, spec: TaskSpec, log: TaskLog, clock: Clock) {
@@ -32,7 +35,14 @@ export class Task {
     this.log = log;
     this.clock = clock;
     this.output = new TaskOutput(this);
-    const common = { id, startedAt: clock.now(), limitSeconds: spec.timeout, ports: [], stopsUnderWay: 0 };
+    const common = {
+      id,
+      startedAt: clock.now(),
+      limitSeconds: spec.timeout,
+      ports: [],
+      stopsUnderWay: 0,
+      freshness: NO_CHANGES,
+    };
     this.#store = new Store(fold, { ...common, phase: "waiting", isLaunching: false, isLogOpen: true });
     this.states = this.#store.states.pipe(
       distinctUntilChanged(),

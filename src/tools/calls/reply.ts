@@ -1,8 +1,6 @@
 import { type AgentToolResult, DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES } from "@earendil-works/pi-coding-agent";
-import { type Engine, logRangeOfChange, type Task, type VerdictSign } from "../../engine/index.ts";
 import type { PageSize } from "../../streams/log/page.ts";
 import type { ReplyView } from "../../wording/chat-details.ts";
-import type { TaskShape } from "../definitions.ts";
 
 export type Result = AgentToolResult<unknown>;
 
@@ -38,14 +36,4 @@ export function reply({ headline, advice, caption, output = "", footer, data, is
     structuredContent: JSON.parse(JSON.stringify(data)), // without the fields that are undefined
     ...(isError && { isError }),
   };
-}
-
-export const roundShape = ({ round, fresh }: Omit<VerdictSign, "kind">): TaskShape["round"] =>
-  round && { number: round.number, verdict: round.verdict, fresh };
-
-/** A watcher's newest round, for a result that did not wait for one. */
-export function newestRound({ attention }: Engine, task: Task): TaskShape["round"] {
-  const { round } = task.state;
-  const { underWay, last } = attention.state.changes;
-  return roundShape({ round, fresh: underWay.size === 0 && (round?.start ?? 0) >= logRangeOfChange(last, task).to });
 }

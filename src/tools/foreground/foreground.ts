@@ -139,7 +139,7 @@ export async function runForeground(
     }
   };
 
-  engine.beginChange(call.id);
+  await engine.changes.begin(call.id, { spec });
   try {
     const { command, timeout, cwd } = spec;
     const result = await shell
@@ -167,6 +167,6 @@ export async function runForeground(
       withRemarks((call.signal?.aborted ? "" : await cutTrouble(context, output)) + message, run, output),
     );
   } finally {
-    engine.endChange(call.id, "command");
+    engine.changes.end(call.id);
   }
 }

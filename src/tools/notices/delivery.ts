@@ -138,6 +138,7 @@ export class Delivery {
   }
 
   onSettled(aborted = false): void {
+    this.#engine.changes.endAll();
     this.#notices.report({ type: "runSettled", aborted, at: this.#now });
   }
 

@@ -14,8 +14,9 @@ import { guarded } from "../../streams/guarded.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { logLimitWords } from "../../wording/log.ts";
 import { waitingWords } from "../../wording/prompt.ts";
-import { MAYBE_SILENT, roundWords } from "../../wording/round.ts";
+import { MAYBE_SILENT, roundWords, staleRoundWords } from "../../wording/round.ts";
 import { shapeOf } from "../../wording/shape.ts";
+import { portWords } from "../../wording/standing.ts";
 import {
   appeared,
   mayHaveAppeared,
@@ -24,9 +25,9 @@ import {
   notWatchingWords,
   waitingFor,
 } from "../../wording/start.ts";
-import { andPorts, label, portWords, stateAndTime } from "../../wording/task.ts";
+import { andPorts, label, stateAndTime } from "../../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "../calls/call.ts";
-import { type Reply, roundShape } from "../calls/reply.ts";
+import type { Reply } from "../calls/reply.ts";
 import { promotions } from "../foreground/promotion.ts";
 import { takeAnswer } from "../reading/answer.ts";
 import { takeRound } from "../reading/verdict.ts";
@@ -122,14 +123,17 @@ export async function reportStart(
   if (spec.server && !interruption) await engine.inspect(task);
   if (task.facts.standing.outage && call.isDirect) engine.reads.markShown(task, "outage");
 
-  if (found.kind === "verdict" && found.round && !task.facts.hasEnded) {
-    const headline = `${(await runningWords(task.facts, found.kind)).replace(/\.$/, "")}; ${roundWords(found.round)}.`;
-    const output = await takeRound(context, call, task, found.round);
-    const data = {
-      ...dataOf(task.facts, { output: found.round.text }),
-      round: roundShape(found),
+  const { round } = task.facts.standing;
+  if (found.kind === "verdict" && round && !task.facts.hasEnded) {
+    const facts = await engine.inspect(task);
+    const headline = `${(await runningWords(facts, found.kind)).replace(/\.$/, "")}; ${roundWords(round)}.`;
+    const advice = [staleRoundWords(facts), adviceOnStart(context, call, task)];
+    return {
+      headline,
+      advice,
+      output: await takeRound(context, call, task, round),
+      data: dataOf(facts, { output: round.text }),
     };
-    return { headline, advice: adviceOnStart(context, call, task), output, data };
   }
 
   const answer = await takeAnswer(context, call, task);

@@ -1,0 +1,69 @@
+import type { Stats } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { gitFiles } from "../../process/git.ts";
+
+const MOST_FILES = 50_000;
+const LONGEST_MS = 2000;
+const STATS_AT_ONCE = 128;
+/** Where no git says what is ignored. */
+const NOT_SOURCE_FOLDER = /^(\..*|node_modules|__pycache__|venv|dist|build|target|coverage)$/;
+/** Programs and editors write these as they run. */
+const NOT_SOURCE_FILE = /(\.(log|out|pid|tmp|sw[a-p]|pyc|tsbuildinfo|rdb|aof|(db|sqlite3?)(-\w+)?)|~)$/i;
+/** Git ignores it, and yet programs read it. */
+const ENVIRONMENT_FILES = [".env", ".env.local"];
+
+export interface FileStamp {
+  /** It differs after any write. */
+  readonly version: string;
+  /** No program can set this time back, as `mv` and `cp -p` do the time of modification. */
+  readonly changedAt: number;
+  readonly isTracked: boolean;
+}
+
+/** By absolute path. */
+export type ProjectFiles = ReadonlyMap<string, FileStamp>;
+
+/** How the files of the project around `cwd`, and those in `also`, stand. Rejects if that cannot be known in good time. */
+export async function readProjectFiles(cwd: string, also: readonly string[]): Promise<ProjectFiles> {
+  const signal = AbortSignal.timeout(LONGEST_MS);
+  const listed = await gitFiles(cwd, signal).catch(() => new Map<string, boolean>());
+  // Git lists nothing of a folder that it ignores, and a submodule only by its name.
+  const isListed = [...listed.keys()].some((name) => !name.startsWith("../"));
+  const named = [...also, ...ENVIRONMENT_FILES, ...(isListed ? [] : ["."])].map((name) => [name, false] as const);
+  const queue = [...named, ...listed].map(([name, isTracked]) => ({ path: resolve(cwd, name), isTracked }));
+  const files = new Map<string, FileStamp>();
+  const walked = new Set<string>();
+
+  async function read({ path, isTracked }: (typeof queue)[number]): Promise<void> {
+    if (!isTracked && NOT_SOURCE_FILE.test(path)) return;
+    const found = await stat(path).catch(() => undefined);
+    if (!found?.isDirectory()) return void (found?.isFile() && files.set(path, stampOf(found, isTracked)));
+    // A link may lead back to a folder above it.
+    if (walked.has(`${found.dev}/${found.ino}`) || (path !== cwd && NOT_SOURCE_FOLDER.test(basename(path)))) return;
+    walked.add(`${found.dev}/${found.ino}`);
+    for (const name of await readdir(path).catch(() => [])) queue.push({ path: join(path, name), isTracked: false });
+  }
+
+  for (let done = 0; done < queue.length; ) {
+    signal.throwIfAborted();
+    if (queue.length > MOST_FILES) throw new Error(`${cwd} has over ${MOST_FILES} files`);
+    const batch = queue.slice(done, done + STATS_AT_ONCE);
+    done += batch.length;
+    await Promise.all(batch.map(read));
+  }
+  return files;
+}
+
+const stampOf = ({ mtimeMs, size, ino, ctimeMs }: Stats, isTracked: boolean): FileStamp => ({
+  version: `${mtimeMs} ${size} ${ino}`,
+  changedAt: Math.floor(ctimeMs),
+  isTracked,
+});
+
+/** The latest time at which a file can have been deleted: when the nearest folder that is left above it changed. */
+export async function deletedAt(path: string): Promise<number> {
+  const folder = dirname(path);
+  const found = await stat(folder).catch(() => undefined);
+  return found || folder === path ? Math.floor(found?.ctimeMs ?? Date.now()) : deletedAt(folder);
+}

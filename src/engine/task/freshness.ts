@@ -1,0 +1,156 @@
+// Whether a watcher's newest round is about the files as they are now. A round is dated by when its work began.
+import type { Round } from "../../streams/rounds/open-round.ts";
+
+/** A watcher that has not reacted this long after a change is taken to have ignored it. */
+export const REACTION_MS = 3000;
+/** Output may reach us this much after it was printed. */
+const OUTPUT_LAG_MS = 200;
+/** No tool has read its files this soon after the change that set it off. */
+const START_UP_MS = 50;
+/** A change that is older than this, and than three runs, did not set off a run that is ending now. */
+const LONGEST_SILENCE_MS = 10_000;
+const MOST_CHANGES = 32;
+
+/** A file that changed or, where the files cannot tell, a command that may have changed some. */
+export interface Change {
+  /** It happened between these times. */
+  readonly from: number;
+  readonly to: number;
+  /** The model's edit or command, or anyone else. */
+  readonly by: "edit" | "command" | "other";
+  readonly path?: string | undefined;
+  /** Neither git nor the model knows the file, so a program may be keeping its data there. */
+  readonly mayBeData?: boolean;
+  /** The watcher has had its time to react, and is doing nothing. */
+  readonly isPassedOver?: boolean;
+}
+
+/** When a round showed itself, by the log and by the tool's own word. */
+export interface RoundTimes {
+  readonly firstOutputAt: number;
+  /** Absent if the tool said nothing until it was done. */
+  readonly announcedAt?: number | undefined;
+  readonly closedAt?: number | undefined;
+  readonly durationMs?: number | undefined;
+  readonly endedAt: number;
+}
+
+export type EndedRound = Round & RoundTimes;
+
+export interface Freshness {
+  /** Those that no round is sure to have seen, oldest first. */
+  readonly changes: readonly Change[];
+  readonly lastChange?: Change | undefined;
+  /** Each action of the model's and each round's end calls for a look at the files. */
+  readonly looksOwed: number;
+  readonly looksMade: number;
+  /** The newest round that has been dated. It probably read its files no sooner than `beganAt`. */
+  readonly dated?: { readonly round: EndedRound; readonly beganAt: number; readonly isModels: boolean };
+  /** What the watcher has shown of itself: the files that set it off, those that do not, and how long it takes. */
+  readonly watched: readonly string[];
+  readonly unwatched: readonly string[];
+  readonly reloads: boolean;
+  readonly longestRunMs: number;
+  readonly quickestPassMs?: number | undefined;
+}
+
+export const NO_CHANGES: Freshness = {
+  changes: [],
+  looksOwed: 0,
+  looksMade: 0,
+  watched: [],
+  unwatched: [],
+  reloads: false,
+  longestRunMs: 0,
+};
+
+/** The times before which a round's work surely, and probably, did not begin. */
+function beginningOf(
+  round: EndedRound,
+  causes: readonly Change[],
+  earliest: number,
+  freshness: Freshness,
+): [number, number] {
+  const { announcedAt, firstOutputAt, closedAt = firstOutputAt, durationMs } = round;
+  if (announcedAt !== undefined) return [Math.max(earliest, announcedAt - OUTPUT_LAG_MS), announcedAt];
+  // It showed no start, so it may be as old as the first change that it can be the answer to.
+  const oldest = firstOutputAt - Math.max(LONGEST_SILENCE_MS, 3 * freshness.longestRunMs);
+  const cause =
+    round.number > 1 && (causes.find(({ to, isPassedOver }) => !isPassedOver && to > oldest) ?? causes.at(-1));
+  const caused = Math.max(earliest, cause ? Math.min(cause.to, firstOutputAt) : 0);
+  if (durationMs === undefined) {
+    // A pass that comes much sooner than any before it was set off by an earlier save of the same file.
+    const tooSoon = round.verdict === "passed" ? closedAt - 0.6 * (freshness.quickestPassMs ?? 0) : closedAt;
+    return [earliest, Math.min(caused + START_UP_MS, tooSoon)];
+  }
+  const told = closedAt - durationMs;
+  const latest = told + (durationMs % 1000 === 0 ? 500 : 100);
+  return cause && latest < cause.from ? [told, latest] : [caused, Math.max(caused + START_UP_MS, told)];
+}
+
+function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: number): Freshness {
+  const { changes, dated: last, watched, longestRunMs, quickestPassMs } = freshness;
+  const causes = changes.filter(({ from }) => from <= (round.announcedAt ?? round.firstOutputAt));
+  const [surely, beganAt] = beginningOf(
+    round,
+    causes,
+    last?.round.closedAt ?? last?.round.endedAt ?? startedAt,
+    freshness,
+  );
+  const recent = causes.filter(({ isPassedOver }) => !isPassedOver);
+  // More output with no new start is more of the same run.
+  const isSame = causes.length === 0 && round.announcedAt === undefined;
+  const cause = recent.findLast(({ mayBeData }) => !mayBeData);
+  const isModels = isSame
+    ? last?.isModels === true
+    : cause !== undefined && cause.by !== "other" && (cause.path !== undefined || cause.to + REACTION_MS >= beganAt);
+  const paths = last ? [...new Set(recent.map(({ path }) => path))] : [];
+  const runMs = (round.closedAt ?? round.endedAt) - beganAt;
+  const isTimedPass = round.verdict === "passed" && recent.length > 0 && last !== undefined;
+  return {
+    ...freshness,
+    changes: changes.filter(({ to }) => to > surely).map((change) => ({ ...change, isPassedOver: false })),
+    dated: { round, beganAt, isModels },
+    watched: paths.length === 1 && paths[0] ? [...new Set([...watched.slice(-200), paths[0]])] : watched,
+    reloads: freshness.reloads || paths.length > 0,
+    longestRunMs: Math.max(longestRunMs, Math.min(runMs, 10 * LONGEST_SILENCE_MS)),
+    quickestPassMs: isTimedPass ? Math.min(runMs, quickestPassMs ?? runMs) : quickestPassMs,
+  };
+}
+
+/** After a look at the files. A round is dated only then, since the change that set it off may have been unknown. */
+export function afterLook(
+  freshness: Freshness,
+  found: readonly Change[],
+  looksMade: number,
+  { round, startedAt }: { round?: EndedRound; startedAt: number },
+): Freshness {
+  const all = [...freshness.changes, ...found].sort((a, b) => a.to - b.to);
+  const changes = all.length > MOST_CHANGES ? all.toSpliced(MOST_CHANGES / 2, all.length - MOST_CHANGES) : all;
+  const next =
+    found.length > 0 ? { ...freshness, looksMade, changes, lastChange: changes.at(-1) } : { ...freshness, looksMade };
+  const isUndated = round && round !== freshness.dated?.round && looksMade === freshness.looksOwed;
+  return isUndated ? withRoundDated(next, round, startedAt) : next;
+}
+
+/** The watcher has had its time to react to the changes up to `upTo`. Those that its newest round probably saw are settled. */
+export function afterRest(freshness: Freshness, upTo: number): Freshness {
+  const { changes, dated, watched } = freshness;
+  const unseen = changes.filter(({ from, to }) => to > upTo || from > (dated?.beganAt ?? 0));
+  const isData = ({ mayBeData, path = "", from, to }: Change): boolean =>
+    mayBeData === true && to <= upTo && from > (dated?.round.endedAt ?? 0) && !watched.includes(path);
+  return {
+    ...freshness,
+    changes: unseen
+      .filter((change) => !isData(change))
+      .map((change) => (change.to > upTo ? change : { ...change, isPassedOver: true })),
+    unwatched: [...freshness.unwatched.slice(-200), ...unseen.filter(isData).flatMap(({ path }) => path ?? [])],
+  };
+}
+
+/** The newest round began after the change, though too soon after it to be sure that it has read it. */
+export const isProbablySeen = ({ dated }: Freshness, { path, from, to }: Change): boolean =>
+  dated !== undefined && dated.beganAt >= (path ? from : to);
+
+export const worksUnannounced = ({ round }: { round?: EndedRound }): boolean =>
+  round !== undefined && round.announcedAt === undefined;

@@ -1,0 +1,100 @@
+// Starting in order, through the tools.
+import { expect, test } from "vitest";
+import { fakeTools } from "../support/fake-tools.ts";
+import { fakeWatcher } from "../support/fake-watchers.ts";
+
+function stack() {
+  const world = fakeTools({ files: ["api.ts"] });
+  const start = (name, args = {}, meanwhile = undefined) =>
+    world.call("bash", { command: name, name, background: true, ...args }, meanwhile);
+  return {
+    ...world,
+    start,
+    serve: (name) => start(name, { server: true }, () => world.command(name).ports.push(80)),
+    async line(name) {
+      await world.pass(5000);
+      const { text } = await world.call("bash_tasks");
+      return text.split("\n").findLast((line) => line.includes(`(${name}) |`));
+    },
+  };
+}
+
+test.each([
+  [true, false],
+  [false, true],
+])("a command after a watcher waits for its verdict on a command's change (breaking: %s)", async (breaks, runs) => {
+  const { change, verdict, runsAfter } = await fakeWatcher();
+  await change("sed", !breaks).then(verdict);
+  await change("sed", breaks);
+  expect(await runsAfter()).toBe(runs);
+});
+
+test.each([0, 1])("it never runs if a server that was ready exits with %i while a job runs", async (code) => {
+  const { start, serve, command, line, pass } = stack();
+  await serve("db");
+  await start("build");
+  await start("deploy", { after: ["db", "build"] });
+  expect(await line("deploy")).toContain("waiting for build to end");
+  command("db").exit(code);
+  await pass(100);
+  command("build").exit(0);
+  expect(await line("deploy")).toContain("killed (dependency failed), bg-1 (db)");
+});
+
+test("it follows a restart of what it waits for", async () => {
+  const { start, call, command, line } = stack();
+  await start("build");
+  await start("deploy", { after: ["build"] });
+  await call("bash_kill", { id: "build", restart: true });
+  expect(await line("deploy")).toContain("waiting for build to end");
+  command("build").exit(0);
+  expect(await line("deploy")).toContain("| running");
+});
+
+test("it waits again for a job that had succeeded, and is restarted", async () => {
+  const { start, call, command, line, pass } = stack();
+  for (const name of ["seed", "build"]) await start(name);
+  await start("deploy", { after: ["seed", "build"] });
+  command("seed").exit(0);
+  await pass(100);
+  await call("bash_kill", { id: "seed", restart: true });
+  command("build").exit(0);
+  expect(await line("deploy")).toContain("waiting for seed to end");
+});
+
+test("tasks that would wait for each other are refused", async () => {
+  const { begin, settle, engine, pass } = stack();
+  const start = (name, other) => begin("bash", { command: name, name, background: true, after: [other] });
+  const results = await settle(Promise.all([start("a", "b"), start("b", "a")]));
+  await pass(1000);
+  expect(results[0].isError).toBe(true);
+  expect(engine.tasks.running).toEqual([]);
+});
+
+test("a server that reloads is waited for, though it was not called a watcher", async () => {
+  const { start, call, command, edit, scheduler, engine, pass } = stack();
+  const listen = (port) => {
+    command("api").ports = [port];
+    command("api").print(`listening on :${port}\n`);
+  };
+  await start("api", { server: true }, () => listen(80));
+  await pass(5000);
+  command("api").print("listening on :80\n");
+  await pass(5000);
+  await edit("api.ts");
+  scheduler.schedule(() => command("api").print("Restarting...\n"), 500);
+  scheduler.schedule(() => listen(80), 1500);
+  await start("curl", { after: ["api"] });
+  expect((await call("bash_output", { id: "api", waitFor: "listening on" })).ms).toBe(1500);
+  expect(engine.tasks.get("curl").facts.hasRun).toBe(false);
+  await pass(5000);
+  expect(engine.tasks.get("curl").facts.hasRun).toBe(true);
+});
+
+test("a worker with no port is no longer red once it has recovered from a crash", async () => {
+  const { start, command, line } = stack();
+  await start("worker", { server: true }, () => command("worker").print("Error: boom\n    at a.js:1:1\n"));
+  expect(await line("worker")).toContain("not listening");
+  command("worker").print("worker up, polling the queue\n");
+  expect(await line("worker")).toContain("| running |");
+});
