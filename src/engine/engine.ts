@@ -29,6 +29,7 @@ import { dropPlan, launch, launchAfter, type Starting } from "./starting/launch.
 import { type StartRequest, specFrom } from "./starting/request.ts";
 import { type Restart, type RestartOptions, restart } from "./starting/restart.ts";
 import { Store } from "./state-store.ts";
+import { type Kills, killAll } from "./stopping/kill-all.ts";
 import {
   type KillResult,
   type KillSignal,
@@ -231,6 +232,9 @@ export class Engine implements SessionContext {
   /** Lists a foreground command, of whose output the model has all up to `cursor`, and of whose end it knows. */
   async #promote(task: Task, cursor: Cursor, by?: Promoter, startedBy?: Listing["startedBy"]): Promise<void> {
     const toldAt = hasEnded(task.state) ? this.clock.now() : undefined;
+    const { idling } = task.state;
+    if (by === "idle" && idling !== "has tested")
+      task.spec = { ...task.spec, [idling === "listens" ? "server" : "watcher"]: true };
     this.#list(task, this.#folder.number(task.log), { cursor, toldAt }, startedBy);
     if (by) debugTask(this, task, "promote", { by, elapsedMs: task.runtimeMs });
     await this.reads.markRead(task, cursor);
@@ -256,6 +260,10 @@ export class Engine implements SessionContext {
   /** A stop that someone asked for by name. */
   kill(task: Task, by: "model" | "user", signal?: KillSignal): Promise<KillResult> {
     return killTask(this, task, by, signal);
+  }
+
+  killAll(tasks: readonly Task[], by: "model" | "user", signal?: KillSignal): Promise<Kills> {
+    return killAll(this, tasks, by, signal);
   }
 
   send(task: Task, request: SendRequest): Promise<Sent> {

@@ -30,6 +30,7 @@ export type { ForegroundRun } from "./starting/foreground.ts";
 export type { Starting } from "./starting/launch.ts";
 export { type Declaration, requestFor, type StartRequest } from "./starting/request.ts";
 export type { Restart } from "./starting/restart.ts";
+export type { Kills } from "./stopping/kill-all.ts";
 export { KILL_SIGNALS, type KillResult, type KillSignal } from "./stopping/stop.ts";
 export { isInteractive, type Service } from "./store/journal/services.ts";
 export { LOG_FOLDER_ERROR } from "./store/log-folder.ts";

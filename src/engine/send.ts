@@ -1,8 +1,8 @@
 import { concatMap, firstValueFrom } from "rxjs";
 import { encodeKeys } from "../process/keys.ts";
 import type { EngineContext } from "./context.ts";
-import { awaitTask, type WaitLimits } from "./probes/await-task.ts";
-import { questionAsked, unfinishedLine } from "./probes/question.ts";
+import { awaitTask, endsAs, type WaitLimits } from "./probes/await-task.ts";
+import { asksQuestion, questionAsked, unfinishedLine } from "./probes/question.ts";
 import { outputSettles } from "./probes/settled.ts";
 import { echoEnd, textAppears } from "./probes/text.ts";
 import type { Pattern } from "./task/spec.ts";
@@ -10,6 +10,8 @@ import { hasExited } from "./task/state.ts";
 import type { Task } from "./task/task.ts";
 
 const MAX_WAIT_MS = 5000;
+const ENDING_MS = 300;
+const PROMPT_END = /[>$#%:)] *$/;
 const PATTERN_WAIT_MS = 30_000;
 /** How long to wait for an answer to begin: to a line typed at a prompt, to other whole input, and to mere keys. */
 const PATIENCE_MS = { atPrompt: MAX_WAIT_MS, whole: 1500, keys: 400 };
@@ -62,6 +64,12 @@ export async function send(context: EngineContext, task: Task, request: SendRequ
     ? awaitTask(task, [matched, questionAsked(task, context)], { ms: PATTERN_WAIT_MS, abort, messages })
     : awaitTask(task, [settled], { ms: MAX_WAIT_MS, abort }));
   const waitedMs = context.clock.now() - sentAt;
+  // A program that asks nothing more may be ending, and its notice would cost a turn.
+  const prompt = await firstValueFrom(unfinishedLine(task, task.log.written()), { defaultValue: undefined });
+  const asks = screen?.isFullScreen || (prompt && (PROMPT_END.test(prompt.text) || asksQuestion(prompt.text)));
+  if (isWhole && !asks && (kind === "settled" || kind === "matched")) {
+    await awaitTask(task, [endsAs("exited", task.when(hasExited))], { ms: ENDING_MS, abort });
+  }
   if (hasExited(task.state)) await awaitTask(task, []);
   const limit = context.platform.terminalLineBytes;
   const lineLimit = typed.some((line) => Buffer.byteLength(line) > limit) ? limit : undefined;

@@ -6,6 +6,7 @@ import { deadline } from "./policies/deadline.ts";
 import { endNotice } from "./policies/end-notice.ts";
 import { looks, rest } from "./policies/freshness.ts";
 import { health } from "./policies/health.ts";
+import { idling, idlingNotice } from "./policies/idling.ts";
 import { leftovers } from "./policies/leftovers.ts";
 import { logLimit } from "./policies/log-limit.ts";
 import { progress } from "./policies/progress.ts";
@@ -23,7 +24,7 @@ import { isOver } from "./task/state.ts";
 import type { Task } from "./task/task.ts";
 
 /** For every command, from its launch until nothing of it is left. */
-const PROCESS_POLICIES = [deadline, logLimit, leftovers];
+const PROCESS_POLICIES = [deadline, logLimit, leftovers, idling];
 /** For a listed task, until the session forgets it. */
 const NOTICE_POLICIES = [
   readiness,
@@ -36,6 +37,7 @@ const NOTICE_POLICIES = [
   progress,
   prompt,
   truncation,
+  idlingNotice,
   endNotice,
 ];
 

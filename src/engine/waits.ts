@@ -5,9 +5,19 @@ import { questionAsked } from "./probes/question.ts";
 import { startEnds } from "./probes/start.ts";
 import { isInLog, textAppears } from "./probes/text.ts";
 import { verdictKnown } from "./probes/verdict.ts";
+import type { TaskFacts } from "./task/facts.ts";
 import type { Pattern } from "./task/spec.ts";
 import { mayReload } from "./task/spec.ts";
 import type { Task } from "./task/task.ts";
+
+const LAUNCH_MS = 500;
+
+/** A wait for the end of such a job would be in vain. Whoever waits although it was idle already means to. */
+const beginsToIdle = (task: Task): Observable<{ kind: "idling" }> =>
+  endsAs(
+    "idling",
+    task.state.idling ? EMPTY : task.when(({ idling }) => idling !== undefined).pipe(takeUntil(task.ended)),
+  );
 
 /** The things that a call can wait for. Each also ends with the task, and at its limits. */
 export class Waits {
@@ -20,6 +30,13 @@ export class Waits {
   /** What the task's start was asked to wait for, or a question of the task's. */
   forStart(task: Task, limits: WaitLimits) {
     return awaitTask(task, [startEnds(task), questionAsked(task, this.#context)], limits);
+  }
+
+  /** A task whose dependencies are met gets a moment to start. */
+  async forLaunch(task: Task): Promise<TaskFacts> {
+    const isDecided = task.when(({ phase, waitsFor = [] }) => phase !== "waiting" || waitsFor.length > 0);
+    await awaitTask(task, [endsAs("decided", isDecided)], { ms: LAUNCH_MS });
+    return task.facts;
   }
 
   /** A pattern in the output from an offset on, if one is given, or a question of the task's. */
@@ -38,7 +55,11 @@ export class Waits {
       concatMap((round) => appears(round && round.number > 1 ? Math.max(from, round.start) : from)),
     );
     const match = pattern && changedAt > from ? merge(appears(changedAt), older) : appears(from);
-    const found = await awaitTask(task, [match, questionAsked(task, this.#context)], limits);
+    const found = await awaitTask(
+      task,
+      [match, pattern ? EMPTY : beginsToIdle(task), questionAsked(task, this.#context)],
+      limits,
+    );
     return {
       ...found,
       isOld: found.kind === "matched" && pattern && changedAt > from && !(await isInLog(task, pattern, changedAt)),
@@ -51,7 +72,11 @@ export class Waits {
 
   /** The end of any of the tasks. */
   forEnd([first, ...others]: readonly [Task, ...Task[]], limits?: WaitLimits) {
-    const anotherEnds = endsAs("ended", merge(...others.map(({ ended }) => ended))).pipe(takeUntil(first.ended));
-    return awaitTask(first, [anotherEnds], limits);
+    const anotherEnds = endsAs("ended", merge(...others.map(({ ended }) => ended)));
+    return awaitTask(
+      first,
+      [merge(anotherEnds, ...[first, ...others].map(beginsToIdle)).pipe(takeUntil(first.ended))],
+      limits,
+    );
   }
 }

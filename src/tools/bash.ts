@@ -1,11 +1,11 @@
 import { becomesReady } from "../engine/index.ts";
 import { type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
-import { type Result, reply } from "./calls/reply.ts";
+import { type Draft, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { runForeground } from "./foreground/foreground.ts";
-import { reportStart } from "./starting/start-report.ts";
+import { reportStart, reportWaiting } from "./starting/start-report.ts";
 
-export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Result> {
+export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Draft> {
   const spec = await context.engine.stacks.completed(context.engine.specOf(args, call.ctx.cwd));
   context.engine.check(spec);
   const after = (spec.after ?? []).map((name) => ({
@@ -18,5 +18,8 @@ export async function bash(context: ToolContext, call: ToolCall, args: Arguments
   const { task, launched } = context.engine.start(spec, { after });
   call.claim(task);
   await launched;
-  return reply(await reportStart(context, call, task, returnsAtOnce));
+  const result = reply(await reportStart(context, call, task, returnsAtOnce));
+  return task.facts.hasRun || !returnsAtOnce
+    ? result
+    : { ...result, lastWord: () => reportWaiting(context, call, task).then(reply) };
 }

@@ -10,6 +10,7 @@ const flag = (description?: string) => Type.Optional(Type.Boolean(about(descript
 const choice = <const T extends string>(unset: string, values: T[], description?: string) =>
   Type.Optional(Type.String({ enum: [unset, ...values], ...about(description) }) as unknown as TUnsafe<T>);
 const id = Type.String();
+const ids = Type.String({ description: 'Or several: "a|b", or "*" for all running' });
 
 const taskShape = {
   task_id: Type.String(),
@@ -34,6 +35,10 @@ const listedTask = Type.Object({ ...taskShape, command: Type.String() });
 const startable = Type.Object({ name: Type.String(), command: Type.String() });
 const taskWithOutput = Type.Object({ ...taskShape, output: Type.String(), remaining_bytes: number() });
 
+/** One task's fields or, for several, a list of them. */
+const oneOrSeveral = (one: TObject) =>
+  Type.Object({ ...Type.Partial(one).properties, tasks: Type.Optional(Type.Array(one)) });
+
 export const TOOLS = {
   bash: {
     description:
@@ -44,8 +49,8 @@ export const TOOLS = {
       "You can inspect PI_* environment variables for current model and session details.",
       "Run slow builds and tests with bash background and keep working. Never poll or sleep: wait with a blocking " +
         "command or waitFor, or end your turn if waiting is all that is left; the notice wakes you.",
-      "To check edits, start tsc --watch, vitest --watch and the like once with bash watcher. Then put bash_output with wait " +
-        "in the same response as each edit.",
+      "Run a check that takes seconds in the foreground. For a slower one that you will repeat, start its watch mode once with " +
+        'watcher, and put bash_output {id:"*", wait} in the same response as each edit.',
       "In one response, edits do not wait for earlier commands or waits, and commands run side by side unless they have after.",
     ],
     parameters: Type.Object({
@@ -86,7 +91,7 @@ export const TOOLS = {
   bash_output: {
     description: "Read a task's state and its next page of unread output.",
     parameters: Type.Object({
-      id,
+      id: ids,
       wait: number(
         "First wait up to this many seconds (max 300) for its end, or a watcher's verdict on your last edit",
       ),
@@ -98,7 +103,7 @@ export const TOOLS = {
       digest: flag("Show why it failed"),
       fromLine: number("Re-read from this line"),
     }),
-    outputSchema: taskWithOutput,
+    outputSchema: oneOrSeveral(taskWithOutput),
     annotations: { readOnlyHint: true },
   },
   bash_tasks: {
@@ -115,11 +120,11 @@ export const TOOLS = {
   bash_kill: {
     description: "Stop a task and all it started.",
     parameters: Type.Object({
-      id,
+      id: ids,
       signal: choice("default", ["TERM", "INT", "KILL"]),
       restart: flag("Then start it again"),
     }),
-    outputSchema: Type.Object({ ...taskShape, output: text("After a restart") }),
+    outputSchema: oneOrSeveral(Type.Object({ ...taskShape, output: text("After a restart") })),
     annotations: { destructiveHint: true },
   },
   bash_watch: {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type {
   BashOperations,
   MessageUpdateEvent,
@@ -13,14 +14,14 @@ import { bashOutput } from "./bash-output.ts";
 import { bashSend } from "./bash-send.ts";
 import { bashTasks } from "./bash-tasks.ts";
 import { bashWatch } from "./bash-watch.ts";
-import { checkNotAborted, type ToolCall, type ToolContext } from "./calls/call.ts";
+import { checkNotAborted, idsIn, meansAll, type ToolCall, type ToolContext } from "./calls/call.ts";
 import { CallQueue, type QueuePlace } from "./calls/call-queue.ts";
 import { EditOrder } from "./calls/edit-order.ts";
-import type { Result } from "./calls/reply.ts";
+import type { Draft, Result } from "./calls/reply.ts";
 import type { Arguments, ToolName } from "./definitions.ts";
 import { userBashExec } from "./foreground/user-bash.ts";
 
-type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Result>;
+type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Draft>;
 
 const EDITING_TOOLS = ["edit", "write"];
 const STARTS_A_TASK = ["background", "server", "ready", "watcher", "stdin", "detach"];
@@ -39,6 +40,7 @@ export class Toolbox {
   readonly #context: ToolContext;
   readonly #queue = new CallQueue();
   readonly #order = new EditOrder();
+  readonly #atWork = new Set<Promise<unknown>>();
 
   constructor(context: ToolContext) {
     this.#context = context;
@@ -56,31 +58,41 @@ export class Toolbox {
     const isCommand = tool === "bash" && !STARTS_A_TASK.some((key) => key in given);
     const isRead = tool === "bash_output" || tool === "bash_tasks";
     const turn = isCommand ? this.#order.commandTurn() : isRead && this.#order.readTurn();
-    const subject = id ?? name;
-    const task = subject === undefined ? undefined : this.#context.engine.tasks.get(subject);
-    const keys = [subject, task?.id, task?.name].filter((key) => key !== undefined);
-    const twinKey = tool === "bash_kill" && !restart && task ? `${task.id} ${signal}` : undefined;
+    const { engine } = this.#context;
+    const isAll = id !== undefined && meansAll(engine, id);
+    const subjects = isAll ? engine.tasks.running.map((task) => task.id) : idsIn(id ?? name ?? "");
+    const tasks = subjects.flatMap((subject) => engine.tasks.get(subject) ?? []);
+    const keys = [...subjects, ...tasks.flatMap((task) => [task.id, task.name ?? task.id])];
+    const twinKey =
+      tool === "bash_kill" && !restart && subjects.length === 1 && !isAll && tasks[0]
+        ? `${tasks[0].id} ${signal}`
+        : undefined;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
-    const work = async (place: QueuePlace): Promise<Result> => {
+    const work = async (place: QueuePlace): Promise<Draft> => {
       if (turn) await turn;
       // `bash_watch` adopts by itself, and says so.
       const named = [
-        ...(id && tool !== "bash_watch" ? [id] : []),
+        ...(id && !isAll && tool !== "bash_watch" ? subjects : []),
         ...after.filter((key) => !place.startedEarlier(key)),
       ];
-      for (const key of named) if (!isPoolId(key.toLowerCase())) await this.#context.engine.adopt(key);
+      for (const key of named) if (!isPoolId(key.toLowerCase())) await engine.adopt(key);
       checkNotAborted(call); // it may have been queued behind the call that Esc ended
       this.#context.checkOwnsBash();
       return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
     };
     const starts = tool === "bash" || Boolean(restart);
     const result = this.#queue.run(
-      { keys, twinKey, starts, isCommand, isAboutAll: tool === "bash_tasks" && isDirect },
+      { keys, twinKey, starts, isCommand, isAboutAll: isAll || (tool === "bash_tasks" && isDirect) },
       work,
     );
     const waits = given.wait || (isRead && awaitedPattern(given));
-    if (edits.length > 0 && waits && task && mayReload(task.spec)) this.#order.addVerdictWait(result);
-    return keepingAlive(result);
+    if (edits.length > 0 && waits && tasks.some(({ spec }) => mayReload(spec))) this.#order.addVerdictWait(result);
+    this.#atWork.add(result);
+    const { lastWord, ...done } = await keepingAlive(result).finally(() => this.#atWork.delete(result));
+    if (!lastWord || !isDirect) return done;
+    // The model gets a response's results together, so this one may as well be the newest that it can be.
+    for (await nextTurn(); this.#atWork.size > 0; await nextTurn()) await Promise.allSettled(this.#atWork);
+    return keepingAlive(lastWord());
   }
 
   /** The model takes a while to write its calls, and meanwhile their wrappers can start. */

@@ -20,7 +20,7 @@ export const INSTEAD: readonly (readonly [tool: RegExp, letters: RegExp, advice:
   [/^bash_watch$/, /^(pattern|match|filter|waitfor)$/, "Use text or regex."],
   [/^bash_send$/, /^(text|chars|data|keys|stdin|command|enter|newline)$/, "Use input, with <Enter> to end a line."],
   [/^bash_kill$/, /^force$/, 'Use signal "KILL".'],
-  [/^bash_(kill|output)$/, /^(all|ids|pid)$/, "Make one call for each task id."],
+  [/^bash_(kill|output)$/, /^(all|ids|pid)$/, 'Give id as "a|b", or as "*" for every running task.'],
   [/^bash_tasks$/, /^(id|ids|taskid|name)$/, "Use bash_output for one task."],
   [/^bash_tasks$/, /^(block|timeout|timeoutms)$/, "Use wait, in seconds."],
 ];

@@ -5,7 +5,7 @@ import type { Tone } from "./chat-details.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
 import { noRunAdvice, noRunWords, roundWords } from "./round.ts";
-import { healthWords } from "./standing.ts";
+import { healthWords, idlingWords } from "./standing.ts";
 import { notWatchingWords } from "./start.ts";
 import { summaryWords } from "./summary.ts";
 import { andPorts, duration, label, plural, stateAndTime } from "./task.ts";
@@ -73,8 +73,8 @@ function reminderWords({ facts }: Task): Wording {
 
 function verdictWords({ facts }: Task, { round }: Of<"verdict">): Wording {
   const tone = ({ passed: "success", failed: "error", unclear: "warning" } as const)[round.verdict];
-  const { isFresh, missed } = facts.standing;
-  const age = isFresh ? "" : " (files may have changed since)";
+  const { isOutdated, missed } = facts.standing;
+  const age = isOutdated ? " (files may have changed since)" : "";
   const advice = missed
     ? `${noRunWords(facts)}. ${noRunAdvice(facts)}`
     : round.crashed
@@ -108,6 +108,8 @@ function wordsFor(task: Task, news: News): Wording {
       return promptWords(task, news);
     case "verdict":
       return verdictWords(task, news);
+    case "idling":
+      return { tone: "warning", event: idlingWords(news.why, task.facts), output: news.output };
     case "logged-error":
       return { tone: "warning", event: "logged an error, and goes on serving", output: news.output };
     case "stopped-listening":

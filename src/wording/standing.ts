@@ -15,3 +15,12 @@ export function healthWords({ standing: { outage, isPortClosed, port, round } }:
 
 export const portWords = (ports: readonly number[]): string =>
   `listening on ${ports.length === 1 ? "port" : "ports"} ${ports.join(", ")}`;
+
+/** Why a command will not end by itself. */
+export function idlingWords(why: NonNullable<TaskFacts["idling"]>, { ports }: TaskFacts): string {
+  if (why === "has tested")
+    return "has printed its test totals and is idle, but has not exited: something holds it open";
+  return why === "listens"
+    ? `is idle and ${portWords(ports)}, so it may never end`
+    : "is idle and watching for changes, so it will not end";
+}

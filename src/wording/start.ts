@@ -1,6 +1,10 @@
 import type { NotReady, Pattern, TaskFacts } from "../engine/index.ts";
+import { mayReload } from "../engine/index.ts";
+import { parseLine } from "../streams/digest/log-line.ts";
+import { isTrouble, judge } from "../streams/digest/trouble.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { noRunAdvice, noRunWords } from "./round.ts";
+import { idlingWords } from "./standing.ts";
 import { duration, label, statusWords } from "./task.ts";
 
 export const wallSeconds = (ms: number): number => Math.round(ms / 100) / 10;
@@ -64,12 +68,11 @@ export function dependencyWords(name: string, task: TaskFacts | undefined, notRe
 }
 
 export const movedToBackground = (task: TaskFacts): string =>
-  `Command still running after ${Math.round(task.runtimeMs / 1000)} s; moved to the background as task ${label(task)}.`;
+  `Command still running after ${Math.round(task.runtimeMs / 1000)} s${task.idling ? `. It ${idlingWords(task.idling, task)}` : ""}; moved to the background as task ${label(task)}.`;
 
 function whatFollows(task: TaskFacts, headlessWaitSeconds: number | undefined): string {
   const outlives = task.poolId ? `It outlives Pi (pool id ${task.poolId}). ` : "";
-  if (task.standing.reloads && headlessWaitSeconds === undefined)
-    return "After an edit, bash_output with wait gives the new verdict.";
+  if (mayReload(task.spec) && headlessWaitSeconds === undefined) return outlives.trim();
   if (headlessWaitSeconds === undefined) return `${outlives}A notice will report its end.`;
   if (outlives) return `${outlives}This run does not wait for it; resuming the session reports its end.`;
   if (task.isService) return "It is stopped when this run ends.";
@@ -87,4 +90,18 @@ export function startAdvice(task: TaskFacts, twin: TaskFacts | undefined, headle
     task.spec.name && !task.name && `The name "${task.spec.name}" was taken meanwhile.`,
   ];
   return sentences.filter(Boolean).join(" ");
+}
+
+const OWN_URL = /\bhttps?:\/\/(?:[\w.-]*localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\]):(\d+)[^\s)'"]*/gi;
+const SHORT_BANNER_CHARACTERS = 160;
+
+/** Of what a server printed as it came up well: its URL, and its gravest warning. The rest stays in the log. */
+export function bannerWords({ ports }: TaskFacts, banner: string): string {
+  const lines = banner.split("\n").filter((line) => line.trim() !== "");
+  if (lines.length <= 2 && banner.length <= SHORT_BANNER_CHARACTERS) return lines.join("\n");
+  const url = [...banner.matchAll(OWN_URL)].find(([, port]) => ports.includes(Number(port)))?.[0];
+  const warnings = lines.filter((line) => isTrouble(line) || judge(parseLine(0, line).text)?.role === "warning");
+  const gravest = warnings.find(isTrouble) ?? warnings.at(-1);
+  const more = warnings.length > 1 ? ` (+${warnings.length - 1} more in the log)` : "";
+  return [url, gravest && oneLine(gravest.trim(), SHORT_BANNER_CHARACTERS) + more].filter(Boolean).join("\n");
 }

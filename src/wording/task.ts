@@ -1,4 +1,12 @@
-import { type KillResult, type Restart, type Status, signalName, type Task, type TaskFacts } from "../engine/index.ts";
+import {
+  type KillResult,
+  type Kills,
+  type Restart,
+  type Status,
+  signalName,
+  type Task,
+  type TaskFacts,
+} from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { FOLLOW_A_FILE } from "./habits.ts";
 import { portWords, standingWords } from "./standing.ts";
@@ -92,6 +100,13 @@ export function killWords(facts: TaskFacts, result: KillResult): string {
   if (!found) return `${who} already finished: ${state}.`;
   if (!result.wasRunning) return `${who}: ${state}; stopped the processes it left running.${also}`;
   return `${who} stopped after ${duration(facts.runtimeMs)}: ${state}.${also}`;
+}
+
+/** What is left after kills, so that nobody has to look. Each kill's own words name a process that is. */
+export function leftWords({ kills, openPorts }: Kills): string | undefined {
+  if (openPorts.length > 0) return `Something is still ${portWords(openPorts)}.`;
+  const isSure = kills.every(({ task, result }) => result.isGone && !task.location);
+  return isSure ? "No process or port is left." : undefined;
 }
 
 /** The task that a restart started. If it started none, this throws, and says why. */

@@ -21,6 +21,7 @@ import {
 import { usePi } from "../support/fixtures.ts";
 import { textOf } from "../support/model.ts";
 import type { Pi } from "../support/pi.ts";
+import { useProject } from "../support/programs.ts";
 
 const MOVED = /^Command still running after \d+ s; moved to the background as task bg-\d/;
 const HINT = "(ctrl+shift+b to background)";
@@ -212,4 +213,38 @@ test("a waitFor call that Esc ends says that its text never came", async () => {
   await running(pi.home, "sleep 300");
   await pi.send({ type: "abort" });
   expect((await end())[0].text).toMatch(/Command aborted[\s\S]*never appeared in the output/);
+});
+
+test("a command that will not end is back within seconds, and then behaves as what it is", async () => {
+  const pi = await usePi({ home: await useProject({ "a.ts": "export const a: number = 1;\n" }) });
+  const listens = `node -e 'require("net").createServer().listen(0, "127.0.0.1")'`;
+  const [server, watcher, tests, sleeper] = await pi.run([
+    [
+      bash(listens, { timeout: 600 }),
+      bash("tsc --watch --noEmit --types '' --lib es5 a.ts", { name: "types" }),
+      bash(`node -e 'console.log("Tests: 3 passed, 3 total"); setInterval(() => {}, 1000)'`),
+      bash(`${listens} & sleep 12; kill $!; echo over`),
+    ],
+  ]);
+  expect([server.text, watcher.text, tests.text, sleeper.text]).toEqual([
+    expect.stringMatching(/idle and listening on port \d+.*moved to the background.*time limit is 600 s/),
+    expect.stringMatching(/watching for changes.*Found 0 errors/s),
+    expect.stringMatching(/test totals.*3 passed/s),
+    "over\n",
+  ]);
+  const [, verdict] = await pi.run([
+    [
+      ["write", { path: "a.ts", content: "export const a: string = 1;\n" }],
+      ["bash_output", { id: "types", wait: 60 }],
+    ],
+  ]);
+  expect([verdict.data.round, pi.notices()]).toMatchObject([{ verdict: "failed", fresh: true }, []]);
+});
+
+test("with promoteAfterSeconds 0 it is left in the foreground", async () => {
+  const pi = await usePi({ settings: { backgroundBash: { promoteAfterSeconds: 0 } } });
+  const { text } = await pi.call("bash", {
+    command: `node -e 'console.log("Tests: 3 passed, 3 total"); setTimeout(() => {}, 9000)'`,
+  });
+  expect(text).toBe("Tests: 3 passed, 3 total\n");
 });

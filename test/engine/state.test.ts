@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { factsOf } from "../../src/engine/task/facts.ts";
 import { fold } from "../../src/engine/task/fold.ts";
+import { NO_CHANGES } from "../../src/engine/task/freshness.ts";
 import { hasFailed, statusOf } from "../../src/engine/task/state.ts";
 import { duration, stateWords } from "../../src/wording/task.ts";
 
@@ -53,7 +54,10 @@ test.each([
   ["exit unknown", true, [lost, drained, request(agent), finish(agent, "missed")]],
 ])("%s (%#)", (words, failed, events) => {
   const state = [launched, ...events].reduce(fold, WAITING);
-  expect([stateWords(factsOf({}, state, 0)), hasFailed(statusOf(state))]).toEqual([words, failed]);
+  expect([stateWords(factsOf({}, { ...state, freshness: NO_CHANGES }, 0)), hasFailed(statusOf(state))]).toEqual([
+    words,
+    failed,
+  ]);
 });
 
 test("a phase carries no field of an earlier one", () => {

@@ -56,6 +56,7 @@ class FakeCommand {
   leftovers = false;
   ports = [];
   cpuSeconds = 0;
+  processes = [];
   isDisposed = false;
   typed = "";
 
@@ -106,7 +107,7 @@ class FakeCommand {
 
   listeners = async () =>
     this.ports.map((port) => ({ port, isDebugger: port === 9229, isOpen: async () => this.ports.includes(port) }));
-  activity = async () => ({ cpuSeconds: this.cpuSeconds, isSuspended: false, processes: [] });
+  activity = async () => ({ cpuSeconds: this.cpuSeconds, isSuspended: false, processes: [...this.processes] });
   hasLeftovers = async () => this.leftovers;
   enforceDeadline() {}
   dispose() {

@@ -18,7 +18,15 @@ export async function fakeWatcher({
 } = {}) {
   const world = fakeTools({ files: ["a.ts", "b.ts", "README.md"], logLimitBytes: 0, ...more.settings });
   const at = (ms, act) => world.scheduler.schedule(act, ms);
-  const tool = { isBroken: false, isRunning: false, isQueued: false, isWatching: true, writes: [], due: undefined };
+  const tool = {
+    isBroken: false,
+    isRunning: false,
+    isQueued: false,
+    isWatching: true,
+    writes: [],
+    ends: [],
+    due: undefined,
+  };
 
   function run() {
     const command = world.command("w");
@@ -32,13 +40,17 @@ export async function fakeWatcher({
       const totals = `Tests: ${isBroken ? "1 failed" : "1 passed"}, 1 total\nTime: ${(runMs / 1000).toFixed(3)} s\n`;
       command.print(timed ? totals : isBroken ? FAIL : PASS);
       tool.isRunning = false;
+      tool.ends.push(world.now());
       if (tool.isQueued) react();
     });
   }
 
   function react() {
     tool.due?.unsubscribe();
-    tool.due = at(debounceMs, () => (tool.isRunning ? (tool.isQueued = !drops) : run()));
+    tool.due = at(debounceMs, () => {
+      if (tool.isRunning) tool.isQueued = !drops;
+      else run();
+    });
   }
 
   function changed(name, isBroken) {

@@ -129,7 +129,7 @@ test("only the newest 200 finished tasks are listed", async () => {
 });
 
 test.each([
-  ["bash_output", { latest: true, digest: true }, /latest and digest/],
+  ["bash_output", { latest: true, fromLine: 1 }, /latest and fromLine/],
   ["bash_output", { fromLine: 2, latest: true }, /latest and fromLine/],
   ["bash_output", { filter: "x", digest: true }, /filter and digest/],
   ["bash_output", { wait: -1 }, /wait -1.*300/],

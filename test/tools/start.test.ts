@@ -55,7 +55,9 @@ test("a kill names the state", async () => {
   const { call, pass } = fakeTools();
   await call("bash", { command: "job", background: true });
   await pass(2000);
-  expect((await call("bash_kill", { id: "bg-1" })).text).toBe("bg-1 stopped after 2s: killed (killed by agent).");
+  expect((await call("bash_kill", { id: "bg-1" })).text).toBe(
+    "bg-1 stopped after 2s: killed (killed by agent). No process or port is left.",
+  );
 });
 
 test("a held or reserved name is refused, and a freed one means its newest holder", async () => {

@@ -23,12 +23,15 @@ export interface StoredBookmark {
 export interface Bookmark extends StoredBookmark {
   /** The cursor went back to the start, and the model has yet to hear why. */
   readonly wasTruncated?: boolean;
-  /** How far the model has seen the log with no gaps. */
+  /** The end of the last read that was shown whole, and how far the model has seen the log from its start with no gaps. */
   readonly shownTo?: number;
+  readonly wholeTo?: number;
   /** The newest round whose verdict the model has. */
   readonly knownRound?: Round;
   /** The model believes that the server is not listening. */
   readonly knowsOutage?: boolean;
+  /** The model has been told that the job is idle, and will not end. */
+  readonly knowsIdling?: boolean;
   /** How many watches are still reading the log. One that was replaced reads on to the point where that happened. */
   readonly watchesReading?: number;
   /** How many of the model's own kills are waiting for the task's end, to give it in their result. */

@@ -1,5 +1,6 @@
 import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Outage } from "../task/events.ts";
+import { isSameFailure } from "../task/standing.ts";
 import type { Task } from "../task/task.ts";
 import type { Attention } from "./attention.ts";
 import { bookmarkOf } from "./bookmarks.ts";
@@ -9,9 +10,6 @@ import { withBookmark, withNotice, without } from "./updates.ts";
 
 // The part of the attention reducer that decides what is told of watchers and servers. Only trouble that follows the
 // model's own change wakes it: a person who saves half-typed code must not start a paid turn.
-
-/** Times, counts and line numbers differ from run to run, while the failure stays the same. */
-const textWithoutNumbers = ({ text }: Round): string => text.replace(/\d+(?:[.:]\d+)*\s?(?:m?s|[AP]M)?/g, "0");
 
 const isDue = ({ due }: Attention, task: Task, test: (notice: Notice) => boolean): boolean =>
   due.some((notice) => notice.task === task && test(notice));
@@ -32,7 +30,7 @@ export function afterRoundEnded(state: Attention, task: Task, round: Round, isOw
   const known = sent?.news.kind === "verdict" ? sent.news.round : knownRound;
   const wakes =
     round.verdict === "failed" && (isOwn || isDue(state, task, ({ kind, held }) => kind === "verdict" && !held));
-  const isNews = round.verdict !== known?.verdict || (wakes && textWithoutNumbers(round) !== textWithoutNumbers(known));
+  const isNews = round.verdict !== known?.verdict || (wakes && !isSameFailure(round, known));
   const next = without(state, task, ({ kind }) => kind === "verdict");
   return isNews
     ? withNotice(next, { task, kind: "verdict", held: !wakes, away: false, news: { kind: "verdict", round } })

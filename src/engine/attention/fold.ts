@@ -15,7 +15,7 @@ const isRead = (news: News | undefined, { cursor }: Bookmark): boolean =>
 /** Matches of one watch add up. Of any other kind, only the latest is worth telling. */
 function afterNews(state: Attention, { task, news, held = false }: Of<"noticed">): Attention {
   const bookmark = bookmarkOf(state, task);
-  if (isRead(news, bookmark)) return state;
+  if (isRead(news, bookmark) || (news.kind === "idling" && bookmark.knowsIdling)) return state;
   if (news.kind !== "matched") {
     const next = without(state, task, ({ kind }) => kind === news.kind);
     const notice = { task, kind: news.kind, held, away: false, news };
@@ -45,8 +45,10 @@ function afterEnd(state: Attention, { task, outcome, isSecond, at }: Of<"ended">
 }
 
 function afterRead(state: Attention, { task, cursor, fingerprint, isPartial }: Of<"read">): Attention {
-  const shownTo = isPartial ? bookmarkOf(state, task).shownTo : cursor.offset;
-  const moved = withBookmark(state, task, { cursor, fingerprint, shownTo, wasTruncated: false });
+  const before = bookmarkOf(state, task);
+  const shownTo = isPartial ? before.shownTo : cursor.offset;
+  const wholeTo = !isPartial && (before.wholeTo ?? 0) >= before.cursor.offset ? cursor.offset : before.wholeTo;
+  const moved = withBookmark(state, task, { cursor, fingerprint, shownTo, wholeTo, wasTruncated: false });
   const next = without(moved, task, ({ news }) => isRead(news, { cursor }));
   const due = state.due.find((notice) => notice.task === task && notice.kind === "verdict")?.news;
   return due?.kind === "verdict" && due.round.end <= (shownTo ?? 0) ? afterRoundShown(next, task, due.round) : next;
@@ -71,6 +73,12 @@ export function foldAttention(state: Attention, event: AttentionEvent): Attentio
       return afterOutageBegan(state, event.task, event.outage, event.isOwn);
     case "outageShown":
       return withBookmark(without(state, event.task, isAboutPort), event.task, { knowsOutage: true });
+    case "idlingShown":
+      return withBookmark(
+        without(state, event.task, ({ kind }) => kind === "idling"),
+        event.task,
+        { knowsIdling: true },
+      );
     case "outageEnded":
       return afterOutageEnded(state, event.task, event.port);
     case "truncated":
@@ -80,6 +88,7 @@ export function foldAttention(state: Attention, event: AttentionEvent): Attentio
         cursor: LOG_START,
         fingerprint: undefined,
         shownTo: 0,
+        wholeTo: 0,
         wasTruncated: true,
       });
     case "watchSet": {

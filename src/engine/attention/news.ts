@@ -1,7 +1,7 @@
 import type { ErrorCount } from "../../streams/digest/tally.ts";
 import type { Round } from "../../streams/rounds/rounds.ts";
 import type { Matches } from "../reading/matches.ts";
-import type { Outage } from "../task/events.ts";
+import type { Idling, Outage } from "../task/events.ts";
 import type { Watch } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 
@@ -31,6 +31,7 @@ export type News =
   | { readonly kind: "prompted"; readonly prompt: string; readonly end: number }
   /** A server that goes on serving has logged an error, which ends at the offset `end`. */
   | { readonly kind: "logged-error"; readonly output: string; readonly end: number }
+  | { readonly kind: "idling"; readonly why: Idling; readonly output: string }
   | { readonly kind: "verdict"; readonly round: Round }
   | { readonly kind: "stopped-listening"; readonly outage: Outage }
   | { readonly kind: "listening"; readonly port: number | undefined }
@@ -64,6 +65,7 @@ export const WHILE_RUNNING: readonly News["kind"][] = [
   "reminder",
   "kept",
   "verdict",
+  "idling",
   "logged-error",
   "stopped-listening",
   "listening",

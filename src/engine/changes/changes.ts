@@ -131,7 +131,7 @@ export class Changes implements ChangeFinder {
           path,
         }),
       );
-    task.dispatch({ type: "looked", changes: [...found, ...assumed], looksOwed });
+    task.dispatch({ type: "looked", changes: [...found, ...assumed], looksOwed, isBlind: !files });
   }
 
   async #read({ spec: { cwd }, location }: Task): Promise<ProjectFiles | undefined> {

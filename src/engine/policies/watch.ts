@@ -23,8 +23,8 @@ import type { Watch } from "../task/spec.ts";
 import { hasEnded, isAlive, wasKilledOnRequest } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Effect, type Policy, record, stop, tell } from "./policy.ts";
+import { withinWakeBudget } from "./wake-budget.ts";
 
-const REPEAT_SPACING_MS = 10_000;
 /** A match that kills is told with the task's end, or after this long without one. */
 const KILL_WAIT_MS = 10_000;
 
@@ -57,7 +57,8 @@ function follow(
     .follow(watchFrom, merge(isOver, replaced), () => next?.watchFrom)
     .pipe(
       matchLines(matcher, watch),
-      bursts(combineMatches, { spacingMs: REPEAT_SPACING_MS, scheduler: task.clock.scheduler }),
+      bursts(combineMatches, { scheduler: task.clock.scheduler }),
+      withinWakeBudget(task.clock),
       filter(({ count }) => count > 0 && !wasKilledOnRequest(task.state)),
       take(watch.repeat ? Number.POSITIVE_INFINITY : 1),
       concatMap((matches) => onBurst(task, watch, matches, Boolean(watch.killOnMatch) && !next && isAlive(task.state))),

@@ -3,6 +3,7 @@ import type { Round } from "../../streams/rounds/open-round.ts";
 import { type Bookmark, bookmarkOf } from "../attention/bookmarks.ts";
 import type { EngineContext } from "../context.ts";
 import type { Watch } from "../task/spec.ts";
+import { isSameFailure } from "../task/standing.ts";
 import type { Task } from "../task/task.ts";
 
 /** What the model has read of each task, watches in it, and has been shown in results. */
@@ -36,11 +37,18 @@ export class Reads {
     this.#context.attention.dispatch({ type: "read", task, cursor, fingerprint, isPartial });
   }
 
-  /** A result has told the model of a task's end, an outage or a round, so no notice does. */
-  markShown(task: Task, shown: "end" | "outage" | Round): void {
+  /** The earlier round in which the model has seen this very failure, if it has. */
+  knownFailure(task: Task, round: Round): Round | undefined {
+    const { knownRound } = this.bookmark(task);
+    return isSameFailure(round, knownRound) ? knownRound : undefined;
+  }
+
+  /** A result has told the model of a task's end, an outage, its idling or a round, so no notice does. */
+  markShown(task: Task, shown: "end" | "outage" | "idling" | Round): void {
     const { attention, clock } = this.#context;
     if (shown === "end") attention.dispatch({ type: "endShown", task, at: clock.now() });
     else if (shown === "outage") attention.dispatch({ type: "outageShown", task });
+    else if (shown === "idling") attention.dispatch({ type: "idlingShown", task });
     else attention.dispatch({ type: "roundShown", task, round: shown });
   }
 

@@ -1,7 +1,7 @@
 import { BehaviorSubject, defer, finalize, type Observable, Subject } from "rxjs";
 
 /** Who or what moved a foreground command to the background. */
-export type Promoter = "timer" | "user" | "message" | "waitFor";
+export type Promoter = "timer" | "idle" | "user" | "message" | "waitFor";
 
 /** A `bash` call that is holding the model up. */
 export interface Call {

@@ -62,6 +62,9 @@ export interface Unmet {
   readonly toDo: "start" | "restart" | "end" | "be ready" | "give a verdict";
 }
 
+/** Why an idle command will not end by itself. */
+export type Idling = "listens" | "watches" | "has tested";
+
 /** `missed`: nothing was there to stop. `failed`: the command could not be reached. */
 export type StopResult = "stopped" | "survived" | "missed" | "failed";
 
@@ -81,11 +84,17 @@ export type TaskEvent =
   | { readonly type: "round"; readonly event: RoundEvent; readonly at: number }
   | { readonly type: "mayHaveChanged" }
   /** The files have been looked at. `looksOwed` is the task's count as the look began. */
-  | { readonly type: "looked"; readonly changes: readonly Change[]; readonly looksOwed: number }
+  | {
+      readonly type: "looked";
+      readonly changes: readonly Change[];
+      readonly looksOwed: number;
+      readonly isBlind: boolean;
+    }
   /** A watcher has had its time to react to the changes up to `upTo`, and is doing nothing. */
   | { readonly type: "rested"; readonly upTo: number }
   /** A server that never listened has stopped showing a failure. */
   | { readonly type: "recovered" }
+  | { readonly type: "idling"; readonly why: Idling | undefined }
   | { readonly type: "portClosed" }
   | { readonly type: "outage"; readonly outage: Outage }
   | { readonly type: "matched"; readonly matches: Matches }

@@ -1,4 +1,4 @@
-import { isService, readyWith, type TaskSpec } from "./spec.ts";
+import { isService, mayReload, readyWith, type TaskSpec } from "./spec.ts";
 import { standingOf } from "./standing.ts";
 import {
   hasEnded,
@@ -57,6 +57,8 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     /** The named services that it started after, directly or through jobs. */
     needs: state.needs ?? [],
     waitsFor: (status.kind === "waiting" && state.waitsFor) || [],
+    /** Why a command that was expected to end looks as if it never will. */
+    idling: status.kind === "running" && !mayReload(spec) ? state.idling : undefined,
     ports: state.ports,
     /** How many lines its watches have matched. */
     matches: state.matched?.count ?? 0,

@@ -117,11 +117,16 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
     case "mayHaveChanged":
       return { ...state, freshness: { ...state.freshness, looksOwed: state.freshness.looksOwed + 1 } };
     case "looked":
-      return { ...state, freshness: afterLook(state.freshness, event.changes, event.looksOwed, state) };
+      return {
+        ...state,
+        freshness: afterLook({ ...state.freshness, isBlind: event.isBlind }, event.changes, event.looksOwed, state),
+      };
     case "rested":
       return { ...state, freshness: afterRest(state.freshness, event.upTo) };
     case "recovered":
       return { ...state, outage: undefined };
+    case "idling":
+      return { ...state, idling: event.why };
     case "portClosed":
       return { ...state, isPortClosed: true };
     case "outage":

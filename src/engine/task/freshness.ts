@@ -44,6 +44,8 @@ export interface Freshness {
   /** Each action of the model's and each round's end calls for a look at the files. */
   readonly looksOwed: number;
   readonly looksMade: number;
+  /** The last look could not read the files, so only the model's changes are known. */
+  readonly isBlind?: boolean;
   /** The newest round that has been dated. It probably read its files no sooner than `beganAt`. */
   readonly dated?: { readonly round: EndedRound; readonly beganAt: number; readonly isModels: boolean };
   /** What the watcher has shown of itself: the files that set it off, those that do not, and how long it takes. */
@@ -90,7 +92,9 @@ function beginningOf(
 
 function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: number): Freshness {
   const { changes, dated: last, watched, longestRunMs, quickestPassMs } = freshness;
-  const causes = changes.filter(({ from }) => from <= (round.announcedAt ?? round.firstOutputAt));
+  const earlier = changes.filter(({ from }) => from <= (round.announcedAt ?? round.firstOutputAt));
+  const unanswered = earlier.filter((change) => !isProbablySeen(freshness, change));
+  const causes = unanswered.length > 0 ? unanswered : earlier;
   const [surely, beganAt] = beginningOf(
     round,
     causes,
@@ -99,11 +103,14 @@ function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: numb
   );
   const recent = causes.filter(({ isPassedOver }) => !isPassedOver);
   // More output with no new start is more of the same run.
-  const isSame = causes.length === 0 && round.announcedAt === undefined;
-  const cause = recent.findLast(({ mayBeData }) => !mayBeData);
+  const isSame = unanswered.length === 0 && round.announcedAt === undefined && !freshness.isBlind;
+  const cause = recent.findLast((change) => !change.mayBeData && unanswered.includes(change));
   const isModels = isSame
     ? last?.isModels === true
-    : cause !== undefined && cause.by !== "other" && (cause.path !== undefined || cause.to + REACTION_MS >= beganAt);
+    : cause !== undefined &&
+      cause.by !== "other" &&
+      (cause.path !== undefined ||
+        cause.to + REACTION_MS + 3 * longestRunMs >= (round.announcedAt ?? round.firstOutputAt));
   const paths = last ? [...new Set(recent.map(({ path }) => path))] : [];
   const runMs = (round.closedAt ?? round.endedAt) - beganAt;
   const isTimedPass = round.verdict === "passed" && recent.length > 0 && last !== undefined;

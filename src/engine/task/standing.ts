@@ -1,5 +1,7 @@
+import type { Round } from "../../streams/rounds/open-round.ts";
 import type { Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
+import { isProbablySeen } from "./freshness.ts";
 import { becomesReady, mayReload, type TaskSpec } from "./spec.ts";
 import type { TaskState } from "./state.ts";
 import { hasEnded } from "./state.ts";
@@ -20,6 +22,8 @@ export interface Standing {
   readonly round: EndedRound | undefined;
   /** That round is about the files as they were at the last look. */
   readonly isFresh: boolean;
+  /** A file has changed since that round began, or may have. */
+  readonly isOutdated: boolean;
   /** It is at work, or has yet to show what it makes of a change. */
   readonly isPending: boolean;
   /** The newest change that the round may not have seen. */
@@ -60,6 +64,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     reloads,
     round,
     isFresh: round !== undefined && isCurrent && isChecked,
+    isOutdated: !isChecked || changes.some((change) => !isProbablySeen(freshness, change)),
     isPending,
     unseen,
     missed: missed ? { ...missed, wasBusy: missed.from <= (dated?.round.closedAt ?? 0) } : undefined,
@@ -85,3 +90,13 @@ export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unme
   if (round?.verdict === "unclear" && !spec.server && (state.hasPassed || round.lines.length > 0)) return "shut";
   return isReady && !isPortClosed ? "open" : "be ready";
 }
+
+/** Times, and the places of lines, differ from run to run while the failure stays the same. */
+const failureOf = ({ text }: Round): string =>
+  text.replace(
+    /^\W*\d+ ?[:|]|\d+(?:[:,]\d+)+(?:\.\d+)?(?: [AP]M)?|[\d.]+ ?m?s\b|\b(?:line|duration_ms:?) [\d.]+/gm,
+    "",
+  );
+
+export const isSameFailure = (round: Round, other: Round | undefined): boolean =>
+  round.verdict === "failed" && other?.verdict === "failed" && failureOf(round) === failureOf(other);

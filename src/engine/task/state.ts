@@ -1,6 +1,6 @@
 import type { KillReason, Outcome } from "../../process/execution.ts";
 import type { Matches } from "../reading/matches.ts";
-import type { Kill, Launched, Listing, Outage, Unmet } from "./events.ts";
+import type { Idling, Kill, Launched, Listing, Outage, Unmet } from "./events.ts";
 import type { EndedRound, Freshness } from "./freshness.ts";
 
 /** What holds in every phase. */
@@ -25,6 +25,7 @@ export interface Common {
   readonly round?: EndedRound;
   readonly chatter?: EndedRound | undefined;
   readonly openRound?: { readonly start: number; readonly firstOutputAt: number } | undefined;
+  readonly idling?: Idling | undefined;
   readonly hasPassed?: boolean;
   readonly freshness: Freshness;
   /** Why a task that comes after others has not started yet. */

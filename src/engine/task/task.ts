@@ -16,7 +16,8 @@ import { hasEnded, isOver, launchedOf, type Status, statusOf, type TaskState } f
 
 /** One command: what was asked for, its log, and its state. It does nothing by itself; policies act on it. */
 export class Task {
-  readonly spec: TaskSpec;
+  /** It changes once at most, when a foreground command turns out to be a server or a watcher. */
+  spec: TaskSpec;
   readonly log: TaskLog;
   readonly output: TaskOutput;
   readonly clock: Clock;

@@ -60,6 +60,19 @@ export function taskOf({ engine }: ToolContext, id: string): Task {
   throw unknownTaskError(id, engine.tasks.all);
 }
 
+/** The ids and names in `"types|tests"`. No name holds a `|`. */
+export const idsIn = (id: string): string[] => id.split("|").flatMap((one) => one.trim() || []);
+
+export const meansAll = ({ tasks }: Engine, id: string): boolean => id.trim() === "*" && !tasks.get(id);
+
+/** The tasks that `id` lists, or those of which something runs for `"*"`. `undefined` if it is one task's. */
+export function severalOf(context: ToolContext, id: string): Task[] | undefined {
+  if (meansAll(context.engine, id)) return context.engine.tasks.all.filter(({ facts }) => facts.isAlive);
+  return id.includes("|") && idsIn(id).length > 0
+    ? [...new Set(idsIn(id).map((one) => taskOf(context, one)))]
+    : undefined;
+}
+
 export function checkCount(name: string, value: number | undefined, most = Number.MAX_SAFE_INTEGER): void {
   if (value && !(Number.isInteger(value) && value >= 1 && value <= most)) {
     const range = most === Number.MAX_SAFE_INTEGER ? "1 or more" : `from 1 to ${most}`;

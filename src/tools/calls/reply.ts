@@ -4,6 +4,9 @@ import type { ReplyView } from "../../wording/chat-details.ts";
 
 export type Result = AgentToolResult<unknown>;
 
+/** A result, and perhaps a way to bring it up to date once the other calls of its response are done. */
+export type Draft = Result & { readonly lastWord?: () => Promise<Result> };
+
 export const PAGE: PageSize = { maxLines: DEFAULT_MAX_LINES, maxBytes: DEFAULT_MAX_BYTES };
 
 /** A sentence, or nothing where it does not apply. */
@@ -35,5 +38,22 @@ export function reply({ headline, advice, caption, output = "", footer, data, is
     details: { ...details, view },
     structuredContent: JSON.parse(JSON.stringify(data)), // without the fields that are undefined
     ...(isError && { isError }),
+  };
+}
+
+/** One result for several tasks. The person sees each headline, and the first output. */
+export function replyForAll(replies: readonly Reply[], closing: string | undefined): Result {
+  const texts = replies.map((one) =>
+    reply(one)
+      .content.map((part) => (part.type === "text" ? part.text : ""))
+      .join(""),
+  );
+  const text = footerOf(...texts, closing);
+  const output = replies.find((one) => one.output)?.output?.replace(/\n$/, "") ?? "";
+  const headline = footerOf(...replies.map((one) => one.headline), closing);
+  const isError = replies.some((one) => one.isError);
+  return {
+    ...reply({ headline: text, data: { tasks: replies.map(({ data }) => data) }, isError }),
+    details: { view: { headline, outputAt: text.indexOf(output), outputLength: output.length } satisfies ReplyView },
   };
 }

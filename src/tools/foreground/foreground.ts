@@ -46,7 +46,7 @@ const problemsOf = ({ task, facts, readFailure, stopFailure }: ForegroundRun): R
 
 function remarksOn(run: ForegroundRun, text: string): Remark[] {
   const { task, matched } = run;
-  const waitFor = task.execution && awaitedPattern(task.spec);
+  const waitFor = run.facts.hasRun && awaitedPattern(task.spec);
   const listed = task.facts.hasLeftovers ? "The command left processes running. They are listed" : "It is listed";
   return [
     ...problemsOf(run),
@@ -71,29 +71,27 @@ function promotedResult(
 ): Result {
   const { task } = run;
   if (output.cut) task.log.pinned = true;
-  const waitFor = task.execution && awaitedPattern(task.spec);
+  const waitFor = run.facts.hasRun && awaitedPattern(task.spec);
   const matched = waitFor && run.matched && appeared(waitFor, run.matched.afterMs);
   return reply({
     headline: matched
       ? `${matched}; it keeps running as task ${label(task)}.`
-      : task.execution
-        ? movedToBackground(task.facts)
+      : run.facts.hasRun
+        ? movedToBackground({ ...task.facts, idling: run.promoter === "idle" ? run.facts.idling : undefined })
         : waitingFor(task.facts),
     advice: [
       ...problemsOf(run),
       waitFor && !matched && notSeen(run, waitFor),
       task.log.written() === 0 && heldOutputWords(task.facts),
-      adviceOnStart(context, call, task),
+      run.facts.idling === "has tested" ? "Stop it with bash_kill." : adviceOnStart(context, call, task),
       matchedLine(run.matched?.line, text),
-    ]
-      .filter(Boolean)
-      .join(" "),
+    ],
     caption: "Output so far:",
     output: text,
     footer: encodingWords(output, text),
     details: output.cut?.details,
     // The state is as the headline and the output have it. If the task has ended since, its notice says so.
-    data: { ...data, exit_code: undefined, state: task.execution ? "running" : "waiting" },
+    data: { ...data, exit_code: undefined, state: run.facts.hasRun ? "running" : "waiting" },
   });
 }
 

@@ -28,7 +28,7 @@ export function markEndShown({ engine }: ToolContext, call: ToolCall, task: Task
 }
 
 /** What is new since the model last read: a program's screen if it draws one, otherwise the newest lines. */
-export async function takeAnswer(context: ToolContext, call: ToolCall, task: Task): Promise<Answer> {
+export async function takeAnswer(context: ToolContext, call: ToolCall, task: Task, mayBeCut = false): Promise<Answer> {
   const { facts, screen } = task;
   try {
     const { cursor, wasTruncated } = await context.engine.reads.position(task);
@@ -40,7 +40,7 @@ export async function takeAnswer(context: ToolContext, call: ToolCall, task: Tas
       ? "[Some output has left the screen; bash_output with fromLine has it.]"
       : undefined;
     screen?.markRead();
-    await context.engine.reads.markRead(task, page.next, page.skipped > 0);
+    await context.engine.reads.markRead(task, page.next, page.skipped > 0 || mayBeCut);
     markEndShown(context, call, task, facts);
     if (!isPainted) {
       const caption = wasTruncated ? TRUNCATED : undefined;

@@ -14,6 +14,8 @@ export async function awaitAnyJob(context: ToolContext, call: ToolCall, ms: numb
   if (early.length === 0) {
     if (!first) return "No job is running, so there was nothing to wait for.";
     const { kind } = await engine.wait.forEnd([first, ...others], { ms, abort: call.signal, messages });
+    // Its notice comes with this result.
+    if (kind === "idling") return "A job is idle, and may never end.";
     if (kind !== "ended")
       return kind === "late" ? `No job ended within ${duration(ms)}.` : "The user interrupted the wait.";
   }

@@ -1,12 +1,13 @@
 import { resultSize, type Task } from "../../engine/index.ts";
 import { foldText } from "../../streams/digest/fold.ts";
 import { errorCountWords } from "../../streams/digest/tally.ts";
+import type { PageSize } from "../../streams/log/page.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import type { LineMatcher } from "../../streams/text/line-matcher.ts";
 import { encodingWords, gapWords } from "../../wording/log.ts";
 import { plural } from "../../wording/task.ts";
 import type { ToolContext } from "../calls/call.ts";
-import { footerOf, PAGE } from "../calls/reply.ts";
+import { footerOf } from "../calls/reply.ts";
 import { skippedWords, TRUNCATED } from "./answer.ts";
 
 // The ways in which bash_output reads a log.
@@ -33,17 +34,18 @@ export interface ReadHow {
   readonly filter: LineMatcher | undefined;
   /** Show an unfinished last line however young it is. */
   readonly eager: boolean;
+  readonly page: PageSize;
 }
 
 export async function readUnread(
   { engine }: ToolContext,
   task: Task,
   latest: boolean,
-  { filter, eager }: ReadHow,
+  { filter, eager, page: size }: ReadHow,
 ): Promise<Reading> {
   const { cursor, wasTruncated } = await engine.reads.position(task);
   const caption = wasTruncated ? TRUNCATED : undefined;
-  const options = { ...PAGE, from: cursor, filter, eager };
+  const options = { ...size, from: cursor, filter, eager };
   const page = await (latest ? task.output.newest(options) : task.output.oldest(options));
   const hasMoved = page.next.offset !== options.from.offset;
   await engine.reads.markRead(task, page.next, Boolean(filter) || ("skipped" in page && page.skipped > 0));
@@ -82,7 +84,7 @@ export async function readFromLine(task: Task, wanted: number, filter: LineMatch
     return { output: "", empty: `(no line ${fromLine}: the log has ${plural(count, "line")})`, showsEnd: false };
   }
   const from = { offset, skip: 0 };
-  const { text: output, more, remaining, next } = await task.output.oldest({ ...PAGE, from, filter, eager: true });
+  const { text: output, more, remaining, next } = await task.output.oldest({ ...page, from, filter, eager: true });
   const nextLine = more && fromLine + Math.max(1, await task.output.linesBetween(offset, next.offset));
   const rest = more && `[More remaining: ${remaining} bytes. Go on with fromLine ${nextLine}.]`;
   const footer = footerOf(fromLine > wanted && gapWords(gap), encodingWords(task.log, output), rest);
@@ -91,13 +93,7 @@ export async function readFromLine(task: Task, wanted: number, filter: LineMatch
 }
 
 /** The last lines of the whole log, read or not. */
-export async function readLast(
-  { engine }: ToolContext,
-  task: Task,
-  count: number,
-  { filter }: ReadHow,
-): Promise<Reading> {
-  const size = { maxLines: Math.min(count, PAGE.maxLines), maxBytes: PAGE.maxBytes };
+export async function readLast({ engine }: ToolContext, task: Task, { filter, page: size }: ReadHow): Promise<Reading> {
   const { cursor } = await engine.reads.position(task);
   const page = await task.output.newest({ ...size, from: { offset: 0, skip: 0 }, filter, eager: true });
   await engine.reads.markRead(task, page.next, Boolean(filter) || page.skipped > cursor.offset);
@@ -110,8 +106,8 @@ export async function readLast(
   };
 }
 
-export async function readDigest(task: Task): Promise<Reading> {
-  const { text: output, errors } = await task.output.digest();
+export async function readDigest(task: Task, tailLines?: number): Promise<Reading> {
+  const { text: output, errors } = await task.output.digest({ tailLines });
   const count = errorCountWords(errors);
   const footer = footerOf(count && `[${count}]`, gapWords(await task.log.gapAt(0)), encodingWords(task.log, output));
   return { output, empty: "(no output)", footer, showsEnd: true, isSummary: true };

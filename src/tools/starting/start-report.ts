@@ -19,17 +19,19 @@ import { shapeOf } from "../../wording/shape.ts";
 import { portWords } from "../../wording/standing.ts";
 import {
   appeared,
+  bannerWords,
   mayHaveAppeared,
   movedToBackground,
   neverAppeared,
   notWatchingWords,
   waitingFor,
 } from "../../wording/start.ts";
-import { andPorts, label, stateAndTime } from "../../wording/task.ts";
+import { andPorts, label, stateAndTime, stateWords } from "../../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "../calls/call.ts";
 import type { Reply } from "../calls/reply.ts";
+import { PAGE } from "../calls/reply.ts";
 import { promotions } from "../foreground/promotion.ts";
-import { takeAnswer } from "../reading/answer.ts";
+import { markEndShown, takeAnswer } from "../reading/answer.ts";
 import { takeRound } from "../reading/verdict.ts";
 
 const LEAVING_MS = 500;
@@ -128,15 +130,17 @@ export async function reportStart(
     const facts = await engine.inspect(task);
     const headline = `${(await runningWords(facts, found.kind)).replace(/\.$/, "")}; ${roundWords(round)}.`;
     const advice = [staleRoundWords(facts), adviceOnStart(context, call, task)];
-    return {
-      headline,
-      advice,
-      output: await takeRound(context, call, task, round),
-      data: dataOf(facts, { output: round.text }),
-    };
+    const isUp = spec.server && round.verdict === "passed";
+    const banner =
+      isUp &&
+      bannerWords(facts, (await task.output.tail(PAGE)).text)
+        .replace(round.summary ?? "", "")
+        .trim();
+    const output = await takeRound(context, call, task, round);
+    return { headline, advice, output: banner || output, data: dataOf(facts, { output: round.text }) };
   }
 
-  const answer = await takeAnswer(context, call, task);
+  const answer = await takeAnswer(context, call, task, spec.server && !task.facts.hasEnded);
   const { facts, output, footer } = answer;
   const wasSeen = facts.standing.isReady || (pattern && facts.hasEnded && (await isInLog(task, pattern, 0)));
   const notSeen = answer.isUnavailable ? mayHaveAppeared : neverAppeared;
@@ -154,6 +158,16 @@ export async function reportStart(
   if (!facts.hasEnded) {
     const silent = spec.watcher && !spec.server && found.kind === "late" && task.log.written() === 0 && MAYBE_SILENT;
     const advice = [missed, silent, waitingWords(task.facts, output), adviceOnStart(context, call, task)];
+    const isUp =
+      spec.server &&
+      facts.standing.isReady &&
+      !answer.caption &&
+      !waitingWords(facts, output) &&
+      facts.ports.length > 0;
+    if (isUp) {
+      const headline = await runningWords(facts, found.kind);
+      return { headline, advice, output: bannerWords(facts, output), data: body.data };
+    }
     const shown = facts.standing.outage && answer.skipped > 0 ? { output: facts.standing.outage.output } : {};
     return {
       ...body,
@@ -174,4 +188,15 @@ export async function reportStart(
     caption: answer.caption,
     isError: facts.hasFailed || facts.status.kind === "disconnected",
   };
+}
+
+/** How a task that was to start after others stands now. */
+export async function reportWaiting(context: ToolContext, call: ToolCall, task: Task): Promise<Reply> {
+  const facts = await context.engine.wait.forLaunch(task);
+  if (facts.status.kind === "waiting") return reportStart(context, call, task, true);
+  // With no output, the state is all that its notice would say.
+  if (!facts.hasRun) markEndShown(context, call, task, facts);
+  const state = facts.hasRun ? `has started: ${stateWords(facts)}${andPorts(facts)}` : stateWords(facts);
+  const advice = facts.hasEnded ? undefined : adviceOnStart(context, call, task);
+  return { headline: `Task ${label(task)} ${state}.`, advice, data: dataOf(facts), isError: !facts.hasRun };
 }
