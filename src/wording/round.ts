@@ -33,9 +33,9 @@ export function noRunWords({ spec, standing: { unseen, missed } }: TaskFacts): s
 export function noRunAdvice({ spec, standing: { round, missed } }: TaskFacts): string | undefined {
   if (missed?.wasBusy)
     return `To make it run, ${missed.path ? `touch ${pathIn(spec.cwd, missed.path)}` : "touch a file"}, then wait again.`;
-  if (spec.server) return "A dev server may compile only on request.";
-  if (round?.verdict !== "passed") return MAYBE_SILENT;
-  return missed && "It ran for that file before, so it may have lost its watch: restart it with bash_kill.";
+  if (!spec.server && round?.verdict !== "passed") return MAYBE_SILENT;
+  if (missed) return "It ran for that file before, so it may have lost its watch: restart it with bash_kill.";
+  return spec.server ? "A dev server may compile only on request." : undefined;
 }
 
 /** For a result that did not wait for a verdict. */

@@ -55,7 +55,7 @@ describe("a wait on a watcher gives", () => {
     await edit();
     work(0, 9000);
     at(9000, fail());
-    expect(await verdict()).toEqual([2, "failed", true, 9800]);
+    expect(await verdict()).toEqual([2, "failed", true, 9650]);
   });
 
   test("not the silent run that was under way at the edit", async () => {

@@ -18,8 +18,18 @@ describe("a round's times", () => {
   test.each([
     [["webpack compiled successfully\n"]],
     [["\x1bc", 10, "3 passing\n"]],
-    [["Change detected\nFound 0 errors.\n"]],
+    [["Starting compilation...\nFound 0 errors.\n"]],
   ])("have no announcement for %j", (writes) => expect(lastEnd(1000, ...writes)).not.toHaveProperty("announcedAt"));
+
+  test("have one if a quick tool names the change as it gives the result", () =>
+    expect(lastEnd(1000, "Change detected\nFound 0 errors.\n")).toMatchObject({ announcedAt: 1000 }));
+
+  test("are a queued run's own, though it ends on the heels of the one before", () => {
+    const [passed, failed] = ["compiled successfully in 900 ms\n", "asset main.js\ncompiled with 1 error in 20 ms\n"];
+    expect(lastEnd(0, passed, 9000, failed, 30, `asset main.js\n${passed}`)).toMatchObject({
+      round: { verdict: "passed" },
+    });
+  });
 
   test.each([
     ["Tests: 1 passed, 1 total\nTime:        3.1 s, estimated 9 s", 3100],

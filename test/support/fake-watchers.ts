@@ -24,7 +24,6 @@ export async function fakeWatcher({
     isQueued: false,
     isWatching: true,
     writes: [],
-    ends: [],
     due: undefined,
   };
 
@@ -37,10 +36,9 @@ export async function fakeWatcher({
       at(ms, () => (command.cpuSeconds += 0.1));
     at(runMs, () => {
       for (const name of tool.writes) world.save(name);
-      const totals = `Tests: ${isBroken ? "1 failed" : "1 passed"}, 1 total\nTime: ${(runMs / 1000).toFixed(3)} s\n`;
+      const totals = `Tests: ${isBroken ? "1 failed" : "1 passed"}, 1 total\nTime: ${(runMs / 1000).toFixed(3)} s\nRan all test suites.\n`;
       command.print(timed ? totals : isBroken ? FAIL : PASS);
       tool.isRunning = false;
-      tool.ends.push(world.now());
       if (tool.isQueued) react();
     });
   }

@@ -143,14 +143,11 @@ test("no pass is fresh and nothing runs on broken code, whatever the tool and th
         pass,
         verdict,
         runsAfter,
-        tool: { ends },
       } = await fakeWatcher({ ...tool, ...kind });
       for (const { gap, by, isBroken } of steps) await pass(gap).then(() => change(by, isBroken));
       const truth = steps.at(-1).isBroken ? "failed" : "passed";
       const [said, isFresh] = roundOf(await verdict());
-      // Two runs that show no start, and end within half a second, are one round, which fails if either did.
-      const isMerged = kind.announces === false && ends.at(-1) - ends.at(-2) <= 500;
-      if (isFresh) expect(isMerged ? [truth, "failed"] : [truth]).toContain(said);
+      if (isFresh) expect(said).toBe(truth);
       else expect(tool.drops || kind.announces === false).toBe(true);
       if (truth === "failed") expect(await runsAfter()).toBe(false);
     },

@@ -92,6 +92,10 @@ export class Changes implements ChangeFinder {
     this.#followers.set(task, follower);
     follower.lastLook = follower.lastLook
       .then(() => this.#look(task, follower))
+      // A round or an action may have ended meanwhile.
+      .then(() =>
+        task.state.freshness.looksMade < task.state.freshness.looksOwed ? this.#look(task, follower) : undefined,
+      )
       .catch((error) => this.#context.logError("changes", error));
     return follower.lastLook;
   }

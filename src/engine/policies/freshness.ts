@@ -68,7 +68,7 @@ function atRest(
   const rerunAt = endedAt + RERUN_MS[changes.length > 1 || !isSeen ? "several" : "lone"];
   if (isSeen && !worksUnannounced(state)) return clock.at(rerunAt);
   const idle = cpuIdle(task, spec.server ? LONGEST_BUSY_MS.server : isSeen ? LONGEST_BUSY_MS.watcher : undefined);
-  if (isSeen) return clock.at(rerunAt).pipe(concatMap(() => idle));
+  if (isSeen) return clock.at(rerunAt - RERUN_MS.lone).pipe(concatMap(() => idle));
   return clock.at(Math.max(changedAt + REACTION_MS, rerunAt)).pipe(
     // A run that says nothing until it is done may be asleep in a test.
     concatMap(async () => !spec.server && worksUnannounced(state) && hasWorkedSince(task, atLastRound)),

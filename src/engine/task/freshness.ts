@@ -1,5 +1,6 @@
 // Whether a watcher's newest round is about the files as they are now. A round is dated by when its work began.
-import type { Round } from "../../streams/rounds/open-round.ts";
+
+import type { Round, RoundTimes } from "../../streams/rounds/open-round.ts";
 
 /** A watcher that has not reacted this long after a change is taken to have ignored it. */
 export const REACTION_MS = 3000;
@@ -10,6 +11,7 @@ const START_UP_MS = 50;
 /** A change that is older than this, and than three runs, did not set off a run that is ending now. */
 const LONGEST_SILENCE_MS = 10_000;
 const MOST_CHANGES = 32;
+const MOST_FILES = 200;
 
 /** A file that changed or, where the files cannot tell, a command that may have changed some. */
 export interface Change {
@@ -25,17 +27,7 @@ export interface Change {
   readonly isPassedOver?: boolean;
 }
 
-/** When a round showed itself, by the log and by the tool's own word. */
-export interface RoundTimes {
-  readonly firstOutputAt: number;
-  /** Absent if the tool said nothing until it was done. */
-  readonly announcedAt?: number | undefined;
-  readonly closedAt?: number | undefined;
-  readonly durationMs?: number | undefined;
-  readonly endedAt: number;
-}
-
-export type EndedRound = Round & RoundTimes;
+export type EndedRound = Round & RoundTimes & { readonly firstOutputAt: number; readonly endedAt: number };
 
 export interface Freshness {
   /** Those that no round is sure to have seen, oldest first. */
@@ -48,8 +40,8 @@ export interface Freshness {
   readonly isBlind?: boolean;
   /** The newest round that has been dated. It probably read its files no sooner than `beganAt`. */
   readonly dated?: { readonly round: EndedRound; readonly beganAt: number; readonly isModels: boolean };
-  /** What the watcher has shown of itself: the files that set it off, those that do not, and how long it takes. */
-  readonly watched: readonly string[];
+  /** What the watcher has shown of itself: the files that set it off (each with the watchers that ran, in a shared log), those that do not, and how long it takes. */
+  readonly watched: ReadonlyMap<string | undefined, readonly string[]>;
   readonly unwatched: readonly string[];
   readonly reloads: boolean;
   readonly longestRunMs: number;
@@ -60,21 +52,16 @@ export const NO_CHANGES: Freshness = {
   changes: [],
   looksOwed: 0,
   looksMade: 0,
-  watched: [],
+  watched: new Map(),
   unwatched: [],
   reloads: false,
   longestRunMs: 0,
 };
 
-/** The times before which a round's work surely, and probably, did not begin. */
-function beginningOf(
-  round: EndedRound,
-  causes: readonly Change[],
-  earliest: number,
-  freshness: Freshness,
-): [number, number] {
+/** The time before which a round's work probably did not begin. */
+function beginningOf(round: EndedRound, causes: readonly Change[], earliest: number, freshness: Freshness): number {
   const { announcedAt, firstOutputAt, closedAt = firstOutputAt, durationMs } = round;
-  if (announcedAt !== undefined) return [Math.max(earliest, announcedAt - OUTPUT_LAG_MS), announcedAt];
+  if (announcedAt !== undefined) return announcedAt;
   // It showed no start, so it may be as old as the first change that it can be the answer to.
   const oldest = firstOutputAt - Math.max(LONGEST_SILENCE_MS, 3 * freshness.longestRunMs);
   const cause =
@@ -83,24 +70,21 @@ function beginningOf(
   if (durationMs === undefined) {
     // A pass that comes much sooner than any before it was set off by an earlier save of the same file.
     const tooSoon = round.verdict === "passed" ? closedAt - 0.6 * (freshness.quickestPassMs ?? 0) : closedAt;
-    return [earliest, Math.min(caused + START_UP_MS, tooSoon)];
+    return Math.min(caused + START_UP_MS, tooSoon);
   }
   const told = closedAt - durationMs;
   const latest = told + (durationMs % 1000 === 0 ? 500 : 100);
-  return cause && latest < cause.from ? [told, latest] : [caused, Math.max(caused + START_UP_MS, told)];
+  return cause && latest < cause.from ? latest : Math.max(caused + START_UP_MS, told);
 }
 
-function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: number): Freshness {
+function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: number, isServer: boolean): Freshness {
   const { changes, dated: last, watched, longestRunMs, quickestPassMs } = freshness;
   const earlier = changes.filter(({ from }) => from <= (round.announcedAt ?? round.firstOutputAt));
   const unanswered = earlier.filter((change) => !isProbablySeen(freshness, change));
   const causes = unanswered.length > 0 ? unanswered : earlier;
-  const [surely, beganAt] = beginningOf(
-    round,
-    causes,
-    last?.round.closedAt ?? last?.round.endedAt ?? startedAt,
-    freshness,
-  );
+  const earliest = last?.round.closedAt ?? last?.round.endedAt ?? startedAt;
+  const beganAt = beginningOf(round, causes, earliest, freshness);
+  const surely = Math.max(earliest, (round.announcedAt ?? 0) - OUTPUT_LAG_MS);
   const recent = causes.filter(({ isPassedOver }) => !isPassedOver);
   // More output with no new start is more of the same run.
   const isSame = unanswered.length === 0 && round.announcedAt === undefined && !freshness.isBlind;
@@ -111,15 +95,21 @@ function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: numb
       cause.by !== "other" &&
       (cause.path !== undefined ||
         cause.to + REACTION_MS + 3 * longestRunMs >= (round.announcedAt ?? round.firstOutputAt));
-  const paths = last ? [...new Set(recent.map(({ path }) => path))] : [];
+  // A dev server also compiles when it is asked for a page, and that shows nothing of what it watches.
+  const paths = last && (round.isRestart || !isServer) ? [...new Set(recent.map(({ path }) => path))] : [];
   const runMs = (round.closedAt ?? round.endedAt) - beganAt;
   const isTimedPass = round.verdict === "passed" && recent.length > 0 && last !== undefined;
   return {
     ...freshness,
-    changes: changes.filter(({ to }) => to > surely).map((change) => ({ ...change, isPassedOver: false })),
+    changes: changes.flatMap((change) =>
+      isAnothers(freshness, round, change) ? change : change.to > surely ? { ...change, isPassedOver: false } : [],
+    ),
     dated: { round, beganAt, isModels },
-    watched: paths.length === 1 && paths[0] ? [...new Set([...watched.slice(-200), paths[0]])] : watched,
-    reloads: freshness.reloads || paths.length > 0,
+    watched:
+      paths.length === 1 && paths[0]
+        ? new Map([...[...watched].slice(-MOST_FILES), [paths[0], round.sources ?? []]])
+        : watched,
+    reloads: freshness.reloads || (last !== undefined && recent.length > 0),
     longestRunMs: Math.max(longestRunMs, Math.min(runMs, 10 * LONGEST_SILENCE_MS)),
     quickestPassMs: isTimedPass ? Math.min(runMs, quickestPassMs ?? runMs) : quickestPassMs,
   };
@@ -130,34 +120,54 @@ export function afterLook(
   freshness: Freshness,
   found: readonly Change[],
   looksMade: number,
-  { round, startedAt }: { round?: EndedRound; startedAt: number },
+  { round, startedAt, ready }: { round?: EndedRound; startedAt: number; ready?: { port?: number | undefined } },
 ): Freshness {
-  const all = [...freshness.changes, ...found].sort((a, b) => a.to - b.to);
+  // Of the changes to one file that have been passed over, a newer one tells all.
+  const kept = freshness.changes.filter(
+    ({ path, isPassedOver }) => !isPassedOver || !found.some((change) => change.path === path),
+  );
+  const all = [...kept, ...found].sort((a, b) => a.to - b.to);
   const changes = all.length > MOST_CHANGES ? all.toSpliced(MOST_CHANGES / 2, all.length - MOST_CHANGES) : all;
   const next =
     found.length > 0 ? { ...freshness, looksMade, changes, lastChange: changes.at(-1) } : { ...freshness, looksMade };
   const isUndated = round && round !== freshness.dated?.round && looksMade === freshness.looksOwed;
-  return isUndated ? withRoundDated(next, round, startedAt) : next;
+  return isUndated ? withRoundDated(next, round, startedAt, ready?.port !== undefined) : next;
 }
 
 /** The watcher has had its time to react to the changes up to `upTo`. Those that its newest round probably saw are settled. */
 export function afterRest(freshness: Freshness, upTo: number): Freshness {
   const { changes, dated, watched } = freshness;
-  const unseen = changes.filter(({ from, to }) => to > upTo || from > (dated?.beganAt ?? 0));
+  const unseen = changes.filter(
+    (change) => change.to > upTo || change.from > (dated?.beganAt ?? 0) || isAnothers(freshness, dated?.round, change),
+  );
   const isData = ({ mayBeData, path = "", from, to }: Change): boolean =>
-    mayBeData === true && to <= upTo && from > (dated?.round.endedAt ?? 0) && !watched.includes(path);
+    mayBeData === true && to <= upTo && from > (dated?.round.endedAt ?? 0) && !watched.has(path);
   return {
     ...freshness,
     changes: unseen
       .filter((change) => !isData(change))
       .map((change) => (change.to > upTo ? change : { ...change, isPassedOver: true })),
-    unwatched: [...freshness.unwatched.slice(-200), ...unseen.filter(isData).flatMap(({ path }) => path ?? [])],
+    unwatched: [...freshness.unwatched.slice(-MOST_FILES), ...unseen.filter(isData).flatMap(({ path }) => path ?? [])],
   };
 }
 
 /** The newest round began after the change, though too soon after it to be sure that it has read it. */
-export const isProbablySeen = ({ dated }: Freshness, { path, from, to }: Change): boolean =>
-  dated !== undefined && dated.beganAt >= (path ? from : to);
+export function isProbablySeen(freshness: Freshness, change: Change): boolean {
+  const { dated } = freshness;
+  return (
+    dated !== undefined &&
+    dated.beganAt >= (change.path ? change.from : change.to) &&
+    !isAnothers(freshness, dated.round, change)
+  );
+}
+
+/** In a log that several watchers share, the one that runs for this file took no part in the round. */
+function isAnothers({ watched }: Freshness, round: EndedRound | undefined, { path }: Change): boolean {
+  const sources = watched.get(path) ?? [];
+  return (
+    sources.length > 0 && round?.sources !== undefined && !sources.some((source) => round.sources?.includes(source))
+  );
+}
 
 export const worksUnannounced = ({ round }: { round?: EndedRound }): boolean =>
   round !== undefined && round.announcedAt === undefined;

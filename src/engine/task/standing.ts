@@ -1,3 +1,4 @@
+import { extname } from "node:path";
 import type { Round } from "../../streams/rounds/open-round.ts";
 import type { Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
@@ -5,6 +6,9 @@ import { isProbablySeen } from "./freshness.ts";
 import { becomesReady, mayReload, type TaskSpec } from "./spec.ts";
 import type { TaskState } from "./state.ts";
 import { hasEnded } from "./state.ts";
+
+/** A server that is started like this is taken to reload, before it has been seen to. */
+const RELOADER = /(?:^|[\s/:])(?:--?)?(?:watch\w*|reload|hot|nodemon|runserver|vite|dev)(?=$|[\s:=;])/;
 
 /** Whether a task is ready and healthy, and a watcher's verdict. Nothing else works these out. */
 export interface Standing {
@@ -16,7 +20,7 @@ export interface Standing {
   readonly port: number | undefined;
   readonly isPortClosed: boolean;
   readonly outage: Outage | undefined;
-  /** It runs again when files change: it was started as a watcher, or is a server that has been seen to. */
+  /** It runs again when files change: it was started as a watcher, or is a server that does. */
   readonly reloads: boolean;
   /** The newest round of a task that reloads. */
   readonly round: EndedRound | undefined;
@@ -38,23 +42,27 @@ export interface Standing {
 export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const { ready, readyUnknown, isPortClosed = false, outage, chatter, openRound, freshness } = state;
   const { changes, dated, watched, looksOwed, looksMade } = freshness;
-  const reloads = spec.watcher === true || freshness.reloads;
+  const reloads = spec.watcher === true || freshness.reloads || (spec.server === true && RELOADER.test(spec.command));
   const unseen = changes.at(-1);
   const isChecked = looksMade === looksOwed;
   // A server that serves is always printing, so there only a change can mean work.
   const isWorking = openRound !== undefined && !(ready && (spec.server || chatter));
+  // A server that says that it listens again is about to be found on its port.
+  const isReopening = isPortClosed && !outage && state.round?.verdict === "passed";
   const isPending =
     mayReload(spec) &&
     state.phase === "running" &&
-    (!isChecked || isWorking || changes.some(({ isPassedOver }) => !isPassedOver));
+    (!isChecked || isWorking || isReopening || changes.some(({ isPassedOver }) => !isPassedOver));
   // Some tools answer a change with output that shows no sign of a run.
   const isChatterAnswer =
     chatter && !chatter.hasErrors && (!state.round || (unseen && chatter.firstOutputAt >= unseen.from));
   const round = reloads ? (isChatterAnswer ? chatter : state.round) : undefined;
   const isCurrent = isChatterAnswer ? chatter.firstOutputAt >= (unseen?.from ?? 0) : unseen === undefined;
-  const wasBusy = ({ from, by }: Change): boolean => by !== "other" && from <= (dated?.round.closedAt ?? 0);
-  const missed =
-    reloads && !isPending && changes.findLast((change) => wasBusy(change) || watched.includes(change.path ?? ""));
+  const isLikeWatched = (path = ""): boolean =>
+    watched.size === 0 ? !spec.server : [...watched.keys()].some((other = "") => extname(other) === extname(path));
+  const wasBusy = ({ from, by, path }: Change): boolean =>
+    by !== "other" && from <= (dated?.round.closedAt ?? 0) && isLikeWatched(path);
+  const missed = reloads && !isPending && changes.findLast((change) => wasBusy(change) || watched.has(change.path));
   return {
     isReady: ready !== undefined,
     readyUnknown,

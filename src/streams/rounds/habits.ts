@@ -40,6 +40,16 @@ export class Habits {
     return this.#sequels.get(step)?.pause;
   }
 
+  /** The longest silence after which a run has gone on from any closing line. */
+  get longestPause(): number | undefined {
+    return this.#sequels.size > 0 ? Math.max(...[...this.#sequels.values()].map(({ pause }) => pause)) : undefined;
+  }
+
+  /** Whether a run has ended in this line, whatever its verdict. */
+  endsIn(lastLine: string): boolean {
+    return [...this.#endings.values()].some((lines) => lines.has(lastLine));
+  }
+
   hasEndedAt(step: string): boolean {
     return this.#endings.has(step);
   }

@@ -8,7 +8,7 @@ import { firstBytes, lastBytes } from "../text/clip.ts";
 import type { Verdict } from "./evidence.ts";
 import { LONGEST_NOISE } from "./patience.ts";
 import type { Heard } from "./run.ts";
-import type { EndCause, Outcome } from "./watcher.ts";
+import type { EndCause } from "./watcher.ts";
 import type { Result, Watchers } from "./watchers.ts";
 
 /** One run of a watcher's work. */
@@ -34,7 +34,7 @@ export interface Round {
   readonly crashed?: true;
 }
 
-/** When a round's work was done, in the scheduler's time. */
+/** When a round's work was done, in the scheduler's time, and by what. */
 export interface RoundTimes {
   /** When its last sign of a change or a start arrived. Absent if none came before the work was done. */
   readonly announcedAt?: number;
@@ -42,19 +42,26 @@ export interface RoundTimes {
   readonly closedAt?: number;
   /** How long the tool says that the whole run took. */
   readonly durationMs?: number;
+  /** It is a start of the whole program, rather than a build. */
+  readonly isRestart?: true;
+  /** The watchers that took part, in a log that several share. */
+  readonly sources?: readonly string[];
 }
 
 const LAST_LINES = 10;
 const MOST_NAMED = 5;
 
-function timesOf(outcomes: readonly Outcome[], quietMs: number): RoundTimes {
+function timesOf({ outcomes, isShared }: Result, quietMs: number): RoundTimes {
   const runs = outcomes.map(({ run }) => run);
   const most = (values: (number | undefined)[], scale: number): number | undefined =>
     values.some((value) => value !== undefined)
       ? Math.round(scale * Math.max(...values.map((it) => it ?? 0)))
       : undefined;
   const announced = runs.map((run) => run.announcedAt);
+  const sources = runs.flatMap(({ source }) => source ?? []);
   const times = {
+    isRestart: runs.some(({ restarted, evidence }) => restarted || evidence.closer === "listening") || undefined,
+    sources: isShared ? sources : undefined,
     announcedAt: announced.includes(undefined) ? undefined : most(announced, quietMs),
     closedAt: most(
       runs.map((run) => run.closedAt),
@@ -164,7 +171,7 @@ export class OpenRound {
       ...(chatter && outcomes.some(({ run }) => run.evidence.hasErrors) && { hasErrors: true }),
       ...([...outcomes, ...standing].some(({ crashed }) => crashed) && { crashed: true }),
     };
-    return { round, ...timesOf(outcomes, this.#quietMs) };
+    return { round, ...timesOf(result, this.#quietMs) };
   }
 
   #pausedUntil(now: number): boolean {

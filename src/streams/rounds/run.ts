@@ -43,6 +43,8 @@ export class Run implements Ending {
   /** It is a start of the whole program, rather than a build. */
   restarted = false;
   isSupervised = false;
+  /** Its watcher's name, in a log that several share. */
+  source: string | undefined;
   /** The command was busy after the closing line. */
   worksOn = false;
   /** `reopened` if the port has opened since the last sign of work. */
@@ -56,6 +58,7 @@ export class Run implements Ending {
   /** The closing lines that the run has gone on from, each with the silence after it. */
   readonly #steps = new Map<string, { readonly pause: number; readonly wasResult: boolean }>();
   #hasResult = false;
+  #namedChange = false;
   #lastNews = "";
   #lastLine = "";
 
@@ -74,10 +77,10 @@ export class Run implements Ending {
     return templateOf(this.#lastLine);
   }
 
-  /** An announcement that comes with the result says nothing of when the work began. */
+  /** A banner or a cleared screen that comes with the result says nothing of when the work began. */
   get announcedAt(): number | undefined {
     const isLate = this.evidence.closed && (this.closedAt ?? 0) - (this.#announcedAt ?? 0) < SAME_BURST;
-    return isLate ? undefined : this.#announcedAt;
+    return isLate && !this.#namedChange ? undefined : this.#announcedAt;
   }
 
   /** The command has said that it exited, or that it waits. */
@@ -100,7 +103,7 @@ export class Run implements Ending {
   }
 
   /** Whether the line is the first of the next run. */
-  endsBefore({ sign, clears, at }: Heard): boolean {
+  endsBefore({ sign, clears, at, text }: Heard): boolean {
     const { evidence, habits } = this;
     const isLater = at - this.beganAt > SAME_MOMENT;
     if (isAnnouncement(sign) || clears) {
@@ -112,7 +115,7 @@ export class Run implements Ending {
       if (evidence.isChatter) return habits.hasRun;
       return isLater && isAnnouncement(sign) && sign?.kind !== "start";
     }
-    if (!evidence.isServerLog) return false;
+    if (!evidence.isServerLog) return /\S/.test(text) && this.#isFollowedByRerun(sign, at);
     if (evidence.closer === "listening")
       return sign?.kind === "trouble" && sign.grave && !evidence.troubled && at - this.newsAt > STARTING;
     // An error that is followed by the program's exit belongs to it.
@@ -124,6 +127,7 @@ export class Run implements Ending {
     const { sign, whole, text, clears, at } = line;
     const { evidence } = this;
     const wasClosed = evidence.closed;
+    this.source ??= line.source;
     if (clears) evidence.add({ kind: "start" }, whole);
     const isNews = sign !== undefined && evidence.add(sign, whole);
     if (
@@ -149,6 +153,17 @@ export class Run implements Ending {
     if (isOpen && wasClosed && !this.evidence.closed) this.closedAt = now;
   }
 
+  /** A tool that shows no start may queue a run, whose output then comes on the heels of this one's time and result. */
+  #isFollowedByRerun(sign: RoundSign | undefined, at: number): boolean {
+    const { evidence, habits, durationMs } = this;
+    const isOver = evidence.closed && durationMs !== undefined && !this.opened && habits.hasPassed;
+    if (!isOver || sign?.kind === "idle" || (habits.longestPause ?? 0) > 2 * SAME_BURST) return false;
+    if (evidence.closer !== "counts") return !habits.tests && habits.longestPause === undefined;
+    return (
+      sign?.kind === "test" || (at - this.newsAt > 2 * SAME_BURST && (evidence.idle || habits.endsIn(this.lastLine)))
+    );
+  }
+
   #hearNews(sign: RoundSign, { text, at }: Heard, wasClosed: boolean): void {
     const { evidence } = this;
     const { kind } = sign;
@@ -159,6 +174,7 @@ export class Run implements Ending {
     this.#hasResult ||= RESULTS.has(kind) && evidence.closed;
     this.opened ??= isAnnouncement(sign) || kind === "work" || kind === "activity";
     this.restarted ||= kind === "restart";
+    this.#namedChange ||= isAnnouncement(sign) && kind !== "start";
     this.isSupervised ||= NAMES_COMMAND.test(text);
     if (this.port === "reopened" && (kind === "work" || kind === "restart")) this.port = "open";
     this.#lastNews = text;

@@ -27,6 +27,7 @@ export interface Result {
   readonly standing: readonly Outcome[];
   /** The watchers that failed, and have not said since that they pass. */
   readonly doubtful: readonly string[];
+  readonly isShared?: boolean;
 }
 
 /** Whether a name is surely a runner's, rather than a tag that a tool puts on some of its own lines, as `[nodemon]` is. */
@@ -175,5 +176,5 @@ function together(runs: readonly Outcome[], standing: readonly Outcome[], failin
   const outcomes = runs.toSorted((a, b) => RANK[a.verdict] - RANK[b.verdict] || b.run.newsAt - a.run.newsAt);
   const worst = standing.length > 0 ? "failed" : (outcomes[0] as Outcome).verdict;
   const doubtful = worst === "passed" ? failing : [];
-  return { verdict: doubtful.length > 0 ? "unclear" : worst, outcomes, standing, doubtful };
+  return { verdict: doubtful.length > 0 ? "unclear" : worst, outcomes, standing, doubtful, isShared: true };
 }
