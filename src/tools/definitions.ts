@@ -10,7 +10,7 @@ const flag = (description?: string) => Type.Optional(Type.Boolean(about(descript
 const choice = <const T extends string>(unset: string, values: T[], description?: string) =>
   Type.Optional(Type.String({ enum: [unset, ...values], ...about(description) }) as unknown as TUnsafe<T>);
 const id = Type.String();
-const ids = Type.String({ description: 'Or several: "a|b", or "*" for all running' });
+const ids = Type.String({ description: "One, a|b, or * for all" });
 
 const taskShape = {
   task_id: Type.String(),
@@ -42,34 +42,30 @@ const oneOrSeveral = (one: TObject) =>
 export const TOOLS = {
   bash: {
     description:
-      "Run a bash command in the working directory. Returns stdout and stderr, cut to the last 2000 lines or 50KB. " +
-      "One that runs long may become a background task. A notice tells you when a task ends, with its output.",
+      "Run a bash command. Returns its output, cut to the last 2000 lines or 50KB. " +
+      "One that runs long or will not end becomes a task. A notice wakes you when a task ends, with its output.",
     promptSnippet: "Execute bash commands (ls, grep, find, etc.)",
     promptGuidelines: [
       "You can inspect PI_* environment variables for current model and session details.",
-      "Run slow builds and tests with bash background and keep working. Never poll or sleep: wait with a blocking " +
-        "command or waitFor, or end your turn if waiting is all that is left; the notice wakes you.",
-      "Run a check that takes seconds in the foreground. For a slower one that you will repeat, start its watch mode once with " +
-        'watcher, and put bash_output {id:"*", wait} in the same response as each edit.',
-      "In one response, edits do not wait for earlier commands or waits, and commands run side by side unless they have after.",
+      "Run what takes seconds in the foreground, and slow builds with bash background while you work on. Never poll or " +
+        "sleep: use wait or waitFor, or end your turn.",
+      'Start a slow check that you will repeat once, with watcher; then put bash_output {id:"*",wait} in the response with each edit.',
+      "Calls of one response wait for its earlier edits; commands run side by side unless they have after.",
     ],
     parameters: Type.Object({
       command: Type.String(),
       timeout: number("Seconds until it is killed"),
-      background: flag("Return at once with a task id"),
+      background: flag("Return at once"),
       waitFor: text("Return when this text is printed; it keeps running"),
       waitForRegex: text(),
-      name: text("Usable as the task's id"),
-      server: flag("It stays up; return when it listens on a port"),
+      name: text("Works as its id"),
+      server: flag("Return when it listens on a port"),
       ready: text("A server's port, or a localhost URL that must answer. $PORT in it gets a free one"),
-      watcher: flag("It reruns when files change; return its first verdict. Can go with server"),
+      watcher: flag("It reruns when files change; return its verdict"),
       after: Type.Optional(
-        Type.Array(
-          Type.String(),
-          about("Start once these tasks (ids or names, from this response too) succeed or are ready"),
-        ),
+        Type.Array(Type.String(), about("Start once these tasks (from this response too) succeed or are ready")),
       ),
-      stdin: choice("none", ["pipe", "pty"], "Keep input open for bash_send; pty for REPLs and full-screen programs"),
+      stdin: choice("none", ["pipe", "pty"], "For bash_send; pty for REPLs and full-screen programs"),
       detach: flag("Outlive this session"),
       cwd: text(),
     }),
@@ -89,12 +85,10 @@ export const TOOLS = {
     }),
   },
   bash_output: {
-    description: "Read a task's state and its next page of unread output.",
+    description: "Read a task's state and unread output.",
     parameters: Type.Object({
-      id: ids,
-      wait: number(
-        "First wait up to this many seconds (max 300) for its end, or a watcher's verdict on your last edit",
-      ),
+      id,
+      wait: number("Seconds (max 300) to wait for its end, or a watcher's verdict"),
       waitFor: text("Or for this text"),
       waitForRegex: text(),
       filter: text("Only lines matching this regex"),
@@ -108,7 +102,7 @@ export const TOOLS = {
   },
   bash_tasks: {
     description: "List background tasks.",
-    parameters: Type.Object({ wait: number("First wait up to this many seconds for any job to end") }),
+    parameters: Type.Object({ wait: number("Seconds to wait for any job to end") }),
     outputSchema: Type.Object({
       tasks: Type.Array(listedTask),
       pool: Type.Array(listedTask),
@@ -118,7 +112,7 @@ export const TOOLS = {
     annotations: { readOnlyHint: true },
   },
   bash_kill: {
-    description: "Stop a task and all it started.",
+    description: "Stop tasks and all they started.",
     parameters: Type.Object({
       id: ids,
       signal: choice("default", ["TERM", "INT", "KILL"]),
@@ -128,7 +122,7 @@ export const TOOLS = {
     annotations: { destructiveHint: true },
   },
   bash_watch: {
-    description: "Get a notice when a running task prints a matching line. Replaces its watch; id alone clears it.",
+    description: "Get a notice when a task prints a matching line. id alone clears it.",
     parameters: Type.Object({
       id,
       text: text(),

@@ -85,13 +85,14 @@ test("after: a failed dependency is named, and nothing that comes after it runs"
       bash("touch ran", { after: ["nobody"] }),
     ],
   ]);
-  expect([waiting.data.state, waiting.data.task_id]).toEqual(["waiting", "bg-2"]);
+  expect([waiting.data.state, waiting.data.task_id]).toEqual(["killed", "bg-2"]);
+  expect(waiting.text).toMatch(/killed \(dependency failed\), bg-1 \(migrate\) exited \(code 3\)/);
   expect(foreground).toMatchObject({
     isError: true,
     text: expect.stringContaining("killed (dependency failed), bg-2 (api)"),
   });
   expect(unknown).toMatchObject({ isError: true, text: expect.stringContaining('Unknown task id "nobody"') });
-  await pi.notice(/bg-2 \(api\) killed \(dependency failed\).*bg-1 \(migrate\) exited \(code 3\)/);
+  await pi.notice(/bg-1 \(migrate\) exited \(code 3\)/);
   expect(existsSync(join(pi.home.cwd, "ran"))).toBe(false);
 });
 
