@@ -63,6 +63,8 @@ import { hasEnded, isAlive } from "./task/state.ts";
 import { Task } from "./task/task.ts";
 import { Waits } from "./waits.ts";
 
+const SHORT_OUTPUT_BYTES = 2000;
+
 export interface EngineOptions {
   readonly sessionId: string;
   readonly root: string;
@@ -235,9 +237,14 @@ export class Engine implements SessionContext {
     const { idling } = task.state;
     if (by === "idle" && idling !== "has tested")
       task.spec = { ...task.spec, [idling === "listens" ? "server" : "watcher"]: true };
-    this.#list(task, this.#folder.number(task.log), { cursor, toldAt }, startedBy);
+    // A result holds a short output whole, and the end of any.
+    const seen =
+      startedBy === "user"
+        ? {}
+        : { shownTo: cursor.offset, wholeTo: cursor.offset <= SHORT_OUTPUT_BYTES ? cursor.offset : 0 };
+    this.#list(task, this.#folder.number(task.log), { cursor, toldAt, ...seen }, startedBy);
     if (by) debugTask(this, task, "promote", { by, elapsedMs: task.runtimeMs });
-    await this.reads.markRead(task, cursor);
+    await this.reads.markRead(task, cursor, true);
   }
 
   /** Deletes the log of a command that was never listed. */

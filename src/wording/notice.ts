@@ -22,7 +22,7 @@ export interface Wording {
 
 type Of<Kind extends News["kind"]> = Extract<News, { kind: Kind }>;
 
-function endWords(task: Task, { output, form, errors }: Of<"ended">): Wording {
+function endWords(task: Task, { output, form, errors, isRest }: Of<"ended">): Wording {
   const { status, hasFailed, isUsers, isUnlogged } = task.facts;
   const tone = hasFailed ? "error" : status.kind === "exited" ? "success" : "warning";
   const event = stateAndTime(task.facts);
@@ -36,7 +36,11 @@ function endWords(task: Task, { output, form, errors }: Of<"ended">): Wording {
     form === "errors" && "Errors from earlier in its log, then its last lines; bash_output has the rest.",
     form === "digest" && errorCountWords(errors),
     form === "digest" && "A digest; bash_output with digest or fromLine shows more.",
-    form === "whole" && output.trim() === "" && !isCutShort && !isUnlogged && "(no output)",
+    form === "whole" &&
+      output.trim() === "" &&
+      !isCutShort &&
+      !isUnlogged &&
+      (isRest ? "(no new output)" : "(no output)"),
     lostOutputWords(task),
     isCutShort && "Its last output is lost.",
     status.kind === "disconnected" && "bash_kill can be retried.",

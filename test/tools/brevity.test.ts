@@ -81,3 +81,15 @@ test("fromLine with tail reads that many lines from there", async () => {
   expect((await call("bash_output", { id: "bg-1", fromLine: 2, tail: 2 })).data.output).toBe("b\nc\n");
   expect((await call("bash_output", { id: "bg-1", latest: true, tail: 1 })).data.output).toBe("e\n");
 });
+
+test.each([0, 1])("the notice of an exit with code %i leaves out what the model has read", async (code) => {
+  const { call, command, pass, notice } = fakeTools();
+  await call("bash", { command: "job", background: true });
+  command().print("first\nerror: old\n");
+  await call("bash_output", { id: "bg-1" });
+  command().print("error: new\n");
+  command().exit(code);
+  await pass(500);
+  const text = notice();
+  expect([text.includes("error: new"), /first|old/.test(text)]).toEqual([true, false]);
+});

@@ -138,12 +138,7 @@ test("no pass is fresh and nothing runs on broken code, whatever the tool and th
     kinds,
     fc.array(step, { minLength: 1, maxLength: 4 }),
     async (tool, kind, steps) => {
-      const {
-        change,
-        pass,
-        verdict,
-        runsAfter,
-      } = await fakeWatcher({ ...tool, ...kind });
+      const { change, pass, verdict, runsAfter } = await fakeWatcher({ ...tool, ...kind });
       for (const { gap, by, isBroken } of steps) await pass(gap).then(() => change(by, isBroken));
       const truth = steps.at(-1).isBroken ? "failed" : "passed";
       const [said, isFresh] = roundOf(await verdict());

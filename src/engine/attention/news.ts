@@ -10,6 +10,8 @@ export interface EndNews {
   readonly output: string;
   /** `errors` is a tail below the errors that came before it. */
   readonly form: "whole" | "tail" | "errors" | "digest" | "unavailable";
+  /** What the model had read is left out. */
+  readonly isRest?: boolean;
   readonly errors?: ErrorCount | undefined;
 }
 

@@ -6,6 +6,7 @@ import { resultSize } from "../task/spec.ts";
 import { hasExited } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import type { AgentEvent, Attention } from "./attention.ts";
+import type { Bookmark } from "./bookmarks.ts";
 import type { EndNews, ReadyNotice, SummaryKind } from "./news.ts";
 
 const BATCH_MS = 100;
@@ -54,8 +55,12 @@ export class Notices {
   }
 
   /** The notice of a task's end, for a result or a view that shows it instead. */
-  async endOf(task: Task, settings = resultSize(this.#context.settings)): Promise<ReadyNotice & { news: EndNews }> {
-    return { task, kind: "ended", held: false, away: false, news: await endNews(task, settings) };
+  async endOf(
+    task: Task,
+    settings = resultSize(this.#context.settings),
+    read?: Bookmark,
+  ): Promise<ReadyNotice & { news: EndNews }> {
+    return { task, kind: "ended", held: false, away: false, news: await endNews(task, settings, read) };
   }
 
   /** Emits whenever `holds`, at a change of the notices or of a task. */

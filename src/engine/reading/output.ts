@@ -1,4 +1,4 @@
-import { lastValueFrom, type Observable, reduce, takeWhile } from "rxjs";
+import { lastValueFrom, map, type Observable, reduce, takeWhile } from "rxjs";
 import type { DigestOptions } from "../../streams/digest/compose.ts";
 import type { Digest } from "../../streams/digest/digest.ts";
 import { briefDigest, digest, errorsBeyond } from "../../streams/digest/digest.ts";
@@ -15,6 +15,7 @@ import type { TaskLog } from "../store/task-log.ts";
 import { hasEnded, type TaskState } from "../task/state.ts";
 
 const MARKER_REACH = 256;
+const REACH = 4 * 2 ** 20;
 /** How far back repeats of the last lines are counted. */
 const FOLDED = { maxLines: 500, maxBytes: 64 * 1024 };
 /** How much of the end of a log is searched for errors, where nothing says that it has any. */
@@ -69,7 +70,7 @@ export class TaskOutput {
   }
 
   /** The last lines of the whole log, at a bounded cost. */
-  tail(size: PageSize, reach = 4 * 2 ** 20): Promise<LastPage> {
+  tail(size: PageSize, reach = REACH): Promise<LastPage> {
     return this.newest({ ...size, from: LOG_START, eager: true, reach });
   }
 
@@ -78,16 +79,23 @@ export class TaskOutput {
   }
 
   /** A digest at the size for a notice: only the failures and the totals, where those explain the log. */
-  brief(options?: DigestOptions): Promise<Digest> {
-    return lastValueFrom(this.#task.log.read(0).pipe(briefDigest(options)));
+  async brief(options?: DigestOptions, from = 0): Promise<Digest> {
+    // Its lines keep their numbers in the whole log.
+    const gap = from > 0 ? { bytes: from, nextLine: (await this.linesBetween(0, from)) + 1 } : undefined;
+    const passages = this.#task.log
+      .read(from)
+      .pipe(map((passage, index) => (index === 0 && gap ? { gap, ...passage } : passage)));
+    return lastValueFrom(passages.pipe(briefDigest(options)));
   }
 
-  /** The last lines without their noise and repeats. `isWhole`: nothing came before them. */
-  async foldedTail({ maxLines, maxBytes }: PageSize): Promise<{ text: string; isWhole: boolean }> {
-    const page = await this.tail({ ...FOLDED, maxLines: Math.max(maxLines, FOLDED.maxLines) });
+  /** The last lines without their noise and repeats. `isWhole`: nothing came between `from` and them. */
+  async foldedTail({ maxLines, maxBytes }: PageSize, from = 0): Promise<{ text: string; isWhole: boolean }> {
+    const tail = (size: PageSize): Promise<LastPage> =>
+      this.newest({ ...size, from: { offset: from, skip: 0 }, eager: true, reach: REACH });
+    const page = await tail({ ...FOLDED, maxLines: Math.max(maxLines, FOLDED.maxLines) });
     const folded = foldText(page.text);
     if (folded === page.text) {
-      const { text, skipped, gap } = await this.tail({ maxLines, maxBytes });
+      const { text, skipped, gap } = await tail({ maxLines, maxBytes });
       return { text, isWhole: skipped === 0 && !gap };
     }
     const text = lastBytes(maxLines > 0 ? folded.split(/^/m).slice(-maxLines).join("") : "", maxBytes);
@@ -95,9 +103,9 @@ export class TaskOutput {
   }
 
   /** The errors that `shown` lacks, at a bounded cost. */
-  async errorsBeyond(shown: string, maxBytes: number): Promise<string> {
+  async errorsBeyond(shown: string, maxBytes: number, earliest = 0): Promise<string> {
     const { log } = this.#task;
-    const from = Math.max(0, (await log.extent()).size - ERROR_REACH);
+    const from = Math.max(earliest, (await log.extent()).size - ERROR_REACH);
     return lastValueFrom(log.read(from).pipe(errorsBeyond(shown, maxBytes)));
   }
 

@@ -20,7 +20,9 @@ export async function awaitAnyJob(context: ToolContext, call: ToolCall, ms: numb
       return kind === "late" ? `No job ended within ${duration(ms)}.` : "The user interrupted the wait.";
   }
   const ended = [...early, ...running.filter(({ facts }) => facts.hasEnded)];
-  const notices = await Promise.all(ended.map((task) => engine.notices.endOf(task)));
+  const notices = await Promise.all(
+    ended.map((task) => engine.notices.endOf(task, undefined, call.isDirect ? engine.reads.bookmark(task) : undefined)),
+  );
   const { message, notices: shown } = composeMessage(notices);
   for (const { task } of shown) markEndShown(context, call, task, task.facts);
   return message.content.slice(message.content.indexOf("\n")).trim();

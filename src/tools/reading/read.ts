@@ -75,7 +75,7 @@ export async function readFolded(context: ToolContext, task: Task, how: ReadHow)
   return { ...reading, output, isFolded: output !== reading.output };
 }
 
-export async function readFromLine(task: Task, wanted: number, filter: LineMatcher | undefined): Promise<Reading> {
+export async function readFromLine(task: Task, wanted: number, { filter, page }: ReadHow): Promise<Reading> {
   const gap = await task.log.gapAt(0);
   const fromLine = Math.max(wanted, gap?.nextLine ?? 1);
   const offset = await task.output.offsetOfLine(fromLine);
