@@ -5,6 +5,8 @@ export interface Program {
   readonly env: NodeJS.ProcessEnv;
   /** Written to its stdin before anything else. */
   readonly firstInput?: string | undefined;
+  /** Where it leaves the codes of its last pipeline. */
+  readonly pipeStatusPath?: string | undefined;
 }
 
 /** With no terminal there is nobody to answer an editor, a pager or a password prompt. */

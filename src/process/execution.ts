@@ -15,7 +15,8 @@ export type KillReason =
   | "session ended";
 
 export type Outcome =
-  | { readonly kind: "exited"; readonly code: number }
+  /** `hiddenCode`: the code is 0, but an earlier command of its last pipeline failed with this one. */
+  | { readonly kind: "exited"; readonly code: number; readonly hiddenCode?: number }
   | { readonly kind: "killed"; readonly reason: KillReason; readonly detail?: string }
   | { readonly kind: "unknown"; readonly detail?: string }
   | { readonly kind: "disconnected"; readonly detail: string };

@@ -30,6 +30,7 @@ export function stateWords(facts: TaskFacts, runtime = ""): string {
   const { status, isSuspended, hasLeftovers, leftoversKilledFor } = facts;
   const remarks = [
     status.kind === "exited" && status.code > 128 && signalName(status.code - 128),
+    status.kind === "exited" && status.hiddenCode && `but its pipe hid a failure (code ${status.hiddenCode})`,
     status.kind === "disconnected" && "may still be running",
     "detail" in status && status.detail && oneLine(status.detail, 400),
     isSuspended && "suspended (signal CONT resumes it)",

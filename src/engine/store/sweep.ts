@@ -19,7 +19,7 @@ import {
 } from "./records.ts";
 
 const KEEP_MS = 7 * 24 * 3600 * 1000;
-const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.gz|\.gz\.\d+\.tmp)?$/;
+const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.pipe|\.gz|\.gz\.\d+\.tmp)?$/;
 const SERVICES_FILE = /^[\da-f]{32}(\.v1\.jsonl|-[\da-f]{32}\.v2\.json)(\.\d+\.tmp)?$/;
 const PORT_CLAIM = /^\d+\.v1$/;
 const KILL_REQUEST = /^[\da-f]{16}$/;

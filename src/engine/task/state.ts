@@ -121,7 +121,7 @@ const ON_REQUEST: readonly KillReason[] = ["killed by agent", "killed by user", 
 
 export function hasFailed(status: Status): boolean {
   if (status.kind === "killed") return isLimit(status.reason) || NEVER_RAN.includes(status.reason);
-  return status.kind === "exited" ? status.code !== 0 : status.kind === "unknown";
+  return status.kind === "exited" ? (status.hiddenCode ?? status.code) !== 0 : status.kind === "unknown";
 }
 
 /** The model, the person or another session asked for the kill, so its matches and progress are no longer told. */

@@ -7,6 +7,7 @@ import type { LaunchRequest } from "../platform/platform.ts";
 import type { Launch, System } from "../platform/system.ts";
 import type { Route } from "../providers.ts";
 import { runDetached } from "./detached.ts";
+import { withHiddenFailure } from "./hidden-failure.ts";
 import { runLocal } from "./local.ts";
 import { runInTerminal } from "./pty.ts";
 import { releaseControl, underControl } from "./remote.ts";
@@ -42,7 +43,8 @@ export async function launch(system: System, request: LaunchRequest, logError: L
   const local: Launch = { ...request, ...program, logError };
   try {
     if (detach) return await runDetached(system, local, detach);
-    return await (input === "pty" ? runInTerminal(system, local) : runLocal(system, local));
+    const execution = await (input === "pty" ? runInTerminal(system, local) : runLocal(system, local));
+    return program.pipeStatusPath ? withHiddenFailure(execution, program.pipeStatusPath, plan.script) : execution;
   } catch (error) {
     const isFailedFork = ["EAGAIN", "ENOMEM"].includes(codeOf(error) ?? "") || /^forkpty/.test(messageOf(error));
     throw isFailedFork ? notStarted(CANNOT_FORK) : error;

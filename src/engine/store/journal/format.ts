@@ -35,7 +35,7 @@ const Start = type({
 });
 
 const Outcome = union([
-  type({ kind: literal("exited"), code: number() }),
+  type({ kind: literal("exited"), code: number(), hiddenCode: optional(number()) }),
   type({ kind: literal("killed"), reason: string(), detail: optional(string()) }),
   type({ kind: enums(["unknown", "disconnected"]), detail: optional(string()) }),
 ]);
