@@ -175,7 +175,8 @@ export class Engine implements SessionContext {
   }
 
   /** Starts a task, which has its id at once and is listed once its command runs. Throws if it may not start. */
-  start(spec: TaskSpec, { startedBy = "model", after = [], ranAt }: StartOptions = {}): Starting {
+  start(asked: TaskSpec, { startedBy = "model", after = [], ranAt }: StartOptions = {}): Starting {
+    const spec = startedBy === "user" ? { ...asked, isForUser: true } : asked;
     this.check(spec);
     checkRoom(this.#activeCount, this.settings);
     const planner = async (): Promise<Plan> => {
@@ -192,7 +193,8 @@ export class Engine implements SessionContext {
 
   /** Starts a task again with the same name, options and watch. One that is running keeps its room under `maxTasks`. */
   async restart(old: Task, options: RestartOptions): Promise<Restart> {
-    const spec = { ...old.spec, name: old.name };
+    const isForUser = options.by === "user" || old.facts.isUsers;
+    const spec = { ...old.spec, name: old.name, ...(isForUser && { isForUser }) };
     checkNameIsFree(this.tasks, spec, old);
     if (!old.execution) checkNoCycle(this.tasks, spec);
     if (hasEnded(old.state)) checkRoom(this.#activeCount, this.settings);
@@ -202,7 +204,7 @@ export class Engine implements SessionContext {
       const task = this.tasks.get(name);
       return task ? { name, task: Promise.resolve(task) } : [];
     });
-    return restart(this, old, options, (plan) => {
+    return restart(this, old, spec, options, (plan) => {
       checkNameIsFree(this.tasks, spec);
       const { watch } = this.reads.bookmark(old);
       const bookmark = watch ? { ...UNREAD, watch, watchFrom: 0 } : UNREAD;

@@ -2,11 +2,11 @@ import { foldedMatches, isSummaryKind, type News, type ReadyNotice, type Task } 
 import { errorCountWords } from "../streams/digest/tally.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
+import { earlyEndWords } from "./early-end.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";
 import { promptAdvice } from "./prompt.ts";
 import { noRunAdvice, noRunWords, roundWords } from "./round.ts";
 import { healthWords, idlingWords } from "./standing.ts";
-import { notWatchingWords } from "./start.ts";
 import { summaryWords } from "./summary.ts";
 import { andPorts, duration, label, plural, stateAndTime } from "./task.ts";
 import { patternWords } from "./watch.ts";
@@ -31,7 +31,7 @@ function endWords(task: Task, { output, form, errors, isRest }: Of<"ended">): Wo
   const advice = [
     isUsers && "The user started it.",
     logLimitWords(task),
-    notWatchingWords(task.facts),
+    earlyEndWords(task.facts, output),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "errors" && "Errors from earlier in its log, then its last lines; bash_output has the rest.",
     form === "digest" && errorCountWords(errors),

@@ -40,16 +40,6 @@ export function heldOutputWords({ spec: { command }, status }: TaskFacts): strin
     : undefined;
 }
 
-/** Many test runners watch only on a terminal, and otherwise run once. */
-export const notWatchingWords = ({ spec, status, standing }: TaskFacts): string | undefined =>
-  spec.watcher &&
-  (standing.round?.number ?? 1) === 1 &&
-  spec.stdin !== "pty" &&
-  status.kind === "exited" &&
-  status.code <= 1
-    ? 'It is not watching. If it ran once, add its watch flag (such as --watch) or stdin "pty".'
-    : undefined;
-
 export const waitingFor = (task: TaskFacts): string =>
   `Task ${label(task)} is waiting for ${oneLine(task.spec.after?.join(", ") ?? "")}, and starts after that.`;
 

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import type { Plan } from "../../process/platform/platform.ts";
 import type { EngineContext } from "../context.ts";
 import { type KillResult, type KillSignal, killTask } from "../stopping/stop.ts";
+import type { TaskSpec } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import { placeChange } from "./admission.ts";
 import { dropPlan, type Starting } from "./launch.ts";
@@ -25,13 +26,14 @@ export type Restart =
 export async function restart(
   context: EngineContext,
   old: Task,
+  spec: TaskSpec,
   { by, signal, abort }: RestartOptions,
   begin: (plan: Plan) => Starting,
 ): Promise<Restart> {
-  const { cwd } = old.spec;
+  const { cwd } = spec;
   if (!old.location && !existsSync(cwd))
     return { kind: "refused", why: `cannot be restarted: its folder ${cwd} does not exist` };
-  const plan = await context.host.plan(old.spec);
+  const plan = await context.host.plan(spec);
   const successor = Promise.withResolvers<Task | undefined>();
   let starting: Starting | undefined;
   try {

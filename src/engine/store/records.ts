@@ -53,7 +53,7 @@ export const StoredSpec = type({
 });
 
 /** Without the options that are empty, which some models fill in. */
-export const storedSpec = (spec: TaskSpec): Infer<typeof StoredSpec> => ({
+export const storedSpec = ({ isForUser: _isForUser, ...spec }: TaskSpec): Infer<typeof StoredSpec> => ({
   ...Object.fromEntries(Object.entries(spec).filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value))),
   command: spec.command,
   cwd: spec.cwd,

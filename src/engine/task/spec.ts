@@ -26,6 +26,8 @@ export interface TaskSpec {
   readonly ownPort?: boolean | undefined;
   /** A file of variables, relative to `cwd`, which is read at each start if it is there. */
   readonly envFile?: string | undefined;
+  /** The person started it, or a task that it restarts, so it does not run as an agent's command. */
+  readonly isForUser?: boolean | undefined;
   /** Typed as `!!command`: the model must never hear of it. */
   readonly isPrivate?: boolean | undefined;
 }

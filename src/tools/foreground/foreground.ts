@@ -10,6 +10,7 @@ import {
 import { messageOf } from "../../streams/errors.ts";
 import { digest, sanitize, tailFile } from "../../streams/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
+import { earlyEndWords } from "../../wording/early-end.ts";
 import { encodingWords, logLimitWords } from "../../wording/log.ts";
 import {
   appeared,
@@ -53,6 +54,7 @@ function remarksOn(run: ForegroundRun, text: string): Remark[] {
     logLimitWords(task),
     waitFor && (matched ? `${appeared(waitFor, matched.afterMs)}.` : notSeen(run, waitFor)),
     matchedLine(matched?.line, text),
+    earlyEndWords(task.facts, text),
     task.isListed ? `${listed} as task ${label(task)}.` : task.location && `[${oneLine(task.location, 80)}]`,
   ];
 }

@@ -1,6 +1,7 @@
 import { mayReload, type Pattern, type Task } from "../../engine/index.ts";
 import { codeOf, messageOf } from "../../streams/errors.ts";
 import { SLOW_REGEX } from "../../streams/text/line-matcher.ts";
+import { earlyEndWords } from "../../wording/early-end.ts";
 import { logLimitWords, lostOutputWords } from "../../wording/log.ts";
 import { waitingWords } from "../../wording/prompt.ts";
 import { staleRoundWords } from "../../wording/round.ts";
@@ -118,6 +119,7 @@ export async function taskOutput(
       (reading.isSummary || reading.isFolded) && matchedLine(waited.match, output),
       logLimitWords(task),
       lostOutputWords(task),
+      !isTold && showsEnd && earlyEndWords(facts, output),
       showsEnd && waitingWords(task.facts, output),
       !output && task.log.written() === 0 && heldOutputWords(task.facts),
       !verdict && staleRoundWords(facts),

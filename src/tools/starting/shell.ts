@@ -40,6 +40,8 @@ async function providerWorks(engine: Engine, plan: Plan, cwd: string, esc?: Abor
   }
 }
 
+import { withoutAgentSigns } from "./agent-signs.ts";
+
 /** How Pi would run a command: its shell, prefix and environment, or the provider that takes the command over. */
 export class Shell {
   readonly #path: string | undefined;
@@ -128,7 +130,7 @@ export class Shell {
 
   async plan(spec: TaskSpec, ctx: ExtensionContext): Promise<Plan> {
     const { script, env } = await this.#givenToExec(spec, ctx);
-    return this.planFor(spec, script, env, ctx);
+    return this.planFor(spec, script, spec.isForUser ? withoutAgentSigns(env) : env, ctx);
   }
 
   #localPlan(script: string, env: NodeJS.ProcessEnv): Exclude<Plan, { route: unknown }> {

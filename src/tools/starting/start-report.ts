@@ -12,6 +12,7 @@ import {
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { oneLine } from "../../streams/text/clean.ts";
+import { earlyEndWords } from "../../wording/early-end.ts";
 import { logLimitWords } from "../../wording/log.ts";
 import { waitingWords } from "../../wording/prompt.ts";
 import { MAYBE_SILENT, roundWords, staleRoundWords } from "../../wording/round.ts";
@@ -23,7 +24,6 @@ import {
   mayHaveAppeared,
   movedToBackground,
   neverAppeared,
-  notWatchingWords,
   waitingFor,
 } from "../../wording/start.ts";
 import { andPorts, label, stateAndTime, stateWords } from "../../wording/task.ts";
@@ -183,7 +183,7 @@ export async function reportStart(
     advice: [
       missed ?? (pattern && wasSeen && `${appeared(pattern, task.runtimeMs)}.`),
       logLimitWords(task),
-      notWatchingWords(task.facts),
+      earlyEndWords(task.facts, output),
     ],
     caption: answer.caption,
     isError: facts.hasFailed || facts.status.kind === "disconnected",
