@@ -83,3 +83,28 @@ test("allowInput false refuses input and restarts, but not a kill", async () => 
     expect(text).toContain("allowInput setting is false");
   expect((await call("bash_kill", { id: "bg-1" })).text).toContain("stopped");
 });
+
+test.each(["Watching for changes... ", "12 modules cached ", "> "])(
+  "a watcher that leaves %j unfinished after the person's save starts no turn, and its question does",
+  async (line) => {
+    const { toldAfter } = await started("Build succeeded\n", { watcher: true });
+    expect(await toldAfter(`Rebuilding...\nBuild succeeded\n${line}`)).not.toContain("waiting for input");
+    expect(await toldAfter("\nReset the database? (y/N) ")).toContain("bg-1 is waiting for input");
+  },
+);
+
+test("a server's unfinished line starts no turn, unless it is a question or a debugger's", async () => {
+  const { toldAfter } = await started("up\n", { server: true, waitFor: "up" });
+  expect(await toldAfter("Reloading... ")).not.toContain("waiting for input");
+  for (const line of ["Apply the migration? ", "(Pdb) "])
+    expect(await toldAfter(`\n${line}`)).toContain("bg-1 is waiting for input");
+});
+
+test.each([{}, { server: true, waitFor: "up" }])(
+  "a task %j that was given input is told at any prompt, but not as it waits for changes",
+  async (args) => {
+    const { toldAfter } = await started("up\n", { stdin: "pipe", ...args });
+    expect(await toldAfter("Your name: ")).toContain("bg-1 is waiting for input");
+    expect(await toldAfter("\nBuilt.\nWatching for changes... ")).not.toContain("waiting for input");
+  },
+);

@@ -15,6 +15,7 @@ import {
   takeLast,
   takeUntil,
 } from "rxjs";
+import { isWaitingLine } from "../../streams/rounds/rounds.ts";
 import type { Passage } from "../../streams/shapes.ts";
 import { bookmarkOf } from "../attention/bookmarks.ts";
 import type { EngineContext } from "../context.ts";
@@ -26,6 +27,7 @@ const PROMPT_BYTES = 4096;
 const SECRET = /(pass(word|phrase|code)|\bpin\b|\b(otp|token|secret)\b|verification code).*[:?>] *$/i;
 const QUESTION = /(\?( *[([][^\n]{0,30}[)\]])?|\by(es)?\/no?[)\]]?) *[:>]? *$/i;
 
+const DEBUGGER = /^(\((Pdb\+*|byebug|rdbg)\)|ipdb>) *$/;
 const SPINNER = /^[\s│]*(?:[\u2800-\u28ff◐◓◑◒◴◷◶◵]|[|/\\-]\s*$)/;
 const MENU_LINES = 30;
 const MENU_HEADING = /^\s*[?◆] +\S|^[^│\s].*[?:›] *$/;
@@ -73,6 +75,13 @@ function menuAtEnd(task: Task, size: number): Observable<Passage> {
 const isSamePrompt = (earlier: Passage, later: Passage): boolean =>
   earlier.start === later.start && (earlier.end === later.end || !asksQuestion(later.text));
 
+/** What a watcher or a server leaves unfinished is mostly its status, and comes again at each of the person's saves. */
+function mayBePrompt({ facts: { spec, standing } }: Task, text: string): boolean {
+  if (SPINNER.test(text)) return false;
+  if (asksQuestion(text) || DEBUGGER.test(text)) return true;
+  return spec.stdin !== undefined && !standing.reloads && !isWaitingLine(text);
+}
+
 /** Each unfinished line that a task with open input sits on, and that neither the model nor the person has seen. */
 export function unseenPrompts(task: Task, { attention }: EngineContext): Observable<Passage> {
   return task.launched.pipe(
@@ -86,7 +95,7 @@ export function unseenPrompts(task: Task, { attention }: EngineContext): Observa
       );
     }),
     switchMap((size) => concat(menuAtEnd(task, size), unfinishedLine(task, size)).pipe(take(1))),
-    filter(({ text }) => !SPINNER.test(text)),
+    filter(({ text }) => mayBePrompt(task, text)),
     filter(({ end }) => end > bookmarkOf(attention.state, task).cursor.offset),
     distinctUntilChanged(isSamePrompt),
     takeUntil(task.ended),
