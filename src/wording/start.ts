@@ -5,7 +5,7 @@ import { isTrouble, judge } from "../streams/digest/trouble.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { noRunAdvice, noRunWords } from "./round.ts";
 import { idlingWords } from "./standing.ts";
-import { duration, label, statusWords } from "./task.ts";
+import { duration, label, stateWords, statusWords } from "./task.ts";
 
 export const wallSeconds = (ms: number): number => Math.round(ms / 100) / 10;
 
@@ -48,6 +48,7 @@ export function dependencyWords(name: string, task: TaskFacts | undefined, notRe
   if (!task) return `${oneLine(name, 80)} could not be started`;
   const who = task.isListed ? label(task) : oneLine(name, 80);
   const { standing, status } = task;
+  if (status.kind === "exited" && status.hiddenCode) return `${who} ${stateWords(task)}`;
   if (status.kind === "exited" && status.code === 0)
     return `${who} ${standing.isReady ? "has ended" : "ended before it was ready"}`;
   if (status.kind !== "running") return `${who} ${statusWords(status)}`;

@@ -86,6 +86,7 @@ export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unme
   const { isReady, isPending, isPortClosed, isFresh, outage, round, missed, readyUnknown } = standingOf(spec, state);
   if (hasEnded(state)) {
     const { outcome } = state;
+    if (outcome.kind === "exited" && outcome.hiddenCode) return "shut";
     return outcome.kind === "exited" && outcome.code === 0 && (isReady || !becomesReady(spec)) ? "open" : "shut";
   }
   if (state.phase === "waiting") return "start";
