@@ -37,3 +37,9 @@ test("vitest watches for the person, and tells the model what it needs", async (
   const log = await pi.call("bash_output", { id: watching.data.task_id, fromLine: 1 });
   expect([log.data.state, log.text]).toEqual(["running", expect.stringContaining("Waiting for file changes")]);
 });
+
+test("a waitFor command that quits at the end of its empty stdin is told so", async () => {
+  const pi = await usePi();
+  const command = `node -e 'console.log("starting"); process.stdin.on("end", () => process.exit()).resume()'`;
+  expect((await pi.call("bash", { command, waitFor: "built" })).text).toContain("Its stdin was empty.");
+});
