@@ -7,6 +7,7 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import { withoutAdvice } from "../wording/advice.ts";
 import type { NoticeDetails, OwnEnd, ReplyView, Tone } from "../wording/chat-details.ts";
 
 // Loaded at start-up, to draw a resumed session, so nothing here imports the streams.
@@ -98,7 +99,7 @@ function resultLines(text: string, view: ReplyView, theme: Theme, expanded: bool
     const hidden = expanded ? 0 : Math.max(0, output.length - PREVIEW_LINES);
     const more = (): string =>
       theme.fg("muted", `… ${hidden} earlier lines, `) + keyHint("app.tools.expand", "to expand");
-    const headline = rowsOf(view.headline, width, expanded || !view.headline.includes(" | "));
+    const headline = rowsOf(withoutAdvice(view.headline), width, expanded || !view.headline.includes(" | "));
     return [
       ...headline.map((row) => theme.fg(isError ? "error" : "muted", row)),
       ...(hidden > 0 ? [more()] : []),

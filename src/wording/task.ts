@@ -8,6 +8,7 @@ import {
   type TaskFacts,
 } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { HOW_TO_RESUME } from "./advice.ts";
 import { FOLLOW_A_FILE } from "./habits.ts";
 import { portWords, standingWords } from "./standing.ts";
 
@@ -33,7 +34,7 @@ export function stateWords(facts: TaskFacts, runtime = ""): string {
     status.kind === "exited" && status.hiddenCode && `but its pipe hid a failure (code ${status.hiddenCode})`,
     status.kind === "disconnected" && "may still be running",
     "detail" in status && status.detail && oneLine(status.detail, 400),
-    isSuspended && "suspended (signal CONT resumes it)",
+    isSuspended && `suspended${HOW_TO_RESUME}`,
     status.kind === "exited" && leftoversKilledFor && `what it left running was killed (${leftoversKilledFor})`,
     hasLeftovers && "left processes running",
   ];

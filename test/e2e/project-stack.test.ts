@@ -192,5 +192,7 @@ test("kill, stop, restart and log take several tasks, or all, and a restart keep
   expect((await bg(pi, "log all")).said).toMatch(/^bg-3 \(db\).*\n\nbg-4 \(api\)/s);
   expect((await bg(pi, "kill db out.log")).said).toMatch(/^Unknown task id "out.log". Known tasks: .*\(api\)\.$/);
   expect((await bg(pi, "stop db api KILL")).said).toMatch(/^bg-3 \(db\) stopped.*\nbg-4 \(api\) stopped/);
+  expect((await bg(pi, "run --ready soon true")).said).toMatch(/use --wait-for\.$/);
+  expect((await bg(pi, "run --cwd nowhere true")).said).toMatch(/nowhere\nGive --cwd a folder/);
   expect((await bg(pi, "restart all")).said).toBe("Nothing is running.");
 });

@@ -21,6 +21,11 @@ test.each(["\n", "\r\n", "\r"])("a Procfile with %j between its lines", (end) =>
   ]);
 });
 
+test("web, and a line that passes on its port, are servers", () => {
+  const { requests } = parseProcfile("Procfile", "web: a\ndb: echo hi; b -p $PORT\nworker: echo on $PORT; c $PORT_DB");
+  expect(requests.map(({ server }) => server)).toEqual([true, true, undefined]);
+});
+
 test("a line that Foreman passes over is skipped, and named", () => {
   const { requests, remarks } = parseProcfile("Procfile", "web: a\n  db: b\nworker :c\nempty:\n");
   expect(requests).toHaveLength(1);

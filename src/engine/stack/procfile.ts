@@ -3,6 +3,8 @@ import { RESERVED_NAMES } from "../starting/admission.ts";
 import type { Declaration, StartRequest } from "../starting/request.ts";
 
 const LINE = /^([\w-]+):\s*(\S.*)$/s;
+/** Printing it is no use of it. */
+const USES_PORT = /\$\{?PORT\b(?<!\b(?:echo|printf)\b[^;&|]{0,200})/;
 const MOST_SKIPPED_SHOWN = 5;
 
 function requestOf(name: string, command: string): StartRequest {
@@ -11,7 +13,7 @@ function requestOf(name: string, command: string): StartRequest {
     name: RESERVED_NAMES.includes(name.toLowerCase()) ? `${name}.1` : name,
     command,
     // Nothing else says which lines are meant to listen.
-    server: name.toLowerCase() === "web" || /\$\{?PORT\b/.test(command) || undefined,
+    server: name.toLowerCase() === "web" || USES_PORT.test(command) || undefined,
     service: true,
     ownPort: true,
     envFile: ".env",

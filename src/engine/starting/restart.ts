@@ -52,6 +52,9 @@ export async function restart(
     }
     successor.resolve(starting?.task);
   }
-  await starting.launched;
+  await starting.launched.catch((error) => {
+    old.successor = undefined;
+    throw error;
+  });
   return { kind: "started", task: starting.task };
 }

@@ -12,7 +12,7 @@ import { meansAll, parseRun, splitSignal, splitTasks } from "./operands.ts";
 import { restartInOrder } from "./restart.ts";
 import { down, forget, save } from "./stack.ts";
 import { up } from "./up.ts";
-import { helpText, VERBS } from "./verbs.ts";
+import { helpText, inFlagWords, VERBS } from "./verbs.ts";
 
 export { complete } from "./completion.ts";
 
@@ -107,9 +107,13 @@ const run: Subcommand = async (context, ctx, rest) => {
   const after = [];
   for (const name of spec.after ?? [])
     after.push({ name, task: Promise.resolve(await ownTask(engine, await find(context, name))) });
-  const { task, launched } = engine.start(spec, { startedBy: "user", after });
-  await launched;
-  tell(ctx, `${startedWords(task)}: ${oneLine(task.spec.command)}`);
+  try {
+    const { task, launched } = engine.start(spec, { startedBy: "user", after });
+    await launched;
+    tell(ctx, `${startedWords(task)}: ${oneLine(task.spec.command)}`);
+  } catch (error) {
+    throw new Error(inFlagWords(messageOf(error)));
+  }
 };
 
 const now: Subcommand = async ({ engine }, ctx) => {

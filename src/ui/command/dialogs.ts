@@ -1,6 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Engine, KillSignal, Task } from "../../engine/index.ts";
 import { oneLine, stripControls } from "../../streams/text/clean.ts";
+import { withoutAdvice } from "../../wording/advice.ts";
 import { taskLine } from "../../wording/task.ts";
 import { linesBefore } from "../log/lines.ts";
 import { sourceOf } from "../log/source.ts";
@@ -33,7 +34,7 @@ export async function pick(
   choices: Task[],
   none = NO_TASKS,
 ): Promise<Task | undefined> {
-  const lines = choices.map(({ facts }) => taskLine(facts));
+  const lines = choices.map(({ facts }) => withoutAdvice(taskLine(facts)));
   if (choices.length === 0 || !ctx.hasUI) return void tell(ctx, lines.join("\n") || none);
   const picked = await ctx.ui.select(title, lines);
   return choices[lines.indexOf(picked ?? "")];

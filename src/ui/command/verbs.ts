@@ -42,6 +42,12 @@ export const RUN_FLAGS: Readonly<Record<string, RunFlag>> = {
   "--detach": { sets: { detach: true }, help: "Let it outlive Pi" },
 };
 
+/** The engine's refusals name the arguments of `bash`. */
+export const inFlagWords = (message: string): string =>
+  message
+    .replace(/\bwaitFor(Regex)?\b/g, (_, regex) => (regex ? "--wait-for-regex" : "--wait-for"))
+    .replace("Cannot execute bash commands. Give cwd", "Give --cwd");
+
 export function helpText(shortcut: string): string {
   const verbs = Object.entries(VERBS).map(([verb, [operands, help]]) => [`/bg ${verb} ${operands}`, help] as const);
   const width = Math.max(...verbs.map(([usage]) => usage.length));

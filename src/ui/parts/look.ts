@@ -3,6 +3,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Status, Task, TaskFacts } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
+import { withoutAdvice } from "../../wording/advice.ts";
 import type { Tone } from "../../wording/chat-details.ts";
 import { duration, label, plural, stateWords } from "../../wording/task.ts";
 import { MARKS } from "../chat.ts";
@@ -21,7 +22,7 @@ export const markOf = (look: Look, theme: Theme): string => coloured(look, look.
 export const titleOf = ({ id, name }: Task): string => label({ id, name });
 
 export const rowWords = (facts: TaskFacts): string =>
-  [stateWords(facts), troubleOf(facts)?.words].filter(Boolean).join(", ");
+  [withoutAdvice(stateWords(facts)), troubleOf(facts)?.words].filter(Boolean).join(", ");
 
 /** Runtime and limit, place, ports, what it waits for, a watcher's pass, and matches. */
 export function briefDetailsOf(facts: TaskFacts, theme: Theme): string[] {

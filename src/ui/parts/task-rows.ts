@@ -32,7 +32,13 @@ export function rowsOf({ tasks, reads }: Engine): Row[] {
     const [task, ...earlier] = runs as [Task, ...Task[]];
     const { hasEnded, hasFailed, isService, spec } = task.facts;
     const hasCrashed = hasFailed && isService && !isInteractive(spec) && !reads.bookmark(task).isRecalled;
-    return { task, earlier, first: earlier.at(-1) ?? task, isUp: !hasEnded, hasCrashed };
+    return {
+      task,
+      earlier,
+      first: earlier.at(-1) ?? task,
+      isUp: !hasEnded || task.successor !== undefined,
+      hasCrashed,
+    };
   });
 }
 
