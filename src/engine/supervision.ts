@@ -2,6 +2,7 @@ import { concatMap, EMPTY, filter, ignoreElements, map, merge, type Observable, 
 import { type Bookmark, bookmarksOf } from "./attention/bookmarks.ts";
 import type { EngineContext } from "./context.ts";
 import { applyPolicies } from "./policies/apply.ts";
+import { blocked } from "./policies/blocked.ts";
 import { deadline } from "./policies/deadline.ts";
 import { endNotice } from "./policies/end-notice.ts";
 import { looks, rest } from "./policies/freshness.ts";
@@ -28,6 +29,7 @@ const PROCESS_POLICIES = [deadline, logLimit, leftovers, idling];
 /** For a listed task, until the session forgets it. */
 const NOTICE_POLICIES = [
   readiness,
+  blocked,
   health,
   verdicts,
   rounds,

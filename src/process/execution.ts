@@ -81,10 +81,13 @@ export interface Input {
 /** A TCP socket that one of a command's processes listens on. */
 export interface Listener {
   readonly port: number;
+  readonly pid: number;
   /** It belongs to a debugger, as far as the process's arguments or environment tell. */
   readonly isDebugger: boolean;
   /** Whether this very socket still listens. It never connects, and is cheap enough to ask every second. */
   isOpen(): Promise<boolean>;
+  /** Where its process works, if that can be seen. */
+  folder(): Promise<string | undefined>;
 }
 
 /** What a command's processes are doing. Our wrappers and relays are left out. */
@@ -99,12 +102,14 @@ export interface Activity {
 
 /** What can be seen of a command's processes, and done to them. */
 export interface Processes {
-  /** In port order, one a port. Empty for a remote command. */
+  /** In port order, one a port. Empty for a remote command. Rejects where sockets cannot be seen. */
   listeners(): Promise<Listener[]>;
   /** Its system has no signal that suspends, so there is no need to look. */
   readonly isNeverSuspended?: boolean | undefined;
   /** `undefined` where processes cannot be seen. */
   activity(): Promise<Activity | undefined>;
+  /** Whether each process that is not waiting for a child is reading its stdin, as far as that can be seen. */
+  readsInput?(): Promise<boolean>;
   /** Whether processes outlive the command's shell. With `daemons`, also those that detached themselves on purpose. */
   hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
   /** Throws for a signal that its system lacks, so that a caller can refuse before it changes anything. */

@@ -4,6 +4,7 @@ import { oneLine } from "../streams/text/clean.ts";
 import type { Tone } from "./chat-details.ts";
 import { earlyEndWords } from "./early-end.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";
+import { notReadyWords } from "./not-ready.ts";
 import { promptAdvice } from "./prompt.ts";
 import { noRunAdvice, noRunWords, roundWords } from "./round.ts";
 import { healthWords, idlingWords } from "./standing.ts";
@@ -89,7 +90,9 @@ function verdictWords({ facts }: Task, { round }: Of<"verdict">): Wording {
 
 /** A watcher's failed round is told too, and has the same output. */
 function outageWords({ facts }: Task, { outage: { port, output } }: Of<"stopped-listening">): Wording {
-  const event = port === undefined ? "shows a failure and is not listening" : `stopped listening on port ${port}`;
+  const { notReady } = facts.standing;
+  const failure = notReady ? `is ${notReadyWords(notReady)}` : "shows a failure and is not listening";
+  const event = port === undefined ? failure : `stopped listening on port ${port}`;
   return {
     tone: "error",
     event,

@@ -1,13 +1,17 @@
 import type { TaskFacts } from "../engine/index.ts";
+import { notReadyWords } from "./not-ready.ts";
 
 /** What a running task's line in a list says of its health and its verdict. */
-export function standingWords({ standing: { outage, round, unseen, hasPrintedSinceRound } }: TaskFacts): string[] {
+export function standingWords({ standing }: TaskFacts): string[] {
+  const { notReady, outage, round, unseen, hasPrintedSinceRound } = standing;
   const since = unseen ? " (older than the last change)" : hasPrintedSinceRound ? " (it has printed more since)" : "";
-  return [...(outage ? ["not listening"] : []), ...(round ? [`round ${round.number} ${round.verdict}${since}`] : [])];
+  const trouble = notReady ? [notReadyWords(notReady)] : outage ? ["not listening"] : [];
+  return [...trouble, ...(round ? [`round ${round.number} ${round.verdict}${since}`] : [])];
 }
 
 /** Whether a server is up, where its round does not say. */
-export function healthWords({ standing: { outage, isPortClosed, port, round } }: TaskFacts): string {
+export function healthWords({ standing: { notReady, outage, isPortClosed, port, round } }: TaskFacts): string {
+  if (notReady) return ` It is ${notReadyWords(notReady)}.`;
   if (outage || isPortClosed) return " It is not listening.";
   if (round?.crashed) return port ? ` It has crashed, though port ${port} is still open.` : " It has crashed.";
   return port && round?.verdict !== "passed" ? ` It is ${portWords([port])}.` : "";

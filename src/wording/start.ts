@@ -3,6 +3,7 @@ import { mayReload } from "../engine/index.ts";
 import { parseLine } from "../streams/digest/log-line.ts";
 import { isTrouble, judge } from "../streams/digest/trouble.ts";
 import { oneLine } from "../streams/text/clean.ts";
+import { notReadyWords } from "./not-ready.ts";
 import { noRunAdvice, noRunWords } from "./round.ts";
 import { idlingWords } from "./standing.ts";
 import { duration, label, stateWords, statusWords } from "./task.ts";
@@ -53,7 +54,9 @@ export function dependencyWords(name: string, task: TaskFacts | undefined, notRe
     return `${who} ${standing.isReady ? "has ended" : "ended before it was ready"}`;
   if (status.kind !== "running") return `${who} ${statusWords(status)}`;
   if (standing.readyUnknown) return `${who} has a waitForRegex that ran too long`;
-  if (standing.outage || notReady) return `${who} is not listening`;
+  const cause = notReady ?? standing.notReady;
+  if (cause && cause.kind !== "port-closed") return `${who} is ${notReadyWords(cause)}`;
+  if (standing.outage || cause) return `${who} is not listening`;
   if (standing.missed) return `${who}: ${noRunWords(task)}. ${noRunAdvice(task)}`;
   return `${who} ${standing.round?.verdict === "unclear" ? "has not said that it passed" : "failed its round"}`;
 }

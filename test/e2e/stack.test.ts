@@ -8,24 +8,36 @@ import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
 import { until } from "../support/until.ts";
 
-/** A server of the test's own, as Docker would hold a task's port. */
+/** A server of the test's own. */
 async function outside(respond = (_request, response) => response.end()) {
   const server = createServer(respond);
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => void server.close());
-  return { server, port: server.address().port };
+  const { port } = server.address();
+  /** Has it hold its port only for a task: from when the task of `begin` has made the file `begun`. */
+  async function actFor(home, begin) {
+    await new Promise((resolve) => server.close(resolve));
+    rmSync(join(home.cwd, "begun"), { force: true });
+    const result = begin();
+    await created(home, "begun");
+    server.listen(port, "127.0.0.1");
+    return result;
+  }
+  return { server, port, actFor };
 }
 
 test("ready waits for an answer below 400, follows no redirect, and is kept by a restart", async () => {
   const paths = [];
-  const { port } = await outside((request, response) =>
+  const { port, actFor } = await outside((request, response) =>
     response.writeHead(paths.push(request.url) < 4 ? 503 : 302, { location: "/elsewhere" }).end(),
   );
   const pi = await usePi();
-  const start = await pi.call("bash", { command: "sleep 300", ready: `http://localhost:${port}/health` });
+  const start = await actFor(pi.home, () =>
+    pi.call("bash", { command: "touch begun; sleep 300", ready: `http://localhost:${port}/health` }),
+  );
   expect([start.data.ports, paths.length >= 4]).toEqual([[port], true]);
   paths.length = 0;
-  expect((await pi.call("bash_kill", { id: "bg-1", restart: true })).data.ports).toEqual([port]);
+  expect((await actFor(pi.home, () => pi.call("bash_kill", { id: "bg-1", restart: true }))).data.ports).toEqual([port]);
   expect([paths.length >= 4, [...new Set(paths)]]).toEqual([true, ["/health"]]);
   expect((await pi.call("bash", { command: "touch ran", ready: "http://example.test/" })).text).toMatch(
     /^Invalid ready/,
@@ -52,12 +64,11 @@ test("a server returns for its app's port and not its debugger's", async () => {
 });
 
 test("a printed loopback URL counts once it accepts, and its closing is told", async () => {
-  const { port, server } = await outside();
+  const { port, server, actFor } = await outside();
   const pi = await usePi();
-  const start = await pi.call("bash", {
-    command: `echo Listening on http://127.0.0.1:${port}; sleep 300`,
-    server: true,
-  });
+  const start = await actFor(pi.home, () =>
+    pi.call("bash", { command: `touch begun; echo Listening on http://127.0.0.1:${port}; sleep 300`, server: true }),
+  );
   expect(start.text).toContain(`is running, listening on port ${port}.`);
   server.close();
   await until(async () => (await pi.call("bash_tasks")).text.includes("not listening"), "the outage");

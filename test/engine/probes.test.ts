@@ -33,7 +33,7 @@ describe("a wait ends", () => {
     command.dyingMs = 500;
     const probes = [
       textAppears(task.log.follow(0, task.ended), { text: "READY" }),
-      portOpens(task),
+      portOpens(task, engine),
       questionAsked(task, engine),
     ];
     const wait = awaitTask(task, probes, { ms: 30_000, abort: esc.signal, messages, promotions });

@@ -1,17 +1,20 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { hasWorked } from "../../src/engine/task/inspect.ts";
 import { encodeKeys } from "../../src/process/keys.ts";
+import { darwin } from "../../src/process/platform/darwin/index.ts";
 import { listeningSockets } from "../../src/process/platform/darwin/ports.ts";
 import { readTable } from "../../src/process/platform/darwin/table.ts";
 import { ReportReader } from "../../src/process/platform/posix/reports.ts";
 import { relayScript } from "../../src/process/platform/posix/scripts.ts";
 import { quote } from "../../src/process/platform/posix/shell.ts";
 import { useFolder } from "../support/streams.ts";
+import { until } from "../support/until.ts";
 
 describe("key tokens", () => {
   const terminal = { terminal: true, applicationCursor: false };
@@ -117,4 +120,20 @@ test("ps and lsof, which stand in for procfs on macOS, find this process and its
   expect(await readTable(["-p", String(process.pid)])).toMatchObject([
     { pid: process.pid, parent: process.ppid, start },
   ]);
+});
+
+test("through ps, work that is done by short processes can be seen", async () => {
+  const loop = `while :; do python3 -c 'import time; time.sleep(0.2)'; done`;
+  const { pid } = spawn("bash", ["-c", loop], { detached: true, stdio: "ignore" });
+  onTestFinished(() => void process.kill(-pid, "SIGKILL"));
+  const tree = darwin().tree({ pid, nonce: "n", isSame: () => true, isWatched: () => true });
+  /** A look that shows a child, other than the one in `before`. */
+  const nextChild = (before) =>
+    until(async () => {
+      const now = await tree.activity();
+      return now.processes.length === 2 && now.processes[1].pid !== before?.processes[1].pid && now;
+    }, "the next child");
+  const before = await nextChild(undefined);
+  // So much time allows for any CPU that the shell has used.
+  expect(hasWorked(before, await nextChild(before), 60_000)).toBe(true);
 });

@@ -10,7 +10,7 @@ import { writtenEndRecords as endRecords } from "../../src/process/platform/end-
 import { parseSession, takeAnnouncement } from "../../src/process/platform/windows/bash-session.ts";
 import { killCommand } from "../../src/process/platform/windows/command-state.ts";
 import { conPtyOver } from "../../src/process/platform/windows/conpty.ts";
-import { listenerFinder, parseSockets } from "../../src/process/platform/windows/ports.ts";
+import { holdersOf, listenerFinder, parseSockets } from "../../src/process/platform/windows/ports.ts";
 import { WindowsProcessTree } from "../../src/process/platform/windows/process-tree.ts";
 import { shellProgram } from "../../src/process/platform/windows/shell-program.ts";
 import { parseTable, withDescendants } from "../../src/process/platform/windows/table.ts";
@@ -57,6 +57,19 @@ describe("ports and processes", () => {
       { name: "bash.exe", cpuSeconds: 0.1 },
       { name: "node.exe", cpuSeconds: 2.5, commandLine: "node --inspect server.js" },
     ]);
+  });
+
+  test("a port's holder has its command, and only those ancestors that are older than it", async () => {
+    const holders = (port) =>
+      holdersOf(
+        port,
+        async () => parseSockets(NETSTAT),
+        async () => parseTable(TABLE),
+      );
+    expect(await holders(9229)).toMatchObject([
+      { pid: 5200, command: "node --inspect server.js", lineage: [5200, 5000] },
+    ]);
+    expect(await holders(8080)).toMatchObject([{ command: "older than its parent.exe", lineage: [6000] }]);
   });
 
   test("a task gets only its own ports, and processes are listed only for a new socket", async () => {

@@ -105,9 +105,21 @@ class FakeCommand {
     return STOPPED;
   }
 
+  /** Each port has a process of its own, whose pid is the port's number. It ends with the port, unless it is in `pids`. */
+  pids = [];
   listeners = async () =>
-    this.ports.map((port) => ({ port, isDebugger: port === 9229, isOpen: async () => this.ports.includes(port) }));
-  activity = async () => ({ cpuSeconds: this.cpuSeconds, isSuspended: false, processes: [...this.processes] });
+    this.ports.map((port) => ({
+      port,
+      pid: port,
+      isDebugger: port === 9229,
+      isOpen: async () => this.ports.includes(port),
+      folder: async () => undefined,
+    }));
+  activity = async () => ({
+    cpuSeconds: this.cpuSeconds,
+    isSuspended: false,
+    processes: [...this.processes, ...[...this.pids, ...this.ports].map((pid) => ({ pid, name: "server" }))],
+  });
   hasLeftovers = async () => this.leftovers;
   enforceDeadline() {}
   dispose() {
@@ -155,6 +167,8 @@ export function fakeEngine({ files: names = undefined, ...settings } = {}) {
       commands.set(log, new FakeCommand(log, world, request));
       return commands.get(log);
     },
+    openPorts: async () => [],
+    holdersOf: async () => [],
     dispose() {},
   };
   const logError = (where, error) => errors.push(`${where}: ${error.message}`);

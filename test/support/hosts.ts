@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { SYSTEM_FIRST } from "../../src/process/platform/darwin/listing.ts";
 import { preload } from "./core-helpers.ts";
 import type { Home } from "./home.ts";
 import { needs, which } from "./needs.ts";
@@ -43,15 +44,32 @@ for (const [holder, names] of [
   }
 }`;
 
+/** Replaces a program of the system's own, which Pi prefers to any on the PATH. Only the macOS profile has these. */
+export const replaceSystemTool = (home: Home, name: string, script: string) =>
+  writeFileSync(join(home.root, "system", name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+
+function ownSystemFolder(home: Home) {
+  const folder = join(home.root, "system");
+  mkdirSync(folder);
+  const source = `const { prototype } = childProcess.ChildProcess;
+const { spawn } = prototype;
+prototype.spawn = function (options) {
+  const envPairs = options.envPairs?.map((pair) => pair.replaceAll(${JSON.stringify(`PATH=${SYSTEM_FIRST}`)}, ${JSON.stringify(`PATH=${folder}:${SYSTEM_FIRST}`)}));
+  return spawn.call(this, { ...options, envPairs });
+};`;
+  preload(home, source, "system-tools");
+}
+
 /** No procfs, bash as sh, and a ps that takes -E but shows no environment, as for Apple's own programs. */
 function macos(home: Home) {
   preload(home, HIDE_PROCFS, "no-procfs");
   replaceSh(home, "/bin/bash");
   const withoutE = `for word; do shift; case $word in -AEww) word=-Aww ;; -Eww) word=-ww ;; esac; set -- "$@" "$word"; done`;
-  replaceTool(home, "ps", `${withoutE}\nexec ${which("ps")} "$@"`);
+  ownSystemFolder(home);
+  replaceSystemTool(home, "ps", `${withoutE}\nexec ${which("ps")} "$@"`);
 }
 
-const refusePs = (home: Home) => replaceTool(home, "ps", 'echo "ps: Operation not permitted" >&2; exit 126');
+const refusePs = (home: Home) => replaceSystemTool(home, "ps", 'echo "ps: Operation not permitted" >&2; exit 126');
 
 export const HOSTS = {
   macos,

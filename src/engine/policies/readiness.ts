@@ -16,6 +16,7 @@ import {
 } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
 import type { Passage } from "../../streams/shapes.ts";
+import type { EngineContext } from "../context.ts";
 import { portOpens } from "../probes/port.ts";
 import { outputSettles } from "../probes/settled.ts";
 import { textAppears } from "../probes/text.ts";
@@ -29,12 +30,12 @@ const STDIN_WAIT_MS = 2000;
 export const SERVER_WAIT_MS = 30_000;
 
 /** Emits once all that the start was asked to wait for has happened, or once nobody can tell. */
-export function readyEvents(task: Task, output: Observable<Passage>): Observable<TaskEvent> {
+export function readyEvents(context: EngineContext, task: Task, output: Observable<Passage>): Observable<TaskEvent> {
   const { spec, location } = task;
   const pattern = awaitedPattern(spec);
   const needed: Observable<object>[] = [];
   // A remote task's ports cannot be seen.
-  if (spec.ready || (spec.server && !pattern && !location)) needed.push(portOpens(task));
+  if (spec.ready || (spec.server && !pattern && !location)) needed.push(portOpens(task, context));
   if (pattern) needed.push(textAppears(output, pattern));
   if (needed.length === 0) {
     const patienceMs = spec.server ? SERVER_WAIT_MS : STDIN_WAIT_MS;
@@ -72,13 +73,13 @@ function crashes(task: Task): Observable<Effect> {
 }
 
 /** Records when a service is ready. Its start, the tasks that come after it and the health policy all go by that. */
-export const readiness: Policy = (task) =>
+export const readiness: Policy = (task, context) =>
   task.launched.pipe(
     filter(() => becomesReady(task.spec) && !hasEnded(task.state)),
     // A foreground call has found its text already.
     filter(() => !task.state.ready || task.spec.server === true),
     concatMap(() => {
-      const ready = readyEvents(task, task.log.follow(0, task.ended)).pipe(
+      const ready = readyEvents(context, task, task.log.follow(0, task.ended)).pipe(
         concatMap((event) => [
           record(event),
           ...(event.type === "ready" && event.port ? [tell({ type: "outageEnded", task, port: event.port })] : []),

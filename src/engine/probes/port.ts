@@ -2,6 +2,7 @@ import {
   catchError,
   concat,
   concatMap,
+  connect,
   defer,
   distinct,
   EMPTY,
@@ -11,23 +12,36 @@ import {
   map,
   merge,
   mergeMap,
+  NEVER,
   type Observable,
   of,
+  startWith,
   take,
   takeUntil,
+  tap,
 } from "rxjs";
 import { isTrouble } from "../../streams/digest/trouble.ts";
 import { linesOf } from "../../streams/text/lines.ts";
-import { LIVENESS_MS } from "../../streams/time.ts";
+import { LIVENESS_MS, pollUntil } from "../../streams/time.ts";
+import type { EngineContext } from "../context.ts";
 import type { NotReady } from "../task/events.ts";
 import { cpuIdle, findListeners } from "../task/inspect.ts";
 import type { Task } from "../task/task.ts";
 import { type Endpoint, httpStatus, parseEndpoint, portAccepts } from "./endpoint.ts";
+import { deletedFolder, recordNotReady } from "./not-ready.ts";
+import { runsContainers, type Stranger, strangerOn } from "./port-holder.ts";
 
 const EAGER_MS = 150;
 const EAGER_FOR_MS = 30_000;
 /** How soon a server dies if its port is taken: `idle` after its start, or up to `busy` later while it uses CPU. */
 const FAILS_TO_BIND_MS = { idle: 1000, busy: 10_000 };
+/** A command may first clear its port, and a printed URL may be another server's. Each gets longer while it is busy. */
+const TAKEN_MS = { ready: 1000, printed: 2500, busy: 4000 };
+/** How long a URL may refuse us, or fail, before that is taken to last. */
+const STATUS_MS = { refused: 1000, failed: 5000 };
+const REFUSALS = [401, 403, 407];
+/** These say "not yet", as a server does that is warming up. */
+const TRY_LATER = [408, 425, 429, 502, 503, 504];
 const MOST_PRINTED_URLS = 8;
 const PRINTED_URL = /\bhttps?:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):\d+/i;
 /** Such a line names a server that the task uses, not one that it is. */
@@ -41,29 +55,112 @@ export interface Listening {
 
 const listening = (port: number): Listening => ({ kind: "listening", port });
 
-/** Emits what `look` finds. It looks often at first, while a call is likely to be waiting, and seldom after that. */
-function poll<T>({ clock }: Task, look: () => Promise<T | undefined | false>): Observable<T> {
-  return concat(clock.every(EAGER_MS).pipe(takeUntil(clock.after(EAGER_FOR_MS))), clock.inStep(LIVENESS_MS)).pipe(
-    exhaustMap(() => look().catch(() => undefined)),
-    filter((found): found is T => Boolean(found)),
-  );
+/** Often at first, while a call is likely to be waiting, and seldom after that. */
+const ticksOf = ({ clock }: Task): Observable<unknown> =>
+  concat(clock.every(EAGER_MS).pipe(takeUntil(clock.after(EAGER_FOR_MS))), clock.inStep(LIVENESS_MS));
+
+/** None where they cannot be seen. The port then counts as one that something holds for the task. */
+const ownPorts = async (task: Task): Promise<number[]> => (await findListeners(task)).map(({ port }) => port);
+
+/** `held`: by something that acts for the task. */
+type Holding = "closed" | "own" | "held" | NotReady;
+
+/** Gives a function that says how the port is held now. It remembers what it has seen. */
+function holdingOf(context: EngineContext, task: Task, endpoint: Endpoint): () => Promise<Holding> {
+  const { port } = endpoint;
+  let hasClosed = false;
+  /** Finding it again would be slow, and a connection at each look would fill its log. */
+  let known: { stranger: Stranger; isOwn: boolean; isEarly: boolean } | undefined;
+  // Another task that has only just begun may not be in its journal yet.
+  const isEarly = (): boolean => task.runtimeMs < FAILS_TO_BIND_MS.idle;
+
+  async function actsForTask({ holder, isContainerRuntime }: Stranger, own: readonly number[]): Promise<boolean> {
+    if (isContainerRuntime) return own.length === 0 || runsContainers(task);
+    if (holder.kind === "unseen" && (await runsContainers(task))) return true;
+    // Nothing is known of what was open before an adopted task began.
+    const wasInUse = task.state.portsInUse?.includes(port) ?? own.length > 0;
+    // An old server that restarts also opens its port anew, by which time ours has moved on or crashed.
+    return holder.kind !== "task" && (!wasInUse || (hasClosed && own.length === 0 && !task.state.outage));
+  }
+
+  return async () => {
+    let own = await ownPorts(task);
+    const wasOwn = own.includes(port);
+    if (known?.isOwn !== wasOwn || known.isEarly !== isEarly()) known = undefined;
+    if (known && !(await (known.stranger.isOpen?.() ?? portAccepts(endpoint)))) known = undefined;
+    // Connecting comes last, since some servers take a connection for their one client.
+    if (!wasOwn && !known) {
+      const accepts = await portAccepts(endpoint);
+      hasClosed ||= !accepts;
+      if (!accepts) return "closed";
+      own = await ownPorts(task);
+    }
+    // A remote task's port can only be here through a tunnel.
+    if (task.location) return "held";
+    const isOwn = own.includes(port);
+    // An old server may still have the same port on another address, and get the requests.
+    if (isOwn && !(task.spec.ready && task.state.portsInUse?.includes(port))) return "own";
+    const wasEarly = isEarly();
+    const stranger = known?.stranger ?? (await strangerOn(context, task, port));
+    if (!stranger || (isOwn && stranger.holder.kind === "unseen")) return "own";
+    known = { stranger, isOwn, isEarly: wasEarly };
+    return (await actsForTask(stranger, own)) ? "held" : { kind: "port-taken", port, holder: stranger.holder };
+  };
 }
 
-/** A port that is not the task's may be Docker's on its behalf, or a stale server's that is about to make it fail. */
-function endpointAnswers(task: Task, endpoint: Endpoint): Observable<Listening> {
-  const { port, url } = endpoint;
-  const look = async (): Promise<"own" | "other" | false> => {
-    const isOwn = async (): Promise<boolean> => (await findListeners(task)).some((listener) => listener.port === port);
-    if (url) return ((await httpStatus(endpoint)) ?? 400) < 400 && ((await isOwn()) ? "own" : "other");
-    // Connecting comes last, since some servers take a connection for their one client.
-    return (await isOwn()) ? "own" : (await portAccepts(endpoint)) && ((await isOwn()) ? "own" : "other");
-  };
-  const survives = defer(() => task.clock.at(task.state.startedAt + FAILS_TO_BIND_MS.idle)).pipe(
+/** What is wrong with the answer of an endpoint's URL, if it has one. */
+async function faultInAnswer(endpoint: Endpoint): Promise<NotReady | undefined> {
+  if (!endpoint.url) return undefined;
+  const [{ port }, status] = [endpoint, await httpStatus(endpoint)];
+  if (status === undefined) return { kind: "no-answer", port };
+  return status < 400 ? undefined : { kind: "status", port, status };
+}
+
+/** Emits when `cause` has lasted too long to be part of a start that goes well. */
+function patienceWith(task: Task, cause: NotReady): Observable<unknown> {
+  const { clock, spec } = task;
+  if (cause.kind === "port-taken")
+    return clock.after(TAKEN_MS[spec.ready ? "ready" : "printed"]).pipe(concatMap(() => cpuIdle(task, TAKEN_MS.busy)));
+  if (cause.kind !== "status" || TRY_LATER.includes(cause.status)) return NEVER;
+  return clock.after(STATUS_MS[REFUSALS.includes(cause.status) ? "refused" : "failed"]);
+}
+
+/** Emits once the endpoint answers for the task. Until then, the task's state says why it does not. */
+function endpointAnswers(context: EngineContext, task: Task, endpoint: Endpoint): Observable<Listening> {
+  const holding = holdingOf(context, task, endpoint);
+  // An old container may hold the port and be about to make the task fail, so the port is looked at again later.
+  const confirmed = defer(() => task.clock.at(task.state.startedAt + FAILS_TO_BIND_MS.idle)).pipe(
     concatMap(() => cpuIdle(task, FAILS_TO_BIND_MS.busy)),
+    concatMap(holding),
+    startWith<Holding>("closed"),
   );
-  return poll(task, look).pipe(
-    exhaustMap((holder) => (holder === "own" ? of(0) : survives)),
-    map(() => listening(port)),
+  let last: Holding | undefined;
+  async function answerAt(found: Holding): Promise<NotReady | "answers" | undefined> {
+    if (found === "closed") return undefined;
+    return typeof found === "object" ? found : ((await faultInAnswer(endpoint)) ?? "answers");
+  }
+  const look = defer(holding).pipe(
+    concatMap((found) => (found === "held" && last !== "held" ? confirmed : of(found))),
+    tap((found) => {
+      last = found;
+    }),
+    concatMap(answerAt),
+    catchError(() => EMPTY),
+  );
+  const takenAtStart = task.spec.ready && task.state.notReady?.kind === "port-taken" ? task.state.notReady : undefined;
+  return ticksOf(task).pipe(
+    exhaustMap(() => look),
+    startWith(takenAtStart),
+    connect((looks) =>
+      merge(
+        looks.pipe(
+          map((found) => (found === "answers" ? undefined : found)),
+          recordNotReady(task, (cause) => patienceWith(task, cause)),
+        ),
+        looks.pipe(filter((found) => found === "answers")),
+      ),
+    ),
+    map(() => listening(endpoint.port)),
   );
 }
 
@@ -81,22 +178,28 @@ function printedEndpoints(task: Task): Observable<Endpoint> {
 }
 
 /** The task's `ready` answers. With none, it listens on a port, or a loopback URL that it has printed accepts. */
-export function portOpens(task: Task): Observable<Listening> {
+export function portOpens(task: Task, context: EngineContext): Observable<Listening> {
   const endpoint = task.facts.ready && parseEndpoint(task.facts.ready);
-  const own = poll(task, async () => (await findListeners(task))[0]).pipe(map(({ port }) => listening(port)));
-  const printed = printedEndpoints(task).pipe(mergeMap((found) => endpointAnswers(task, found)));
-  return (endpoint ? endpointAnswers(task, endpoint) : merge(own, printed)).pipe(take(1), takeUntil(task.ended));
+  const own = ticksOf(task).pipe(
+    pollUntil(async () => (await ownPorts(task))[0]),
+    map(listening),
+  );
+  const printed = printedEndpoints(task).pipe(mergeMap((found) => endpointAnswers(context, task, found)));
+  return (endpoint ? endpointAnswers(context, task, endpoint) : merge(own, printed)).pipe(
+    take(1),
+    takeUntil(task.ended),
+  );
 }
 
 /** Why a server cannot be used at this very moment, or `undefined` if it can. One that has no known port passes. */
 export async function checkServer(task: Task): Promise<NotReady | undefined> {
-  const endpoint = parseEndpoint(task.facts.ready ?? String(task.state.ready?.port));
+  const { ready, notReady, isPortClosed } = task.state;
+  const endpoint = parseEndpoint(task.facts.ready ?? String(ready?.port));
+  if (!ready && notReady) return notReady;
   if (!endpoint) return undefined;
-  const { port, url } = endpoint;
-  const isOwn = (await findListeners(task)).some((listener) => listener.port === port);
-  if (!isOwn && !(await portAccepts(endpoint))) return { kind: "port-closed", port };
-  if (!url) return undefined;
-  const status = await httpStatus(endpoint);
-  if (status === undefined) return { kind: "no-answer", port };
-  return status < 400 ? undefined : { kind: "status", port, status };
+  const { port } = endpoint;
+  const own = (await findListeners(task)).find((listener) => listener.port === port);
+  // What accepts on a port that was never the task's, or has closed, is somebody else.
+  if (!own && (!ready || isPortClosed || !(await portAccepts(endpoint)))) return { kind: "port-closed", port };
+  return deletedFolder(task, await own?.folder()) ?? faultInAnswer(endpoint);
 }

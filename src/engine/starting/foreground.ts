@@ -131,7 +131,7 @@ export async function followForeground(
     share({ resetOnComplete: false }),
   );
   // The text is looked for in what the caller gets, so that the result has the line.
-  const readiness = (awaitedPattern(task.spec) ? readyEvents(task, chunks.pipe(sanitize())) : EMPTY).pipe(
+  const readiness = (awaitedPattern(task.spec) ? readyEvents(context, task, chunks.pipe(sanitize())) : EMPTY).pipe(
     delayWhen(() => task.launched),
     tap((event) => {
       if (event.type === "ready") learn({ matched: { afterMs: task.runtimeMs, line: event.line } });

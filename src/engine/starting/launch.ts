@@ -6,6 +6,7 @@ import type { LaunchRequest, Plan, ProcessIdentity } from "../../process/platfor
 import { locationOf } from "../../process/platform/platform.ts";
 import { messageOf } from "../../streams/errors.ts";
 import type { EngineContext } from "../context.ts";
+import { notePortsInUse } from "../probes/port-holder.ts";
 import { stopTask } from "../stopping/stop.ts";
 import { makePrivateFolder } from "../store/folders.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "../store/records.ts";
@@ -102,8 +103,9 @@ export async function launch(context: SessionContext, task: Task, options: Launc
     if (context.isClosed) throw new Error("The session has ended.");
     return;
   }
-  const at = context.clock.now();
   task.dispatch({ type: "launching" });
+  if (task.spec.server && !locationOf(options.plan)) await notePortsInUse(context, task);
+  const at = context.clock.now();
   task.dispatch({ type: "launched", at, launched: await execute(context, task, options) });
 }
 

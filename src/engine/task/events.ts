@@ -49,12 +49,28 @@ export interface Outage {
   readonly lines: readonly DigestLine[];
 }
 
+/** What listens on a port in a task's place. `unseen` is another user's process, or one on a system that hides it. */
+export type Holder =
+  | {
+      readonly kind: "task";
+      readonly id: string;
+      readonly name: string | undefined;
+      readonly folder: string;
+      readonly isInThisSession: boolean;
+    }
+  | { readonly kind: "process"; readonly pid: number; readonly command: string; readonly folder: string | undefined }
+  | { readonly kind: "unseen" };
+
 /** Why a server that is running cannot be used. */
 export type NotReady =
   | { readonly kind: "port-closed"; readonly port: number }
+  | { readonly kind: "port-taken"; readonly port: number; readonly holder: Holder }
   /** The port is open, but its `ready` URL does not answer, or answers with an error. */
   | { readonly kind: "no-answer"; readonly port: number }
-  | { readonly kind: "status"; readonly port: number; readonly status: number };
+  | { readonly kind: "status"; readonly port: number; readonly status: number }
+  /** It does nothing but read the stdin that we hold open. */
+  | { readonly kind: "reads-stdin" }
+  | { readonly kind: "folder-deleted"; readonly folder: string };
 
 /** A task that another is waiting for, and what it has yet to do. */
 export interface Unmet {
@@ -95,6 +111,10 @@ export type TaskEvent =
   /** A server that never listened has stopped showing a failure. */
   | { readonly type: "recovered" }
   | { readonly type: "idling"; readonly why: Idling | undefined }
+  | { readonly type: "portsInUse"; readonly ports: readonly number[] }
+  /** `isBlocked`: the cause has lasted so long that it is unlikely to pass by itself. */
+  | { readonly type: "notReady"; readonly cause: NotReady; readonly isBlocked: boolean }
+  | { readonly type: "causeGone"; readonly cause: NotReady }
   | { readonly type: "portClosed" }
   | { readonly type: "outage"; readonly outage: Outage }
   | { readonly type: "matched"; readonly matches: Matches }

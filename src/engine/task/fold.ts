@@ -127,6 +127,14 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       return { ...state, outage: undefined };
     case "idling":
       return { ...state, idling: event.why };
+    case "portsInUse":
+      return { ...state, portsInUse: event.ports };
+    case "notReady":
+      return state.isBlocked && !event.isBlocked
+        ? state
+        : { ...state, notReady: event.cause, isBlocked: event.isBlocked };
+    case "causeGone":
+      return state.notReady === event.cause ? { ...state, notReady: undefined, isBlocked: false } : state;
     case "portClosed":
       return { ...state, isPortClosed: true };
     case "outage":

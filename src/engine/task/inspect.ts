@@ -8,9 +8,13 @@ const CPU_SAMPLE_MS = 400;
 /** More than a watcher spends on polling for changes, in one sample. */
 export const BUSY_CPU_SECONDS = 0.05;
 
-/** Looks up the sockets that a task listens on, a debugger's aside, and records all its ports in its state. */
-export async function findListeners(task: Task): Promise<Listener[]> {
-  const all = (isAlive(task.state) && (await task.execution?.listeners())) || [];
+/**
+ * Looks up the sockets that a task listens on, a debugger's aside, and records all its ports in its state.
+ * `undefined` where sockets cannot be seen.
+ */
+export async function seeListeners(task: Task): Promise<Listener[] | undefined> {
+  const seen = isAlive(task.state) && task.execution ? await task.execution.listeners().catch(() => undefined) : [];
+  const all = seen ?? [];
   const [served, debuggers] = [all.filter((one) => !one.isDebugger), all.filter((one) => one.isDebugger)];
   // A server's port may be held for it by a process that is not the task's, such as Docker.
   const { ready, isPortClosed } = task.state;
@@ -20,8 +24,10 @@ export async function findListeners(task: Task): Promise<Listener[]> {
     type: "inspected",
     ports: ports.length > 0 || task.spec.server ? ports : debuggers.map(({ port }) => port),
   });
-  return served;
+  return seen && served;
 }
+
+export const findListeners = async (task: Task): Promise<Listener[]> => (await seeListeners(task)) ?? [];
 
 /** Looks up whether a task's processes are suspended, and records that. Nothing tells us when they are. */
 async function checkSuspended(task: Task): Promise<void> {

@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import type { Round } from "../../streams/rounds/open-round.ts";
-import type { Outage, Unmet } from "./events.ts";
+import type { NotReady, Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
 import { isProbablySeen } from "./freshness.ts";
 import { becomesReady, mayReload, type TaskSpec } from "./spec.ts";
@@ -18,6 +18,9 @@ export interface Standing {
   readonly readyUnknown: string | undefined;
   /** The port that a server was last found on. */
   readonly port: number | undefined;
+  /** Why a server cannot be used, and whether that has lasted too long to wait for. */
+  readonly notReady: NotReady | undefined;
+  readonly isBlocked: boolean;
   readonly isPortClosed: boolean;
   readonly outage: Outage | undefined;
   /** It runs again when files change: it was started as a watcher, or is a server that does. */
@@ -67,6 +70,8 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     isReady: ready !== undefined,
     readyUnknown,
     port: ready?.port,
+    notReady: state.notReady,
+    isBlocked: state.isBlocked === true,
     isPortClosed,
     outage,
     reloads,
@@ -91,6 +96,7 @@ export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unme
   }
   if (state.phase === "waiting") return "start";
   if (!becomesReady(spec) || state.phase !== "running") return "end";
+  if (state.isBlocked) return "shut";
   if (isPending) return isReady ? "give a verdict" : "be ready";
   if (outage || readyUnknown || missed) return "shut";
   // A dev server may not compile a fix until it is asked for a page.

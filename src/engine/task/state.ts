@@ -1,6 +1,6 @@
 import type { KillReason, Outcome } from "../../process/execution.ts";
 import type { Matches } from "../reading/matches.ts";
-import type { Idling, Kill, Launched, Listing, Outage, Unmet } from "./events.ts";
+import type { Idling, Kill, Launched, Listing, NotReady, Outage, Unmet } from "./events.ts";
 import type { EndedRound, Freshness } from "./freshness.ts";
 
 /** What holds in every phase. */
@@ -18,6 +18,11 @@ export interface Common {
   /** Set once a service is ready. A server's has the port that it was last found on. */
   readonly ready?: { readonly port?: number | undefined };
   readonly readyUnknown?: string;
+  /** Those that were open just before a server began, as far as they matter and could be seen. */
+  readonly portsInUse?: readonly number[];
+  /** Why a server cannot be used, for as long as that is so. A deleted folder can come after `ready`. */
+  readonly notReady?: NotReady | undefined;
+  readonly isBlocked?: boolean;
   /** A server's port has closed. It is an `outage` only if it stays closed. */
   readonly isPortClosed?: boolean;
   readonly outage?: Outage | undefined;

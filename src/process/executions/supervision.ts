@@ -23,6 +23,7 @@ export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
   listeners: () => tree.listeners(),
   isNeverSuspended: tree.isNeverSuspended,
   activity: () => tree.activity(),
+  readsInput: async () => (await tree.readsInput?.()) ?? false,
   hasLeftovers: (options) => tree.hasLeftovers(options),
   enforceDeadline() {},
   checkSignal: (name) => tree.checkSignal?.(name),

@@ -1,4 +1,4 @@
-import type { Execution, Outcome } from "../execution.ts";
+import type { Execution, Listener, Outcome } from "../execution.ts";
 import type { Route } from "../providers.ts";
 
 export interface LocalPlan {
@@ -71,10 +71,25 @@ export interface EndRecord {
   readonly at: number;
 }
 
+/** Any process that listens on a port. */
+export interface PortHolder extends Pick<Listener, "pid" | "isOpen"> {
+  readonly name: string;
+  readonly command: string;
+  readonly folder: string | undefined;
+  /** Its own pid and its ancestors', nearest first, each with the leaders of its group and session. */
+  readonly lineage: readonly number[];
+  /** Of the tasks whose tags it carries. */
+  readonly nonces: readonly string[];
+}
+
 /** What the engine asks of the operating system itself. */
 export interface SystemFacts {
   /** `undefined` if no such process lives, or this system cannot tell it from a later one with its pid. */
   identify(pid: number): Promise<ProcessIdentity | undefined>;
+  /** The TCP ports that anything listens on. It and `holdersOf` reject where sockets cannot be seen. */
+  openPorts(): Promise<number[]>;
+  /** It is slow, and may miss other users' processes. */
+  holdersOf(port: number): Promise<PortHolder[]>;
   /** A path as the system spells it, from one as its shell may. */
   nativePath(path: string): string;
   /** The most bytes of one line that a terminal in line mode takes. */

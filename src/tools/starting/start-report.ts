@@ -2,7 +2,6 @@ import { concatMap, filter, tap } from "rxjs";
 import {
   awaitedPattern,
   becomesReady,
-  httpStatus,
   isInLog,
   parseEndpoint,
   SERVER_WAIT_MS,
@@ -14,6 +13,7 @@ import { guarded } from "../../streams/guarded.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { earlyEndWords } from "../../wording/early-end.ts";
 import { logLimitWords } from "../../wording/log.ts";
+import { notReadyWords, remedyWords } from "../../wording/not-ready.ts";
 import { waitingWords } from "../../wording/prompt.ts";
 import { MAYBE_SILENT, roundWords, staleRoundWords } from "../../wording/round.ts";
 import { shapeOf } from "../../wording/shape.ts";
@@ -41,24 +41,23 @@ export interface StartReply extends Reply {
   readonly data: { readonly output: string } & Record<string, unknown>;
 }
 
-async function notReadyWords({ spec, ports, ready }: TaskFacts): Promise<string> {
+function lateWords({ spec, ports, ready }: TaskFacts): string {
   const endpoint = ready && parseEndpoint(ready);
   if (!spec.server) return "and its first round has not ended";
   if (!endpoint) return ports.length > 0 ? portWords(ports) : "and listens on no port";
-  const status = await httpStatus(endpoint);
-  const elsewhere = ports.length > 0 && !status ? `; it is ${portWords(ports)}` : "";
   const what = endpoint.url ? oneLine(ready ?? "") : `port ${endpoint.port}`;
-  return `and ${what} ${status ? `answers ${status}` : "does not answer"}${elsewhere}`;
+  return `and ${what} does not answer${ports.length > 0 ? `; it is ${portWords(ports)}` : ""}`;
 }
 
-async function runningWords(facts: TaskFacts, waitEnd: string): Promise<string> {
+function runningWords(facts: TaskFacts, waitEnd: string): string {
   const { spec, standing, status, location } = facts;
   const [pattern, who] = [awaitedPattern(spec), label(facts)];
   if (status.kind === "waiting") return waitingFor(facts);
   if (waitEnd === "promoted") return movedToBackground(facts);
+  if (standing.notReady) return `Task ${who} is running${andPorts(facts)}, but is ${notReadyWords(standing.notReady)}.`;
   if (standing.outage) return `Task ${who} is running, but shows a failure and is not listening.`;
   if (waitEnd === "late" && !(standing.isReady && spec.server)) {
-    return `Task ${who} is still running after ${SERVER_WAIT_MS / 1000} s, ${await notReadyWords(facts)}.`;
+    return `Task ${who} is still running after ${SERVER_WAIT_MS / 1000} s, ${lateWords(facts)}.`;
   }
   if (pattern && standing.isReady)
     return `${appeared(pattern, facts.runtimeMs)}; it keeps running as task ${who}${andPorts(facts)}.`;
@@ -123,12 +122,13 @@ export async function reportStart(
   if (found.kind === "started") return started();
   let interruption = found.kind === "aborted" ? await abort(context, task) : undefined;
   if (spec.server && !interruption) await engine.inspect(task);
-  if (task.facts.standing.outage && call.isDirect) engine.reads.markShown(task, "outage");
+  if ((task.facts.standing.outage || task.facts.standing.isBlocked) && call.isDirect)
+    engine.reads.markShown(task, "outage");
 
   const { round } = task.facts.standing;
   if (found.kind === "verdict" && round && !task.facts.hasEnded) {
     const facts = await engine.inspect(task);
-    const headline = `${(await runningWords(facts, found.kind)).replace(/\.$/, "")}; ${roundWords(round)}.`;
+    const headline = `${runningWords(facts, found.kind).replace(/\.$/, "")}; ${roundWords(round)}.`;
     const advice = [staleRoundWords(facts), adviceOnStart(context, call, task)];
     const isUp = spec.server && round.verdict === "passed";
     const banner =
@@ -157,7 +157,13 @@ export async function reportStart(
   const body = { output: output || (answer.caption ? "" : "(no output)"), footer, data: dataOf(facts, answer) };
   if (!facts.hasEnded) {
     const silent = spec.watcher && !spec.server && found.kind === "late" && task.log.written() === 0 && MAYBE_SILENT;
-    const advice = [missed, silent, waitingWords(task.facts, output), adviceOnStart(context, call, task)];
+    const advice = [
+      missed,
+      silent,
+      remedyWords(facts.standing.notReady),
+      waitingWords(task.facts, output),
+      adviceOnStart(context, call, task),
+    ];
     const isUp =
       spec.server &&
       facts.standing.isReady &&
@@ -165,14 +171,14 @@ export async function reportStart(
       !waitingWords(facts, output) &&
       facts.ports.length > 0;
     if (isUp) {
-      const headline = await runningWords(facts, found.kind);
+      const headline = runningWords(facts, found.kind);
       return { headline, advice, output: bannerWords(facts, output), data: body.data };
     }
     const shown = facts.standing.outage && answer.skipped > 0 ? { output: facts.standing.outage.output } : {};
     return {
       ...body,
       ...shown,
-      headline: await runningWords(task.facts, found.kind),
+      headline: runningWords(task.facts, found.kind),
       advice,
       caption: answer.caption ?? "Output so far:",
     };
@@ -182,6 +188,7 @@ export async function reportStart(
     headline: `Task ${label(task)} ${stateAndTime(task.facts)}.`,
     advice: [
       missed ?? (pattern && wasSeen && `${appeared(pattern, task.runtimeMs)}.`),
+      facts.standing.notReady && `It was ${notReadyWords(facts.standing.notReady)}.`,
       logLimitWords(task),
       earlyEndWords(task.facts, output),
     ],

@@ -1,6 +1,7 @@
 import type { TaskFacts } from "../../engine/index.ts";
 import type { DigestLine } from "../../streams/index.ts";
 import type { Tone } from "../../wording/chat-details.ts";
+import { notReadyWords } from "../../wording/not-ready.ts";
 import { stateWords } from "../../wording/task.ts";
 import { MARKS } from "../chat.ts";
 
@@ -26,7 +27,9 @@ export const ASKS: Trouble = { tone: "warning", mark: "?", words: "waiting for i
 
 /** A server that has stopped listening, or a watcher whose newest round failed. */
 export function troubleOf({ standing, hasEnded }: TaskFacts): Trouble | undefined {
-  const { outage, round } = standing;
+  const { outage, round, notReady, isBlocked } = standing;
+  if (notReady && isBlocked && !hasEnded)
+    return { tone: "error", mark: MARKS.error, words: notReadyWords(notReady), lines: outage?.lines ?? [] };
   const failed = round?.verdict === "failed" ? round : undefined;
   if (hasEnded || !(outage || failed)) return undefined;
   const words = outage ? `not listening${outage.port ? ` on :${outage.port}` : ""}` : `round ${failed?.number} failed`;

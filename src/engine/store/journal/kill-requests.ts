@@ -4,8 +4,9 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { distinctUntilChanged, EMPTY, filter, map, merge, mergeMap, type Observable, switchMap, takeWhile } from "rxjs";
 import { unlessMissing } from "../../../streams/errors.ts";
+import type { EngineContext } from "../../context.ts";
 import { killTask } from "../../stopping/stop.ts";
-import type { SessionContext } from "../../supervision.ts";
+import type { TaskRegistry } from "../../task/registry.ts";
 import { hasExited, isAlive } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { makePrivateFolder } from "../folders.ts";
@@ -29,7 +30,9 @@ function hasRequests(root: string): boolean {
 }
 
 /** Carries out `pi-bg kill` for the engine's tasks while subscribed. */
-export function obeyKillRequests(engine: SessionContext): Observable<unknown> {
+export function obeyKillRequests(
+  engine: EngineContext & { tasks: TaskRegistry; events: Observable<{ type: string; task: Task }> },
+): Observable<unknown> {
   const { root, clock, events, tasks } = engine;
   const killable = (): Task[] => tasks.all.filter((task) => isAlive(task.state) && !task.poolId);
   const whileAlive = events.pipe(

@@ -3,18 +3,25 @@ import { send } from "../../pid.ts";
 import type { Inspector } from "../posix/inspector.ts";
 import { posixSystem } from "../posix/system.ts";
 import type { System } from "../system.ts";
-import { listing } from "./listing.ts";
-import { listeningSockets } from "./ports.ts";
+import { listing, SYSTEM_FIRST } from "./listing.ts";
+import { folderOf, listeningSockets, openPorts } from "./ports.ts";
 import { readTable, tagged } from "./table.ts";
 
+/** `ps` does not show what a process waits for. These have little else to wait for, once they have no child. */
+const INPUT_READER = /^(?:(?:ba|da|z)?sh|cat|head|grep|sed|awk|jq|xargs)$/;
+
 const inspector: Inspector = {
+  forgetsChildren: true,
   all: () => readTable(["-A"]),
   find: async (pid) => (await readTable(["-p", String(pid)]))[0],
   youngerThan: async () => undefined,
   argumentsOf: async (pid) => (await listing("ps", ["-ww", "-o", "args=", "-p", String(pid)])).trim(),
-  environmentOf: (pid) => listing("ps", ["-Eww", "-o", "args=", "-p", String(pid)]),
+  environmentOf: (pid) => listing("ps", ["-Eww", "-o", "args=", "-p", String(pid)]).catch(() => ""),
   tagged,
+  folderOf,
+  readsInput: async ({ name, isRunnable }) => !isRunnable && INPUT_READER.test(name),
   listeningSockets,
+  openPorts,
 };
 
 /** macOS, seen through `ps` and `lsof`. */
@@ -28,10 +35,10 @@ export const darwin = (): System =>
     },
     tagScript: () => "",
     tableScript: {
-      list: `ps -A -o pid= -o ppid= -o pgid= -o stat= | while read -r pid parent group state; do
+      list: `PATH=${SYSTEM_FIRST}$PATH ps -A -o pid= -o ppid= -o pgid= -o stat= | while read -r pid parent group state; do
   case $state in Z*) ;; *) echo $pid:$parent:$group:$group ;; esac
 done`,
-      isNamed: 'ps -ww -o args= -p $1 | grep -q "$2"',
+      isNamed: `PATH=${SYSTEM_FIRST}$PATH ps -ww -o args= -p $1 | grep -q "$2"`,
     },
     oldShells: ["/bin/bash", "/bin/sh"],
     livenessTicks: every(LIVENESS_MS),

@@ -3,9 +3,9 @@ import { send } from "../../pid.ts";
 import type { Inspector } from "../posix/inspector.ts";
 import { posixSystem } from "../posix/system.ts";
 import type { System } from "../system.ts";
-import { listeningSockets } from "./ports.ts";
+import { listeningSockets, openPorts } from "./ports.ts";
 import { Standby } from "./standby.ts";
-import { allProcesses, readProc, readProcess, youngerThan } from "./table.ts";
+import { allProcesses, folderOf, readProc, readProcess, readsInput, youngerThan } from "./table.ts";
 import { tagByLimit, tagged } from "./tags.ts";
 
 const inspector: Inspector = {
@@ -15,7 +15,10 @@ const inspector: Inspector = {
   argumentsOf: async (pid) => (await readProc(pid, "cmdline")).replaceAll("\0", " ").trim(),
   environmentOf: (pid) => readProc(pid, "environ"),
   tagged,
+  folderOf,
+  readsInput,
   listeningSockets,
+  openPorts,
 };
 
 /** Linux, seen through procfs. */

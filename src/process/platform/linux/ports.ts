@@ -1,6 +1,7 @@
 import { readlinkSync } from "node:fs";
 import { readdir, readFile, readlink } from "node:fs/promises";
 import type { ListeningSocket } from "../posix/inspector.ts";
+import { pidsAbove } from "./table.ts";
 
 const LISTEN = "0A";
 
@@ -45,7 +46,9 @@ function listeners(): ReturnType<typeof readListeners> {
   return reading;
 }
 
-export async function listeningSockets(pids: readonly number[]): Promise<ListeningSocket[]> {
+export const openPorts = async (): Promise<number[]> => (await listeners()).map(({ port }) => port);
+
+export async function listeningSockets(pids: readonly number[] = pidsAbove(0)): Promise<ListeningSocket[]> {
   const sockets = (await Promise.all(pids.map(socketsOf))).flat();
   if (sockets.length === 0) return [];
   const ports = new Map((await listeners()).map(({ inode, port }) => [inode, port]));

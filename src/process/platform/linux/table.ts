@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { open, readdir, readlink } from "node:fs/promises";
 import { constants } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { codeOf, isGone } from "../../../streams/errors.ts";
@@ -41,7 +41,7 @@ export function readProcess(pid: number): ProcessInfo | undefined {
   };
 }
 
-const pidsAbove = (least: number): number[] =>
+export const pidsAbove = (least: number): number[] =>
   readdirSync("/proc")
     .map(Number)
     .filter((pid) => pid > least);
@@ -86,3 +86,15 @@ async function readSmall(path: string): Promise<string> {
 // Other users' processes, and those that have just gone, read as empty.
 export const readProc = (pid: number, file: string): Promise<string> =>
   readSmall(`/proc/${pid}/${file}`).catch(() => "");
+
+export const folderOf = async (pid: number): Promise<string | undefined> =>
+  (await readlink(`/proc/${pid}/cwd`).catch(() => undefined))?.replace(/ \(deleted\)$/, "");
+
+/** It is inside `read(0, …)`, which is call 0 on x64 and 63 on ARM, or its event loop waits for descriptor 0. */
+export async function readsInput({ pid }: ProcessInfo): Promise<boolean> {
+  if (/^(0|63) 0x0 /.test(await readProc(pid, "syscall"))) return true;
+  for (const fd of await readdir(`/proc/${pid}/fdinfo`).catch(() => [])) {
+    if (/^tfd: +0 /m.test(await readProc(pid, `fdinfo/${fd}`))) return true;
+  }
+  return false;
+}

@@ -25,6 +25,8 @@ export interface ListeningSocket {
 
 /** How one Unix shows its processes. Zombies are left out everywhere. */
 export interface Inspector {
+  /** A process's CPU time leaves out that of the children which it has reaped. */
+  readonly forgetsChildren?: boolean;
   /** Rejects where processes cannot be seen, as in a sandbox that refuses `ps`. */
   all(): Promise<ProcessInfo[]>;
   find(pid: number): Promise<ProcessInfo | undefined>;
@@ -36,5 +38,10 @@ export interface Inspector {
   environmentOf(pid: number): Promise<string>;
   /** Those of `procs` that carry the mark of the task with this nonce. */
   tagged(procs: readonly ProcessInfo[], nonce: string): Promise<ProcessInfo[]>;
-  listeningSockets(pids: readonly number[]): Promise<ListeningSocket[]>;
+  folderOf(pid: number): Promise<string | undefined>;
+  /** Whether a process that has no child is waiting for its stdin. */
+  readsInput(proc: ProcessInfo): Promise<boolean>;
+  /** Those of `pids`, or of every process that can be looked into. */
+  listeningSockets(pids?: readonly number[]): Promise<ListeningSocket[]>;
+  openPorts(): Promise<number[]>;
 }

@@ -1,5 +1,8 @@
 import type { Listener } from "../../execution.ts";
-import type { Inspector, ListeningSocket } from "./inspector.ts";
+import { pidExists } from "../../pid.ts";
+import type { PortHolder } from "../platform.ts";
+import type { Inspector, ListeningSocket, ProcessInfo } from "./inspector.ts";
+import { noncesIn } from "./shell.ts";
 
 /** How debuggers are asked to listen. The group is the port, where one is given. */
 const DEBUGGER_OPTIONS = [
@@ -14,7 +17,8 @@ const DEBUGGER_OPTIONS = [
 const OPTION_VARIABLES = /\b(?:NODE_OPTIONS|JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|RUBY_DEBUG_PORT)=[^\0]*/g;
 const NODE_DEBUGGER_PORT = 9229;
 
-type Sockets = Pick<Inspector, "listeningSockets" | "argumentsOf" | "environmentOf">;
+type Socket = Pick<ListeningSocket, "pid" | "isOpen">;
+type Sockets = Pick<Inspector, "listeningSockets" | "argumentsOf" | "environmentOf" | "folderOf">;
 
 /** The port of the debugger in one process, if it has one. */
 async function debuggerPort(pid: number, sockets: ListeningSocket[], inspector: Sockets): Promise<number | undefined> {
@@ -31,13 +35,48 @@ export async function listenersOf(pids: readonly number[], inspector: Sockets): 
   const sockets = pids.length > 0 ? await inspector.listeningSockets(pids) : [];
   const owners = [...Map.groupBy(sockets, ({ pid }) => pid)];
   const debuggerPorts = await Promise.all(owners.map(([pid, own]) => debuggerPort(pid, own, inspector)));
-  const listeners = [...Map.groupBy(sockets, ({ port }) => port)].map(([port, holders]) => ({
+  const onePerPort = new Map(sockets.map((socket) => [socket.port, socket]));
+  const listeners = [...onePerPort.values()].map(({ port, pid }) => ({
     port,
+    pid,
     isDebugger: debuggerPorts.includes(port),
     async isOpen() {
-      for (const holder of holders) if (await holder.isOpen()) return true;
+      for (const socket of sockets) if (socket.port === port && (await socket.isOpen())) return true;
       return false;
     },
+    folder: () => inspector.folderOf(pid),
   }));
   return listeners.sort((a, b) => a.port - b.port);
+}
+
+/** Docker's proxy belongs to root, so its socket cannot be traced to it. Its arguments name the port. */
+async function dockerProxies(port: number, table: readonly ProcessInfo[], inspector: Inspector): Promise<Socket[]> {
+  const proxies = table.filter(({ name }) => name === "docker-proxy");
+  const commands = await Promise.all(proxies.map(({ pid }) => inspector.argumentsOf(pid)));
+  return proxies
+    .filter((_, index) => commands[index]?.includes(` -host-port ${port} `))
+    .map(({ pid }) => ({ pid, isOpen: async () => pidExists(pid) }));
+}
+
+export async function holdersOf(port: number, inspector: Inspector): Promise<PortHolder[]> {
+  const [all, table] = await Promise.all([inspector.listeningSockets(), inspector.all()]);
+  const traced = all.filter((socket) => socket.port === port);
+  const sockets: Socket[] = traced.length > 0 ? traced : await dockerProxies(port, table, inspector);
+  const byPid = new Map(table.map((proc) => [proc.pid, proc]));
+  return Promise.all(
+    sockets.map(async ({ pid, isOpen }) => {
+      const lineage = new Set([pid]);
+      for (const member of lineage) {
+        const { group = 0, session = 0, parent = 0 } = byPid.get(member) ?? {};
+        for (const next of [group, session, parent]) if (next > 1) lineage.add(next);
+      }
+      const [command, environment, folder] = await Promise.all([
+        inspector.argumentsOf(pid),
+        inspector.environmentOf(pid),
+        inspector.folderOf(pid),
+      ]);
+      const name = byPid.get(pid)?.name ?? "";
+      return { pid, isOpen, name, command, folder, lineage: [...lineage], nonces: noncesIn(environment) };
+    }),
+  );
 }

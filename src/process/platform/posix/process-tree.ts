@@ -10,6 +10,8 @@ import { DETACHED_NAME, WRAPPER_ARGUMENTS } from "./shell.ts";
 
 /** Pids cannot have gone all the way round in this time, so a higher pid is a younger process. */
 const SHORT_RUN_MS = 2000;
+const SHELL = /^(?:ba|da|z)?sh$/;
+const MORE_LOOKS = 4;
 
 export interface TreeAccess {
   readonly inspector: Inspector;
@@ -18,6 +20,11 @@ export interface TreeAccess {
 
 const identity = ({ pid, start }: ProcessInfo): string => `${pid}@${start}`;
 const describe = ({ name, pid }: ProcessInfo): string => `${name} (pid ${pid})`;
+
+function childless(procs: readonly ProcessInfo[]): ProcessInfo[] {
+  const parents = new Set(procs.map(({ parent }) => parent));
+  return procs.filter(({ pid }) => !parents.has(pid));
+}
 
 /** Stands for all of a group's processes where the process table cannot be read. */
 const wholeGroup = (group: number): ProcessInfo => ({
@@ -81,7 +88,12 @@ export class PosixProcessTree implements ProcessTree {
   }
 
   async activity(): Promise<Activity | undefined> {
-    const members = await this.#visibleMembers().catch(() => undefined);
+    let members = await this.#visibleMembers().catch(() => undefined);
+    // A shell with no child may be between two short ones, which are then the only sign of its work.
+    for (let look = 0; this.#inspector.forgetsChildren && look < MORE_LOOKS; look++) {
+      if (!members || !childless(members).some(({ name }) => SHELL.test(name))) break;
+      members = await this.#visibleMembers().catch(() => undefined);
+    }
     if (!members) return undefined;
     const processes = await this.#withoutWrapper(members);
     return {
@@ -92,8 +104,13 @@ export class PosixProcessTree implements ProcessTree {
   }
 
   async listeners(): Promise<Listener[]> {
-    const pids = (await this.#visibleMembers().catch(() => [])).map(({ pid }) => pid);
+    const pids = (await this.#visibleMembers()).map(({ pid }) => pid);
     return listenersOf(pids, this.#inspector);
+  }
+
+  async readsInput(): Promise<boolean> {
+    const leaves = childless(await this.#withoutWrapper(await this.#visibleMembers()));
+    return leaves.length > 0 && (await Promise.all(leaves.map(this.#inspector.readsInput))).every(Boolean);
   }
 
   async signal(name: NodeJS.Signals): Promise<void> {

@@ -62,3 +62,6 @@ export const tagOf = (nonce: string): string => `${TAG_PREFIX}${nonce}`;
 
 export const withoutTags = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(TAG_PREFIX)));
+
+export const noncesIn = (environment: string): string[] =>
+  environment.match(new RegExp(`(?<=${TAG_PREFIX})\\w+(?==)`, "g")) ?? [];

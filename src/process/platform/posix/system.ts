@@ -3,6 +3,7 @@ import { linkedEndRecords } from "../end-records.ts";
 import type { Launch, System } from "../system.ts";
 import { guardFor } from "./guard.ts";
 import type { TableScript } from "./guard-script.ts";
+import { holdersOf } from "./listeners.ts";
 import { PosixProcessTree, type TreeAccess } from "./process-tree.ts";
 import { detachedScript, relayScript, terminalScript } from "./scripts.ts";
 import { shellRunning, withoutTerminals, wrapperEnvironment, wrapperNames } from "./shell.ts";
@@ -46,6 +47,8 @@ export function posixSystem(unix: Unix): System {
     },
     isolated: withoutTerminals,
     identify: (pid) => unix.inspector.find(pid),
+    openPorts: unix.inspector.openPorts,
+    holdersOf: (port) => holdersOf(port, unix.inspector),
     livenessTicks: unix.livenessTicks,
     tree: (root) => new PosixProcessTree(root, unix),
     guard: (pid, launch) => guardFor(unix.tableScript).add(pid, launch),

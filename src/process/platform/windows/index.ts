@@ -4,6 +4,7 @@ import { processWide } from "../../process-wide.ts";
 import { writtenEndRecords } from "../end-records.ts";
 import type { ProcessTree, System, TreeRoot } from "../system.ts";
 import { conPtyOver } from "./conpty.ts";
+import { holdersOf, openPorts } from "./ports.ts";
 import { WindowsProcessTree } from "./process-tree.ts";
 import { COMMAND_VARIABLE, shellProgram } from "./shell-program.ts";
 import { askStatus, serveStatus } from "./status-pipe.ts";
@@ -48,6 +49,8 @@ export function windows(): System {
       const status = await askStatus(pid);
       return status && { pid, start: status.start };
     },
+    openPorts,
+    holdersOf,
     livenessTicks: every(LIVENESS_MS),
     tree,
     // The supervisor guards its own commands, and a terminal's processes end when Pi's end of it closes.

@@ -1,8 +1,9 @@
 import type { Listener } from "../../execution.ts";
+import type { PortHolder } from "../platform.ts";
 import { listenersOf } from "../posix/listeners.ts";
 import { openCheck, type Socket } from "../slow-sockets.ts";
 import { listingOf } from "./programs.ts";
-import type { WindowsProcess } from "./table.ts";
+import { ancestorsOf, readTable, type WindowsProcess } from "./table.ts";
 
 /** The state is named in the system's language, so a listening socket is known by having no peer. */
 export function parseSockets(text: string): Socket[] {
@@ -13,6 +14,22 @@ export function parseSockets(text: string): Socket[] {
 const readSockets = listingOf("netstat.exe", ["-ano"], parseSockets);
 
 const isOpen = openCheck(readSockets);
+
+export const openPorts = async (): Promise<number[]> => (await readSockets()).map(({ port }) => port);
+
+export async function holdersOf(port: number, sockets = readSockets, processes = readTable): Promise<PortHolder[]> {
+  const [all, table] = await Promise.all([sockets(), processes()]);
+  const foundAt = Date.now();
+  return all
+    .filter((socket) => socket.port === port)
+    .map((socket) => {
+      const { pid } = socket;
+      const { name = "", commandLine = "" } = table.find((row) => row.pid === pid) ?? {};
+      const lineage = [pid, ...ancestorsOf(table, pid)];
+      const command = commandLine || name;
+      return { pid, name, command, folder: undefined, lineage, nonces: [], isOpen: () => isOpen(socket, foundAt) };
+    });
+}
 
 /** Finds one command's listeners. Its `processes` are slow to list, so they are asked for only when a socket is new. */
 export function listenerFinder(
@@ -36,6 +53,7 @@ export function listenerFinder(
           ours.map((socket) => ({ ...socket, fd: 0, isOpen: () => isOpen(socket, foundAt) })),
         argumentsOf: async (pid) => [...owners.values()].find((row) => row?.pid === pid)?.commandLine ?? "",
         environmentOf: async () => "",
+        folderOf: async () => undefined,
       },
     );
   };

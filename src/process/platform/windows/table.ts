@@ -42,6 +42,15 @@ export function withDescendants(table: readonly WindowsProcess[], roots: readonl
   return [...found];
 }
 
+/** Nearest first. */
+export function ancestorsOf(table: readonly WindowsProcess[], pid: number): number[] {
+  const line = new Set(table.filter((row) => row.pid === pid));
+  for (const { parent, startedAt } of line) {
+    for (const row of table) if (row.pid === parent && row.startedAt <= startedAt) line.add(row);
+  }
+  return [...line].slice(1).map((row) => row.pid);
+}
+
 /** Every process, or none where PowerShell cannot run. It takes most of a second, so no kill depends on it. */
 export const readTable = listingOf(
   "WindowsPowerShell/v1.0/powershell.exe",
