@@ -3,26 +3,33 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 const SOURCE = process.argv[2] ?? "src";
+const OUTSIDE_ENGINE = /^(tools|ui|wording|cli)\//;
 const PI = /^@earendil-works\//;
 const RULES: { from: RegExp; never: RegExp; why: string }[] = [
-  { from: /^streams\//, never: PI, why: "the streams import nothing from Pi" },
-  { from: /^streams\//, never: /^\.\/(?!streams\/)/, why: "the streams import nothing outside themselves" },
-  { from: /^streams\/(log|text|process)\//, never: /^\.\/streams\/task\//, why: "only tasks know about tasks" },
   {
-    from: /^streams\/(log\/|text\/|index)/,
-    never: /^\.\/streams\/(process|task)\//,
-    why: "the library stands alone",
+    from: /^(streams|process|engine|wording|cli)\//,
+    never: /^(@earendil-works\/|typebox)/,
+    why: "it must run without Pi",
+  },
+  { from: /^streams\//, never: /^\.\/(?!streams\/)/, why: "the library imports nothing of ours" },
+  { from: /^process\//, never: /^\.\/(?!streams\/|process\/)/, why: "processes import only the library" },
+  {
+    from: /^engine\//,
+    never: /^\.\/(?!streams\/|process\/|engine\/)/,
+    why: "the engine imports only processes and the library",
   },
   { from: /^(tools|wording|cli)\//, never: /^\.\/ui\//, why: "only the wiring imports ui" },
   { from: /^(ui|wording|cli)\//, never: /^\.\/tools\//, why: "only the wiring imports tools" },
-  { from: /^(streams|wording|cli)\//, never: /^typebox/, why: "typebox comes with Pi, and pi-bg runs without it" },
-  { from: /^(wording|cli)\//, never: PI, why: "the command line runs without Pi" },
+  { from: /^(tools|ui|wording)\//, never: /^\.\/cli\//, why: "nothing imports cli" },
+  { from: OUTSIDE_ENGINE, never: /^\.\/pi\//, why: "nothing imports the wiring" },
   {
-    from: /^(tools|ui|wording|cli)\//,
-    never: /^\.\/streams\/(process\/|task\/(?!index\.ts))/,
-    why: "the engine is reached through its facade, streams/task/index.ts",
+    from: OUTSIDE_ENGINE,
+    never: /^\.\/(process\/|engine\/(?!index\.ts))/,
+    why: "the engine is reached through its facade, engine/index.ts",
   },
 ];
+/** What the facade's classes have for the engine's own use. */
+const INSIDES = /\.(attention|execution|dispatch)\b|\b(task|engine)\.(state|platform)\b/;
 
 function importsOf(file: string) {
   const source = readFileSync(join(SOURCE, file), "utf8");
@@ -41,6 +48,11 @@ const faults = files.flatMap((file) =>
     ),
   ),
 );
+
+for (const file of files.filter((file) => OUTSIDE_ENGINE.test(file))) {
+  const used = INSIDES.exec(readFileSync(join(SOURCE, file), "utf8"))?.[0];
+  if (used) faults.push(`${file} uses ${used}: outside the engine, a task is known by its facts`);
+}
 
 // Type imports count too: a cycle of types ties files together as much for a reader.
 const finished = new Set<string>();

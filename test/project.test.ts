@@ -18,15 +18,19 @@ test("the shipped schema is the one that settings are checked against", () => {
 test("the import check catches an import that points the wrong way", () => {
   const source = useFolder();
   mkdirSync(join(source, "streams/log"), { recursive: true });
-  writeFileSync(join(source, "streams/log/a.ts"), 'import type {\n  B,\n} from "../task/b.ts";\n');
+  writeFileSync(join(source, "streams/log/a.ts"), 'import type {\n  B,\n} from "../../engine/b.ts";\n');
   writeFileSync(join(source, "index.ts"), 'import "rxjs";\n');
   mkdirSync(join(source, "tools"));
-  writeFileSync(join(source, "tools/a.ts"), 'import type { B } from "./b.ts";\nimport "../streams/task/fold.ts";\n');
+  writeFileSync(
+    join(source, "tools/a.ts"),
+    'import type { B } from "./b.ts";\nimport "../engine/task/fold.ts";\ntask.dispatch();\n',
+  );
   writeFileSync(join(source, "tools/b.ts"), 'export type { A } from "./a.ts";\n');
   const { status, stdout } = script("check-imports.ts", source);
   expect(stdout).toContain("import cycle: tools/a.ts → tools/b.ts → tools/a.ts");
-  expect(stdout).toContain("tools/a.ts imports ./streams/task/fold.ts");
-  expect(stdout).toContain("streams/log/a.ts imports ./streams/task/b.ts");
+  expect(stdout).toContain("tools/a.ts imports ./engine/task/fold.ts");
+  expect(stdout).toContain("tools/a.ts uses .dispatch");
+  expect(stdout).toContain("streams/log/a.ts imports ./engine/b.ts");
   expect(stdout).toContain("index.ts loads rxjs at start-up");
   expect(status).toBe(1);
 });

@@ -16,7 +16,6 @@ import {
   tap,
 } from "rxjs";
 import type { Observer, Task } from "../engine/index.ts";
-import type { TaskLog } from "../engine/store/task-log.ts";
 import { digest, type Passage, sanitize, tailFile } from "../streams/index.ts";
 import { lastLines } from "../streams/log/read-back.ts";
 import type { Chunk } from "../streams/shapes.ts";
@@ -24,7 +23,7 @@ import { linesOf } from "../streams/text/lines.ts";
 import { findTask } from "./find.ts";
 
 /** Where the last `count` lines before `size` start. */
-async function startOfLast(log: TaskLog, count: number, size: number): Promise<number> {
+async function startOfLast(log: Task["log"], count: number, size: number): Promise<number> {
   if (count === 0) return size;
   const startsIn = (passage: Passage): { start: number }[] =>
     passage.partial || passage.text === "" ? [] : linesOf(passage).map(({ start }) => ({ start }));

@@ -43,26 +43,27 @@ test("events that fall inside a /reload come after it, and bg:list catches a lat
   ).toEqual([[], "started bg-1", "started bg-2", ["ended bg-1 exited", "started bg-2 running"], "ended bg-1"]);
 });
 
-test.each([undefined, "SIGKILL"])(
-  "tasks of the first release survive an upgrade and /reload, and end with Pi (%s)",
-  async (signal) => {
-    const home = await useHome();
-    const installed = join(home.root, "installed");
-    mkdirSync(installed);
-    execSync(`git archive 2375ae4 src package.json | tar -x -C "${installed}"`, { cwd: PROJECT });
-    symlinkSync(join(PROJECT, "node_modules"), join(installed, "node_modules"));
-    const pi = await usePi({ home, extensions: [installed, CONTROLS] });
-    await pi.run([background("sleep 300"), background(`${gate()}; touch ended`), bash("sleep 301", { stdin: "pty" })]);
+test.each([
+  ["2375ae4", undefined],
+  ["2375ae4", "SIGKILL"],
+  ["d768b46", undefined],
+])("tasks of release %s survive an upgrade and /reload, and end with Pi (%s)", async (release, signal) => {
+  const home = await useHome();
+  const installed = join(home.root, "installed");
+  mkdirSync(installed);
+  execSync(`git archive ${release} src package.json | tar -x -C "${installed}"`, { cwd: PROJECT });
+  symlinkSync(join(PROJECT, "node_modules"), join(installed, "node_modules"));
+  const pi = await usePi({ home, extensions: [installed, CONTROLS] });
+  await pi.run([background("sleep 300"), background(`${gate()}; touch ended`), bash("sleep 301", { stdin: "pty" })]);
 
-    rmSync(join(installed, "src"), { recursive: true });
-    cpSync(join(PROJECT, "src"), join(installed, "src"), { recursive: true });
-    await pi.reload();
-    await until(() => pi.notifications().join().includes("Restart Pi"), "the warning");
-    open(home);
-    await created(home, "ended");
-    expect((await finish(pi, "echo new")).id).toBe("bg-4");
-    expect([runs(home, "sleep 300"), runs(home, "sleep 301")]).toEqual([true, true]);
-    await pi.stop(signal);
-    await nothingLeft(pi);
-  },
-);
+  rmSync(join(installed, "src"), { recursive: true });
+  cpSync(join(PROJECT, "src"), join(installed, "src"), { recursive: true });
+  await pi.reload();
+  await until(() => pi.notifications().join().includes("Restart Pi"), "the warning");
+  open(home);
+  await created(home, "ended");
+  expect((await finish(pi, "echo new")).id).toBe("bg-4");
+  expect([runs(home, "sleep 300"), runs(home, "sleep 301")]).toEqual([true, true]);
+  await pi.stop(signal);
+  await nothingLeft(pi);
+});

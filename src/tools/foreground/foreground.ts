@@ -41,7 +41,7 @@ const notSeen = ({ readFailure }: ForegroundRun, pattern: Pattern): string =>
 const problemsOf = ({ task, facts, readFailure, stopFailure }: ForegroundRun): Remark[] => [
   facts.isUnlogged && "[The log could not be written, as when its disk is full, so some output may be missing.]",
   readFailure && `[log unavailable: ${readFailure}]`,
-  task.state.readyUnknown,
+  task.facts.standing.readyUnknown,
   stopFailure && `It could not be stopped: ${stopFailure}`,
 ];
 

@@ -25,7 +25,7 @@ export const userBashExec =
       const run = await engine.run(spec, await shell.planForUserBash(script, cwd), {
         startedBy: "user",
         abort: aborts(signal),
-        promotions: (task) => task.launched.pipe(concatMap(() => engine.calls.track(task.state.startedAt, false))),
+        promotions: (task) => task.launched.pipe(concatMap(() => engine.calls.track(task.facts.startedAt, false))),
         onChunk: ({ bytes }) => onData(Buffer.from(bytes)),
       });
       for (const remark of remarksOn(run, signal?.aborted ?? false)) onData(Buffer.from(`\n[${remark}]\n`));

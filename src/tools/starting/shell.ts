@@ -20,7 +20,6 @@ import {
   type TaskSpec,
   withPrelude,
 } from "../../engine/index.ts";
-import type { Delegates } from "../../pi/compat/delegates.ts";
 import { codeOf } from "../../streams/errors.ts";
 
 const CHECK_MS = 10_000;
@@ -41,6 +40,11 @@ async function providerWorks(engine: Engine, plan: Plan, cwd: string, esc?: Abor
 }
 
 import { withoutAgentSigns } from "./agent-signs.ts";
+
+/** The extensions that have offered to run commands somewhere else. */
+interface Delegates {
+  operations(): BashOperations | undefined;
+}
 
 /** How Pi would run a command: its shell, prefix and environment, or the provider that takes the command over. */
 export class Shell {

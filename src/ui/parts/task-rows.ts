@@ -1,6 +1,5 @@
 // The widget and the list give a name one row, however often it has been started.
-import { type Engine, isInteractive, type Task } from "../../engine/index.ts";
-import { processWide } from "../../process/process-wide.ts";
+import { type Engine, isInteractive, processWide, type Task } from "../../engine/index.ts";
 
 export interface Row {
   /** The newest run. */

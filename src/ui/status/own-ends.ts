@@ -1,7 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { EMPTY, filter, map, mergeMap, type Observable, startWith, tap } from "rxjs";
 import type { Engine, Task } from "../../engine/index.ts";
-import { processWide } from "../../process/process-wide.ts";
+import { processWide } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { OWN_END_TYPE, type OwnEnd } from "../../wording/chat-details.ts";
 import { wording } from "../../wording/notice.ts";

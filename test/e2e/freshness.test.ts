@@ -1,0 +1,97 @@
+// Verdicts and order against real files, git and watchers.
+import { execFileSync } from "node:child_process";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, created } from "../support/core-helpers.ts";
+import { useHome, usePi } from "../support/fixtures.ts";
+import { useProject } from "../support/programs.ts";
+
+const WAIT = ["bash_output", { id: "w", wait: 60 }];
+const GOOD = "export const a: number = 1;\n";
+const roundOf = ({ data: { round } }) => [round.verdict, round.fresh];
+
+test.each(["a repository", "a plain folder"])(
+  "in %s, a change is a file that changed, and what tsc emits is none",
+  async (kind) => {
+    const home = await useProject({
+      "tsconfig.json": '{ "compilerOptions": { "types": [], "lib": ["es5"] } }',
+      "a.ts": GOOD,
+    });
+    if (kind === "a repository")
+      execFileSync("sh", ["-c", "git init -q && git add ."], { cwd: home.cwd, env: home.env });
+    const pi = await usePi({ home });
+    const [, , unchanged, , refused, , red, read, , ran] = await pi.run(
+      [
+        bash("tsc --watch", { watcher: true, name: "w" }),
+        bash("ls"),
+        WAIT,
+        [bash("sed -i s/number/string/ a.ts"), bash("touch deployed", { after: ["w"] })],
+        bash("true"),
+        WAIT,
+        ["bash_output", { id: "w" }],
+        [bash("sed -i s/string/number/ a.ts"), bash("echo ran", { after: ["w"] })],
+      ],
+      200_000,
+    );
+    expect([unchanged, red, read].map(roundOf)).toEqual([
+      ["passed", true],
+      ["failed", true],
+      ["failed", true],
+    ]);
+    expect([refused.text, ran.text]).toEqual([expect.stringContaining("bg-1 (w) failed its round"), "ran\n"]);
+    expect([existsSync(join(home.cwd, "a.js")), existsSync(join(home.cwd, "deployed"))]).toEqual([true, false]);
+  },
+);
+
+test("a watcher that stops watching gives no fresh pass, also for a deleted file", async () => {
+  const twice = `const fs = require("fs");
+    const run = () => console.log("File change detected.\\nFound 0 errors. Watching for file changes.");
+    const watch = fs.watch("a", () => { watch.close(); run(); });
+    run(); setInterval(() => {}, 1000);`;
+  const pi = await usePi({ home: await useProject({ "w.cjs": twice, a: "", b: "" }) });
+  const [, , lost, , deleted] = await pi.run([
+    bash("node w.cjs", { watcher: true, name: "w" }),
+    bash("echo good >a; sleep 2; echo bad >a"),
+    WAIT,
+    bash("rm b"),
+    WAIT,
+  ]);
+  expect([lost, deleted].map(roundOf)).toEqual([
+    ["passed", false],
+    ["passed", false],
+  ]);
+  expect(lost.text).toContain("no rebuild since a changed");
+});
+
+/** A reloader that keeps the port, as uvicorn's does, and runs `app.cjs` as its worker. */
+const RELOADER = `const { fork } = require("child_process");
+  const server = require("net").createServer().listen(0, "127.0.0.1", start);
+  let worker, due;
+  function start() { worker = fork("app.cjs"); }
+  require("fs").watch("app.cjs", () => { clearTimeout(due); due = setTimeout(() => {
+    console.log("Detected changes in app.cjs. Reloading..."); worker.kill(); start(); }, 100); });`;
+const APP = 'console.log("Application startup complete."); setInterval(() => {}, 1000);\n';
+
+test("a crash behind a port that stays open is told, with no watcher flag, and nothing runs after it", async () => {
+  const pi = await usePi({ home: await useProject({ "serve.cjs": RELOADER, "app.cjs": APP }) });
+  await pi.run([
+    bash("node serve.cjs", { server: true, name: "w" }),
+    ["bash_output", { id: "w", waitFor: "never", wait: 3 }],
+  ]);
+  await pi.run([["write", { path: "app.cjs", content: 'require("nope");\n' }]]);
+  await pi.notice(/round 2 failed.*Cannot find module 'nope'.*crashed, though port \d+ is still open/s);
+  expect((await pi.call("bash", { command: "echo ran", after: ["w"] })).text).toContain("dependency failed");
+});
+
+test("an old crash in a detached server's log does not fail what comes after it", async () => {
+  const home = await useHome();
+  const server = `console.log("Error: boom\\n    at a.js:1:1");
+    setTimeout(() => require("net").createServer().listen(0, "127.0.0.1", () => require("fs").writeFileSync("up", "")), 4000);`;
+  writeFileSync(join(home.cwd, "s.cjs"), server);
+  const first = await usePi({ home });
+  await first.call("bash", { command: "node s.cjs", server: true, detach: true, name: "db" });
+  await created(home, "up");
+  const second = await usePi({ home });
+  expect((await second.call("bash", { command: "echo ran", after: ["db"] })).text).toBe("ran\n");
+});
