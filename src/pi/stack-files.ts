@@ -86,6 +86,7 @@ export class StackFiles {
     const settings = await readSettingsFile(path);
     const earlier = (await readFile(path, "utf8").catch(unlessGone)) ?? "";
     const stack = { ...(settings.backgroundBash?.stack as object), ...Object.fromEntries(entries) };
+    requestsIn(stack); // nothing is written that could not be read again
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, inStyleOf(earlier, { ...settings, backgroundBash: { ...settings.backgroundBash, stack } }));
   }

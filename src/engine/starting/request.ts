@@ -1,4 +1,5 @@
 import { isAbsolute, relative, sep } from "node:path";
+import { storedSpec } from "../store/records.ts";
 import type { TaskSpec } from "../task/spec.ts";
 
 /** A command as `bash`, `/bg run` or a stack's entry asks for it. Its `cwd` may be relative, or absent. */
@@ -26,10 +27,9 @@ export const specFrom = ({ background: _background, ...request }: StartRequest, 
 });
 
 /** The shortest request that gives `spec` in `project`, and its like in any copy of that folder. */
-export function requestFor({ name, command, cwd, ...options }: TaskSpec, project: string): StartRequest {
+export function requestFor(spec: TaskSpec, project: string): StartRequest {
+  const { name, command, cwd, ...options } = storedSpec({ ...spec, server: spec.server && !spec.ready });
   const within = relative(project, cwd);
   const folder = within.split(sep)[0] === ".." || isAbsolute(within) ? cwd : within.replaceAll(sep, "/");
-  const all = { name, command, cwd: folder, ...options, server: options.server && !options.ready };
-  const given = Object.entries(all).filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));
-  return { ...Object.fromEntries(given), command };
+  return { ...(name && { name }), command, ...(folder && { cwd: folder }), ...options };
 }
