@@ -267,3 +267,14 @@ test.each([
 ])("%j: waiting is %s, and its totals are %s", (line, isWaiting, totals) =>
   expect([isWaitingLine(line), totalsIn(line)]).toEqual([isWaiting, totals]),
 );
+
+test("an old process that finishes starting, and then makes way for the new one, does not pass the round", () => {
+  const [up, reload] = [
+    "INFO:     Application startup complete.\n",
+    "WARNING:  WatchFiles detected changes in 'a.py'. Reloading...\n",
+  ];
+  const makesWay = `${up}INFO:     Shutting down\nINFO:     Finished server process [7]\n`;
+  const crash = 'Traceback (most recent call last):\n  File "a.py", line 7\nRuntimeError: no\n';
+  const { round, announcedAt } = lastEnd(0, up, 9000, reload, 1000, up, 9000, reload, 1000, makesWay, 1500, crash);
+  expect([round.verdict, announcedAt]).toEqual(["failed", 19_000]);
+});

@@ -4,6 +4,7 @@ import {
   concatMap,
   defer,
   distinctUntilChanged,
+  distinctUntilKeyChanged,
   filter,
   ignoreElements,
   lastValueFrom,
@@ -12,7 +13,9 @@ import {
   type Observable,
   race,
   repeat,
+  skip,
   startWith,
+  switchMap,
   takeUntil,
   takeWhile,
   tap,
@@ -75,7 +78,20 @@ function followClosed(
       tell({ type: "outageBegan", task, outage, isOwn: await isModelsDoing }),
       record({ type: "outage", outage }),
     ];
-    return concat(down, reopens.pipe(concatMap((others) => (others.length > 0 ? [] : listensAgain(task, ports)))));
+    // A later round may pass, and the port stay closed all the same.
+    const staysDown = task.states.pipe(
+      distinctUntilKeyChanged("round"),
+      skip(1),
+      switchMap(() => clock.after(CLOSED_FOR_MS + DOWN_CHECK_MS)),
+      map(() => undefined),
+    );
+    const rest = merge(staysDown, reopens).pipe(
+      takeWhile((others) => !others, true),
+      concatMap((others) =>
+        others ? (others.length > 0 ? [] : listensAgain(task, ports)) : [record({ type: "outage", outage })],
+      ),
+    );
+    return concat(down, rest);
   }
 
   // A helper's port that closes must not make the server look down, even for a moment.

@@ -35,11 +35,13 @@ export const verdicts: Policy = (task) => {
     map(({ freshness }) => freshness.dated),
     filter((dated) => dated !== undefined),
     distinctUntilChanged(),
-    // A round that a newer change has overtaken is not worth a turn. The model's next action does not hold this up.
+    // A round that a newer change overtakes is not worth a turn. A server's goes out together with its outage.
     switchMap((dated) =>
       task
         .when(({ freshness }) =>
-          freshness.changes.every((change) => change.isPassedOver || isProbablySeen(freshness, change)),
+          freshness.changes.every(
+            (change) => change.isPassedOver || (task.spec.server && isProbablySeen(freshness, change)),
+          ),
         )
         .pipe(
           filter(() => task.facts.standing.reloads),

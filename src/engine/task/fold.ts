@@ -138,7 +138,12 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
     case "portClosed":
       return { ...state, isPortClosed: true };
     case "outage":
-      return { ...state, outage: event.outage, ports: state.ports.filter((port) => port !== event.outage.port) };
+      return {
+        ...state,
+        outage: event.outage,
+        outageRound: state.round,
+        ports: state.ports.filter((port) => port !== event.outage.port),
+      };
     case "listed":
       return { ...state, id: event.id, listing: event.listing, limitSeconds: event.limitSeconds };
     case "inspected":

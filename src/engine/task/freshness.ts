@@ -122,9 +122,10 @@ export function afterLook(
   looksMade: number,
   { round, startedAt, ready }: { round?: EndedRound; startedAt: number; ready?: { port?: number | undefined } },
 ): Freshness {
-  // Of the changes to one file that have been passed over, a newer one tells all.
+  // A newer change to a file tells all that one which was passed over did. A command under way is found at each look.
   const kept = freshness.changes.filter(
-    ({ path, isPassedOver }) => !isPassedOver || !found.some((change) => change.path === path),
+    ({ path, from, isPassedOver }) =>
+      !found.some((change) => change.path === path && (isPassedOver || change.from === from)),
   );
   const all = [...kept, ...found].sort((a, b) => a.to - b.to);
   const changes = all.length > MOST_CHANGES ? all.toSpliced(MOST_CHANGES / 2, all.length - MOST_CHANGES) : all;

@@ -51,7 +51,8 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   // A server that serves is always printing, so there only a change can mean work.
   const isWorking = openRound !== undefined && !(ready && (spec.server || chatter));
   // A server that says that it listens again is about to be found on its port.
-  const isReopening = isPortClosed && !outage && state.round?.verdict === "passed";
+  const isReopening =
+    isPortClosed && (!outage || state.round !== state.outageRound) && state.round?.verdict === "passed";
   const isPending =
     mayReload(spec) &&
     state.phase === "running" &&
@@ -61,10 +62,10 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     chatter && !chatter.hasErrors && (!state.round || (unseen && chatter.firstOutputAt >= unseen.from));
   const round = reloads ? (isChatterAnswer ? chatter : state.round) : undefined;
   const isCurrent = isChatterAnswer ? chatter.firstOutputAt >= (unseen?.from ?? 0) : unseen === undefined;
+  const closedAt = dated?.round.closedAt ?? dated?.round.endedAt ?? 0;
   const isLikeWatched = (path = ""): boolean =>
     watched.size === 0 ? !spec.server : [...watched.keys()].some((other = "") => extname(other) === extname(path));
-  const wasBusy = ({ from, by, path }: Change): boolean =>
-    by !== "other" && from <= (dated?.round.closedAt ?? 0) && isLikeWatched(path);
+  const wasBusy = ({ from, mayBeData, path }: Change): boolean => !mayBeData && from <= closedAt && isLikeWatched(path);
   const missed = reloads && !isPending && changes.findLast((change) => wasBusy(change) || watched.has(change.path));
   return {
     isReady: ready !== undefined,
@@ -80,7 +81,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     isOutdated: !isChecked || changes.some((change) => !isProbablySeen(freshness, change)),
     isPending,
     unseen,
-    missed: missed ? { ...missed, wasBusy: missed.from <= (dated?.round.closedAt ?? 0) } : undefined,
+    missed: missed ? { ...missed, wasBusy: missed.from <= closedAt } : undefined,
     loggedError: chatter?.hasErrors ? chatter : undefined,
     hasPrintedSinceRound: openRound !== undefined || (chatter !== undefined && chatter !== round),
   };

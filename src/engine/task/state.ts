@@ -26,6 +26,8 @@ export interface Common {
   /** A server's port has closed. It is an `outage` only if it stays closed. */
   readonly isPortClosed?: boolean;
   readonly outage?: Outage | undefined;
+  /** The newest round when the outage was last confirmed. */
+  readonly outageRound?: EndedRound | undefined;
   /** A watcher's newest round that has ended, the newest chatter since, and the one under way. */
   readonly round?: EndedRound;
   readonly chatter?: EndedRound | undefined;

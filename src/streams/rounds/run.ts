@@ -58,6 +58,7 @@ export class Run implements Ending {
   /** The closing lines that the run has gone on from, each with the silence after it. */
   readonly #steps = new Map<string, { readonly pause: number; readonly wasResult: boolean }>();
   #hasResult = false;
+  #timedLine: string | undefined;
   #namedChange = false;
   #lastNews = "";
   #lastLine = "";
@@ -184,7 +185,12 @@ export class Run implements Ending {
 
   #readDetails(text: string, isClosing: boolean): void {
     const ms = durationIn(text, isClosing);
-    if (ms !== undefined) this.durationMs = Math.max(ms, this.durationMs ?? 0);
+    const timedLine = ms === undefined ? undefined : templateOf(text.replace(/\(.*/, ""));
+    // The same line again is a queued run's, whose first lines could not be told from this one's last.
+    const isAgain =
+      this.habits.hasPassed && this.#timedLine === timedLine && (this.habits.longestPause ?? 0) <= 2 * SAME_BURST;
+    if (ms !== undefined)
+      [this.durationMs, this.#timedLine] = [Math.max(ms, isAgain ? 0 : (this.durationMs ?? 0)), timedLine];
     this.#lastLine = text;
     this.files.add(text);
   }

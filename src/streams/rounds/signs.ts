@@ -138,6 +138,8 @@ const PHRASES = [
     "work",
     anyOf(
       /^(?:compiling|building|bundl(?:ing|es)|transforming|type-?checking|linting)\b|^\d+% (?:building|sealing)/,
+      // An old process may finish starting, and say so, before it makes way for the new one.
+      /^(?:shutting down|finished server process)\W*(?:\d+\W*)?$/,
       /^(?:waiting for \w+ startup|started (?:reloader|parent) process|performing \w+ checks)\b/,
     ),
   ],
