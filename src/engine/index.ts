@@ -14,7 +14,7 @@ export { type Handover, isKeepable } from "./handover.ts";
 export { Observer } from "./observer.ts";
 export { SERVER_WAIT_MS } from "./policies/readiness.ts";
 export { aborts } from "./probes/await-task.ts";
-export { httpStatus, parseEndpoint } from "./probes/endpoint.ts";
+export { parseEndpoint } from "./probes/endpoint.ts";
 export { asksForSecret, asksQuestion } from "./probes/question.ts";
 export { isInLog } from "./probes/text.ts";
 export { foldedMatches, matcherFor } from "./reading/matches.ts";

@@ -2,10 +2,11 @@ import type { TaskFacts } from "../engine/index.ts";
 import { notReadyWords } from "./not-ready.ts";
 
 /** What a running task's line in a list says of its health and its verdict. */
-export function standingWords({ standing }: TaskFacts): string[] {
+export function standingWords({ ports, standing }: TaskFacts): string[] {
   const { notReady, outage, round, unseen, hasPrintedSinceRound } = standing;
   const since = unseen ? " (older than the last change)" : hasPrintedSinceRound ? " (it has printed more since)" : "";
-  const trouble = notReady ? [notReadyWords(notReady)] : outage ? ["not listening"] : [];
+  const where = outage?.port && ports.length > 0 ? ` on port ${outage.port}` : "";
+  const trouble = notReady ? [notReadyWords(notReady)] : outage ? [`not listening${where}`] : [];
   return [...trouble, ...(round ? [`round ${round.number} ${round.verdict}${since}`] : [])];
 }
 

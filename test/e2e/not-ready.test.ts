@@ -122,7 +122,7 @@ describe.for(isLinux ? ["linux", "macos"] : ["macos"])("on %s", (host) => {
     open(home);
     await shows(`${second}`.concat(second > port ? " |" : ", "));
     open(home, `crash-${second}`);
-    await shows("not listening");
+    await shows(`listening on port ${port}, not listening on port ${second}`);
     await pi.notice(new RegExp(`stopped listening on port ${second}.*boom on ${second}`, "s"));
   });
 
