@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, existsSync, openSync, renameSync, statfsSync, unlinkSync } from "node:fs";
+import { closeSync, existsSync, openSync, renameSync, rmSync, statfsSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { codeOf, isGone, type LogError, messageOf } from "../../streams/errors.ts";
-import { ROLLED_SUFFIX } from "../../streams/log/rolled.ts";
 import { Archive } from "./archive.ts";
 import { claimFolder, FOLLOW_SUFFIX, releaseFolder } from "./folders.ts";
+import { filesOfLog } from "./log-files.ts";
 import { numberOf } from "./records.ts";
 import { TaskLog } from "./task-log.ts";
 
@@ -60,7 +60,7 @@ export class LogFolder {
   /** Undoes a creation, giving the id back if it is still the newest. */
   discard({ id, log }: Pick<NewLog, "id" | "log">): void {
     if (id === `bg-${this.#lastNumber}`) this.#lastNumber--;
-    for (const path of [log.path, `${log.path}.cmd`]) if (existsSync(path)) unlinkSync(path);
+    for (const path of filesOfLog(log.path)) if (existsSync(path)) rmSync(path, { recursive: true });
   }
 
   /** Gives a foreground command's log the next id. The command gets its id even if its log is gone. */
@@ -124,9 +124,7 @@ export class LogFolder {
   }
 
   #hasFiles(id: string): boolean {
-    return [".log", ".log.gz", `.log${ROLLED_SUFFIX}`, FOLLOW_SUFFIX].some((suffix) =>
-      existsSync(join(this.path, id + suffix)),
-    );
+    return [...filesOfLog(`${id}.log`), id + FOLLOW_SUFFIX].some((name) => existsSync(join(this.path, name)));
   }
 
   #takeId(): { id: string; path: string; fd: number } {

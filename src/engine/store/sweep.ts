@@ -2,9 +2,9 @@ import { lstat, readdir, rm, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { pidExists } from "../../process/pid.ts";
 import { isGone, type LogError, unlessGone, unlessHeld } from "../../streams/errors.ts";
-import { rolledFolder } from "../../streams/log/rolled.ts";
 import { FOLLOW_SUFFIX, OWNER_FILE, ownersOf } from "./folders.ts";
 import { JOURNAL_FILE, KILLS_FOLDER, REMEMBERED_MS, SERVICES_FOLDER } from "./journal/format.ts";
+import { filesOfLog, logNameOf } from "./log-files.ts";
 import { PORTS_FOLDER } from "./ports.ts";
 import {
   followedIds,
@@ -19,7 +19,6 @@ import {
 } from "./records.ts";
 
 const KEEP_MS = 7 * 24 * 3600 * 1000;
-const OUR_FILE = /^(bg-\d+|fg-[\da-f]{16})\.log(\.cmd|\.pipe|\.gz|\.gz\.\d+\.tmp)?$/;
 const SERVICES_FILE = /^[\da-f]{32}(\.v1\.jsonl|-[\da-f]{32}\.v2\.json)(\.\d+\.tmp)?$/;
 const PORT_CLAIM = /^\d+\.v1$/;
 const KILL_REQUEST = /^[\da-f]{16}$/;
@@ -28,8 +27,7 @@ const isOld = (time: number | undefined, keepMs = KEEP_MS): boolean => time !== 
 const modifiedAt = async (path: string): Promise<number | undefined> => (await lstat(path).catch(unlessGone))?.mtimeMs;
 
 async function removeLog(path: string): Promise<void> {
-  if (/\.log(\.gz)?$/.test(path)) await rm(rolledFolder(path), { recursive: true, force: true });
-  await rm(path, { force: true });
+  for (const file of filesOfLog(path)) await rm(file, { recursive: true, force: true });
 }
 
 const hasLiveOwner = (folder: string): boolean => ownersOf(folder).length > 0;
@@ -104,9 +102,9 @@ class Sweep {
     this.#kept.add(log);
     if (!isReported || isStillWritten || this.#hasUnreadFollower || !followers.every(({ isDone }) => isDone)) return;
     // The record goes before the end's links, or another Pi could read the task as lost.
-    const files = [...followers.map(({ path }) => path), log, `${log}.gz`, recordPath(this.#root, poolId), ...links];
-    await rm(rolledFolder(log), { recursive: true, force: true });
-    for (const path of files) await rm(path, { force: true });
+    for (const { path } of followers) await rm(path, { force: true });
+    await removeLog(log);
+    for (const path of [recordPath(this.#root, poolId), ...links]) await rm(path, { force: true });
     await rmdir(folder);
   }
 
@@ -123,10 +121,14 @@ class Sweep {
     let emptied = wasOld;
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
-      const isOurs = OUR_FILE.test(entry.name) || entry.name === JOURNAL_FILE;
-      if (!entry.isFile() || !isOurs || this.#kept.has(path.replace(/\.gz$/, ""))) continue;
+      const logName = logNameOf(entry.name);
+      const log = logName && join(folder, logName);
+      if (!entry.isFile() || !(log ? !this.#kept.has(log) : entry.name === JOURNAL_FILE)) continue;
       if (!isOld(await modifiedAt(path))) continue;
-      await removeLog(path).catch(unlessHeld);
+      // A log's files go together, once the last of them is old.
+      const ages = await Promise.all((log ? filesOfLog(log) : []).map(modifiedAt));
+      if (ages.some((at) => at !== undefined && !isOld(at))) continue;
+      await Promise.all([log && removeLog(log), rm(path, { force: true })]).catch(unlessHeld);
       emptied = true;
     }
     if (!emptied || (await readdir(folder)).some((name) => name !== OWNER_FILE) || hasLiveOwner(folder)) return;
