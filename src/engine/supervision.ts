@@ -2,6 +2,7 @@ import { concatMap, EMPTY, filter, ignoreElements, map, merge, type Observable, 
 import { type Bookmark, bookmarksOf } from "./attention/bookmarks.ts";
 import type { EngineContext } from "./context.ts";
 import { applyPolicies } from "./policies/apply.ts";
+import { arrivals } from "./policies/arrivals.ts";
 import { blocked } from "./policies/blocked.ts";
 import { deadline } from "./policies/deadline.ts";
 import { endNotice } from "./policies/end-notice.ts";
@@ -25,7 +26,7 @@ import { isOver } from "./task/state.ts";
 import type { Task } from "./task/task.ts";
 
 /** For every command, from its launch until nothing of it is left. */
-const PROCESS_POLICIES = [deadline, logLimit, leftovers, idling];
+const PROCESS_POLICIES = [deadline, logLimit, leftovers, idling, arrivals];
 /** For a listed task, until the session forgets it. */
 const NOTICE_POLICIES = [
   readiness,

@@ -226,7 +226,12 @@ fs.promises.rename = async (from, to) => {
     code: "ENOSPC",
     stack: expect.stringContaining("at "),
   });
-  expect(readdirSync(await logFolder(pi)).sort()).toEqual(["bg-1.log", "journal.jsonl", "owner.pid"]);
+  expect(readdirSync(await logFolder(pi)).sort()).toEqual([
+    "bg-1.log",
+    "bg-1.log.times.v1",
+    "journal.jsonl",
+    "owner.pid",
+  ]);
   expect(body(await pi.call("bash_output", { id: "bg-1" }))).toBe("kept");
 });
 

@@ -6,6 +6,7 @@ import { foldText } from "../../streams/digest/fold.ts";
 import { findLine } from "../../streams/log/find-line.ts";
 import { type LastPage, lastPage } from "../../streams/log/last-page.ts";
 import { type Cursor, firstPage, type Page, type PageSize } from "../../streams/log/page.ts";
+import { Timeline } from "../../streams/log/timeline.ts";
 import type { Passage } from "../../streams/shapes.ts";
 import { lastBytes } from "../../streams/text/clip.ts";
 import type { LineMatcher } from "../../streams/text/line-matcher.ts";
@@ -107,6 +108,17 @@ export class TaskOutput {
     const { log } = this.#task;
     const from = Math.max(earliest, (await log.extent()).size - ERROR_REACH);
     return lastValueFrom(log.read(from).pipe(errorsBeyond(shown, maxBytes)));
+  }
+
+  /** When the output that is there now arrived. Where no Pi was looking, the task's start and the last write bound it. */
+  async timeline(): Promise<Timeline> {
+    const { log, state } = this.#task;
+    const noted = log.times.marks();
+    const { size, modifiedAt } = await log.extent();
+    // Marks beyond the end are those of output that has been cut off.
+    const marks = noted.some((mark) => mark[1] > size) ? [] : noted;
+    const startedAt = Math.min(state.startedAt, marks[0]?.[0] ?? modifiedAt);
+    return Timeline.of([[startedAt, 0], ...marks, [Math.ceil(modifiedAt), size]]);
   }
 
   offsetOfLine(number: number): Promise<number | undefined> {

@@ -9,6 +9,7 @@ import { betweenRolls, type OpenPart, openPartAt, rolledBytes } from "../../stre
 import { type TailOptions, tailFile } from "../../streams/log/tail-file.ts";
 import type { Chunk, Gap, Passage } from "../../streams/shapes.ts";
 import { type SanitizeOptions, sanitize } from "../../streams/text/sanitize.ts";
+import { TimeFile } from "./time-file.ts";
 
 const FINGERPRINT_BYTES = 256;
 
@@ -23,6 +24,7 @@ export class TaskLog {
   /** The plain file's path. It changes once, when a foreground command becomes a task. */
   path: string;
   readonly nonce: string;
+  readonly times: TimeFile = new TimeFile(this);
   /** The model was given the path, so the file stays plain. */
   pinned = false;
   /** The limit that the command was started with, if it is known. */

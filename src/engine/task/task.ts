@@ -23,6 +23,8 @@ export class Task {
   readonly clock: Clock;
   /** The state now and each later one. Completes when nothing is left to look after. */
   readonly states: Observable<TaskState>;
+  /** The log's size every 250 ms, for as long as it can change. */
+  readonly sizeLooks: Observable<number>;
   /** The log's size whenever it has changed, for as long as it can. */
   readonly sizes: Observable<number>;
   /** What it came after, also before a restart. A foreground job among them is in no list. */
@@ -49,12 +51,12 @@ export class Task {
       distinctUntilChanged(),
       takeWhile((state) => !isOver(state), true),
     );
-    this.sizes = clock.sizeTicks.pipe(
+    this.sizeLooks = clock.sizeTicks.pipe(
       takeUntil(this.logClosed),
       map(() => log.written()),
-      distinctUntilChanged(),
       share(),
     );
+    this.sizes = this.sizeLooks.pipe(distinctUntilChanged(), share());
   }
 
   get state(): TaskState {

@@ -1,0 +1,71 @@
+// When each part of a log arrived, worked out from looks at its size.
+
+/** At the time `at`, the log had `size` bytes. Leaving a mark out makes the answers wider, but never wrong. */
+export type Mark = readonly [at: number, size: number];
+
+/** Something happened between these two times. */
+export interface Span {
+  readonly from: number;
+  readonly to: number;
+}
+
+/** The bytes after the stretch before, up to the offset `end`, and when they arrived. */
+export interface Stretch extends Span {
+  readonly end: number;
+}
+
+/** The index of the first stretch that holds `offset` or lies beyond it. */
+function indexAt(stretches: readonly Stretch[], offset: number): number {
+  let [low, high] = [0, stretches.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((stretches[middle] as Stretch).end > offset) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+export class Timeline {
+  readonly #stretches: readonly Stretch[];
+
+  /** In the order of the log. That is not the order of time if the clock was set back. */
+  constructor(stretches: readonly Stretch[]) {
+    this.#stretches = stretches;
+  }
+
+  /** `marks` are in the order of their sizes. */
+  static of(marks: readonly Mark[]): Timeline {
+    return new Timeline(
+      marks.flatMap(([at, end], index) => {
+        const [before, size] = marks[index - 1] ?? [at, end];
+        return end > size ? { end, from: Math.min(before, at), to: Math.max(before, at) } : [];
+      }),
+    );
+  }
+
+  /** When the last byte of a line arrived. `undefined` if that was after this timeline was made. */
+  of({ end }: { readonly end: number }): Span | undefined {
+    return this.#stretches[indexAt(this.#stretches, end - 1)];
+  }
+
+  /** The offset before which nothing arrived after `time`. */
+  offsetAfter(time: number): number {
+    return this.#stretches.findLast(({ to }) => to <= time)?.end ?? 0;
+  }
+}
+
+/** At most `most` of the marks, which lie further apart the older they are. Both ends of a long silence stay. */
+export function thinned(marks: readonly Mark[], most: number): readonly Mark[] {
+  const now = marks.at(-1)?.[0] ?? 0;
+  let kept = marks;
+  for (let fineness = most; kept.length > most; fineness /= 2) {
+    // Powers of two, so that what one thinning has kept, the next can keep too.
+    const widthAt = (at: number): number => 2 ** Math.floor(Math.log2((1 + Math.abs(now - at)) / fineness));
+    kept = marks.filter(([at], index) => {
+      const [before, next, width] = [marks[index - 1]?.[0], marks[index + 1]?.[0], widthAt(at)];
+      if (before === undefined || next === undefined) return true;
+      return Math.abs(at - before) > width || Math.floor(at / width) !== Math.floor(next / width);
+    });
+  }
+  return kept;
+}
