@@ -18,6 +18,7 @@ export { parseEndpoint } from "./probes/endpoint.ts";
 export { asksForSecret, asksQuestion } from "./probes/question.ts";
 export { isInLog } from "./probes/text.ts";
 export { foldedMatches, matcherFor } from "./reading/matches.ts";
+export { countThatFit, digestOf, firstLinesOf, lastLinesOf, type Period, periodSince } from "./reading/timed.ts";
 export { inStartOrder, needsOf, serviceNamed } from "./stack/order.ts";
 export { parseProcfile } from "./stack/procfile.ts";
 export { snapshot } from "./stack/snapshot.ts";

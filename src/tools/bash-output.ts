@@ -12,6 +12,7 @@ import {
 } from "./calls/call.ts";
 import { PAGE, type Reply, type Result, reply, replyForAll } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
+import { outputSince } from "./reading/output-since.ts";
 import { taskOutput } from "./reading/task-output.ts";
 
 const DEFAULT_WAIT_SECONDS = 30;
@@ -25,6 +26,7 @@ export async function bashOutput(
   checkAtMostOne({ latest, fromLine });
   checkAtMostOne({ fromLine, digest });
   checkAtMostOne({ filter: args.filter, digest });
+  checkAtMostOne({ fromLine, since: args.since });
   checkCount("fromLine", fromLine);
   checkCount("tail", tail);
   const pattern = checkedPattern(args);
@@ -36,6 +38,7 @@ export async function bashOutput(
     page: PAGE,
     filter: args.filter ? regexMatcher(args.filter, "filter") : undefined,
   };
+  if (args.since) return outputSince(context, call, request, args.since);
   const several = severalOf(context, args.id);
   if (!several) return reply(await taskOutput(context, call, taskOf(context, args.id), request));
 

@@ -96,6 +96,7 @@ export const TOOLS = {
       latest: flag("Skip to the newest output"),
       digest: flag("Show why it failed"),
       fromLine: number("Re-read from this line"),
+      since: text("Or time: 90s, 10:42"),
     }),
     outputSchema: oneOrSeveral(taskWithOutput),
     annotations: { readOnlyHint: true },

@@ -15,7 +15,7 @@ export const INSTEAD: readonly (readonly [tool: RegExp, letters: RegExp, advice:
   [/^bash_/, /^(file|path|filepath|logfile|logpath)$/, FOLLOW_A_FILE],
   [/^bash_output$/, /^(block|timeout|timeoutms|follow)$/, "Use wait, in seconds."],
   [/^bash_output$/, /^(lines|limit|n|last|maxlines)$/, "Use tail."],
-  [/^bash_output$/, /^(offset|since|from|start)$/, "Use fromLine."],
+  [/^bash_output$/, /^(offset|from|start)$/, "Use fromLine, or since for a time."],
   [/^bash_output$/, /^(grep|pattern|regex)$/, "Use filter, or waitForRegex to wait for it."],
   [/^bash_watch$/, /^(pattern|match|filter|waitfor)$/, "Use text or regex."],
   [/^bash_send$/, /^(text|chars|data|keys|stdin|command|enter|newline)$/, "Use input, with <Enter> to end a line."],

@@ -81,12 +81,20 @@ export class TaskOutput {
 
   /** A digest at the size for a notice: only the failures and the totals, where those explain the log. */
   async brief(options?: DigestOptions, from = 0): Promise<Digest> {
-    // Its lines keep their numbers in the whole log.
-    const gap = from > 0 ? { bytes: from, nextLine: (await this.linesBetween(0, from)) + 1 } : undefined;
-    const passages = this.#task.log
+    return lastValueFrom((await this.numberedFrom(from)).pipe(briefDigest(options)));
+  }
+
+  /** The log from the start of a line, so that the lines keep their numbers in the whole log. */
+  async numberedFrom(from: number): Promise<Observable<Passage>> {
+    const gap = from > 0 ? { bytes: from, nextLine: await this.lineAt(from) } : undefined;
+    return this.#task.log
       .read(from)
       .pipe(map((passage, index) => (index === 0 && gap ? { gap, ...passage } : passage)));
-    return lastValueFrom(passages.pipe(briefDigest(options)));
+  }
+
+  /** The number, from 1, of the line that holds a raw offset. */
+  async lineAt(offset: number): Promise<number> {
+    return ((await this.#task.log.gapAt(0))?.nextLine ?? 1) + (await this.linesBetween(0, offset));
   }
 
   /** The last lines without their noise and repeats. `isWhole`: nothing came between `from` and them. */

@@ -43,6 +43,11 @@ export class Timeline {
     );
   }
 
+  /** The log's size when this timeline was made. */
+  get end(): number {
+    return this.#stretches.at(-1)?.end ?? 0;
+  }
+
   /** When the last byte of a line arrived. `undefined` if that was after this timeline was made. */
   of({ end }: { readonly end: number }): Span | undefined {
     return this.#stretches[indexAt(this.#stretches, end - 1)];
@@ -52,6 +57,18 @@ export class Timeline {
   offsetAfter(time: number): number {
     return this.#stretches.findLast(({ to }) => to <= time)?.end ?? 0;
   }
+}
+
+/** Merges the lines of several logs. Each log keeps its own order, whatever its times say. */
+export function inOrderOfTime<T extends { readonly span: Span }>(logs: readonly (readonly T[])[]): T[] {
+  const keyed = logs.flatMap((lines) => {
+    let latest = Number.NEGATIVE_INFINITY;
+    return lines.map((line) => {
+      latest = Math.max(latest, line.span.to);
+      return { line, latest };
+    });
+  });
+  return keyed.sort((a, b) => a.latest - b.latest).map(({ line }) => line);
 }
 
 /** At most `most` of the marks, which lie further apart the older they are. Both ends of a long silence stay. */

@@ -39,6 +39,8 @@ const WAITED_ON_SERVER = "wait waits for a server's end. Use waitFor for a line;
 export interface OutputRequest extends Omit<Arguments<"bash_output">, "filter">, Omit<ReadHow, "eager"> {
   readonly pattern: Pattern | undefined;
   readonly ms: number;
+  /** Takes the place of every other way to read. */
+  readonly reader?: () => Promise<Reading>;
 }
 
 interface Waited {
@@ -80,6 +82,7 @@ async function read(
 ): Promise<Reading> {
   const { fromLine, digest, tail, latest, filter, page, ms } = request;
   const how = { filter, eager, page: { ...page, maxLines: Math.min(tail ?? page.maxLines, page.maxLines) } };
+  if (request.reader) return request.reader();
   if (fromLine) return readFromLine(task, fromLine, how);
   if (digest) return readDigest(task, tail);
   if (tail) return readLast(context, task, how);
@@ -95,7 +98,7 @@ export async function taskOutput(
   request: OutputRequest,
 ): Promise<Reply> {
   const { latest, fromLine, digest, tail, filter, pattern, ms } = request;
-  const isPlain = !(latest || fromLine || digest || tail || filter);
+  const isPlain = !(latest || fromLine || digest || tail || filter || request.reader);
   const startedAt = context.engine.clock.now();
   const verdict =
     ms > 0 && !pattern && mayReload(task.spec) ? await awaitVerdict(context, call, task, ms, isPlain) : undefined;
