@@ -6,7 +6,7 @@ import { runForeground } from "./foreground/foreground.ts";
 import { reportStart, reportWaiting } from "./starting/start-report.ts";
 
 export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Draft> {
-  const spec = await context.engine.stacks.completed(context.engine.specOf(args, call.ctx.cwd));
+  const spec = context.engine.stacks.completed(context.engine.specOf(args, call.ctx.cwd), call.stack);
   context.engine.check(spec);
   const after = (spec.after ?? []).map((name) => ({
     name,

@@ -40,6 +40,7 @@ export class Toolbox {
   readonly #context: ToolContext;
   readonly #queue = new CallQueue();
   readonly #order = new EditOrder();
+  #lastStackRead: Promise<unknown> = Promise.resolve();
   readonly #atWork = new Set<Promise<unknown>>();
 
   constructor(context: ToolContext) {
@@ -55,10 +56,16 @@ export class Toolbox {
     if (edits.length > 0) await Promise.all(edits);
     const given = args as Partial<Arguments<"bash_kill"> & Arguments<"bash"> & Arguments<"bash_output">>;
     const { id, name, restart, signal, after = [] } = given;
+    const { engine } = this.#context;
+    // Reading the stack takes a moment, in which no later call may overtake this one.
+    const stackRead = this.#lastStackRead.then(() =>
+      tool === "bash" && name ? engine.stacks.declared().catch(() => undefined) : undefined,
+    );
+    this.#lastStackRead = stackRead;
+    const stack = await stackRead;
     const isCommand = tool === "bash" && !STARTS_A_TASK.some((key) => key in given);
     const isRead = tool === "bash_output" || tool === "bash_tasks";
     const turn = isCommand ? this.#order.commandTurn() : isRead && this.#order.readTurn();
-    const { engine } = this.#context;
     const isAll = id !== undefined && meansAll(engine, id);
     const subjects = isAll ? engine.tasks.running.map((task) => task.id) : idsIn(id ?? name ?? "");
     const tasks = subjects.flatMap((subject) => engine.tasks.get(subject) ?? []);
@@ -78,7 +85,7 @@ export class Toolbox {
       for (const key of named) if (!isPoolId(key.toLowerCase())) await engine.adopt(key);
       checkNotAborted(call); // it may have been queued behind the call that Esc ended
       this.#context.checkOwnsBash();
-      return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect }, args);
+      return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect, stack }, args);
     };
     const starts = tool === "bash" || Boolean(restart);
     const result = this.#queue.run(

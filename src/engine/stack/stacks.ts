@@ -48,8 +48,7 @@ export class Stacks {
   }
 
   /** A start with the name, command and folder of an entry gets those of its options that `bash` has no argument for. */
-  async completed(spec: TaskSpec): Promise<TaskSpec> {
-    const stack = spec.name ? await this.declared().catch(() => undefined) : undefined;
+  completed(spec: TaskSpec, stack: Stack | undefined): TaskSpec {
     const entry = serviceNamed(stack?.entries ?? [], spec.name ?? "");
     if (!entry || !isSameCommand(entry.spec, spec)) return spec;
     const { service, ownPort, envFile } = entry.spec;

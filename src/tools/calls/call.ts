@@ -1,6 +1,6 @@
 import type { AgentToolUpdateCallback, ExtensionContext, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 import type { Observable } from "rxjs";
-import { type Engine, isPoolId, type Task } from "../../engine/index.ts";
+import { type Engine, isPoolId, type Stack, type Task } from "../../engine/index.ts";
 import { startAdvice } from "../../wording/start.ts";
 import { unknownTaskError } from "../../wording/task.ts";
 import type { Shell } from "../starting/shell.ts";
@@ -37,6 +37,8 @@ export interface ToolCall extends QueuePlace {
   readonly ctx: ExtensionToolContext;
   /** Made by the model itself. What a codemode script gets back, the model may never see. */
   readonly isDirect: boolean;
+  /** The project's stack, for a start that has a name. */
+  readonly stack?: Stack | undefined;
 }
 
 export const isHeadless = ({ mode }: ExtensionContext): boolean => mode === "print" || mode === "json";
