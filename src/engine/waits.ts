@@ -8,9 +8,11 @@ import { verdictKnown } from "./probes/verdict.ts";
 import type { TaskFacts } from "./task/facts.ts";
 import type { Pattern } from "./task/spec.ts";
 import { mayReload } from "./task/spec.ts";
+import { standingOf } from "./task/standing.ts";
 import type { Task } from "./task/task.ts";
 
 const LAUNCH_MS = 500;
+const RELOAD_MS = 15_000;
 
 /** A wait for the end of such a job would be in vain. Whoever waits although it was idle already means to. */
 const beginsToIdle = (task: Task): Observable<{ kind: "idling" }> =>
@@ -64,6 +66,13 @@ export class Waits {
       ...found,
       isOld: found.kind === "matched" && pattern && changedAt > from && !(await isInLog(task, pattern, changedAt)),
     };
+  }
+
+  /** A server's reload, if a change has made one due. */
+  async forReload(task: Task, abort: AbortSignal | undefined): Promise<void> {
+    await this.#context.changes.look(task);
+    const settled = task.when((state) => !standingOf(task.spec, state).isPending);
+    await awaitTask(task, [endsAs("settled", settled)], { ms: RELOAD_MS, abort });
   }
 
   forVerdict(task: Task, limits: WaitLimits) {

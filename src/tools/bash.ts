@@ -1,9 +1,15 @@
-import { becomesReady } from "../engine/index.ts";
+import { becomesReady, type Task } from "../engine/index.ts";
 import { type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
 import { type Draft, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { runForeground } from "./foreground/foreground.ts";
 import { reportStart, reportWaiting } from "./starting/start-report.ts";
+
+/** The servers that reload, and whose port the command names, as `curl localhost:3000` does. */
+const serversAskedBy = ({ engine }: ToolContext, command: string): Task[] =>
+  engine.tasks.running.filter(
+    ({ facts: { standing } }) => standing.reloads && standing.port && new RegExp(`:${standing.port}\\b`).test(command),
+  );
 
 export async function bash(context: ToolContext, call: ToolCall, args: Arguments<"bash">): Promise<Draft> {
   const spec = context.engine.stacks.completed(context.engine.specOf(args, call.ctx.cwd), call.stack);
@@ -14,7 +20,11 @@ export async function bash(context: ToolContext, call: ToolCall, args: Arguments
   }));
   const returnsAtOnce = Boolean(args.background) && (after.length > 0 || !becomesReady(spec));
   const isCommand = !returnsAtOnce && !(spec.server || spec.watcher || spec.stdin || spec.detach || spec.service);
-  if (isCommand) return runForeground(context, call, spec, after);
+  if (isCommand) {
+    const asked = after.length === 0 ? serversAskedBy(context, spec.command) : [];
+    if (asked.length > 0) await Promise.all(asked.map((server) => context.engine.wait.forReload(server, call.signal)));
+    return runForeground(context, call, spec, after);
+  }
   const { task, launched } = context.engine.start(spec, { after });
   call.claim(task);
   await launched;

@@ -50,7 +50,7 @@ export const TOOLS = {
       "Run what takes seconds in the foreground, and slow builds with bash background while you work on. Never poll or " +
         "sleep: use wait or waitFor, or end your turn.",
       'Start a slow check that you will repeat once, with watcher; then put bash_output {id:"*",wait} in the response with each edit.',
-      "Calls of one response wait for its earlier edits; commands run side by side unless they have after.",
+      "Calls of one response wait for its earlier edits and kills; commands run side by side unless they have after.",
     ],
     parameters: Type.Object({
       command: Type.String(),

@@ -41,7 +41,7 @@ export class Toolbox {
   readonly #queue = new CallQueue();
   readonly #order = new EditOrder();
   #lastStackRead: Promise<unknown> = Promise.resolve();
-  readonly #atWork = new Set<Promise<unknown>>();
+  readonly #atWork = new Map<Promise<unknown>, ToolName>();
 
   constructor(context: ToolContext) {
     this.#context = context;
@@ -74,9 +74,15 @@ export class Toolbox {
       tool === "bash_kill" && !restart && subjects.length === 1 && !isAll && tasks[0]
         ? `${tasks[0].id} ${signal}`
         : undefined;
+    const waits = given.wait || (isRead && awaitedPattern(given));
+    // A command after a kill most often checks on it, or wants its port. A plain read wants what the earlier calls cause.
+    const comesAfter = (other: ToolName): boolean =>
+      tool === "bash" ? other === "bash_kill" : tool === "bash_output" && !waits && isDirect;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
+    const earlier = [...this.#atWork].flatMap(([result, other]) => (comesAfter(other) ? [result] : []));
     const work = async (place: QueuePlace): Promise<Draft> => {
       if (turn) await turn;
+      if (earlier.length > 0) await Promise.allSettled(earlier);
       // `bash_watch` adopts by itself, and says so.
       const named = [
         ...(id && !isAll && tool !== "bash_watch" ? subjects : []),
@@ -92,13 +98,12 @@ export class Toolbox {
       { keys, twinKey, starts, isCommand, isAboutAll: isAll || (tool === "bash_tasks" && isDirect) },
       work,
     );
-    const waits = given.wait || (isRead && awaitedPattern(given));
     if (edits.length > 0 && waits && tasks.some(({ spec }) => mayReload(spec))) this.#order.addVerdictWait(result);
-    this.#atWork.add(result);
+    this.#atWork.set(result, tool);
     const { lastWord, ...done } = await keepingAlive(result).finally(() => this.#atWork.delete(result));
     if (!lastWord || !isDirect) return done;
     // The model gets a response's results together, so this one may as well be the newest that it can be.
-    for (await nextTurn(); this.#atWork.size > 0; await nextTurn()) await Promise.allSettled(this.#atWork);
+    for (await nextTurn(); this.#atWork.size > 0; await nextTurn()) await Promise.allSettled(this.#atWork.keys());
     return keepingAlive(lastWord());
   }
 

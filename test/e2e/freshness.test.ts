@@ -95,3 +95,12 @@ test("an old crash in a detached server's log does not fail what comes after it"
   const second = await usePi({ home });
   expect((await second.call("bash", { command: "echo ran", after: ["db"] })).text).toBe("ran\n");
 });
+
+test("a command that names a server's port meets it after its reload", async () => {
+  const server = (answer) => `require("http").createServer((_, response) => response.end("${answer}"))
+    .listen(process.env.PORT, "127.0.0.1", () => console.log("listening on port", process.env.PORT));`;
+  const pi = await usePi({ home: await useProject({ "a.cjs": server("old") }) });
+  const { data } = await pi.call("bash", { command: "node --watch a.cjs", name: "api", ready: "$PORT" });
+  const get = bash(`node -e 'fetch("http://127.0.0.1:${data.ports[0]}").then((r) => r.text()).then(console.log)'`);
+  expect((await pi.run([[["write", { path: "a.cjs", content: server("new") }], get]]))[1].text).toBe("new\n");
+});

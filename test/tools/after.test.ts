@@ -98,3 +98,30 @@ test("a worker with no port is no longer red once it has recovered from a crash"
   command("worker").print("worker up, polling the queue\n");
   expect(await line("worker")).toContain("| running |");
 });
+
+test("an error that a reloaded server logs for one request leaves its verdict, and starts no turn", async () => {
+  const { call, command, edit, pass, hear } = stack();
+  await call("bash", { command: "tsx watch api.ts", name: "api", server: true }, () => {
+    command("api").ports = [80];
+    command("api").print("listening on :80\n");
+  });
+  await pass(5000);
+  await edit("api.ts");
+  for (const text of [
+    "Restarting...\n",
+    "listening on :80\n",
+    "GET /?sku=tea 200\n",
+    "RangeError: no such item\n    at find (a.ts:6:21)\n",
+    "GET /?sku=tea 200\n",
+  ]) {
+    command("api").print(text);
+    await pass(1500);
+  }
+  await pass(5000);
+  expect(hear()).toMatchObject([{ event: "bg-1 (api) logged an error, and goes on serving", held: true }]);
+  const { text, data } = await call("bash_output", { id: "api", wait: 60 });
+  expect([data.round, text]).toEqual([
+    { number: 2, verdict: "passed", fresh: true },
+    expect.not.stringContaining("crashed"),
+  ]);
+});

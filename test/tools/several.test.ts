@@ -79,3 +79,22 @@ test("several are restarted, oldest first", async () => {
     ["bg-4", "b"],
   ]);
 });
+
+test("a command waits for a kill that was written before it", async () => {
+  const { begin, settle, command } = await running(["a"]);
+  command("a").dyingMs = 2000;
+  const [, next] = await settle(
+    Promise.all([begin("bash_kill", { id: "*" }), begin("bash", { command: "b", background: true })]),
+  );
+  expect(next.ms).toBeGreaterThanOrEqual(2000);
+});
+
+test("a plain read comes after an earlier wait on another task", async () => {
+  const { begin, settle, command, scheduler } = await running(["import"], ["worker"]);
+  scheduler.schedule(() => command("worker").print("late\n"), 4000);
+  scheduler.schedule(() => command("import").exit(0), 5000);
+  const [, read] = await settle(
+    Promise.all([begin("bash_output", { id: "import", wait: 60 }), begin("bash_output", { id: "worker" })]),
+  );
+  expect(read.data.output).toBe("up\nlate\n");
+});

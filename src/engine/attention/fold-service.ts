@@ -30,7 +30,9 @@ export function afterRoundEnded(state: Attention, task: Task, round: Round, isOw
   const known = sent?.news.kind === "verdict" ? sent.news.round : knownRound;
   const wakes =
     round.verdict === "failed" && (isOwn || isDue(state, task, ({ kind, held }) => kind === "verdict" && !held));
-  const isNews = round.verdict !== known?.verdict || (wakes && !isSameFailure(round, known));
+  // A server that was said to be up has as good as passed.
+  const knownVerdict = known?.verdict ?? (task.spec.watcher ? undefined : "passed");
+  const isNews = round.verdict !== knownVerdict || (wakes && !isSameFailure(round, known));
   const next = without(state, task, ({ kind }) => kind === "verdict");
   return isNews
     ? withNotice(next, { task, kind: "verdict", held: !wakes, away: false, news: { kind: "verdict", round } })

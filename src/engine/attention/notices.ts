@@ -50,6 +50,13 @@ export class Notices {
     tellWithNextRequest(this.#context, task, kind);
   }
 
+  /** Looks at the files for each verdict that is due, so that its notice can say whether it still holds. */
+  async checkVerdicts(): Promise<void> {
+    await Promise.all(
+      this.ready.filter(({ kind }) => kind === "verdict").map(({ task }) => this.#context.changes.look(task)),
+    );
+  }
+
   isEndDue(task: Task): boolean {
     return this.#context.attention.state.due.some((notice) => notice.task === task && notice.kind === "ended");
   }

@@ -9,22 +9,19 @@ import { type Policy, record } from "./policy.ts";
 /** A detached task that has run this long when it is listed was started by another Pi, or before a resume. */
 const ADOPTED_MS = 1000;
 
-/** A server's port is open, and not by the sockets that were there at the last round, which may be an old instance's. */
-function listensAnew(task: Task): { ask(): Promise<boolean>; remember(): Promise<void> } {
-  let earlier: Listener[] = [];
-  return {
-    async ask() {
-      const stillOpen = await Promise.all(earlier.map((listener) => listener.isOpen()));
-      const isReplaced = stillOpen.length === 0 || stillOpen.includes(false);
-      return (
-        isReplaced &&
-        ((await findListeners(task)).length > 0 || (task.state.ready?.port !== undefined && !task.state.isPortClosed))
-      );
-    },
-    async remember() {
-      earlier = await findListeners(task).catch(() => []);
-    },
-  };
+/** Whether a server's port is open. A socket that was replaced between two questions reads as closed, once. */
+function portWatch(task: Task): { isOpen(): Promise<boolean>; remember(): Promise<void> } {
+  let known: Listener[] = [];
+  async function remember(): Promise<void> {
+    known = await findListeners(task).catch(() => []);
+  }
+  async function isOpen(): Promise<boolean> {
+    const stillOpen = await Promise.all(known.map((listener) => listener.isOpen()));
+    if (stillOpen.length === 0 || stillOpen.includes(false)) await remember();
+    if (stillOpen.includes(false)) return false;
+    return known.length > 0 || (task.state.ready?.port !== undefined && !task.state.isPortClosed);
+  }
+  return { isOpen, remember };
 }
 
 /** Cuts the log of a watcher or a server into rounds, and records each in its state. */
@@ -36,17 +33,17 @@ export const rounds: Policy = (task, { clock, settings }) =>
       const { round, chatter, startedAt } = task.state;
       const known = (chatter ?? round)?.end ?? 0;
       const from = task.poolId && clock.now() - startedAt > ADOPTED_MS ? task.log.written() : 0;
-      const listening = task.spec.server ? listensAnew(task) : undefined;
+      const port = task.spec.server ? portWatch(task) : undefined;
       return task.log.follow(from, task.ended).pipe(
         catchError(() => EMPTY),
         roundEvents({
           maxBytes: resultSize(settings).noticeBytes,
           isBusy: () => isBusy(task),
-          isListening: listening?.ask,
+          isListening: port?.isOpen,
           scheduler: clock.scheduler,
         }),
         filter((event) => (event.kind === "began" ? event.start : event.round.start) >= known),
-        tap((event) => void (event.kind === "ended" && !event.round.chatter && listening?.remember())),
+        tap((event) => void (event.kind === "ended" && !event.round.chatter && port?.remember())),
       );
     }),
     map((event) => record({ type: "round", event, at: clock.now() })),

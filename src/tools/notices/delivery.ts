@@ -14,6 +14,7 @@ import {
   defer,
   filter,
   firstValueFrom,
+  from,
   merge,
   type Observable,
   retry,
@@ -97,6 +98,7 @@ export class Delivery {
       this.#engine.logError("pool", error),
     );
     await this.#lookedAround;
+    await this.#notices.checkVerdicts();
     const taken = this.#notices.conversation.inFlight.length === 0 && this.#take();
     return taken ? { message: taken.message } : undefined;
   }
@@ -124,6 +126,7 @@ export class Delivery {
       // Only here is Pi's abort signal live, so only here can Esc or SIGTERM end the wait.
       if (this.#headless && !hasToolResults && !event.continue && !ctx.hasPendingMessages())
         await until(this.#headless.news());
+      await until(from(this.#notices.checkVerdicts()));
       if (this.#notices.isComposing) await until(this.#notices.composed());
     }
     if (signal?.aborted) this.#notices.report({ type: "agentIs", agent: "aborted" });

@@ -129,7 +129,8 @@ export async function taskOutput(
       facts.idling && `It ${idlingWords(facts.idling, facts)}.`,
     ];
     if (facts.idling && showsEnd && call.isDirect) context.engine.reads.markShown(task, "idling");
-    if (showsEnd || reason) markEndShown(context, call, task, facts);
+    // Whoever filters a finished task's output to its end has had what they wanted of it.
+    if (showsEnd || reason || (filter && !remaining && !fromLine)) markEndShown(context, call, task, facts);
     return {
       headline,
       advice,

@@ -103,7 +103,8 @@ const restart: Subcommand = async (context, ctx, rest) => {
 
 const run: Subcommand = async (context, ctx, rest) => {
   const { engine } = context;
-  const spec = await engine.stacks.completed(engine.specOf(parseRun(rest), ctx.cwd));
+  const stack = await engine.stacks.declared().catch(() => undefined);
+  const spec = engine.stacks.completed(engine.specOf(parseRun(rest), ctx.cwd), stack);
   const after = [];
   for (const name of spec.after ?? [])
     after.push({ name, task: Promise.resolve(await ownTask(engine, await find(context, name))) });
