@@ -5,9 +5,10 @@ import type { Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { portWords } from "../wording/standing.ts";
 import { duration, stateWords } from "../wording/task.ts";
+import { largestWords, memoryWords } from "../wording/usage.ts";
 
 const TAG_CHARACTERS = 6;
-const HEADINGS = ["TASK", "NAME", "STATE", "TIME", "FOLDER", "COMMAND"];
+const HEADINGS = ["TASK", "NAME", "STATE", "TIME", "CPU", "MEMORY", "FOLDER", "COMMAND"];
 
 export const isHere = ({ facts: { project } }: Task): boolean =>
   project === process.cwd() || (existsSync(project) && realpathSync(project) === realpathSync("."));
@@ -19,14 +20,17 @@ export const sessionTag = ({ facts }: Task): string => facts.sessionId.slice(-TA
 export const addressOf = (task: Task): string => task.poolId ?? `${sessionTag(task)}/${task.id}`;
 
 function rowOf(task: Task): string[] {
-  const { project, ports } = task.facts;
+  const { project, ports, usage } = task.facts;
   const state = [stateWords(task.facts), ports.length > 0 && portWords(ports), task.location && `on ${task.location}`];
   const folder = `${project}${sep}`.startsWith(homedir() + sep) ? `~${project.slice(homedir().length)}` : project;
+  const largest = largestWords(task.facts);
   return [
     addressOf(task),
     task.name ?? "-",
     state.filter(Boolean).join(", "),
     duration(task.runtimeMs),
+    usage ? `${usage.cpuPercent}%` : "-",
+    usage ? memoryWords(usage.memoryBytes) + (largest ? ` (${largest})` : "") : "-",
     isHere(task) ? "." : folder,
     task.spec.command,
   ].map((cell) => oneLine(cell));

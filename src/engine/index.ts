@@ -51,3 +51,4 @@ export {
 } from "./task/spec.ts";
 export type { Status } from "./task/state.ts";
 export type { Task } from "./task/task.ts";
+export { measureUsage } from "./task/usage.ts";

@@ -30,6 +30,7 @@ import { NO_PROCESS, type Reader, replayEnd } from "./store/stored-task.ts";
 import type { TaskFacts } from "./task/facts.ts";
 import { inspect } from "./task/inspect.ts";
 import type { Task } from "./task/task.ts";
+import { measureUsage } from "./task/usage.ts";
 
 /** A Pi that has not taken a kill request after this long is suspended or stuck. */
 const PICK_UP_MS = 2000;
@@ -71,8 +72,8 @@ export class Observer {
     return { tasks: [...attached, ...pool.tasks], problems: [...problems, ...pool.problems] };
   }
 
-  inspect(task: Task): Promise<TaskFacts> {
-    return inspect(task);
+  async inspect(task: Task): Promise<void> {
+    await Promise.all([inspect(task), measureUsage(task)]);
   }
 
   /** The task now and whenever it may have changed, up to the first look at which `isFinal`. */

@@ -47,6 +47,7 @@ export async function send(context: EngineContext, task: Task, request: SendRequ
   const [from, sentAt] = [task.log.written(), context.clock.now()];
   if (keys) execution?.input?.write(keys);
   if (eof) execution?.input?.end();
+  if (signal === "SIGKILL") task.dispatch({ type: "sentSigkill" });
   if (signal) await execution?.signal(signal);
 
   const lines = keys.match(/[\r\n]/g)?.length ?? 0;

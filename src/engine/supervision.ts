@@ -11,6 +11,7 @@ import { health } from "./policies/health.ts";
 import { idling, idlingNotice } from "./policies/idling.ts";
 import { leftovers } from "./policies/leftovers.ts";
 import { logLimit } from "./policies/log-limit.ts";
+import { memoryLimit } from "./policies/memory-limit.ts";
 import { progress } from "./policies/progress.ts";
 import { prompt } from "./policies/prompt.ts";
 import { readiness } from "./policies/readiness.ts";
@@ -26,7 +27,7 @@ import { isOver } from "./task/state.ts";
 import type { Task } from "./task/task.ts";
 
 /** For every command, from its launch until nothing of it is left. */
-const PROCESS_POLICIES = [deadline, logLimit, leftovers, idling, arrivals];
+const PROCESS_POLICIES = [deadline, logLimit, memoryLimit, leftovers, idling, arrivals];
 /** For a listed task, until the session forgets it. */
 const NOTICE_POLICIES = [
   readiness,

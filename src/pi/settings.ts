@@ -17,6 +17,7 @@ export const SettingsSchema = Type.Object({
   promoteAfterSeconds: seconds(120, "A foreground command moves to the background after this long. 0 is off."),
   killGraceSeconds: seconds(3, "The time between SIGTERM and SIGKILL."),
   logLimitBytes: count(100 * 2 ** 20, 0, 2 ** 47, "At this size a service's log rolls, and a job is killed. 0 is off."),
+  memoryLimitBytes: count(0, 0, 2 ** 47, "A command whose processes together hold more memory is killed. 0 is off."),
   defaultTimeoutSeconds: seconds(0, "The deadline of a job that was given no timeout. 0 is none."),
   maxTasks: count(64, 1, 100_000, "How many tasks may run at once."),
   noticeLines: count(20, 0, 2000, "The most last lines in a notice."),

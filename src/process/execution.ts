@@ -6,6 +6,7 @@ export type LimitReason = "timed out" | "log limit passed" | "log write failed";
 
 export type KillReason =
   | LimitReason
+  | "memory limit passed"
   | "killed by agent"
   | "killed by user"
   | "killed on match"
@@ -100,6 +101,15 @@ export interface Activity {
   readonly processes: readonly { pid: number; name: string; isRunnable?: boolean }[];
 }
 
+/** What one process takes of the machine. */
+export interface Footprint {
+  readonly pid: number;
+  readonly name: string;
+  readonly memoryBytes: number;
+  /** Of one core, where the system keeps a recent average. */
+  readonly cpuPercent?: number | undefined;
+}
+
 /** What can be seen of a command's processes, and done to them. */
 export interface Processes {
   /** In port order, one a port. Empty for a remote command. Rejects where sockets cannot be seen. */
@@ -110,6 +120,8 @@ export interface Processes {
   activity(): Promise<Activity | undefined>;
   /** Whether each process that is not waiting for a child is reading its stdin, as far as that can be seen. */
   readsInput?(): Promise<boolean>;
+  /** Without our wrappers and relays. Absent or empty where processes cannot be seen, or not cheaply. */
+  footprints?(): Promise<Footprint[]>;
   /** Whether processes outlive the command's shell. With `daemons`, also those that detached themselves on purpose. */
   hasLeftovers(options: { daemons: boolean }): Promise<boolean>;
   /** Throws for a signal that its system lacks, so that a caller can refuse before it changes anything. */

@@ -1,4 +1,4 @@
-import type { Task } from "../engine/index.ts";
+import { measureUsage, type Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { listedShapeOf } from "../wording/shape.ts";
 import { taskLine } from "../wording/task.ts";
@@ -43,8 +43,10 @@ export async function bashTasks(
   const ms = waitMs(wait ?? 0);
   await engine.startsSettled();
   const waited = ms > 0 ? [await awaitAnyJob(context, call, ms), ""] : [];
-  const looks = engine.tasks.all.filter(({ facts }) => facts.isAlive).map((task) => engine.inspect(task));
-  const [{ tasks: pool, problems }] = await Promise.all([engine.others.here(), ...looks]);
+  const alive = engine.tasks.all.filter(({ facts }) => facts.isAlive);
+  const looks = alive.flatMap((task) => [engine.inspect(task), measureUsage(task)]);
+  const { tasks: pool, problems } = await engine.others.here();
+  await Promise.all([...looks, ...pool.map(measureUsage)]);
   const { lines: offers, ...toStart } = await startable(engine, pool);
   const tasks = engine.tasks.all;
   const lines = [

@@ -31,7 +31,13 @@ const taskShape = {
     }),
   ),
 };
-const listedTask = Type.Object({ ...taskShape, command: Type.String() });
+const listedTask = Type.Object({
+  ...taskShape,
+  command: Type.String(),
+  pid: number("Of its largest process"),
+  cpu_percent: number("Of one core, for all its processes"),
+  memory_bytes: number(),
+});
 const startable = Type.Object({ name: Type.String(), command: Type.String() });
 const taskWithOutput = Type.Object({ ...taskShape, output: Type.String(), remaining_bytes: number() });
 

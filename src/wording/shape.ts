@@ -21,4 +21,10 @@ export function shapeOf({ id, name, status, runtimeMs, location, poolId, ports, 
 }
 
 /** For a list, where the reader may not know the command. */
-export const listedShapeOf = (facts: TaskFacts) => ({ ...shapeOf(facts), command: oneLine(facts.spec.command) });
+export const listedShapeOf = (facts: TaskFacts) => ({
+  ...shapeOf(facts),
+  command: oneLine(facts.spec.command),
+  pid: facts.usage?.largest.pid,
+  cpu_percent: facts.usage?.cpuPercent,
+  memory_bytes: facts.usage?.memoryBytes,
+});

@@ -11,6 +11,7 @@ import { oneLine } from "../streams/text/clean.ts";
 import { HOW_TO_RESUME } from "./advice.ts";
 import { FOLLOW_A_FILE } from "./habits.ts";
 import { portWords, standingWords } from "./standing.ts";
+import { usageWords } from "./usage.ts";
 
 /** The state words, which read the same everywhere. */
 export function statusWords(status: Status): string {
@@ -26,11 +27,17 @@ export function statusWords(status: Status): string {
   }
 }
 
+/** The signal that an exit code stands for. The kernel ends a process with SIGKILL when memory runs out. */
+function signalWords(code: number, { wasSentSigkill }: TaskFacts): string | undefined {
+  const name = code > 128 ? signalName(code - 128) : undefined;
+  return name === "SIGKILL" && !wasSentSigkill ? "SIGKILL (often means out of memory)" : name;
+}
+
 /** The state words, then whatever else a reader needs in order not to misread them. */
 export function stateWords(facts: TaskFacts, runtime = ""): string {
   const { status, isSuspended, hasLeftovers, leftoversKilledFor } = facts;
   const remarks = [
-    status.kind === "exited" && status.code > 128 && signalName(status.code - 128),
+    status.kind === "exited" && signalWords(status.code, facts),
     status.kind === "exited" && status.hiddenCode && `but its pipe hid a failure (code ${status.hiddenCode})`,
     status.kind === "disconnected" && "may still be running",
     "detail" in status && status.detail && oneLine(status.detail, 400),
@@ -77,7 +84,7 @@ export const label = ({ id, name, location }: Labelled): string =>
 export const awaitedWords = ({ waitsFor, spec }: TaskFacts): string =>
   oneLine(waitsFor.map(({ name, toDo }) => `${name} to ${toDo}`).join(", ") || (spec.after?.join(", ") ?? ""));
 
-/** `id | state | runtime | command` */
+/** `id | state | runtime, usage | command` */
 export function taskLine(facts: TaskFacts, watch?: string): string {
   const { status, spec, poolId, stored, runtimeMs } = facts;
   const isRunning = status.kind === "running";
@@ -86,7 +93,8 @@ export function taskLine(facts: TaskFacts, watch?: string): string {
     ...(isRunning ? [...standingWords(facts), watch] : []),
     poolId && !stored && "detached",
   ];
-  return [label(facts), state.filter(Boolean).join(", "), duration(runtimeMs), oneLine(spec.command)].join(" | ");
+  const cost = [duration(runtimeMs), usageWords(facts)].filter(Boolean).join(", ");
+  return [label(facts), state.filter(Boolean).join(", "), cost, oneLine(spec.command)].join(" | ");
 }
 
 /** What a kill did. */

@@ -187,7 +187,7 @@ await one.prompt(${script(["bash_tasks", {}])});`;
     expect.stringContaining("bg-1"),
     "No background tasks.",
     expect.stringContaining("bg-1"),
-    expect.stringMatching(/^bg-1 \| running \| \S+ \| sleep 301$/),
+    expect.stringMatching(/^bg-1 \| running \| \S+, \d+% CPU, \d+ MB \| sleep 301$/),
   ]);
   await nothingLeft({ home, pid: 0 });
 });

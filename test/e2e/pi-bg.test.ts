@@ -23,10 +23,12 @@ test("ls shows every Pi's tasks in the tools' shape, this folder's first, and an
 
   const listed = await json(piBg("ls", "--json"));
   const { tasks } = (await here.call("bash_tasks")).data;
-  const timeless = ({ wall_time_seconds, ...rest }) => rest;
+  const timeless = ({ wall_time_seconds, cpu_percent, memory_bytes, ...rest }) => rest;
   expect(listed).toMatchObject([...tasks.slice(1).map(timeless), { command: "sleep 601", folder: cwd }]);
   expect(listed[0].ports).toHaveLength(1);
-  expect((await piBg("ls")).stdout).toMatch(/^\w{6}\/bg-2 +web +running, listening on port \d+ +\S+ +\. +node -e/m);
+  expect((await piBg("ls")).stdout).toMatch(
+    /^\w{6}\/bg-2 +web +running, listening on port \d+ +\S+ +\d+% +\d+ MB +\. +node -e/m,
+  );
   expect((await json(piBg("ls", "--all", "--json"))).map(({ exit_code }) => exit_code)).toEqual([
     undefined,
     undefined,

@@ -1,4 +1,4 @@
-import type { Execution, ExecutionEvent, KillReason } from "../../process/execution.ts";
+import type { Execution, ExecutionEvent, Footprint, KillReason } from "../../process/execution.ts";
 import type { DigestLine } from "../../streams/index.ts";
 import type { RoundEvent } from "../../streams/rounds/events.ts";
 import type { Matches } from "../reading/matches.ts";
@@ -78,6 +78,17 @@ export interface Unmet {
   readonly toDo: "start" | "restart" | "end" | "be ready" | "give a verdict";
 }
 
+/** What a task's processes used together at the time `at`. */
+export interface Usage {
+  /** Of one core. */
+  readonly cpuPercent: number;
+  readonly memoryBytes: number;
+  readonly processes: number;
+  /** By memory. */
+  readonly largest: Footprint;
+  readonly at: number;
+}
+
 /** Why an idle command will not end by itself. */
 export type Idling = "listens" | "watches" | "has tested";
 
@@ -93,6 +104,8 @@ export type TaskEvent =
   | { readonly type: "launched"; readonly launched: Launched; readonly at: number }
   | { readonly type: "listed"; readonly id: string; readonly listing: Listing; readonly limitSeconds?: number }
   | { readonly type: "inspected"; readonly ports?: readonly number[]; readonly isSuspended?: boolean }
+  | { readonly type: "measured"; readonly usage: Usage | undefined }
+  | { readonly type: "sentSigkill" }
   /** What its start waits for has happened. `port` is the one that a server was found on, and `line` has its text. */
   | { readonly type: "ready"; readonly port?: number | undefined; readonly line?: string | undefined }
   /** Its start's regex ran too long, so nobody can tell when it is ready. */

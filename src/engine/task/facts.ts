@@ -12,6 +12,8 @@ import {
   type TaskState,
 } from "./state.ts";
 
+const USAGE_HOLDS_MS = 5000;
+
 /** All that is known of a task at one moment. Every tool, view, event and command shows this, and nothing else. */
 export type TaskFacts = ReturnType<typeof factsOf>;
 
@@ -60,6 +62,9 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     /** Why a command that was expected to end looks as if it never will. */
     idling: status.kind === "running" && !mayReload(spec) ? state.idling : undefined,
     ports: state.ports,
+    /** Only for a moment after someone has had it measured. */
+    usage: isAlive(state) && state.usage && now - state.usage.at < USAGE_HOLDS_MS ? state.usage : undefined,
+    wasSentSigkill: state.wasSentSigkill === true,
     /** How many lines its watches have matched. */
     matches: state.matched?.count ?? 0,
     standing: standingOf(spec, state),

@@ -33,7 +33,9 @@ function withKill(state: TaskState, kill: Kill, at: number): TaskState {
         ? { ...state, stop }
         : state;
     case "ended":
-      return isAboutLog(kill.reason) ? { leftoversKilledFor: kill.reason, ...state } : state;
+      return isAboutLog(kill.reason) || kill.reason === "memory limit passed"
+        ? { leftoversKilledFor: kill.reason, ...state }
+        : state;
   }
 }
 
@@ -148,6 +150,10 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       return { ...state, id: event.id, listing: event.listing, limitSeconds: event.limitSeconds };
     case "inspected":
       return afterInspection(state, event);
+    case "measured":
+      return { ...state, usage: event.usage };
+    case "sentSigkill":
+      return { ...state, wasSentSigkill: true };
     case "matched":
       return { ...state, matched: { count: (state.matched?.count ?? 0) + event.matches.count, newest: event.matches } };
     case "limit":

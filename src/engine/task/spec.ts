@@ -88,6 +88,7 @@ export interface TaskSettings {
   readonly maxTasks: number;
   readonly killGraceSeconds: number;
   readonly logLimitBytes: number;
+  readonly memoryLimitBytes?: number;
   readonly defaultTimeoutSeconds: number;
   readonly noticeLines: number;
   readonly noticeBytes: number;

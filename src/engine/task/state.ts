@@ -1,6 +1,6 @@
 import type { KillReason, Outcome } from "../../process/execution.ts";
 import type { Matches } from "../reading/matches.ts";
-import type { Idling, Kill, Launched, Listing, NotReady, Outage, Unmet } from "./events.ts";
+import type { Idling, Kill, Launched, Listing, NotReady, Outage, Unmet, Usage } from "./events.ts";
 import type { EndedRound, Freshness } from "./freshness.ts";
 
 /** What holds in every phase. */
@@ -13,6 +13,9 @@ export interface Common {
   /** The named services that it started after, directly or through jobs such as a migration. */
   readonly needs?: readonly string[];
   readonly ports: readonly number[];
+  readonly usage?: Usage | undefined;
+  /** `bash_send` did that, so the system is not to blame for it. */
+  readonly wasSentSigkill?: boolean;
   /** How many lines its watches have matched, and the newest of them. */
   readonly matched?: { readonly count: number; readonly newest: Matches };
   /** Set once a service is ready. A server's has the port that it was last found on. */
@@ -73,7 +76,7 @@ export type Phase =
       readonly outcome: Outcome;
       readonly endedAt: number;
       readonly hasLeftovers: boolean;
-      /** Why what the command left running was killed, if its log was the cause. */
+      /** Why what the command left running was killed, if its log or its memory was the cause. */
       readonly leftoversKilledFor?: KillReason;
     };
 
@@ -120,8 +123,9 @@ export function killReasonOf(state: TaskState): KillReason | undefined {
 export const isAboutLog = (reason: KillReason): boolean =>
   reason === "log limit passed" || reason === "log write failed";
 
-/** A kill for a deadline or a log limit. No caller is there to repeat it, so the engine retries one that fails. */
-export const isLimit = (reason: KillReason): boolean => reason === "timed out" || isAboutLog(reason);
+/** A kill for a deadline or a limit. No caller is there to repeat it, so the engine retries one that fails. */
+export const isLimit = (reason: KillReason): boolean =>
+  reason === "timed out" || reason === "memory limit passed" || isAboutLog(reason);
 
 const NEVER_RAN: readonly KillReason[] = ["dependency failed", "start failed"];
 const ON_REQUEST: readonly KillReason[] = ["killed by agent", "killed by user", "killed by another session"];

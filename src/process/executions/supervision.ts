@@ -10,9 +10,13 @@ import { KILL_WAIT_MS, stopSequence } from "./stop-sequence.ts";
 export type Supervision = Omit<Execution, "events" | "input" | "screen">;
 
 /** For a command whose processes are not on this machine. */
-export const UNSEEN: Pick<Execution, "listeners" | "activity" | "hasLeftovers" | "enforceDeadline" | "checkSignal"> = {
+export const UNSEEN: Pick<
+  Execution,
+  "listeners" | "activity" | "footprints" | "hasLeftovers" | "enforceDeadline" | "checkSignal"
+> = {
   listeners: async () => [],
   activity: async () => undefined,
+  footprints: async () => [],
   hasLeftovers: async () => false,
   checkSignal() {},
   enforceDeadline() {},
@@ -23,6 +27,7 @@ export const superviseTree = (pid: number, tree: ProcessTree): Supervision => ({
   listeners: () => tree.listeners(),
   isNeverSuspended: tree.isNeverSuspended,
   activity: () => tree.activity(),
+  footprints: async () => (await tree.footprints?.()) ?? [],
   readsInput: async () => (await tree.readsInput?.()) ?? false,
   hasLeftovers: (options) => tree.hasLeftovers(options),
   enforceDeadline() {},

@@ -12,6 +12,7 @@ import {
   throttleTime,
 } from "rxjs";
 import type { Engine, Task } from "../../engine/index.ts";
+import { measureUsage } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
@@ -178,13 +179,13 @@ export class ListView implements View {
     return { items, selected, runs: rows };
   }
 
-  /** Other Pis send no events, so their tasks are looked at now and then. So are our own tasks' ports. */
+  /** Other Pis send no events, so their tasks are looked at now and then. So are our own tasks' ports and usage. */
   #poolChanges(): Observable<unknown> {
     const engine = this.#engine;
     return every(LIVENESS_MS).pipe(
       startWith(0),
       exhaustMap(async () => {
-        const looks = runningTasks(engine).map((task) => engine.inspect(task));
+        const looks = runningTasks(engine).flatMap((task) => [engine.inspect(task), measureUsage(task)]);
         const { tasks, problems } = await engine.others.pool();
         [this.#poolItems, this.#problems] = [tasks, problems];
         await Promise.all(looks);

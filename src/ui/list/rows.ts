@@ -2,13 +2,14 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import type { Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
+import { briefUsageWords } from "../../wording/usage.ts";
 import { fill, fit } from "../parts/fit.ts";
 import { coloured, detailsOf, lookOf, markOf, rowWords, titleOf } from "../parts/look.ts";
 import type { Row } from "../parts/task-rows.ts";
 
 const POOL_HEADING = "Detached tasks of other sessions";
 /** The most of the width that the title, the state and the facts may each take. The command gets the rest. */
-const COLUMN_SHARES = [0.3, 0.35, 0.25];
+const COLUMN_SHARES = [0.3, 0.35, 0.35];
 
 /** At most `height` rows of the list, scrolled so that the selected one shows. */
 export function listRows(
@@ -30,10 +31,15 @@ export function listRows(
     if (!item) return [];
     const title = runs.some(({ earlier }) => earlier.includes(item)) ? `└ ${item.id}` : titleOf(item);
     const behind = runs.find(({ task }) => task === item)?.earlier.length;
+    const usage = briefUsageWords(item.facts);
     return [
       item === selected ? theme.bold(theme.fg("accent", title)) : title,
       coloured(lookOf(item.facts), rowWords(item.facts), theme),
-      [...detailsOf(item.facts, theme), ...(behind ? [theme.fg("dim", `+${behind} earlier`)] : [])].join(" "),
+      [
+        ...detailsOf(item.facts, theme),
+        ...(behind ? [theme.fg("dim", `+${behind} earlier`)] : []),
+        ...(usage ? [theme.fg("dim", usage)] : []),
+      ].join(" "),
     ];
   });
   const widths = COLUMN_SHARES.map((share, column) =>

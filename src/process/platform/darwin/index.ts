@@ -5,7 +5,7 @@ import { posixSystem } from "../posix/system.ts";
 import type { System } from "../system.ts";
 import { listing, SYSTEM_FIRST } from "./listing.ts";
 import { folderOf, listeningSockets, openPorts } from "./ports.ts";
-import { readTable, tagged } from "./table.ts";
+import { footprints, readTable, tagged } from "./table.ts";
 
 /** `ps` does not show what a process waits for. These have little else to wait for, once they have no child. */
 const INPUT_READER = /^(?:(?:ba|da|z)?sh|cat|head|grep|sed|awk|jq|xargs)$/;
@@ -18,6 +18,7 @@ const inspector: Inspector = {
   argumentsOf: async (pid) => (await listing("ps", ["-ww", "-o", "args=", "-p", String(pid)])).trim(),
   environmentOf: (pid) => listing("ps", ["-Eww", "-o", "args=", "-p", String(pid)]).catch(() => ""),
   tagged,
+  footprints,
   folderOf,
   readsInput: async ({ name, isRunnable }) => !isRunnable && INPUT_READER.test(name),
   listeningSockets,
@@ -33,7 +34,7 @@ export const darwin = (): System =>
       if (signal === "SIGKILL") send(-group, "SIGSTOP");
       send(-group, signal);
     },
-    tagScript: () => "",
+    setupScript: () => "",
     tableScript: {
       list: `PATH=${SYSTEM_FIRST}$PATH ps -A -o pid= -o ppid= -o pgid= -o stat= | while read -r pid parent group state; do
   case $state in Z*) ;; *) echo $pid:$parent:$group:$group ;; esac

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import type { Footprint } from "../../execution.ts";
 import type { ProcessInfo } from "../posix/inspector.ts";
 import { tagOf } from "../posix/shell.ts";
 import { listing } from "./listing.ts";
@@ -32,4 +33,15 @@ export async function tagged(procs: readonly ProcessInfo[], nonce: string): Prom
   const rows = (await listing("ps", ["-AEww", "-o", "pid=", "-o", "args="])).split("\n");
   const pids = new Set(rows.filter((row) => row.includes(`${tagOf(nonce)}=`)).map((row) => Number.parseInt(row, 10)));
   return procs.filter(({ pid }) => pids.has(pid));
+}
+
+/** On macOS, `pcpu` is an average that forgets the past. */
+export async function footprints(procs: readonly ProcessInfo[]): Promise<Footprint[]> {
+  const names = new Map(procs.map(({ pid, name }) => [pid, name]));
+  const rows = await listing("ps", ["-o", "pid=", "-o", "rss=", "-o", "pcpu=", "-p", [...names.keys()].join()]);
+  return rows.split("\n").flatMap((row) => {
+    const [pid = 0, kibibytes = 0, cpuPercent] = row.trim().split(/\s+/).map(Number);
+    const name = names.get(pid);
+    return name === undefined ? [] : { pid, name, memoryBytes: kibibytes * 1024, cpuPercent };
+  });
 }

@@ -3,6 +3,7 @@ import { send } from "../../pid.ts";
 import type { Inspector } from "../posix/inspector.ts";
 import { posixSystem } from "../posix/system.ts";
 import type { System } from "../system.ts";
+import { DIE_BEFORE_PI, footprints } from "./memory.ts";
 import { listeningSockets, openPorts } from "./ports.ts";
 import { Standby } from "./standby.ts";
 import { allProcesses, folderOf, readProc, readProcess, readsInput, youngerThan } from "./table.ts";
@@ -15,6 +16,7 @@ const inspector: Inspector = {
   argumentsOf: async (pid) => (await readProc(pid, "cmdline")).replaceAll("\0", " ").trim(),
   environmentOf: (pid) => readProc(pid, "environ"),
   tagged,
+  footprints,
   folderOf,
   readsInput,
   listeningSockets,
@@ -26,7 +28,7 @@ export const linux = (): System =>
   posixSystem({
     inspector,
     signalGroup: (group, signal) => send(-group, signal),
-    tagScript: tagByLimit,
+    setupScript: (nonce) => `${tagByLimit(nonce)}\n${DIE_BEFORE_PI}`,
     // A process's name comes second, in brackets, and may hold anything.
     tableScript: {
       list: `cat /proc/[0-9]*/stat | while read -r row; do

@@ -1,3 +1,5 @@
+import type { Footprint } from "../../execution.ts";
+
 export interface ProcessInfo {
   readonly pid: number;
   readonly parent: number;
@@ -42,6 +44,7 @@ export interface Inspector {
   /** Whether a process that has no child is waiting for its stdin. */
   readsInput(proc: ProcessInfo): Promise<boolean>;
   /** Those of `pids`, or of every process that can be looked into. */
+  footprints(procs: readonly ProcessInfo[]): Promise<Footprint[]>;
   listeningSockets(pids?: readonly number[]): Promise<ListeningSocket[]>;
   openPorts(): Promise<number[]>;
 }

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Activity, Listener } from "../../execution.ts";
+import type { Activity, Footprint, Listener } from "../../execution.ts";
 import { isOverWithin } from "../../executions/stop-sequence.ts";
 import { send } from "../../pid.ts";
 import type { ProcessTree, TreeRoot } from "../system.ts";
@@ -101,6 +101,11 @@ export class PosixProcessTree implements ProcessTree {
       isSuspended: processes.length > 0 && processes.every(({ isStopped }) => isStopped),
       processes,
     };
+  }
+
+  async footprints(): Promise<Footprint[]> {
+    const procs = await this.#withoutWrapper(await this.#visibleMembers());
+    return procs.length > 0 ? this.#inspector.footprints(procs) : [];
   }
 
   async listeners(): Promise<Listener[]> {

@@ -12,8 +12,8 @@ import { asWrapper, type IdleShell, spawnShell } from "./wrapper.ts";
 
 /** What one Unix adds to the parts that all share. */
 export interface Unix extends TreeAccess, Pick<System, "livenessTicks" | "terminalLineBytes"> {
-  /** Shell text that gives a task's processes a second mark, beside the environment variable. */
-  tagScript(nonce: string): string;
+  /** Shell text that runs first in every wrapper, as to give its processes a second mark beside the environment variable. */
+  setupScript(nonce: string): string;
   readonly tableScript: TableScript;
   /** The shells that do not replace themselves with the program in `cd folder && program`. */
   readonly oldShells: readonly string[];
@@ -35,14 +35,14 @@ export function posixSystem(unix: Unix): System {
       const { detach, log } = launch;
       const token = randomBytes(8).toString("hex");
       const body = detach ? detachedScript(launch, token, detach) : relayScript(launch, token);
-      const script = `${unix.tagScript(log.nonce)}\n${body}`;
+      const script = `${unix.setupScript(log.nonce)}\n${body}`;
       const ready = launch.isForeground ? await unix.standby?.take(launch) : undefined;
       if (ready) return { ...asWrapper(ready.shell, `${ready.setup}\n${script}`, token, launch), wasKeptReady: true };
       return asWrapper(await spawnShell(launch, log.fd), script, token, launch);
     },
     terminalProgram(given, token) {
       const launch = forWrapper(given);
-      const script = `${unix.tagScript(launch.log.nonce)}\n${terminalScript(launch, token)}`;
+      const script = `${unix.setupScript(launch.log.nonce)}\n${terminalScript(launch, token)}`;
       return shellRunning(script, wrapperNames(launch), launch.env);
     },
     isolated: withoutTerminals,
