@@ -30,7 +30,7 @@ test.each(["a repository", "a plain folder"])(
         bash("true"),
         WAIT,
         ["bash_output", { id: "w" }],
-        [bash("sed -i s/string/number/ a.ts"), bash("echo ran", { after: ["w"] })],
+        [bash("sleep 4; sed -i s/string/number/ a.ts", { name: "fix" }), bash("echo ran", { after: ["w", "fix"] })],
       ],
       200_000,
     );

@@ -278,3 +278,9 @@ test("an old process that finishes starting, and then makes way for the new one,
   const { round, announcedAt } = lastEnd(0, up, 9000, reload, 1000, up, 9000, reload, 1000, makesWay, 1500, crash);
   expect([round.verdict, announcedAt]).toEqual(["failed", 19_000]);
 });
+
+test("an old process's crash, printed after the restart was announced, is not the new one's", () => {
+  const [start, up] = ["[nodemon] starting `node a.js`\n", "listening on :80\n"];
+  const restart = "[nodemon] restarting due to changes...\n";
+  expect(lastEnd(0, start + up, 9000, `${restart}Node.js v24.16.0\n`, 90, start, 900, up).round.verdict).toBe("passed");
+});

@@ -125,3 +125,12 @@ test("an error that a reloaded server logs for one request leaves its verdict, a
     expect.not.stringContaining("crashed"),
   ]);
 });
+
+test("a server's line of progress under a heading is no menu", async () => {
+  const { start, command } = stack();
+  const { text } = await start("web", { server: true }, () => {
+    command("web").print("- Experiments (use with caution):\n  ⨯ upgrade\n○ Compiling / ...\n");
+    command("web").ports.push(80);
+  });
+  expect(text).not.toContain("waiting for input");
+});

@@ -31,7 +31,7 @@ const DEBUGGER = /^(\((Pdb\+*|byebug|rdbg)\)|ipdb>) *$/;
 const SPINNER = /^[\s│]*(?:[\u2800-\u28ff◐◓◑◒◴◷◶◵]|[|/\\-]\s*$)/;
 const MENU_LINES = 30;
 const MENU_HEADING = /^\s*[?◆] +\S|^[^│\s].*[?:›] *$/;
-const MENU_CHOICE = /^[\s│]*(?:[●○◉◯◼◻☐☒❯›▸]|\([ *•x]\)) +\S|^└ *$/;
+const MENU_CHOICE = /^[\s│]*(?:[●○◉◯◼◻☐☒❯›▸]|\([ *•x]\)) +\S(?!.*(?:\.\.\.|…)\s*$)|^└ *$/;
 const MENU_LINE = /^(?:$|[\s│└●○◉◯◼◻☐☒❯›▸↑↓(])/;
 
 /** The end of the unfinished line in which `output` ends. */

@@ -23,6 +23,7 @@ import { checkServer } from "../probes/port.ts";
 import type { NotReady } from "../task/events.ts";
 import { isService, mayReload } from "../task/spec.ts";
 import { gateOf } from "../task/standing.ts";
+import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 
 /** A command that the model wrote before this one gets this long to make its changes. They run side by side after that. */
@@ -64,6 +65,14 @@ function gates(context: EngineContext, name: string, task: Task | undefined): Ob
       : EMPTY,
   );
   return concat(own, next);
+}
+
+/** The dependency that keeps the task from running. A foreground command among the others may yet mend a red watcher. */
+function refusalAmong(gates: readonly Gate[]): Gate | undefined {
+  const isMending = gates.some(({ task, is }) => (is === "start" || is === "end") && !task?.isListed);
+  return gates.find(
+    ({ task, is }) => is === "shut" && !(isMending && task?.facts.standing.reloads && !hasEnded(task.state)),
+  );
 }
 
 /** What has gone wrong with a dependency that seemed met, after a look at its files and its port. */
@@ -110,8 +119,8 @@ export function dependenciesDecided(
       ...gate,
       is: gate.task?.successor ? "restart" : gate.task ? gateOf(gate.task.spec, gate.task.state) : gate.is,
     }));
-    const shut = now.find(({ is }) => is === "shut");
-    if (shut) return failure(shut as Gate);
+    const shut = refusalAmong(now as Gate[]);
+    if (shut) return failure(shut);
     // A port that has just closed may be a restart's, and the health policy is about to say.
     const faulty = faults.findIndex((fault, index) => fault && now[index]?.is === "open");
     if (faulty >= 0) return attempt >= RECHECKS ? failure(found[faulty] as Gate, faults[faulty]) : undefined;
@@ -124,7 +133,7 @@ export function dependenciesDecided(
   let faultsInARow = 0;
   return all.pipe(
     tap(report),
-    first((found) => found.some(({ is }) => is === "shut") || found.every(({ is }) => is === "open")),
+    first((found) => refusalAmong(found) !== undefined || found.every(({ is }) => is === "open")),
     concatMap((found) => decide(found, faultsInARow)),
     tap((decision) => {
       faultsInARow = decision === undefined ? faultsInARow + 1 : 0;

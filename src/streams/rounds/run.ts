@@ -116,6 +116,9 @@ export class Run implements Ending {
       if (evidence.isChatter) return habits.hasRun;
       return isLater && isAnnouncement(sign) && sign?.kind !== "start";
     }
+    // The old process's last words may come after the restart was announced.
+    if (this.restarted && evidence.died && /^\W*starting `/i.test(text)) return true;
+    if (this.hasSignedOff && evidence.idle && sign?.kind === "test") return true;
     if (!evidence.isServerLog) return /\S/.test(text) && this.#isFollowedByRerun(sign, at);
     if (evidence.closer === "listening")
       return sign?.kind === "trouble" && sign.grave && !evidence.troubled && at - this.newsAt > STARTING;

@@ -134,10 +134,14 @@ export class Watcher {
   }
 
   /** The server died or did not come up, as against a build that failed while it goes on serving. */
-  #hasCrashed({ evidence, habits, port }: Run): boolean {
+  #hasCrashed({ evidence, habits, port, restarted }: Run): boolean {
     if (!(this.#isServer || habits.serves || evidence.hasListened)) return false;
     if (evidence.closed && evidence.closer === "listening") return port === "closed";
-    return evidence.died || port === "closed" || (!evidence.isBuildFailure && !evidence.isServerLog);
+    return (
+      evidence.died ||
+      port === "closed" ||
+      ((restarted || !habits.serves) && !evidence.isBuildFailure && !evidence.isServerLog)
+    );
   }
 
   #learn(outcome: Outcome, cause: EndCause): void {
