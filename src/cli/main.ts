@@ -5,6 +5,7 @@ import { codeOf, messageOf } from "../streams/errors.ts";
 import { stripControls } from "../streams/text/clean.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { killWords, label, stateWords } from "../wording/task.ts";
+import { parseTime } from "../wording/time.ts";
 import { findTask } from "./find.ts";
 import { list } from "./list.ts";
 import { printDigest, printLog } from "./output.ts";
@@ -13,6 +14,8 @@ const USAGE = `Usage: pi-bg COMMAND
 
   ls [--all] [--json]     List running tasks, this folder's first. --all adds finished ones
   logs [-f] [-n N] TASK   Print a task's output: -n only the last N lines, -f until it ends
+       [--since T]        Only what came since T: 90s, 5m, 10:42 or an ISO time
+       [--times]          Each line after the time at which it came
   kill TASK               Stop a task and all that it started
   wait TASK               Wait for a task to end, and exit with its code
   digest TASK|FILE|-      Print the lines that say why it failed
@@ -44,11 +47,17 @@ const VERBS: Record<string, (observer: Observer, args: string[]) => Promise<numb
     return 0;
   },
   async logs(observer, args) {
-    const options = { follow: { type: "boolean", short: "f" }, lines: { type: "string", short: "n" } } as const;
+    const options = {
+      follow: { type: "boolean", short: "f" },
+      lines: { type: "string", short: "n" },
+      since: { type: "string" },
+      times: { type: "boolean", short: "t" },
+    } as const;
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
     if (!/^\d+$/.test(values.lines ?? "0")) throw new Error(`-n takes a whole number, not "${values.lines}".`);
+    const since = values.since === undefined ? undefined : parseTime(values.since, Date.now(), "--since");
     const task = await findTask(observer, onlyOperand("logs", positionals));
-    await printLog(observer, task, values.follow ?? false, values.lines ? Number(values.lines) : undefined);
+    await printLog(observer, task, { ...values, count: values.lines ? Number(values.lines) : undefined, since });
     return 0;
   },
   async kill(observer, args) {

@@ -1,25 +1,28 @@
 import { once } from "node:events";
 import { createReadStream, statSync } from "node:fs";
 import {
+  dematerialize,
   filter,
   from,
   identity,
   lastValueFrom,
   map,
+  materialize,
   mergeMap,
   type Observable,
-  type OperatorFunction,
-  pipe,
   scan,
+  switchMap,
   take,
   takeLast,
   tap,
 } from "rxjs";
-import type { Observer, Task } from "../engine/index.ts";
+import { liveTimes, type Observer, periodSince, type Task } from "../engine/index.ts";
 import { digest, type Passage, sanitize, tailFile } from "../streams/index.ts";
 import { lastLines } from "../streams/log/read-back.ts";
-import type { Chunk } from "../streams/shapes.ts";
+import type { Times } from "../streams/log/timeline.ts";
+import type { Chunk, Line } from "../streams/shapes.ts";
 import { linesOf } from "../streams/text/lines.ts";
+import { isExact, spanWords } from "../wording/time.ts";
 import { findTask } from "./find.ts";
 
 /** Where the last `count` lines before `size` start. */
@@ -34,12 +37,35 @@ async function startOfLast(log: Task["log"], count: number, size: number): Promi
 
 type Text = Pick<Passage, "text" | "gap">;
 
-const firstLines = (count: number): OperatorFunction<Passage, Text> =>
-  pipe(
-    mergeMap(linesOf),
-    take(count),
-    map((line) => ({ ...line, text: line.unterminated ? line.text : `${line.text}\n` })),
+const withEnd = (line: Line): Text => ({ ...line, text: line.unterminated ? line.text : `${line.text}\n` });
+
+/** Where what came after `time` starts. It warns if some of that may be older. */
+async function startSince(task: Task, time: number): Promise<number> {
+  const { start, end, timeline, isCut } = await periodSince(task, time);
+  const span = start < end ? timeline.of({ end: Math.max(start, timeline.offsetAfter(time)) + 1 }) : undefined;
+  if (span && span.from < time && !isExact(span))
+    console.error(`pi-bg: The first lines may be older: they came sometime from ${spanWords(span, Date.now())}.`);
+  // Only a read that begins in the dropped part tells of it.
+  return isCut ? 0 : start;
+}
+
+/** Puts its time, or the bounds of that, before each line. */
+function withTimes(task: Task, lines: Observable<Line>): Observable<Text> {
+  const dated = (line: Line, times: Times): Text => {
+    const span = times.of(line);
+    return { ...line, text: `${span ? spanWords(span, Date.now()) : "unknown"} ${line.text}\n` };
+  };
+  // The times are kept up to date for as long as the lines come.
+  return liveTimes(task).pipe(
+    switchMap((times) =>
+      lines.pipe(
+        map((line) => dated(line, times)),
+        materialize(),
+      ),
+    ),
+    dematerialize(),
   );
+}
 
 function print({ text, gap }: Text): void {
   if (gap) console.error(`pi-bg: ${gap.bytes} bytes of older output were dropped. This is line ${gap.nextLine}.`);
@@ -50,19 +76,32 @@ function print({ text, gap }: Text): void {
 const drained = (): Promise<unknown> | undefined =>
   process.stdout.writableNeedDrain ? once(process.stdout, "drain") : undefined;
 
-export async function printLog(observer: Observer, task: Task, follow: boolean, count?: number): Promise<void> {
+export interface LogOptions {
+  readonly follow?: boolean | undefined;
+  readonly count?: number | undefined;
+  readonly since?: number | undefined;
+  readonly times?: boolean | undefined;
+}
+
+export async function printLog(observer: Observer, task: Task, options: LogOptions): Promise<void> {
+  const { follow = false, count, since, times } = options;
   const { log, facts } = task;
   const { size } = await log.extent(); // which says so if the log is gone
-  const start = count === undefined ? 0 : await startOfLast(log, count, size);
+  const ofCount = count === undefined ? 0 : await startOfLast(log, count, size);
+  const start = Math.max(ofCount, since === undefined ? 0 : await startSince(task, since));
   const limit = follow ? undefined : count; // the log may grow meanwhile
   const until = observer.follow(task, ({ isAlive }) => !isAlive).pipe(takeLast(1));
-  const printed = log.chunks({ from: start, follow: follow && facts.isAlive, until, ready: drained }).pipe(
+  const passages = log.chunks({ from: start, follow: follow && facts.isAlive, until, ready: drained }).pipe(
     sanitize(),
     filter(({ partial }) => !partial),
-    limit === undefined ? identity : firstLines(limit),
-    tap(print),
   );
-  await lastValueFrom(printed, { defaultValue: undefined });
+  const lines = passages.pipe(mergeMap(linesOf), limit === undefined ? identity : take(limit));
+  const printed: Observable<Text> = times
+    ? withTimes(task, lines)
+    : limit === undefined
+      ? passages
+      : lines.pipe(map(withEnd));
+  await lastValueFrom(printed.pipe(tap(print)), { defaultValue: undefined });
 }
 
 function chunksOf(stream: AsyncIterable<Uint8Array>): Observable<Chunk> {

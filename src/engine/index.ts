@@ -17,6 +17,7 @@ export { aborts } from "./probes/await-task.ts";
 export { parseEndpoint } from "./probes/endpoint.ts";
 export { asksForSecret, asksQuestion } from "./probes/question.ts";
 export { isInLog } from "./probes/text.ts";
+export { liveTimes } from "./reading/live-times.ts";
 export { foldedMatches, matcherFor } from "./reading/matches.ts";
 export { countThatFit, digestOf, firstLinesOf, lastLinesOf, type Period, periodSince } from "./reading/timed.ts";
 export { inStartOrder, needsOf, serviceNamed } from "./stack/order.ts";

@@ -62,8 +62,10 @@ test("several tasks are followed as one stream, behind coloured names", async ()
   const pi = await useTerminal();
   await pi.play([
     inBackground(`echo a1; ${waitAt("b")}; echo a2; exit 3`, { name: "my api" }),
-    inBackground(`echo d1; ${waitAt("a")}; printf 'd2\\nsure? '; sleep 300`, { name: "db" }),
+    inBackground(`${waitAt("d")}; echo d1; ${waitAt("a")}; printf 'd2\\nsure? '; sleep 300`, { name: "db" }),
   ]);
+  await pi.see(/● my api .* a1\n/);
+  pi.open("d");
   await pi.see(/● my api .* a1\n.*● db .* d1/);
   pi.submit("/bg log my api db");
   await pi.see(/following\n my api │ a1\n db {5}│ d1\n/);

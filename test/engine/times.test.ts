@@ -5,6 +5,7 @@ import {
   mkdirSync,
   mkdtempSync,
   readdirSync,
+  renameSync,
   rmSync,
   statSync,
   utimesSync,
@@ -17,6 +18,7 @@ import { VirtualTimeScheduler } from "rxjs";
 import { expect, onTestFinished, test } from "vitest";
 import { clockOf } from "../../src/engine/clock.ts";
 import { arrivals } from "../../src/engine/policies/arrivals.ts";
+import { firstLinesOf, periodSince } from "../../src/engine/reading/timed.ts";
 import { NO_PROCESS } from "../../src/engine/store/stored-task.ts";
 import { sweep } from "../../src/engine/store/sweep.ts";
 import { TaskLog } from "../../src/engine/store/task-log.ts";
@@ -169,6 +171,26 @@ test("the times outlast gzip, are not another log's, and are swept with the log"
     await sweep(root, (_where, error) => expect.fail(String(error)));
     expect(readdirSync(root, { recursive: true }).filter((name) => name.includes(".log"))).toHaveLength(left);
   }
+});
+
+test("a time that a roll has dropped reads from what is left, with true times and line numbers", async () => {
+  const { follow, print, pass, path } = scratch();
+  const { task } = follow();
+  pass(100);
+  for (const [line, part] of [["1\n", "v1-0-2-0"], ["2\n3\n", "v1-2-6-1"], ["4\n"]]) {
+    print(line);
+    pass(1000);
+    if (!part) break;
+    rmSync(`${path}.rolled`, { recursive: true, force: true });
+    mkdirSync(`${path}.rolled`);
+    renameSync(path, `${path}.rolled/${part}`);
+  }
+  const period = await periodSince(task, 0);
+  expect([period.isCut, await task.output.lineAt(6), (await periodSince(task, 1500)).isCut]).toEqual([true, 4, false]);
+  expect(await firstLinesOf(period, { maxLines: 9, maxBytes: 99 })).toMatchObject([
+    { text: "3", span: { to: 1250 } },
+    { text: "4", span: { to: 2250 } },
+  ]);
 });
 
 test("weeks of output keep the file small and the last minute exact, and a roll's marks are dropped", () => {

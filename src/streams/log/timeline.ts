@@ -1,5 +1,8 @@
 // When each part of a log arrived, worked out from looks at its size.
 
+/** A timeline that grows past this many stretches makes one of its older half. */
+const MAX_STRETCHES = 50_000;
+
 /** At the time `at`, the log had `size` bytes. Leaving a mark out makes the answers wider, but never wrong. */
 export type Mark = readonly [at: number, size: number];
 
@@ -25,11 +28,13 @@ function indexAt(stretches: readonly Stretch[], offset: number): number {
   return low;
 }
 
+export type Times = Pick<Timeline, "of" | "offsetAfter">;
+
 export class Timeline {
-  readonly #stretches: readonly Stretch[];
+  #stretches: Stretch[];
 
   /** In the order of the log. That is not the order of time if the clock was set back. */
-  constructor(stretches: readonly Stretch[]) {
+  constructor(stretches: Stretch[] = []) {
     this.#stretches = stretches;
   }
 
@@ -43,12 +48,23 @@ export class Timeline {
     );
   }
 
-  /** The log's size when this timeline was made. */
+  /** The log's size, as far as this timeline knows. */
   get end(): number {
     return this.#stretches.at(-1)?.end ?? 0;
   }
 
-  /** When the last byte of a line arrived. `undefined` if that was after this timeline was made. */
+  /** The log has grown to `stretch.end`, or was truncated to it. */
+  add(stretch: Stretch): void {
+    // Nothing says whether what a truncation has left is old or new.
+    if (stretch.end < this.end) this.#stretches = [{ ...stretch, from: this.#stretches[0]?.from ?? stretch.from }];
+    else this.#stretches.push(stretch);
+    if (this.#stretches.length <= MAX_STRETCHES) return;
+    const older = this.#stretches.splice(0, MAX_STRETCHES / 2);
+    const times = older.flatMap(({ from, to }) => [from, to]);
+    this.#stretches.unshift({ end: older.at(-1)?.end ?? 0, from: Math.min(...times), to: Math.max(...times) });
+  }
+
+  /** When the last byte of a line arrived. `undefined` if it is beyond `end`. */
   of({ end }: { readonly end: number }): Span | undefined {
     return this.#stretches[indexAt(this.#stretches, end - 1)];
   }

@@ -1,6 +1,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { merge, type Observable } from "rxjs";
+import { messageOf } from "../../streams/errors.ts";
 import type { Line } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { withoutTabs } from "../parts/fit.ts";
@@ -11,6 +12,7 @@ import { both, type LinePicker, parseQuery, type Query, troubleLines } from "./q
 import { GUTTER, logRows } from "./rows.ts";
 import { problemWords, Searcher } from "./searcher.ts";
 import type { LogSource } from "./source.ts";
+import { TimeColumn } from "./time-column.ts";
 import type { RowPosition } from "./viewport.ts";
 
 const SIDEWAYS_COLUMNS = 20;
@@ -25,6 +27,7 @@ interface Filter {
 export class LogBrowser {
   readonly changes: Observable<unknown>;
   readonly pager: Pager;
+  readonly times: TimeColumn;
   /** What the last action has to say. */
   message = "";
   wrap = false;
@@ -40,7 +43,8 @@ export class LogBrowser {
     this.#source = source;
     this.pager = new Pager(allLines(source));
     this.#searcher = new Searcher(source);
-    this.changes = merge(this.pager.changes, this.#searcher.changes);
+    this.times = new TimeColumn(source);
+    this.changes = merge(this.pager.changes, this.#searcher.changes, this.times.changes);
   }
 
   get isSearching(): boolean {
@@ -62,10 +66,16 @@ export class LogBrowser {
       this.#filter ? `filter: ${oneLine(this.#filter.text, 60)} (& and enter clears it)` : "",
       this.#column ? `from column ${this.#column + 1}` : "",
       nextLine ? `the log has dropped what came before line ${nextLine}` : "",
+      this.times.remark(this.pager.viewport?.rows ?? []),
     ].filter(Boolean);
   }
 
   render(theme: Theme, width: number, height: number): string[] {
+    const drawn = this.#renderLog(theme, Math.max(0, width - this.times.width), height);
+    return this.times.beside(drawn, (!this.pager.problem && this.pager.viewport?.rows) || [], theme, width);
+  }
+
+  #renderLog(theme: Theme, width: number, height: number): string[] {
     this.#size = { width: width - GUTTER, height };
     this.pager.layOut({ ...this.#size, wrap: this.wrap });
     const empty = this.#filter && (this.#filter.lines.isComplete ? "(no line matches the filter)" : "");
@@ -91,6 +101,17 @@ export class LogBrowser {
   goTo(position: RowPosition | "end"): void {
     this.#column = 0;
     this.pager.jump(position);
+  }
+
+  async goToTime(text: string): Promise<void> {
+    try {
+      const line = await this.times.lineAt(text);
+      this.message = line ? "" : "Nothing came after that time";
+      if (line) this.#reveal(line);
+      else this.goTo("end");
+    } catch (error) {
+      this.message = oneLine(messageOf(error), 400);
+    }
   }
 
   toggleWrap(): void {

@@ -61,6 +61,12 @@ const linesFrom = (log: LogSource, offset: number, count: number): Promise<Line[
 export const linesBefore = (log: LogSource, offset: number, count: number, reach = MAX_SPAN_BYTES): Promise<Line[]> =>
   lastLines((from) => colouredLines(log, from), offset, count, reach);
 
+/** The first line that ends after a raw offset, which may lie inside one. */
+export async function lineAfter(log: LogSource, offset: number): Promise<Line | undefined> {
+  const [above] = await linesBefore(log, offset, 1);
+  return above && above.end > offset ? above : (await linesFrom(log, offset, 1))[0];
+}
+
 const MAX_CARRIED_CODES = 16;
 
 /** A colour stays on across lines, but each line is drawn alone, so it is given the codes that are in force. */

@@ -7,10 +7,10 @@ import {
   defer,
   EMPTY,
   from,
-  lastValueFrom,
   map,
   merge,
   type Observable,
+  of,
   share,
   tap,
   throttleTime,
@@ -18,6 +18,7 @@ import {
 } from "rxjs";
 import type { Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
+import { inOrderOfTime, type Span, Timeline } from "../../streams/log/timeline.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Chunk, Passage } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
@@ -27,7 +28,7 @@ import { rowWords } from "../parts/look.ts";
 import { linesBefore } from "./lines.ts";
 import { GROWTH_MS, type LogSource, sourceOf } from "./source.ts";
 
-const EARLIER_LINES = 10;
+const EARLIER_LINES = 1000;
 const KEPT_BYTES = 4 * 2 ** 20;
 /** Small pieces are joined up to this size. */
 const CHUNK_BYTES = 4096;
@@ -40,14 +41,29 @@ interface Member {
   readonly prefix: string;
 }
 
+interface Entry {
+  readonly member: Member;
+  readonly text: string;
+  readonly span: Span;
+}
+
+interface Past {
+  readonly entries: readonly Entry[];
+  readonly rest: Observable<unknown>;
+}
+
+const momentOf = (at: number): Span => ({ from: at, to: at });
+
 const nameOf = ({ name, id }: Task): string => name ?? id;
 
 /**
- * Several tasks' output as one log, each line behind its task's name. Logs hold no times, so lines can be put in order
- * only as they arrive: this starts with each task's last lines, and follows them all while `changes` is subscribed.
+ * Several tasks' output as one log, each line behind its task's name. It starts with each task's last lines, in order
+ * of time, and follows them all while `changes` is subscribed.
  */
 export class MergedLog implements LogSource {
   readonly changes: Observable<unknown>;
+  readonly #timeline = new Timeline();
+  readonly times = of(this.#timeline);
   readonly #theme: Theme;
   readonly #chunks: Chunk[] = [];
   /** Each task's unfinished line, such as a question. These stay at the bottom until they are finished. */
@@ -62,9 +78,13 @@ export class MergedLog implements LogSource {
       prefix: `\x1b[0;${NAME_COLOURS[index % NAME_COLOURS.length]}m${fill(nameOf(item), width)} │${RESET} `,
     }));
     this.changes = from(members).pipe(
-      concatMap((member) => this.#addEarlierLines(member)),
+      concatMap((member) => this.#pastOf(member)),
       toArray(),
-      concatMap((followers) => merge([0], ...followers)),
+      concatMap((pasts) => {
+        for (const { member, text, span } of inOrderOfTime(pasts.map(({ entries }) => entries)))
+          this.#add(member, text, span);
+        return merge([0], ...pasts.map(({ rest }) => rest));
+      }),
       throttleTime(GROWTH_MS, quietScheduler, { leading: true, trailing: true }),
       share({ resetOnComplete: false }),
     );
@@ -92,7 +112,7 @@ export class MergedLog implements LogSource {
     return { bytes: Buffer.from(lines.join("")), offset: this.#end, reset: false };
   }
 
-  #add({ prefix }: Member, text: string): void {
+  #add({ prefix }: Member, text: string, span = momentOf(Date.now())): void {
     const lines = text.replace(/\n$/, "").split("\n");
     const bytes = Buffer.from(lines.map((line) => `${prefix}${line}\n`).join(""));
     const small = (this.#chunks.at(-1)?.bytes.length ?? CHUNK_BYTES) < CHUNK_BYTES ? this.#chunks.pop() : undefined;
@@ -100,36 +120,44 @@ export class MergedLog implements LogSource {
       small ? { ...small, bytes: Buffer.concat([small.bytes, bytes]) } : { bytes, offset: this.#end, reset: false },
     );
     this.#end += bytes.length;
+    this.#timeline.add({ ...span, end: this.#end });
     while ((this.#chunks[1]?.offset ?? this.#end) < this.#end - KEPT_BYTES) this.#chunks.shift();
   }
 
-  /** Resolves to the stream that follows the task from there. */
-  async #addEarlierLines(member: Member): Promise<Observable<unknown>> {
+  #remark(text: string): string {
+    return this.#theme.fg("muted", `[${oneLine(text)}]`);
+  }
+
+  /** A task's last lines, and the stream that follows it from there. */
+  async #pastOf(member: Member): Promise<Past> {
     const { item } = member;
-    const remark = (text: string): void => this.#add(member, this.#theme.fg("muted", `[${oneLine(text)}]`));
-    const unavailable = (error: unknown): Observable<void> =>
-      defer(async () => remark(`log unavailable: ${messageOf(error)}`));
+    const { facts } = item;
+    const remarkAt = (text: string, at: number): Entry => ({ member, text: this.#remark(text), span: momentOf(at) });
+    const unavailable = (error: unknown): string => `log unavailable: ${messageOf(error)}`;
     try {
-      const source = sourceOf(item);
-      const lines = await linesBefore(source, await source.size(), EARLIER_LINES);
-      const finished = lines.at(-1)?.unterminated ? lines.slice(0, -1) : lines;
-      for (const { text } of finished) this.#add(member, text);
-      const start = finished.at(-1)?.end ?? lines[0]?.start ?? 0;
-      const output = item.log.chunks({ from: start, until: item.ended }).pipe(
+      const [source, timeline] = [sourceOf(item), await item.output.timeline()];
+      const lines = await linesBefore(source, timeline.end, EARLIER_LINES);
+      const finished = lines.filter(
+        ({ end, unterminated }, at) =>
+          end <= timeline.end && !(unterminated && !facts.hasEnded && at === lines.length - 1),
+      );
+      const entries = finished.map((line): Entry => ({ member, text: line.text, span: timeline.of(line) as Span }));
+      if (entries[0] && lines[0]?.start !== 0)
+        entries.unshift({ ...entries[0], text: this.#remark("earlier lines are left out") });
+      if (facts.endedAt !== undefined)
+        return { entries: [...entries, remarkAt(rowWords(facts), facts.endedAt)], rest: EMPTY };
+      const output = item.log.chunks({ from: finished.at(-1)?.end ?? lines[0]?.start ?? 0, until: item.ended }).pipe(
         sanitize({ keepColors: true }),
         tap(({ partial, text }) => {
           this.#unfinished.set(member, partial ? text : "");
           if (!partial) this.#add(member, text);
         }),
       );
-      const end = item.ended.pipe(tap(() => remark(rowWords(item.facts))));
-      const rest = concat(output, end).pipe(catchError(unavailable));
-      if (!item.facts.hasEnded) return rest;
-      // A task that is over has its end right below its lines.
-      await lastValueFrom(rest);
-      return EMPTY;
+      const end = item.ended.pipe(tap(() => this.#add(member, this.#remark(rowWords(item.facts)))));
+      const failure = async (error: unknown): Promise<void> => this.#add(member, this.#remark(unavailable(error)));
+      return { entries, rest: concat(output, end).pipe(catchError(failure)) };
     } catch (error) {
-      return unavailable(error);
+      return { entries: [remarkAt(unavailable(error), Date.now())], rest: EMPTY };
     }
   }
 }

@@ -1,5 +1,6 @@
 import { distinctUntilChanged, map, merge, NEVER, type Observable, takeUntil } from "rxjs";
-import type { Task } from "../../engine/index.ts";
+import { liveTimes, type Task } from "../../engine/index.ts";
+import type { Times } from "../../streams/log/timeline.ts";
 import { every } from "../../streams/time.ts";
 
 /** A flood redraws no faster than this. */
@@ -12,6 +13,8 @@ export interface LogSource {
   start?(): Promise<number>;
   /** The raw offset of the end. */
   size(): Promise<number>;
+  /** Emits when its lines arrived, which stays up to date while subscribed. */
+  readonly times: Observable<Times>;
   /** Emits when there may be more to read. */
   readonly changes: Observable<unknown>;
 }
@@ -27,6 +30,7 @@ export function sourceOf(task: Task): LogSource {
     read: (from, options) => log.read(from, options),
     start: async () => (await log.gapAt(0))?.bytes ?? 0,
     size: async () => (await log.extent()).size,
+    times: liveTimes(task),
     changes: merge(growth, task.states),
   };
 }
