@@ -65,6 +65,7 @@ test("the exports are the documented ones", async () => {
     "sanitize",
     "stripMarkers",
     "tailFile",
+    "tailFiles",
     "waitFor",
   ]);
   for (const name of names) expect(readFileSync(join(PROJECT, "docs/streams.md"), "utf8")).toContain(`\`${name}`);

@@ -26,6 +26,8 @@ import { after, FOLLOW_MS } from "../time.ts";
 
 const FLOOD_REPEATS = 99;
 const FLOOD_REST_MS = 1000;
+/** No file has this name. */
+const ANY_NAME = "/";
 
 /** `"watching"` says that changes will be reported from now on, and `"not watching"` that they will not. */
 export type FileEvent = "changed" | "watching" | "not watching";
@@ -85,7 +87,9 @@ class FolderWatcher {
     this.#watching = names.pipe(
       finalize(() => this.#state.next("not watching")),
       restDuringFloods(),
-      tap((name) => this.#followers.get(name)?.next("changed")),
+      tap((name) => {
+        for (const key of [name, ANY_NAME]) this.#followers.get(key)?.next("changed");
+      }),
       catchError(() => EMPTY),
       ignoreElements(),
       finalize(onUnused),
@@ -106,12 +110,20 @@ class FolderWatcher {
 
 const watchers = new Map<string, FolderWatcher>();
 
-function eventsAt(path: string): Observable<FileEvent> {
-  const folder = dirname(path);
+function eventsIn(folder: string, name: string): Observable<FileEvent> {
   const watcher = watchers.get(folder) ?? new FolderWatcher(folder, () => watchers.delete(folder));
   watchers.set(folder, watcher);
-  return watcher.eventsOf(basename(path));
+  return watcher.eventsOf(name);
 }
+
+const eventsAt = (path: string): Observable<FileEvent> => eventsIn(dirname(path), basename(path));
+
+/** Tells when anything in the folder may have changed. It never fails. */
+export const folderChanges = (folder: string): Observable<FileEvent> =>
+  defer(() => realpath(folder)).pipe(
+    switchMap((real) => eventsIn(real, ANY_NAME)),
+    catchError(() => EMPTY),
+  );
 
 /** Tells when the file may have changed, and whether it can tell. It never fails. */
 export function fileChanges(path: string): Observable<FileEvent> {

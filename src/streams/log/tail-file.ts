@@ -53,7 +53,7 @@ export interface TailOptions {
 /** File events begin only at the first tick. A few extra reads before that find a quick answer sooner. */
 const EARLY_LOOKS_MS = [10, 20, 35];
 /** The period of a timer whose only job is to keep Node alive. */
-const LONG_MS = 2 ** 30;
+export const LONG_MS = 2 ** 30;
 const FOLLOWERS_PER_TURN = 4;
 
 let turn: Promise<void> = Promise.resolve();

@@ -1,6 +1,7 @@
 import { defer, filter, type MonoTypeOperatorFunction, take } from "rxjs";
 import type { Line, Passage } from "../shapes.ts";
 import { withoutColours } from "./clean.ts";
+import { regexGuard } from "./line-matcher.ts";
 import { checkCleaned } from "./lines.ts";
 
 function everyFrameOf(piece: Passage | Line): string {
@@ -8,23 +9,47 @@ function everyFrameOf(piece: Passage | Line): string {
   return (piece.frames?.join("\r") ?? piece.text) + (piece.partial || piece.unterminated ? "" : "\n");
 }
 
+type Finder = (text: string, isPartial: boolean) => boolean;
+
+function textFinder(wanted: string): Finder {
+  if (typeof wanted !== "string" || wanted === "")
+    throw new RangeError("waitFor: the text must not be empty, and must be a string or a RegExp");
+  let before = "";
+  return (text, isPartial) => {
+    const seen = before + text;
+    if (!isPartial) before = seen.slice(-wanted.length);
+    return seen.includes(wanted);
+  };
+}
+
+function regexFinder(regex: RegExp): Finder {
+  const guard = regexGuard(regex.source, "regex of waitFor");
+  // Unlike `test`, `search` keeps no position between calls.
+  const matches = (frame: string): boolean => frame.search(regex) >= 0;
+  return (text) =>
+    text !== "" &&
+    guard(text, () =>
+      text
+        .replace(/\n$/, "")
+        .split(/[\r\n]/)
+        .some(matches),
+    );
+}
+
 /**
- * Emits the passage or line in which the plain substring `text` first appears, and completes. It sees every frame
- * of a redrawn line and matches across reads. If the source ends first, it completes without a value.
+ * Emits the passage or line in which a plain substring or a regex first matches, and completes. It sees every frame
+ * of a redrawn line and matches across reads. A regex is tried on one line at a time. If the source ends first, it
+ * completes without a value.
  *
  * Straight after `sanitize()` it matches an unfinished line at once.
  */
-export function waitFor<T extends Passage | Line>(text: string): MonoTypeOperatorFunction<T> {
+export function waitFor<T extends Passage | Line>(pattern: string | RegExp): MonoTypeOperatorFunction<T> {
   return (source) =>
     defer(() => {
-      if (typeof text !== "string" || text === "")
-        throw new RangeError("waitFor: the text must not be empty, and must be a string");
-      let before = "";
+      const finds = pattern instanceof RegExp ? regexFinder(pattern) : textFinder(pattern);
       const matches = (piece: T): boolean => {
         checkCleaned("waitFor", piece);
-        const seen = before + withoutColours(everyFrameOf(piece));
-        if (!piece.partial) before = seen.slice(-text.length);
-        return seen.includes(text);
+        return finds(withoutColours(everyFrameOf(piece)), piece.partial);
       };
       return source.pipe(filter(matches), take(1));
     });
