@@ -137,6 +137,32 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     (data as { reply(tasks: unknown): void }).reply(loaded?.announcements ?? []);
   });
 
+  /** Answers a request of another extension's. What cannot be told to that extension is told to the person. */
+  function serve(channel: string, answer: (request: Record<string, unknown>) => Promise<object>): void {
+    pi.events.on(channel, async (data) => {
+      const request: Record<string, unknown> = Object(data);
+      try {
+        if (request.reply && typeof request.reply !== "function") throw new Error("reply must be a function.");
+        const result = await answer(request);
+        if (typeof request.reply === "function") await request.reply(result);
+        else if ("error" in result) throw result.error;
+      } catch (error) {
+        if (!ending.signal.aborted) warn(`${channel}: ${messageOf(error)}`);
+      }
+    });
+  }
+  serve("bg:states", async () => {
+    if (!started) await start.promise;
+    return (await ifLoaded((loaded) => loaded.states())) ?? [];
+  });
+  for (const channel of ["bg:start", "bg:kill", "bg:follow"] as const) {
+    serve(channel, (request) =>
+      load()
+        .then(async ({ ui }) => ({ task: await (await import("./pi/requests.ts")).obey(ui, channel, request) }))
+        .catch((error) => ({ error: messageOf(error) })),
+    );
+  }
+
   // Tools register here and not above, where a second extension's bash would make Pi exit.
   pi.on("session_start", async (_event, ctx) => {
     if (started) return;

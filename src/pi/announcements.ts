@@ -1,13 +1,12 @@
 import { EMPTY, mergeMap, Observable, of, Subject, tap } from "rxjs";
-import type { Engine, EngineEvent } from "../engine/index.ts";
+import type { Engine, EngineEvent, Task } from "../engine/index.ts";
 import { guarded } from "../streams/guarded.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
 
-function announcement({ sessionId }: Engine, event: Exclude<EngineEvent, { type: "changed" }>): TaskAnnouncement {
-  const { id, name, spec, location, status, hasLeftovers } = event.task.facts;
-  const { log } = event.task;
+/** What `bg:task` and `bg:state` both say of a task. */
+export function announcedFacts({ sessionId }: Engine, { facts, log }: Task): Omit<TaskAnnouncement, "type"> {
+  const { id, name, spec, location, status, hasLeftovers } = facts;
   return {
-    type: event.type,
     sessionId,
     taskId: id,
     command: spec.command,
@@ -20,6 +19,13 @@ function announcement({ sessionId }: Engine, event: Exclude<EngineEvent, { type:
     ...(status.kind === "exited" && { exitCode: status.code }),
     ...(status.kind === "killed" && { reason: status.reason }),
     ...(hasLeftovers && { leftProcesses: true }),
+  };
+}
+
+function announcement(engine: Engine, event: Exclude<EngineEvent, { type: "changed" }>): TaskAnnouncement {
+  return {
+    type: event.type,
+    ...announcedFacts(engine, event.task),
     ...(event.type === "matched" && { lines: [...event.matches.lines], matches: event.matches.count }),
   };
 }

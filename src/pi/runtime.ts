@@ -9,6 +9,7 @@ import { Engine, type Plan, type Providers, type Task, type TaskSpec } from "../
 import { stateRoot } from "../engine/store/folders.ts";
 import { guarded } from "../streams/guarded.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
+import type { TaskInfo } from "../streams/tasks/events.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { every, keepingAlive } from "../streams/time.ts";
 import { isHeadless } from "../tools/calls/call.ts";
@@ -28,6 +29,7 @@ import { debug, logError } from "./debug.ts";
 import { handovers, type LiveSession, liveSessions } from "./live-sessions.ts";
 import type { Settings } from "./settings.ts";
 import { StackFiles } from "./stack-files.ts";
+import { currentStates, stateChanges } from "./task-states.ts";
 
 export interface RuntimeOptions {
   readonly pi: ExtensionAPI;
@@ -132,6 +134,10 @@ export class Runtime {
     return currentAnnouncements(this.engine);
   }
 
+  states(): Promise<TaskInfo[]> {
+    return currentStates(this.engine);
+  }
+
   async resume(): Promise<this> {
     const skipped =
       this.#isNew && (await keepingAlive(this.engine.resume()).catch((error) => logError("resume", error)));
@@ -147,7 +153,12 @@ export class Runtime {
   /** Every extension has had its `session_start`, and so has subscribed. */
   onReady(): void {
     const emitted = this.#session.announcements.pipe(tap((data) => this.#options.pi.events.emit("bg:task", data)));
-    this.#announcing ??= guarded(emitted, "bg:task", logError);
+    if (!this.#announcing) {
+      const states = stateChanges(this.engine).pipe(tap((data) => this.#options.pi.events.emit("bg:state", data)));
+      this.#announcing = new Subscription();
+      this.#announcing.add(guarded(emitted, "bg:task", logError));
+      this.#announcing.add(guarded(states, "bg:state", logError));
+    }
     this.delivery.onReady();
   }
 

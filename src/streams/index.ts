@@ -8,6 +8,8 @@ export { type TailedFile, type TailFilesOptions, tailFiles } from "./log/tail-fi
 export { type Round, type RoundsOptions, rounds } from "./rounds/rounds.ts";
 export type { Chunk, Gap, Line, Passage } from "./shapes.ts";
 export type { TaskAnnouncement } from "./task-announcement.ts";
+export type { BashArguments, TaskEvents, TaskInfo, TaskReply, TaskRequests } from "./tasks/events.ts";
+export { type FollowedTask, followTasks, type PiEvents } from "./tasks/follow-tasks.ts";
 export { type BurstOptions, bursts } from "./text/bursts.ts";
 export { type LinesOptions, lines } from "./text/lines.ts";
 export { type SanitizeOptions, sanitize } from "./text/sanitize.ts";

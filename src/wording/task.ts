@@ -35,6 +35,7 @@ function signalWords(code: number, { wasSentSigkill }: TaskFacts): string | unde
 
 /** The state words, then whatever else a reader needs in order not to misread them. */
 export function stateWords(facts: TaskFacts, runtime = ""): string {
+  if (facts.stored?.isFile) return "file";
   const { status, isSuspended, hasLeftovers, leftoversKilledFor } = facts;
   const remarks = [
     status.kind === "exited" && signalWords(status.code, facts),
@@ -87,6 +88,7 @@ export const awaitedWords = ({ waitsFor, spec }: TaskFacts): string =>
 /** `id | state | runtime, usage | command` */
 export function taskLine(facts: TaskFacts, watch?: string): string {
   const { status, spec, poolId, stored, runtimeMs } = facts;
+  if (stored?.isFile) return [label(facts), stateWords(facts), oneLine(spec.command)].join(" | ");
   const isRunning = status.kind === "running";
   const state = [
     stateWords(facts) + (status.kind === "waiting" ? ` for ${awaitedWords(facts)}` : "") + andPorts(facts),

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import {
   appendFileSync,
   cpSync,
+  existsSync,
   mkdirSync,
   mkdtempSync,
   readFileSync,
@@ -15,9 +16,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { background, gate, logFolder, open } from "../support/core-helpers.ts";
 import { examplesIn } from "../support/docs.ts";
-import { usePi } from "../support/fixtures.ts";
+import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
+import { CONTROLS } from "../support/pi.ts";
 import { until } from "../support/until.ts";
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "pi-bg-")));
@@ -59,6 +62,7 @@ test("the exports are the documented ones", async () => {
     "LogLimitError",
     "bursts",
     "digest",
+    "followTasks",
     "limitSize",
     "lines",
     "rounds",
@@ -103,9 +107,9 @@ test("the declarations compile under nodenext, and reject a misuse", async () =>
       files: ["typed.ts"],
     }),
   );
-  const good = `import { digest, type Line, lines, sanitize, tailFile, type TaskAnnouncement, waitFor } from "pi-bg-streams/streams";
+  const good = `import { digest, type Line, lines, sanitize, tailFile, type TaskAnnouncement, type TaskRequests, waitFor } from "pi-bg-streams/streams";
     tailFile("a").pipe(sanitize(), lines(), waitFor("x")).subscribe((line: Line) => line.end.toFixed());
-    export const why = ({ logPath }: TaskAnnouncement) => tailFile(logPath).pipe(sanitize(), digest());`;
+    export const why = ({ logPath }: TaskAnnouncement) => tailFile(logPath).pipe(sanitize(), digest()); export const start: TaskRequests["bg:start"] = { args: { command: "ls" }, reply: ({ task }) => task?.round?.fresh };`;
   const tsc = join(PROJECT, "node_modules/.bin/tsc");
   inUser("typed.ts", good);
   expect((await run(tsc)).stdout).toBe("");
@@ -133,7 +137,7 @@ test("the scripts in the streams manual print what it says", async () => {
   for (const { code, output } of scripts) expect((await run("node", inUser("doc.mjs", code))).stdout).toBe(output);
 });
 
-test("another extension follows a task's log through bg:task, as the manual shows", async () => {
+test("another extension follows a task's log and hears bg:task, as the manual shows", async () => {
   const [{ code }] = examplesIn("docs/streams.md", "ts");
   const recorder = `export default (pi) => pi.events.on("bg:task", (task) => console.error(JSON.stringify(structuredClone(task))));`;
   const pi = await usePi({ extensions: [PROJECT, inUser("follower.ts", code), inUser("recorder.ts", recorder)] });
@@ -160,4 +164,52 @@ test("another extension follows a task's log through bg:task, as the manual show
     { ...task, type: "matched", lines: ["one"], matches: 1 },
     { ...task, type: "ended", state: "exited", exitCode: 3 },
   ]);
+});
+
+test.each(["before", "after"])(
+  "two followers, loaded %s us, each get every line once through gzip, /reload and /new",
+  async (order) => {
+    const [{ code }] = examplesIn("docs/streams.md", "ts");
+    const followers = ["A", "B"].map((name) => inUser(`${name}.ts`, code.replace("error(`", `error(\`${name} `)));
+    const home = await useHome({ settings: { backgroundBash: { onSessionSwitch: "keep" } } });
+    const extensions = order === "before" ? [...followers, PROJECT] : [PROJECT, ...followers];
+    const pi = await usePi({ home, extensions: [...extensions, CONTROLS] });
+    const heard = (name: string) =>
+      [...pi.stderr().matchAll(RegExp(`^${name} bg-\\d: (.*)`, "gm"))].map(([, text]) => text);
+    const hears = (text: string) => until(() => heard("A").includes(text) && heard("B").includes(text), text);
+    await pi.run([background("printf job")]);
+    const gzipped = join(await logFolder(pi), "bg-1.log.gz");
+    await until(() => existsSync(gzipped), "the gzip");
+    const script = `printf 'one\\ntw'; ${gate("a")}; printf 'o\\nthr'; ${gate("b")}; echo ee; ${gate("c")}; printf four`;
+    await pi.run([["bash", { command: script, waitFor: "one" }]]);
+    await hears("one");
+    await pi.reload();
+    open(home, "a");
+    await hears("two");
+    await pi.send({ type: "new_session" });
+    open(home, "b");
+    await hears("three");
+    await pi.reload();
+    open(home, "c");
+    await hears("four");
+    await pi.stop();
+    for (const name of "AB") expect(heard(name)).toEqual(["job", "one", "two", "three", "four"]);
+  },
+);
+
+test("the example tells the person each time a watcher goes red", async () => {
+  const pi = await usePi({ extensions: [PROJECT, join(user, "red-watcher.ts")] });
+  const round = (errors: number) =>
+    `echo 'File change detected. Starting incremental compilation...'; echo 'Found ${errors} errors. Watching for file changes.'`;
+  const reds = () => pi.notifications().filter((text) => text.includes("is red"));
+  const script = [round(0), gate("../a"), round(2), gate("../b"), round(0), gate("../c"), round(3), "sleep 300"];
+  await pi.run([["bash", { command: script.join("; "), name: "tsc", watcher: true }]]);
+  expect(reds()).toEqual([]);
+  open(pi.home, "../a");
+  await until(() => reds().length === 1, "the first alert");
+  open(pi.home, "../b");
+  await until(async () => (await pi.call("bash_output", { id: "tsc" })).data.round.number === 3, "the pass");
+  open(pi.home, "../c");
+  await until(() => reds().length === 2, "the second alert");
+  expect(reds()).toEqual([2, 3].map((count) => `tsc is red. Found ${count} errors. Watching for file changes.`));
 });

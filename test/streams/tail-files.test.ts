@@ -60,10 +60,10 @@ test("a name that comes back soon is one stay, and one that comes back late is a
     expectObservable(stayed).toBe("o---------g--n");
   }));
 
-test("matching a path folder by folder agrees with Node's matching of the whole", () => {
+test("matching a path folder by folder agrees with Node's matching of the whole", async () => {
   const parts = fc.array(fc.constantFrom("**", "*", "a", "*.log", "{a,b}", "?", ".h"), { minLength: 1, maxLength: 4 });
   const names = fc.array(fc.constantFrom("a", "b", "x.log", ".h"), { minLength: 1, maxLength: 4 });
-  fc.assert(
+  await fc.assert(
     fc.property(parts, names, (glob, path) => {
       const left = path.reduce((rest, name) => remaindersAfter(rest, name, false), [glob]);
       expect(left.some(({ length }) => length === 0)).toBe(matchesGlob(path.join("/"), glob.join("/")));

@@ -142,9 +142,9 @@ describe("waitFor", () => {
     expect(matches("aa", [chunk("a"), chunk("\n", 1)])).toBe(0);
   });
 
-  test("tries a regex on each line and frame, however the bytes are split, and stops a runaway one", () => {
+  test("tries a regex on each line and frame, however the bytes are split, and stops a runaway one", async () => {
     const bytes = Buffer.from("boot\r\n10%\r99%\n\x1b[32mUp\x1b[0m on 80\n");
-    fc.assert(
+    await fc.assert(
       fc.property(cuts, (at) => {
         const found = [/^up on \d+$/gi, /^10%$/, /boot\s+10/, /^$/].map((regex) => matches(regex, split(bytes, at)));
         expect(found).toEqual([1, 1, 0, 0]);

@@ -38,7 +38,7 @@ export function checkSpec({ command, timeout, detach, stdin, watcher, ready, nam
   if (name) checkName(name);
 }
 
-function checkName(name: string): void {
+export function checkName(name: string): void {
   if (name.length > MAX_NAME_CHARACTERS || !name.isWellFormed() || /[\p{Cc}\p{Zl}\p{Zp}|]/u.test(name)) {
     throw new Error(`Invalid name: use one line of at most ${MAX_NAME_CHARACTERS} characters, without "|".`);
   }

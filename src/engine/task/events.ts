@@ -21,6 +21,8 @@ export interface Stored {
   readonly isCurrent: boolean;
   readonly listedAt: number;
   readonly graceMs: number;
+  /** It is only someone else's log file, with no command behind it. */
+  readonly isFile?: true;
 }
 
 /** A command that has been started. */

@@ -38,6 +38,7 @@ export function folderListings<T>(folder: string, pick: (entry: Dirent) => Promi
       identities.next(identityOf(stats));
       if (version === settledVersion) return undefined;
       settledVersion = stats && Date.now() - stats.ctimeMs < COARSEST_CLOCK_MS ? undefined : version;
+      if (!stats) return [];
       const picked: T[] = [];
       for await (const entry of (await opendir(folder).catch(unlessGone)) ?? []) {
         const value = await pick(entry);

@@ -26,14 +26,9 @@ function regexFinder(regex: RegExp): Finder {
   const guard = regexGuard(regex.source, "regex of waitFor");
   // Unlike `test`, `search` keeps no position between calls.
   const matches = (frame: string): boolean => frame.search(regex) >= 0;
-  return (text) =>
-    text !== "" &&
-    guard(text, () =>
-      text
-        .replace(/\n$/, "")
-        .split(/[\r\n]/)
-        .some(matches),
-    );
+  const inLine = (line: string): boolean => (line === "" ? [line] : line.split("\r").filter(Boolean)).some(matches);
+  const inAnyLine = (text: string): boolean => text.replace(/\n$/, "").split("\n").some(inLine);
+  return (text) => text !== "" && guard(text, () => inAnyLine(text));
 }
 
 /**

@@ -1,10 +1,11 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { isPoolId, RESERVED_NAMES, type Task } from "../../engine/index.ts";
+import { isPoolId, RESERVED_NAMES, type StartRequest, type Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { keepingAlive } from "../../streams/time.ts";
 import { plural, unknownTaskWords } from "../../wording/task.ts";
 import { openPanel } from "../panel.ts";
+import { listedFile, typedFile } from "../parts/files.ts";
 import { currentTasks, killForUser, listedTask, ownTask, startedWords } from "../parts/listing.ts";
 import type { UiContext } from "../parts/view.ts";
 import { confirmKill, everyTask, listByDialogs, pick, tailOf, tell } from "./dialogs.ts";
@@ -23,7 +24,7 @@ const NOTHING_RUNS = "Nothing is running.";
 const isTask =
   ({ engine }: UiContext) =>
   (id: string): boolean =>
-    listedTask(engine, id) !== undefined;
+    (listedTask(engine, id) ?? listedFile(engine, id)) !== undefined;
 
 async function find(context: UiContext, id: string): Promise<Task> {
   const { engine } = context;
@@ -31,7 +32,7 @@ async function find(context: UiContext, id: string): Promise<Task> {
   const other = isPoolId(poolId)
     ? (await engine.others.pool()).tasks.find((task) => task.id === poolId)
     : await engine.others.named(id);
-  const task = other ?? listedTask(engine, id) ?? engine.tasks.get(id);
+  const task = other ?? listedTask(engine, id) ?? engine.tasks.get(id) ?? listedFile(engine, id);
   if (!task) throw new Error(unknownTaskWords(id, engine.tasks.forUser));
   return task;
 }
@@ -62,7 +63,12 @@ async function findSeveral(context: UiContext, ctx: ExtensionContext, rest: stri
 }
 
 const log: Subcommand = async (context, ctx, rest) => {
-  const items = await findSeveral(context, ctx, rest, "Open which log?");
+  // A task wins over a file of the same name.
+  const items = await findSeveral(context, ctx, rest, "Open which log?").catch(async (error) => {
+    const file = rest && typedFile(context.engine, rest, ctx.cwd);
+    if (!file) throw error;
+    return [await file];
+  });
   if (items.length === 0) return;
   if (ctx.mode === "tui") await openPanel(context, ctx, { view: "log", items });
   else tell(ctx, (await Promise.all(items.map(tailOf))).join("\n\n"));
@@ -101,20 +107,24 @@ const restart: Subcommand = async (context, ctx, rest) => {
   if (lines.length > 0) tell(ctx, lines.join("\n"), hasFailed ? "error" : "info");
 };
 
-const run: Subcommand = async (context, ctx, rest) => {
+/** Starts a task of the person's. Resolves once its command runs, or waits for other tasks. */
+export async function startForUser(context: UiContext, request: StartRequest, cwd: string): Promise<Task> {
   const { engine } = context;
   const stack = await engine.stacks.declared().catch(() => undefined);
-  const spec = engine.stacks.completed(engine.specOf(parseRun(rest), ctx.cwd), stack);
+  const spec = engine.stacks.completed(engine.specOf(request, cwd), stack);
   const after = [];
   for (const name of spec.after ?? [])
     after.push({ name, task: Promise.resolve(await ownTask(engine, await find(context, name))) });
-  try {
-    const { task, launched } = engine.start(spec, { startedBy: "user", after });
-    await launched;
-    tell(ctx, `${startedWords(task)}: ${oneLine(task.spec.command)}`);
-  } catch (error) {
+  const { task, launched } = engine.start(spec, { startedBy: "user", after });
+  await launched;
+  return task;
+}
+
+const run: Subcommand = async (context, ctx, rest) => {
+  const task = await startForUser(context, parseRun(rest), ctx.cwd).catch((error) => {
     throw new Error(inFlagWords(messageOf(error)));
-  }
+  });
+  tell(ctx, `${startedWords(task)}: ${oneLine(task.spec.command)}`);
 };
 
 const now: Subcommand = async ({ engine }, ctx) => {

@@ -5,6 +5,7 @@ import { withoutAdvice } from "../../wording/advice.ts";
 import { taskLine } from "../../wording/task.ts";
 import { linesBefore } from "../log/lines.ts";
 import { sourceOf } from "../log/source.ts";
+import { isFile, listedFiles } from "../parts/files.ts";
 import { killForUser, killQuestion, rowsInOrder } from "../parts/listing.ts";
 import { rowWords, titleOf } from "../parts/look.ts";
 import type { UiContext } from "../parts/view.ts";
@@ -25,7 +26,11 @@ export function tell(
 
 export const everyTask = async (engine: Engine): Promise<Task[]> => {
   const pool = await engine.others.pool();
-  return [...rowsInOrder(engine).flatMap(({ task, earlier }) => [task, ...earlier]), ...pool.tasks];
+  return [
+    ...rowsInOrder(engine).flatMap(({ task, earlier }) => [task, ...earlier]),
+    ...listedFiles(engine),
+    ...pool.tasks,
+  ];
 };
 
 export async function pick(
@@ -60,6 +65,6 @@ export async function confirmKill(
 /** The list as a select and a confirm. */
 export async function listByDialogs(context: UiContext, ctx: ExtensionContext): Promise<void> {
   const item = await pick(ctx, "Background tasks", await everyTask(context.engine));
-  if (item?.facts.isAlive) await confirmKill(context, ctx, item);
+  if (item?.facts.isAlive && !isFile(item)) await confirmKill(context, ctx, item);
   else if (item) tell(ctx, await tailOf(item));
 }

@@ -3,7 +3,7 @@ import type { StartRequest } from "../../engine/index.ts";
 /** The verbs of `/bg`, for its help and its completion: what follows each, and what it does. */
 export const VERBS = {
   list: ["", "Open the list of tasks"],
-  log: ["[task…|all]", "Open a task's log, or follow several as one"],
+  log: ["[task…|all|file]", "Open a task's log or any file, or follow several tasks"],
   tail: ["[task…|all]", "The same as log"],
   kill: ["[task…|all] [signal]", "Stop tasks"],
   stop: ["[task…|all] [signal]", "The same as kill"],

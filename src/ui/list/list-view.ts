@@ -18,6 +18,7 @@ import { guarded } from "../../streams/guarded.ts";
 import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { every, LIVENESS_MS } from "../../streams/time.ts";
+import { isFile, listedFiles } from "../parts/files.ts";
 import { fit, rule, spread } from "../parts/fit.ts";
 import {
   BOTTOM,
@@ -169,7 +170,7 @@ export class ListView implements View {
     if (behind && !this.#opened.has(behind.first)) this.#selectedId = behind.task.id;
     const own = rows.flatMap(({ task, earlier, first }) => (this.#opened.has(first) ? [task, ...earlier] : task));
     const others = this.#poolItems?.filter(({ id }) => !own.some(({ poolId }) => poolId === id)) ?? [];
-    const items = [...own, ...others];
+    const items = [...own, ...listedFiles(this.#engine), ...others];
     const isSelected = ({ id, poolId = id }: Task): boolean => [id, poolId].includes(this.#selectedId ?? "");
     const selected = items.find(isSelected) ?? items[0];
     // Other sessions' tasks are listed a moment after our own.
@@ -208,10 +209,10 @@ export class ListView implements View {
       ["r", "restart"],
       ["a", "attach"],
     ];
+    const forTask: KeyHints = [["x", "kill"], ...(selected?.facts.stored ? [["o", "adopt"] as const] : own)];
     const forSelected: KeyHints = [
       [keyName(CONFIRM), "log"],
-      ["x", "kill"],
-      ...(selected?.facts.stored ? [["o", "adopt"] as const] : own),
+      ...(selected && isFile(selected) ? [["x", "unlist"] as const] : forTask),
       ...(selected && this.#rowOf(selected)?.earlier.length ? [["→←", "earlier runs"] as const] : []),
       [keyName(...UP) + keyName(...DOWN), "select"],
     ];
@@ -220,7 +221,8 @@ export class ListView implements View {
   }
 
   #ask(text: string, item: Task, action: "kill" | "restart", doing: string): void {
-    if (action === "kill" && !item.facts.isAlive) this.#message = `${item.id} has already finished.`;
+    if (action === "restart" && isFile(item)) this.#act(item, action, doing);
+    else if (action === "kill" && !item.facts.isAlive) this.#message = `${item.id} has already finished.`;
     else this.#question = { text, command: item.spec.command, onYes: () => this.#act(item, action, doing) };
   }
 

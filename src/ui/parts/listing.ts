@@ -2,6 +2,7 @@
 import type { Engine, KillSignal, Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { killWords, label, restartedTask } from "../../wording/task.ts";
+import { isFile, unlistFile } from "./files.ts";
 import { type Row, rowsOf } from "./task-rows.ts";
 import { troubleOf } from "./trouble.ts";
 
@@ -45,16 +46,22 @@ export function nextTask(engine: Engine, shown: readonly Task[], step: 1 | -1): 
 }
 
 export const killQuestion = ({ id, facts }: Task): string =>
-  facts.hasLeftovers ? `Stop what ${id} left running?` : `Kill ${id}?`;
+  facts.stored?.isFile
+    ? `Take ${id} off the list?`
+    : facts.hasLeftovers
+      ? `Stop what ${id} left running?`
+      : `Kill ${id}?`;
 
 /** Another session's task is adopted first, since the engine acts only on its own tasks. */
 export async function ownTask(engine: Engine, task: Task): Promise<Task> {
+  if (isFile(task)) throw new Error(`${task.id} is a file, not a task.`);
   const owned = task.facts.stored ? await engine.adopt(task.id) : task;
   if (!owned) throw new Error(`${task.id} is no longer there.`);
   return owned;
 }
 
 export async function killForUser(engine: Engine, shown: Task, signal?: KillSignal): Promise<string> {
+  if (isFile(shown)) return unlistFile(engine, shown);
   const task = await ownTask(engine, shown);
   const result = await engine.kill(task, "user", signal);
   return killWords(task.facts, result);

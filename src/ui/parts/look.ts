@@ -52,7 +52,7 @@ export function briefDetailsOf(facts: TaskFacts, theme: Theme): string[] {
 }
 
 export const detailsOf = (facts: TaskFacts, theme: Theme): string[] => [
-  ...briefDetailsOf(facts, theme),
+  ...(facts.stored?.isFile ? [] : briefDetailsOf(facts, theme)),
   // The end of a task that was lost is only the time at which that was noticed.
   ...(facts.endedAt !== undefined && ["exited", "killed"].includes(facts.status.kind)
     ? [theme.fg("muted", `ended ${clockWords(facts.endedAt, Date.now()).slice(0, -":00".length)}`)]
