@@ -1,8 +1,7 @@
 // Log files that are not ours: those that extensions have listed in /bg, and any that the person opens.
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { checkName, type Engine, outsideFile, type Task } from "../../engine/index.ts";
-import { processWide } from "../../process/process-wide.ts";
+import { checkName, type Engine, outsideFile, processWide, type Task } from "../../engine/index.ts";
 
 const MAX_FILES = 200;
 
