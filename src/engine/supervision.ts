@@ -16,6 +16,7 @@ import { progress } from "./policies/progress.ts";
 import { prompt } from "./policies/prompt.ts";
 import { readiness } from "./policies/readiness.ts";
 import { rounds } from "./policies/rounds.ts";
+import { eachRun, recoveries } from "./policies/runs.ts";
 import { truncation } from "./policies/truncation.ts";
 import { verdicts } from "./policies/verdicts.ts";
 import { watch } from "./policies/watch.ts";
@@ -30,16 +31,13 @@ import type { Task } from "./task/task.ts";
 const PROCESS_POLICIES = [deadline, logLimit, memoryLimit, leftovers, idling, arrivals];
 /** For a listed task, until the session forgets it. */
 const NOTICE_POLICIES = [
-  readiness,
-  blocked,
-  health,
-  verdicts,
-  rounds,
+  ...[readiness, blocked, health, verdicts, rounds].map(eachRun),
+  recoveries,
   looks,
   rest,
   watch,
   progress,
-  prompt,
+  eachRun(prompt),
   truncation,
   idlingNotice,
   endNotice,

@@ -10,7 +10,6 @@ const flag = (description: string) => Type.Optional(Type.Boolean({ description }
 
 const Entry = Type.Object(
   {
-    respawn: flag("Start it again when it fails"),
     ...TOOLS.bash.parameters.properties,
     service: flag("It stays up with nothing to wait for, as a worker does"),
     ownPort: flag("Give it a port in PORT, whatever ready says"),

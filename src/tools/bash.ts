@@ -19,7 +19,8 @@ export async function bash(context: ToolContext, call: ToolCall, args: Arguments
     task: call.startedEarlier(name) ?? Promise.resolve(taskOf(context, name)),
   }));
   const returnsAtOnce = Boolean(args.background) && (after.length > 0 || !becomesReady(spec));
-  const isCommand = !returnsAtOnce && !(spec.server || spec.watcher || spec.stdin || spec.detach || spec.service);
+  const isCommand =
+    !returnsAtOnce && !(spec.server || spec.watcher || spec.stdin || spec.detach || spec.service || spec.respawn);
   if (isCommand) {
     const asked = after.length === 0 ? serversAskedBy(context, spec.command) : [];
     if (asked.length > 0) await Promise.all(asked.map((server) => context.engine.wait.forReload(server, call.signal)));

@@ -23,6 +23,7 @@ const taskShape = {
   pool_id: text("For a detached task"),
   ports: Type.Optional(Type.Array(Type.Number())),
   left_processes: flag(),
+  restarts: number("With respawn"),
   round: Type.Optional(
     Type.Object({
       number: Type.Number(),
@@ -72,6 +73,7 @@ export const TOOLS = {
         Type.Array(Type.String(), about("Start once these tasks (from this response too) succeed or are ready")),
       ),
       stdin: choice("none", ["pipe", "pty"], "For bash_send; pty for REPLs and full-screen programs"),
+      respawn: flag("Restart on failure"),
       detach: flag("Outlive this session"),
       cwd: text(),
     }),
@@ -88,6 +90,7 @@ export const TOOLS = {
       state: Type.Optional(taskShape.state),
       reason: taskShape.reason,
       round: taskShape.round,
+      restarts: taskShape.restarts,
     }),
   },
   bash_output: {

@@ -111,7 +111,9 @@ export async function attach(task: Task, screen: Screen, tui: TUI, closing: Obse
   try {
     stdin.setRawMode(true).resume();
     terminal.write(ENTER_SCREEN);
-    await firstValueFrom(merge(keys, closing, frames.pipe(ignoreElements())));
+    // After a crash, keys would go to the next run, which has another screen.
+    const replaced = task.when(() => task.screen !== screen);
+    await firstValueFrom(merge(keys, closing, replaced, frames.pipe(ignoreElements())));
   } finally {
     screen.attached = false;
     terminal.write(LEAVE_SCREEN);

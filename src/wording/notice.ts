@@ -9,7 +9,7 @@ import { promptAdvice } from "./prompt.ts";
 import { noRunAdvice, noRunWords, roundWords } from "./round.ts";
 import { healthWords, idlingWords } from "./standing.ts";
 import { summaryWords } from "./summary.ts";
-import { andPorts, duration, label, plural, stateAndTime } from "./task.ts";
+import { andPorts, crashWords, duration, label, plural, stateAndTime } from "./task.ts";
 import { patternWords } from "./watch.ts";
 
 /** One notice in words. */
@@ -123,6 +123,10 @@ function wordsFor(task: Task, news: News): Wording {
       return outageWords(task, news);
     case "listening":
       return { tone: "success", event: news.port ? `is listening again on port ${news.port}` : "has recovered" };
+    case "respawned": {
+      const event = `crashed (${crashWords(news.code, news.wasSentSigkill)}) and was started again (restart ${task.facts.restarts})`;
+      return { tone: "warning", event: event + andPorts(task.facts), output: news.output };
+    }
     case "reminder":
       return reminderWords(task);
     default:

@@ -3,7 +3,19 @@ import type { TaskFacts } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { wallSeconds } from "./start.ts";
 
-export function shapeOf({ id, name, status, runtimeMs, location, poolId, ports, hasLeftovers, standing }: TaskFacts) {
+export function shapeOf({
+  id,
+  name,
+  status,
+  runtimeMs,
+  location,
+  poolId,
+  ports,
+  hasLeftovers,
+  standing,
+  spec,
+  restarts,
+}: TaskFacts) {
   const { round, isFresh } = standing;
   return {
     task_id: id,
@@ -16,6 +28,7 @@ export function shapeOf({ id, name, status, runtimeMs, location, poolId, ports, 
     pool_id: poolId,
     ports: ports.length > 0 ? [...ports] : undefined,
     left_processes: hasLeftovers || undefined,
+    restarts: spec.respawn ? restarts : undefined,
     round: round && { number: round.number, verdict: round.verdict, fresh: isFresh },
   };
 }

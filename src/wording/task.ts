@@ -28,9 +28,19 @@ export function statusWords(status: Status): string {
 }
 
 /** The signal that an exit code stands for. The kernel ends a process with SIGKILL when memory runs out. */
-function signalWords(code: number, { wasSentSigkill }: TaskFacts): string | undefined {
+function signalWords(code: number, wasSentSigkill = false): string | undefined {
   const name = code > 128 ? signalName(code - 128) : undefined;
   return name === "SIGKILL" && !wasSentSigkill ? "SIGKILL (often means out of memory)" : name;
+}
+
+/** `code 1`, or `code 139, SIGSEGV` */
+export const crashWords = (code: number, wasSentSigkill = false): string =>
+  [`code ${code}`, signalWords(code, wasSentSigkill)].filter(Boolean).join(", ");
+
+/** How a task with `respawn` has fared. */
+function restartWords({ restarts, hasGivenUp, standing: { crash } }: TaskFacts): string | false {
+  if (hasGivenUp) return `kept crashing, given up after ${plural(restarts, "restart")}`;
+  return crash ? `but crashed (code ${crash.code}) and about to restart` : restarts > 0 && plural(restarts, "restart");
 }
 
 /** The state words, then whatever else a reader needs in order not to misread them. */
@@ -38,12 +48,13 @@ export function stateWords(facts: TaskFacts, runtime = ""): string {
   if (facts.stored?.isFile) return "file";
   const { status, isSuspended, hasLeftovers, leftoversKilledFor } = facts;
   const remarks = [
-    status.kind === "exited" && signalWords(status.code, facts),
+    status.kind === "exited" && signalWords(status.code, facts.wasSentSigkill),
     status.kind === "exited" && status.hiddenCode && `but its pipe hid a failure (code ${status.hiddenCode})`,
     status.kind === "disconnected" && "may still be running",
     "detail" in status && status.detail && oneLine(status.detail, 400),
     isSuspended && `suspended${HOW_TO_RESUME}`,
     status.kind === "exited" && leftoversKilledFor && `what it left running was killed (${leftoversKilledFor})`,
+    restartWords(facts),
     hasLeftovers && "left processes running",
   ];
   return [statusWords(status) + runtime, ...remarks.filter(Boolean)].join(", ");

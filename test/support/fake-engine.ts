@@ -26,6 +26,7 @@ export class MemoryLog extends TaskLog {
   writes = new Subject();
 
   written = () => this.bytes.length;
+  reopen = async () => ({ release() {} });
   extent = async () => ({ size: this.bytes.length, modifiedAt: this.modifiedAt });
   fingerprint = async (offset) => this.bytes.toString("hex", Math.max(0, offset - 16), offset);
 

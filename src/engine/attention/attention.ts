@@ -41,6 +41,8 @@ export type TaskAttentionEvent = { readonly task: Task } & (
   /** A tool result has given the model a round's verdict, or that a server is not listening. */
   | { readonly type: "roundShown"; readonly round: Round }
   | { readonly type: "outageShown" }
+  /** A run has failed, and another is to follow. */
+  | { readonly type: "crashed" }
   | { readonly type: "idlingShown" }
   | { readonly type: "outageBegan"; readonly outage: Outage; readonly isOwn: boolean }
   | { readonly type: "outageEnded"; readonly port?: number }

@@ -4,7 +4,7 @@ import type { Attention, AttentionEvent } from "./attention.ts";
 import { type Bookmark, bookmarkOf } from "./bookmarks.ts";
 import { afterAgentEvent } from "./fold-agent.ts";
 import { afterOutageBegan, afterOutageEnded, afterRoundEnded, afterRoundShown } from "./fold-service.ts";
-import { isAboutPort, type News, type Notice, WHILE_RUNNING } from "./news.ts";
+import { isAboutPort, type News, type Notice, WHILE_RUNNING, WHILE_UP } from "./news.ts";
 import { withBookmark, withNotice, without } from "./updates.ts";
 
 type Of<Type extends AttentionEvent["type"]> = Extract<AttentionEvent, { type: Type }>;
@@ -105,6 +105,8 @@ export function foldAttention(state: Attention, event: AttentionEvent): Attentio
       });
     case "noticed":
       return afterNews(state, event);
+    case "crashed":
+      return without(state, event.task, ({ kind }) => WHILE_UP.includes(kind));
     case "killRequested":
       return without(state, event.task, ({ kind }) => kind === "matched" || WHILE_RUNNING.includes(kind));
     case "killWaiting":

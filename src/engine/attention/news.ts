@@ -37,6 +37,8 @@ export type News =
   | { readonly kind: "verdict"; readonly round: Round }
   | { readonly kind: "stopped-listening"; readonly outage: Outage }
   | { readonly kind: "listening"; readonly port: number | undefined }
+  /** `code` and `output` are those of the run that failed. */
+  | { readonly kind: "respawned"; readonly code: number; readonly wasSentSigkill?: boolean; readonly output: string }
   | { readonly kind: "reminder" }
   | { readonly kind: SummaryKind };
 
@@ -60,18 +62,18 @@ export interface Batch {
   readonly notices: readonly ReadyNotice[];
 }
 
-/** News that says that the task is running, and so is untrue once it has ended. */
-export const WHILE_RUNNING: readonly News["kind"][] = [
-  "progress",
+/** News that is untrue once the run that it is about has crashed. */
+export const WHILE_UP: readonly News["kind"][] = [
   "prompted",
-  "reminder",
-  "kept",
   "verdict",
-  "idling",
   "logged-error",
   "stopped-listening",
   "listening",
+  "respawned",
 ];
+
+/** News that says that the task is running, and so is untrue once it has ended. */
+export const WHILE_RUNNING: readonly News["kind"][] = [...WHILE_UP, "progress", "reminder", "kept", "idling"];
 
 export const isAboutPort = ({ kind }: Pick<Notice, "kind">): boolean =>
   kind === "stopped-listening" || kind === "listening";

@@ -5,7 +5,7 @@ import { awaitsEndText } from "../attention/attention.ts";
 import { type Bookmark, bookmarkOf } from "../attention/bookmarks.ts";
 import type { EndNews } from "../attention/news.ts";
 import type { TaskSettings } from "../task/spec.ts";
-import { hasFailed, wasKilledOnRequest } from "../task/state.ts";
+import { hasFailed, runOf, wasKilledOnRequest } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Policy, tell } from "./policy.ts";
 
@@ -31,7 +31,7 @@ export async function endNews(
   try {
     if (!hasFailed(task.status)) return { ...(await lastLines(task, settings, shownTo)), isRest: shownTo > 0 };
     const limits = { maxBytes: settings.noticeBytes, tailLines: settings.noticeLines };
-    const { text, complete, errors } = await task.output.brief(limits, wholeTo);
+    const { text, complete, errors } = await task.output.brief(limits, Math.max(wholeTo, runOf(task.state).logOffset));
     return { kind: "ended", output: text, form: complete ? "whole" : "digest", errors, isRest: wholeTo > 0 };
   } catch (error) {
     return { kind: "ended", output: messageOf(error), form: "unavailable" };

@@ -22,7 +22,7 @@ import { outputSettles } from "../probes/settled.ts";
 import { textAppears } from "../probes/text.ts";
 import type { TaskEvent } from "../task/events.ts";
 import { awaitedPattern, becomesReady } from "../task/spec.ts";
-import { hasEnded } from "../task/state.ts";
+import { hasEnded, runOf } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Effect, type Policy, record, tell } from "./policy.ts";
 
@@ -40,7 +40,7 @@ export function readyEvents(context: EngineContext, task: Task, output: Observab
   if (needed.length === 0) {
     const patienceMs = spec.server ? SERVER_WAIT_MS : STDIN_WAIT_MS;
     const settled = merge(
-      outputSettles(task, { from: 0, echoedLines: 0, patienceMs }),
+      outputSettles(task, { from: runOf(task.state).logOffset, echoedLines: 0, patienceMs }),
       task.clock.after(patienceMs).pipe(map(() => ({}))),
     );
     const ran = task.when(({ round, chatter }) => (round ? round.verdict !== "failed" : chatter !== undefined));
@@ -79,7 +79,7 @@ export const readiness: Policy = (task, context) =>
     // A foreground call has found its text already.
     filter(() => !task.state.ready || task.spec.server === true),
     concatMap(() => {
-      const ready = readyEvents(context, task, task.log.follow(0, task.ended)).pipe(
+      const ready = readyEvents(context, task, task.log.follow(runOf(task.state).logOffset, task.ended)).pipe(
         concatMap((event) => [
           record(event),
           ...(event.type === "ready" && event.port ? [tell({ type: "outageEnded", task, port: event.port })] : []),

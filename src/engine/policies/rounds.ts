@@ -3,6 +3,7 @@ import type { Listener } from "../../process/execution.ts";
 import { roundEvents } from "../../streams/rounds/events.ts";
 import { findListeners, isBusy } from "../task/inspect.ts";
 import { mayReload, resultSize } from "../task/spec.ts";
+import { runOf } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Policy, record } from "./policy.ts";
 
@@ -32,7 +33,8 @@ export const rounds: Policy = (task, { clock, settings }) =>
       // A task that was kept from another session has had these rounds. What an adopted one printed earlier is history.
       const { round, chatter, startedAt } = task.state;
       const known = (chatter ?? round)?.end ?? 0;
-      const from = task.poolId && clock.now() - startedAt > ADOPTED_MS ? task.log.written() : 0;
+      const from =
+        task.poolId && clock.now() - startedAt > ADOPTED_MS ? task.log.written() : runOf(task.state).logOffset;
       const port = task.spec.server ? portWatch(task) : undefined;
       return task.log.follow(from, task.ended).pipe(
         catchError(() => EMPTY),

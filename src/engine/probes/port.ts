@@ -26,6 +26,7 @@ import { LIVENESS_MS, pollUntil } from "../../streams/time.ts";
 import type { EngineContext } from "../context.ts";
 import type { NotReady } from "../task/events.ts";
 import { cpuIdle, findListeners } from "../task/inspect.ts";
+import { runOf } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Endpoint, httpStatus, parseEndpoint, portAccepts } from "./endpoint.ts";
 import { deletedFolder, recordNotReady } from "./not-ready.ts";
@@ -129,7 +130,7 @@ function patienceWith(task: Task, cause: NotReady): Observable<unknown> {
 function endpointAnswers(context: EngineContext, task: Task, endpoint: Endpoint): Observable<Listening> {
   const holding = holdingOf(context, task, endpoint);
   // An old container may hold the port and be about to make the task fail, so the port is looked at again later.
-  const confirmed = defer(() => task.clock.at(task.state.startedAt + FAILS_TO_BIND_MS.idle)).pipe(
+  const confirmed = defer(() => task.clock.at(runOf(task.state).at + FAILS_TO_BIND_MS.idle)).pipe(
     concatMap(() => cpuIdle(task, FAILS_TO_BIND_MS.busy)),
     concatMap(holding),
     startWith<Holding>("closed"),
@@ -165,7 +166,7 @@ function endpointAnswers(context: EngineContext, task: Task, endpoint: Endpoint)
 }
 
 function printedEndpoints(task: Task): Observable<Endpoint> {
-  return task.log.follow(0, task.ended).pipe(
+  return task.log.follow(runOf(task.state).logOffset, task.ended).pipe(
     catchError(() => EMPTY),
     filter(({ partial, text }) => !partial && PRINTED_URL.test(text)),
     mergeMap((passage) => from(linesOf(passage))),

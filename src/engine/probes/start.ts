@@ -18,7 +18,9 @@ export function startEnds(task: Task): Observable<{ kind: "verdict" | "ready" | 
   const up = spec.watcher ? merge(ready, failed).pipe(concatMap(() => firstVerdict(task))) : endsAs("ready", ready);
   const crashed = endsAs(
     "crashed",
-    task.when(({ outage, isBlocked }) => isBlocked || (outage !== undefined && !spec.watcher)),
+    task.when(
+      ({ outage, isBlocked, crash }) => crash !== undefined || isBlocked || (outage !== undefined && !spec.watcher),
+    ),
   );
   // The text may be in the very last output, which is read as the task ends.
   return merge(up, crashed, endsAs("late", late)).pipe(takeUntil(task.ended));

@@ -30,6 +30,8 @@ export function checkSpec({ command, timeout, detach, stdin, watcher, ready, nam
       `detach and ${stdin ? "stdin" : "watcher"} cannot be combined: a detached task's input cannot be held open.`,
     );
   }
+  if (detach && spec.respawn)
+    throw new Error("detach and respawn cannot be combined: only a running Pi can start a task again.");
   if (ready && !parseEndpoint(readyWith(ready, SOME_PORT) ?? "")) {
     throw new Error(
       `Invalid ready "${oneLine(ready, 80)}": use a port, $PORT, or an http(s) URL on localhost, 127.0.0.1 or [::1]. For a line of output, use waitFor.`,

@@ -17,6 +17,7 @@ import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Dependency, dependenciesDecided } from "./dependencies.ts";
 import { withEnvironment } from "./environment.ts";
+import { Respawning } from "./respawning.ts";
 
 /** A start under way. The command runs no sooner than the next microtask. */
 export interface Starting {
@@ -78,7 +79,8 @@ async function execute(context: SessionContext, task: Task, options: LaunchOptio
     plan,
     cwd: spec.cwd,
     // A service's stdin stays open, since some quit at the end of input. A detached one has nobody to hold it.
-    input: spec.stdin ?? ((spec.server || spec.watcher || spec.service) && !spec.detach ? "pipe" : "none"),
+    input:
+      spec.stdin ?? ((spec.server || spec.watcher || spec.service || spec.respawn) && !spec.detach ? "pipe" : "none"),
     needsInput: spec.stdin !== undefined,
     taskId: isForeground ? undefined : task.id,
     isForeground,
@@ -88,7 +90,12 @@ async function execute(context: SessionContext, task: Task, options: LaunchOptio
     graceMs: context.settings.killGraceSeconds * 1000,
   };
   if (spec.detach) return launchDetached(context, task, request, assignedPort);
-  return { execution: await context.platform.launch(request), location: locationOf(plan), assignedPort };
+  if (spec.respawn && "route" in plan) {
+    dropPlan(context, plan);
+    throw new Error(`respawn works only on this machine, and commands go to ${plan.route.location}. Nothing was run.`);
+  }
+  const execution = await (spec.respawn ? Respawning.launch(context, task, request) : context.platform.launch(request));
+  return { execution, location: locationOf(plan), assignedPort };
 }
 
 /** Lets go of a plan that will not be run. */

@@ -63,5 +63,7 @@ export async function drain({ logError }: EngineContext, task: Task): Promise<vo
   const { state } = task;
   if (killReasonOf(state) === "log limit passed") await task.log.mark("LIMIT").catch(skip);
   else if (state.phase === "draining" && state.exit.kind === "unknown") await task.log.mark("GONE").catch(skip);
+  else if (state.phase === "draining" && state.exit.kind === "exited" && task.spec.respawn)
+    await task.log.mark("EXIT", state.exit.code).catch(skip);
   task.dispatch({ type: "drained", hasLeftovers: hasLeftovers ?? false });
 }

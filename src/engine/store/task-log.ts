@@ -1,10 +1,12 @@
 import { hash } from "node:crypto";
-import { appendFileSync, closeSync, existsSync, fstatSync, statSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, fstatSync, openSync, statSync } from "node:fs";
 import { firstValueFrom, map, type Observable, type ObservableInput, type OperatorFunction, pipe, tap } from "rxjs";
-import { messageOf } from "../../streams/errors.ts";
+import { messageOf, unlessGone } from "../../streams/errors.ts";
 import { readIndex } from "../../streams/log/gzip-index.ts";
 import { isGzipped } from "../../streams/log/inflate.ts";
+import type { RollState } from "../../streams/log/log-roller.ts";
 import { marker, stripMarkers } from "../../streams/log/markers.ts";
+import { rollStateOf } from "../../streams/log/roll-state.ts";
 import { betweenRolls, type OpenPart, openPartAt, rolledBytes } from "../../streams/log/rolled.ts";
 import { type TailOptions, tailFile } from "../../streams/log/tail-file.ts";
 import type { Chunk, Gap, Passage } from "../../streams/shapes.ts";
@@ -115,10 +117,19 @@ export class TaskLog {
     return isWhole ? hash("sha256", chunk.bytes.subarray(0, offset - from)).slice(0, 16) : undefined;
   }
 
-  /** Says, to someone who follows the file, why there is no exit marker. */
-  async mark(kind: "LIMIT" | "GONE"): Promise<void> {
+  /** What a further run needs in order to write on. It calls `release` once it is over. */
+  async reopen(begunAt: number): Promise<{ fd?: number; rollState?: RollState; release(): void }> {
+    const rollState = await rollStateOf(this.path, begunAt).catch(unlessGone);
+    if (this.rolledBytes() === 0) return { rollState, release() {} };
+    const fd = openSync(this.path, "a", 0o600);
+    return { fd, rollState, release: () => closeSync(fd) };
+  }
+
+  /** Tells someone who follows the file of an end that no wrapper has marked. */
+  async mark(kind: "LIMIT" | "GONE" | "EXIT", code?: number): Promise<void> {
     if (this.#fd === undefined) return;
-    appendFileSync(this.rolledBytes() > 0 ? this.path : this.#fd, `${marker(kind, this.nonce)}\n`, { mode: 0o600 });
+    const line = `${marker(kind, this.nonce)}${code === undefined ? "" : `:${code}`}\n`;
+    appendFileSync(this.rolledBytes() > 0 ? this.path : this.#fd, line, { mode: 0o600 });
   }
 
   close(): void {

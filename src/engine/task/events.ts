@@ -108,6 +108,10 @@ export type TaskEvent =
   | { readonly type: "inspected"; readonly ports?: readonly number[]; readonly isSuspended?: boolean }
   | { readonly type: "measured"; readonly usage: Usage | undefined }
   | { readonly type: "sentSigkill" }
+  /** A run of a task with `respawn` has failed, and another is to follow. */
+  | { readonly type: "crashed"; readonly code: number }
+  | { readonly type: "respawned"; readonly restarts: number; readonly logOffset: number; readonly at: number }
+  | { readonly type: "gaveUp" }
   /** What its start waits for has happened. `port` is the one that a server was found on, and `line` has its text. */
   | { readonly type: "ready"; readonly port?: number | undefined; readonly line?: string | undefined }
   /** Its start's regex ran too long, so nobody can tell when it is ready. */

@@ -61,6 +61,8 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     waitsFor: (status.kind === "waiting" && state.waitsFor) || [],
     /** Why a command that was expected to end looks as if it never will. */
     idling: status.kind === "running" && !mayReload(spec) ? state.idling : undefined,
+    restarts: state.rerun?.restarts ?? 0,
+    hasGivenUp: state.hasGivenUp === true,
     ports: state.ports,
     /** Only for a moment after someone has had it measured. */
     usage: isAlive(state) && state.usage && now - state.usage.at < USAGE_HOLDS_MS ? state.usage : undefined,

@@ -71,7 +71,7 @@ function afterDraining(state: TaskState, hasLeftovers: boolean): TaskState {
 }
 
 function afterInspection(state: TaskState, { ports = state.ports, isSuspended }: Of<"inspected">): TaskState {
-  const next = isAlive(state) && ports.join() !== state.ports.join() ? { ...state, ports } : state;
+  const next = isAlive(state) && !state.crash && ports.join() !== state.ports.join() ? { ...state, ports } : state;
   const isNews = next.phase === "running" && isSuspended !== undefined && isSuspended !== next.isSuspended;
   return isNews ? { ...next, isSuspended } : next;
 }
@@ -84,13 +84,21 @@ function afterRound(state: TaskState, { event, at }: Of<"round">): TaskState {
   const round = {
     ...cut,
     ...times,
-    number: (state.round?.number ?? 0) + 1,
+    number: (state.round?.number ?? state.earlierRounds ?? 0) + 1,
     firstOutputAt: openRound?.firstOutputAt ?? at,
     endedAt: at,
   };
   if (round.chatter) return { ...state, openRound: undefined, chatter: round };
   const next = { round, chatter: undefined, openRound: undefined, hasPassed: hasPassed || round.verdict === "passed" };
   return { ...state, ...next, freshness: { ...freshness, looksOwed: freshness.looksOwed + 1 } };
+}
+
+/** Nothing that a run has shown of itself holds for the next. */
+function withoutRun(state: TaskState): TaskState {
+  const { ready, notReady, isBlocked, isPortClosed, outage, outageRound, round, chatter, openRound, usage, ...rest } =
+    state;
+  const freshness = { ...state.freshness, dated: undefined, changes: [] };
+  return { ...rest, ports: [], freshness, earlierRounds: round?.number ?? state.earlierRounds };
 }
 
 /** A task's next state. docs/architecture.md draws it. */
@@ -152,6 +160,14 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       return afterInspection(state, event);
     case "measured":
       return { ...state, usage: event.usage };
+    case "crashed":
+      return { ...withoutRun(state), crash: { code: event.code } };
+    case "respawned": {
+      const { type: _type, ...rerun } = event;
+      return { ...withoutRun(state), crash: undefined, wasSentSigkill: false, rerun };
+    }
+    case "gaveUp":
+      return { ...state, hasGivenUp: true };
     case "sentSigkill":
       return { ...state, wasSentSigkill: true };
     case "matched":

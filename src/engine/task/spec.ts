@@ -51,7 +51,7 @@ export function checkedPattern(given: Pick<TaskSpec, "waitFor" | "waitForRegex">
 
 /** Whether the task has a moment at which it is ready for use. */
 export const becomesReady = (spec: TaskSpec): boolean =>
-  Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin || spec.service);
+  Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin || spec.service || spec.respawn);
 
 /** A server may reload when files change, whether or not it was called a watcher. */
 export const mayReload = (spec: TaskSpec): boolean => Boolean(spec.watcher || spec.server);

@@ -14,6 +14,8 @@ const RELOADER = /(?:^|[\s/:])(?:--?)?(?:watch\w*|reload|hot|nodemon|runserver|v
 export interface Standing {
   /** What its start waits for has happened. */
   readonly isReady: boolean;
+  /** It has `respawn`, and is between a run that failed and the next. */
+  readonly crash: { readonly code: number } | undefined;
   /** Why nobody can tell when it is ready. */
   readonly readyUnknown: string | undefined;
   /** The port that a server was last found on. */
@@ -56,7 +58,11 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const isPending =
     mayReload(spec) &&
     state.phase === "running" &&
-    (!isChecked || isWorking || isReopening || changes.some(({ isPassedOver }) => !isPassedOver));
+    (state.crash !== undefined ||
+      !isChecked ||
+      isWorking ||
+      isReopening ||
+      changes.some(({ isPassedOver }) => !isPassedOver));
   // Some tools answer a change with output that shows no sign of a run.
   const isChatterAnswer =
     chatter && !chatter.hasErrors && (!state.round || (unseen && chatter.firstOutputAt >= unseen.from));
@@ -69,6 +75,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const missed = reloads && !isPending && changes.findLast((change) => wasBusy(change) || watched.has(change.path));
   return {
     isReady: ready !== undefined,
+    crash: state.phase === "running" ? state.crash : undefined,
     readyUnknown,
     port: ready?.port,
     notReady: state.notReady,
@@ -98,6 +105,7 @@ export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unme
   if (state.phase === "waiting") return "start";
   if (!becomesReady(spec) || state.phase !== "running") return "end";
   if (state.isBlocked) return "shut";
+  if (state.crash) return "restart";
   if (isPending) return isReady ? "give a verdict" : "be ready";
   if (outage || readyUnknown || missed) return "shut";
   // A dev server may not compile a fix until it is asked for a page.

@@ -13,6 +13,13 @@ export interface Common {
   /** The named services that it started after, directly or through jobs such as a migration. */
   readonly needs?: readonly string[];
   readonly ports: readonly number[];
+  /** For `respawn`: the newest run, once that is not the first. */
+  readonly rerun?: { readonly restarts: number; readonly logOffset: number; readonly at: number };
+  /** The last run has failed, and the next has yet to begin. */
+  readonly crash?: { readonly code: number } | undefined;
+  readonly hasGivenUp?: boolean;
+  /** How many rounds the earlier runs had. */
+  readonly earlierRounds?: number | undefined;
   readonly usage?: Usage | undefined;
   /** `bash_send` did that, so the system is not to blame for it. */
   readonly wasSentSigkill?: boolean;
@@ -138,3 +145,7 @@ export function hasFailed(status: Status): boolean {
 /** The model, the person or another session asked for the kill, so its matches and progress are no longer told. */
 export const wasKilledOnRequest = (state: TaskState): boolean =>
   ON_REQUEST.some((reason) => reason === killReasonOf(state));
+
+/** When the newest run began, and where in the log. Only a task with `respawn` has more than one. */
+export const runOf = ({ rerun, startedAt }: TaskState): { readonly logOffset: number; readonly at: number } =>
+  rerun ?? { logOffset: 0, at: startedAt };

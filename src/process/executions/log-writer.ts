@@ -11,18 +11,19 @@ export interface LogWriter {
   close(): void;
 }
 
-type LogSettings = Pick<Launch, "isForeground" | "isService" | "logLimitBytes"> & {
+type LogSettings = Pick<Launch, "isForeground" | "isService" | "logLimitBytes" | "rollState"> & {
   readonly log: Pick<Launch["log"], "fd" | "listedPath">;
 };
 
 /** Copies output into the log, up to its limit. If a write fails, a foreground command's output goes on as events. */
 export function logWriter(
-  { log, isForeground, isService, logLimitBytes }: LogSettings,
+  { log, isForeground, isService, logLimitBytes, rollState }: LogSettings,
   latch: Pick<ExitLatch, "next">,
 ): LogWriter {
   let state: "open" | "full" | "failed" | "closed" = "open";
   let size = 0;
   const roller = isService && logLimitBytes > 0 ? new LogRoller(log.fd, logLimitBytes, log.listedPath) : undefined;
+  if (rollState) roller?.resume(rollState);
 
   /** Returns whether all of it fitted. */
   function append(data: Buffer): boolean {

@@ -1,3 +1,4 @@
+import type { RollState } from "../../streams/log/log-roller.ts";
 import type { Execution, Listener, Outcome } from "../execution.ts";
 import type { Route } from "../providers.ts";
 
@@ -37,6 +38,10 @@ export interface LaunchRequest {
     /** The path once the task is listed. A foreground command's log is renamed then. */
     listedPath(): string | undefined;
   };
+  /** Another run may follow in the same log, so this one writes no exit marker. */
+  readonly mayRunAgain?: boolean | undefined;
+  /** Where the run before this one left the log. */
+  readonly rollState?: RollState | undefined;
   readonly logLimitBytes: number;
   readonly graceMs: number;
   readonly detach?:

@@ -5,6 +5,17 @@ import { DROPPED_SUFFIX, MIN_ROLL_SECONDS, partName, rolledFolder, rollingSize }
 
 const NEWLINE = 0x0a;
 
+/** The file that is being written: its place in the log, what it holds, and when it was begun. */
+export interface RollState {
+  readonly start: number;
+  readonly linesBefore: number;
+  readonly size: number;
+  readonly lines: number;
+  readonly since: number;
+  /** The part before it, which the next roll drops. */
+  readonly older?: string | undefined;
+}
+
 /** Writes a log that rolls. The shell wrappers do the same in `process/platform/posix/rolling-relay.ts`. */
 export class LogRoller {
   readonly #pathOf: () => string | undefined;
@@ -12,7 +23,6 @@ export class LogRoller {
   readonly #rollingSize: number;
   readonly #minMs: number;
   #fd: number;
-  /** The file that is being written: its place in the log, what it holds, and when it was begun. */
   #part = { start: 0, linesBefore: 0, size: 0, lines: 0, since: Date.now() };
   #rolledPath: string | undefined;
   /** The last roll was refused, because another process holds the file open. */
@@ -27,6 +37,12 @@ export class LogRoller {
     this.#limitBytes = limitBytes;
     this.#rollingSize = rollingSize(limitBytes);
     this.#pathOf = pathOf;
+  }
+
+  /** Goes on where an earlier writer stopped. */
+  resume({ older, ...part }: RollState): void {
+    this.#part = part;
+    this.#older = older ? [older] : [];
   }
 
   /** The log could not roll, and is past its limit. One that is held open may grow to twice that. */

@@ -55,6 +55,8 @@ function runningWords(facts: TaskFacts, waitEnd: string): string {
   if (status.kind === "waiting") return waitingFor(facts);
   if (waitEnd === "promoted") return movedToBackground(facts);
   if (standing.notReady) return `Task ${who} is running${andPorts(facts)}, but is ${notReadyWords(standing.notReady)}.`;
+  if (standing.crash || (waitEnd === "crashed" && facts.restarts > 0))
+    return `Task ${who} crashed${standing.crash ? ` (code ${standing.crash.code})` : ""}, and is being started again.`;
   if (standing.outage) return `Task ${who} is running, but shows a failure and is not listening.`;
   if (waitEnd === "late" && !(standing.isReady && spec.server)) {
     return `Task ${who} is still running after ${SERVER_WAIT_MS / 1000} s, ${lateWords(facts)}.`;

@@ -12,7 +12,7 @@ import { type Look, troubleOf } from "./trouble.ts";
 
 export function lookOf(facts: TaskFacts): Look {
   const tones: Partial<Record<Status["kind"], Tone>> = { running: "accent", waiting: "muted", exited: "success" };
-  const tone = facts.hasFailed ? "error" : (tones[facts.status.kind] ?? "warning");
+  const tone = facts.hasFailed || facts.standing.crash ? "error" : (tones[facts.status.kind] ?? "warning");
   return troubleOf(facts) ?? { tone, mark: MARKS[tone] };
 }
 

@@ -35,8 +35,8 @@ const pathOf = (root: string, project: string, name: string): string =>
   join(root, SERVICES_FOLDER, `${hashed(project)}-${hashed(name.toLowerCase())}.v${VERSION}.json`);
 
 /** A REPL or a debugger is typed into, and is of no use when it is started unasked. */
-export const isInteractive = ({ stdin, server, watcher, service }: TaskSpec): boolean =>
-  stdin !== undefined && !(server || watcher || service);
+export const isInteractive = ({ stdin, server, watcher, service, respawn }: TaskSpec): boolean =>
+  stdin !== undefined && !(server || watcher || service || respawn);
 
 export function remember(root: string, project: string, memory: Memory): void {
   makePrivateFolder(join(root, SERVICES_FOLDER));

@@ -14,7 +14,8 @@ const MAX_BLOCK_BYTES = 64 * 1024;
  * run may take as many blocks as surely fit, and then the file is measured.
  */
 export function rollingRelay(launch: Launch, fullCode: number, minSeconds = MIN_ROLL_SECONDS): string {
-  const { log, logLimitBytes, isForeground } = launch;
+  const { log, logLimitBytes, isForeground, rollState } = launch;
+  const { start = 0, linesBefore = 0, size = 0, older = "", since = 0 } = rollState ?? {};
   const block = Math.max(1, Math.min(MAX_BLOCK_BYTES, Math.floor(logLimitBytes / 1024)));
   // A foreground command's log is renamed when it is promoted, and does not roll before that.
   const findPromoted = `[ "$promoted" ] || [ -e "$log" ] || {
@@ -23,7 +24,8 @@ export function rollingRelay(launch: Launch, fullCode: number, minSeconds = MIN_
     }`;
   return `set -f; umask 077; exec 3>&1
   export LC_ALL=C LANG=C; unset IFS BLOCK_SIZE LS_BLOCK_SIZE QUOTING_STYLE CLICOLOR_FORCE
-  log=${quote(log.path)} promoted=${isForeground ? "" : "yes"} start=0 lines=0 size=0 older= writes= since=$(date +%s)
+  log=${quote(log.path)} promoted=${isForeground ? "" : "yes"} start=${start} lines=${linesBefore} size=${size} older=${quote(older)}
+  writes= since=${rollState ? Math.floor(since / 1000) : "$(date +%s)"}
   while :; do
     count=$(((${logLimitBytes} - size) / ${block}))
     [ $count -gt 0 ] || exit ${fullCode}

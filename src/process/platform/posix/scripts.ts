@@ -32,13 +32,14 @@ _pi_stop() { kill -TERM 0; ${sleep(graceMs)}; kill -KILL 0; }`;
  * retried because a command may leave the pipe full and non-blocking.
  */
 function producer(launch: Launch, onExit = ""): string {
+  const mark = `for _pi_try in 1 2 3 4 5 6 7 8 9 10; do echo ${marker("EXIT", launch.log.nonce)}:$_pi_code && break; sleep 0.05; done`;
   // Redirections get an `exec` of their own: beside a command, bash 3.2 hands it copies of the old descriptors.
   // Bash quotes a job that dies of a signal, so the command's text is kept out of the job, in a function.
   return `{
   _pi_run() { ${execCommand(launch)}; }
   (trap - ${SIGNALS}; _pi_report started; exec 2>&1; _pi_run)
   _pi_code=$?; ${OWN_TOOLS}
-  for _pi_try in 1 2 3 4 5 6 7 8 9 10; do echo ${marker("EXIT", launch.log.nonce)}:$_pi_code && break; sleep 0.05; done
+  ${launch.mayRunAgain ? "" : mark}
   ${onExit}
   _pi_report exit $_pi_code
 }`;
@@ -113,13 +114,14 @@ export function terminalScript(launch: Launch, token: string): string {
   const terminalVariables = Object.keys(launch.env).filter(
     (name) => name.endsWith("TTY") && launch.env[name] === OWN_TERMINAL,
   );
+  const report = launch.mayRunAgain ? ":%s" : `${marker("EXIT", launch.log.nonce)}:%s\\n`;
   return `trap : ${SIGNALS}
 (${OWN_TOOLS}; exec stty iutf8 2>/dev/null)
 ${terminalVariables.map((name) => `${name}=$(${OWN_TOOLS}; exec tty)`).join("\n")}
 exec 3>&2 2>/dev/null
 (exec 2>&3 3>&-; ${execCommand(launch)})
 _pi_code=$?; trap '' TTOU
-printf '\\033]${EXIT_OSC};${token};%s:%s\\n\\007' ${marker("EXIT", launch.log.nonce)} $_pi_code
+printf '\\033]${EXIT_OSC};${token};${report}\\007' $_pi_code
 kill -STOP $$
 exit $_pi_code`;
 }

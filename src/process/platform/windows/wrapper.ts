@@ -36,7 +36,8 @@ function jobOf(launch: Launch): Job {
     hasInput: input === "pipe" && !detach,
     announcesSession: argv.some((argument) => argument.startsWith(ANNOUNCE_SESSION)),
     logPath: log.path,
-    exitMarker: marker("EXIT", log.nonce),
+    exitMarker: launch.mayRunAgain ? undefined : marker("EXIT", log.nonce),
+    rollState: launch.rollState,
     detach: detach && { folder: detach.folder, timeoutSeconds: detach.timeoutSeconds },
   };
 }

@@ -98,7 +98,7 @@ export class Command {
     this.#update({ hasExited: true });
     // After a stall the timer fires before the pipes are read, so they get one more turn.
     await Promise.race([closed, sleep(LAST_OUTPUT_MS).then(() => nextTurn())]);
-    this.#log.mark(`${this.#job.exitMarker}:${Math.min(code, HIGHEST_MARKED_CODE)}\n`);
+    if (this.#job.exitMarker) this.#log.mark(`${this.#job.exitMarker}:${Math.min(code, HIGHEST_MARKED_CODE)}\n`);
     await this.#limitRecorded;
     if (this.#job.detach) await writtenEndRecords.writeCode(this.#job.detach.folder, code).catch(ignore);
     this.#report({ type: "exit", outcome: { kind: "exited", code } });

@@ -1,5 +1,6 @@
 // Pi and a supervisor exchange lines of JSON over the supervisor's stdin and stdout.
 
+import type { RollState } from "../../../../streams/log/log-roller.ts";
 import type { Program } from "../../../command.ts";
 import type { ExecutionEvent } from "../../../execution.ts";
 import type { CommandState } from "../command-state.ts";
@@ -15,8 +16,9 @@ export interface Job extends Program {
   readonly isService: boolean;
   readonly logPath: string;
   readonly logLimitBytes: number;
-  /** Written to the log with the exit code. */
-  readonly exitMarker: string;
+  /** Written to the log with the exit code, unless another run may follow. */
+  readonly exitMarker: string | undefined;
+  readonly rollState?: RollState | undefined;
   readonly detach?: { readonly folder: string; readonly timeoutSeconds: number | undefined } | undefined;
 }
 
