@@ -2,6 +2,7 @@
 //
 //   npm run truth [-- --answers N --seed N --tools a,b --jobs N --host macos --extension PATH]
 //
+// Any false answer fails the run, and so does a share of clear answers under --least-clear PERCENT.
 // --held-out takes the tools that the rules were not tuned on. --install only installs the tools, into .truth/ or
 // $TRUTH_TOOLS. --bare only tries their projects without Pi, and shows what they print.
 import { createHash, randomInt } from "node:crypto";
@@ -31,6 +32,7 @@ const { values } = parseArgs({
     answers: { type: "string", default: "2000" },
     seed: { type: "string", default: String(randomInt(2 ** 31)) },
     jobs: { type: "string", default: "5" },
+    "least-clear": { type: "string", default: "95" },
     tools: { type: "string" },
     host: { type: "string" },
     extension: { type: "string", default: PROJECT },
@@ -85,7 +87,7 @@ if (values.bare) {
   process.exit(wrong.length > 0 ? 1 : 0);
 }
 
-const tally = new Tally();
+const tally = new Tally(Number(values["least-clear"]));
 const shares = tools.reduce((sum, { share = 1 }) => sum + share, 0);
 const sessions = tools.flatMap((tool) => {
   const answers = (wanted * (tool.share ?? 1)) / shares;

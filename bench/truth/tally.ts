@@ -21,7 +21,6 @@ const OTHERS = {
 export type Outcome = keyof typeof OF_ANSWERS | keyof typeof OTHERS;
 const MEANINGS = { ...OF_ANSWERS, ...OTHERS };
 const FATAL: Outcome[] = ["false pass", "false ready", "missed crash", "error"];
-const CLEAR_ENOUGH = 95;
 
 type Entry = { tool: string; outcome: Outcome; delayMs?: number };
 const countOf = (entries: Entry[], ...outcomes: string[]) =>
@@ -44,6 +43,11 @@ function row(name: string, entries: Entry[]) {
 
 export class Tally {
   readonly #entries: Entry[] = [];
+  readonly #leastClear: number;
+
+  constructor(leastClear: number) {
+    this.#leastClear = leastClear;
+  }
 
   count(tool: string, outcome: Outcome, delayMs?: number) {
     this.#entries.push({ tool, outcome, delayMs });
@@ -54,7 +58,7 @@ export class Tally {
   }
 
   get hasPassed() {
-    return countOf(this.#entries, ...FATAL) === 0 && clearShare(this.#entries) >= CLEAR_ENOUGH;
+    return countOf(this.#entries, ...FATAL) === 0 && clearShare(this.#entries) >= this.#leastClear;
   }
 
   print() {
@@ -68,6 +72,6 @@ export class Tally {
       .join("\n")}
 clear %: of the answers, less those dropped and read
 ms: from the tool's last line, or from the call if that came later, to a clear answer to \`wait\`
-\n${this.hasPassed ? "Passed" : "Failed"}. A run needs ${CLEAR_ENOUGH}% clear, and no ${FATAL.join(", no ")}.`);
+\n${this.hasPassed ? "Passed" : "Failed"}. A run needs ${this.#leastClear}% clear, and no ${FATAL.join(", no ")}.`);
   }
 }

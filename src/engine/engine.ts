@@ -280,7 +280,7 @@ export class Engine implements SessionContext {
   }
 
   async inspect(task: Task): Promise<TaskFacts> {
-    await Promise.all([inspect(task), this.changes.look(task)]);
+    await Promise.all([inspect(task), task.facts.standing.reloads && this.changes.look(task)]);
     return task.facts;
   }
 

@@ -44,7 +44,8 @@ export class FileHistory {
       before ? before.get(path)?.version !== version : changedAt > since && changedAt <= to,
     );
     for (const [path, stamp] of before ?? []) {
-      if (!files.has(path)) differing.push([path, { ...stamp, changedAt: await deletedAt(path) }]);
+      const changedAt = files.has(path) ? undefined : await deletedAt(path);
+      if (changedAt !== undefined) differing.push([path, { ...stamp, changedAt }]);
     }
     return differing.flatMap(([path, { changedAt, isTracked }]) => {
       // A file server has a clock of its own. The kernel's is a few milliseconds behind ours.

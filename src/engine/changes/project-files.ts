@@ -62,8 +62,11 @@ const stampOf = ({ mtimeMs, size, ino, ctimeMs }: Stats, isTracked: boolean): Fi
 });
 
 /** The latest time at which a file can have been deleted: when the nearest folder that is left above it changed. */
-export async function deletedAt(path: string): Promise<number> {
-  const folder = dirname(path);
-  const found = await stat(folder).catch(() => undefined);
-  return found || folder === path ? Math.floor(found?.ctimeMs ?? Date.now()) : deletedAt(folder);
+export async function deletedAt(path: string): Promise<number | undefined> {
+  for (let above = path; above !== dirname(above); above = dirname(above)) {
+    const found = await stat(above).catch(() => undefined);
+    // One that is there has only left the list, as when git begins to ignore it.
+    if (found) return above === path ? undefined : Math.floor(found.ctimeMs);
+  }
+  return Date.now();
 }
