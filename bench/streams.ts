@@ -1,4 +1,4 @@
-// The stream library beside other ways to follow a log: npm run bench:streams [-- throughput delay followers tasks growth]
+// The stream library beside other ways to follow a log: npm run bench:streams [-- throughput delay followers tasks growth json]
 import { execFileSync, spawn } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { firstValueFrom, fromEvent, share } from "rxjs";
-import { lines, sanitize, tailFile } from "../src/streams/index.ts";
+import { digest, lines, sanitize, tailFile } from "../src/streams/index.ts";
 import { printFollowers, printWatchedTasks } from "./followers.ts";
 import { COLOURED_LINE, interleaved, printMachine, printTable, progress, timed } from "./measure.ts";
 
@@ -76,9 +76,37 @@ async function growth(log: ReturnType<typeof makeLog>) {
   printTable(["Growth", "Time against 100 MB", "Peak MiB", "Memory against 100 MB"], rows);
 }
 
+/** The same entries as pino writes them and as plain text, with one fatal one in the middle. */
+async function json() {
+  const forms = {
+    plain: (level: number, at: number, msg: string) =>
+      `${new Date(1798368367123 + at).toISOString()} ${level > 30 ? "FATAL" : "INFO"} ${msg} url=/items/${at} status=200`,
+    JSON: (level: number, at: number, msg: string) =>
+      JSON.stringify({ level, time: 1798368367123 + at, pid: 5050, url: `/items/${at}`, status: 200, msg }),
+    'JSON with "error":null': (level: number, at: number, msg: string) =>
+      JSON.stringify({ level, time: 1798368367123 + at, pid: 5050, url: `/items/${at}`, error: null, msg }),
+  };
+  const paths = Object.values(forms).map((line, index) => {
+    const path = join(folder, `form-${index}.log`);
+    const block = Array.from({ length: 10_000 }, (_, at) => `${line(30, at, "request completed")}\n`).join("");
+    const half = block.repeat(Math.round(50e6 / block.length));
+    writeFileSync(path, `${half}${line(60, 0, "giving up")}\n${half}`);
+    return path;
+  });
+  const times = await interleaved(paths, 5, (path) =>
+    timed(async () => {
+      const { text } = await firstValueFrom(tailFile(path, { follow: false }).pipe(sanitize(), digest()));
+      if (!text.includes("FATAL giving up")) throw new Error(`The digest of ${path} lacks the fatal line`);
+    }),
+  );
+  const rows = Object.keys(forms).map((name, index) => [name, times[index], times[index] / times[0]]);
+  printTable(["Digest of 100 MB", "ms", "Time against plain"], rows);
+}
+
 const FIGURES = {
   throughput: () => throughput(makeLog(100)),
   delay,
+  json,
   followers: () => printFollowers(folder),
   tasks: printWatchedTasks,
   growth: () => growth(makeLog(100)),

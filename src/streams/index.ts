@@ -5,6 +5,8 @@ export { LogLimitError, limitSize } from "./log/limit-size.ts";
 export { stripMarkers } from "./log/markers.ts";
 export { type TailOptions, tailFile } from "./log/tail-file.ts";
 export { type TailedFile, type TailFilesOptions, tailFiles } from "./log/tail-files.ts";
+export type { Level } from "./records/level.ts";
+export { type LogRecord, type RecordsOptions, records } from "./records/records.ts";
 export { type Round, type RoundsOptions, rounds } from "./rounds/rounds.ts";
 export type { Chunk, Gap, Line, Passage } from "./shapes.ts";
 export type { TaskAnnouncement } from "./task-announcement.ts";

@@ -65,6 +65,7 @@ test("the exports are the documented ones", async () => {
     "followTasks",
     "limitSize",
     "lines",
+    "records",
     "rounds",
     "sanitize",
     "stripMarkers",

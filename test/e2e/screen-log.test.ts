@@ -117,3 +117,31 @@ test("a log that has rolled is scrolled, searched and filtered from what is left
     [`&^row (1|11999)$${KEYS.enter}`, /following\n row 11999\n\n/],
   ]);
 }, 150_000);
+
+test("the widget and the log view format JSON lines, count errors until they are seen, and hide levels", async () => {
+  const pi = await useTerminal();
+  const err = { stack: "Error: no db\n    at load (/app/db.js:7:3)" };
+  const entries = [
+    { level: 50, err, msg: "request lost" },
+    { level: 40, ms: 900, msg: "slow query" },
+    { level: 50, msg: "no disk" },
+    { level: 30, msg: "retry failed" },
+  ];
+  const log = entries.map((entry) => `${JSON.stringify({ time: 1798368367123, ...entry })}\n`).join("");
+  writeFileSync(join(pi.home.cwd, "api.log"), log);
+  const command = `node -e 'net.createServer().listen(0, "127.0.0.1")' & ${waitAt("go")}; cat api.log; ${waitAt("more")}; sed -n 3p api.log; sleep 300`;
+  await pi.play([inBackground(command, { name: "api", server: true })]);
+  pi.open("go");
+  await pi.see(/api .* 2 new errors +\d\d:\d\d:07 INFO retry failed\n/);
+  pi.submit("/bg api");
+  await pi.see(/07 ERROR request lost\n +Error: no db\n +at load .*\n .*07 WARN slow query ms=900\n/);
+  await pressAndSee(pi, [
+    ["ll", /WARN slow query ms=900\n .*ERROR no disk\n\n.*hiding below WARN/s],
+    ["l", /db.js:7:3\)\n .*ERROR no disk\n\n/],
+    ["o", /\n \{"time":1798368367123,"level":50,"msg":"no disk"\}\n\n/],
+    ["l", '"msg":"retry failed"'],
+    ["qq", /api (?!.*new error).*\d\d:\d\d:07 INFO retry failed\n/],
+  ]);
+  pi.open("more");
+  await pi.see(/api .* 1 new error +\d\d:\d\d:07 ERROR no disk\n/);
+});

@@ -124,6 +124,14 @@ describe("folding", () => {
     expect(run(log, digest())).toMatchObject({ text: foldText(log).trimEnd(), complete: false });
   });
 
+  it("keeps one in the digest of a long log too", () => {
+    const { text } = run(
+      repeat(6, (at) => requests(300) + stack(`Error: no user ${at}`)),
+      digest(),
+    );
+    expect(text.match(/Error.*|db\.js/g)).toEqual(["Error: no user 1 [6 like this]", "db.js"]);
+  });
+
   it("takes a stack with other numbers in its message for a repeat, and one from another place for none", () => {
     const log = stack("Error: no user 1") + stack("Error: no user 2") + stack("Error: no user 3", 8);
     expect(foldText(log)).toBe(stack("Error: no user 2 [2 like this]") + stack("Error: no user 3", 8));

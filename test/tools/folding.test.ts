@@ -62,3 +62,29 @@ test("a watch folds its matches, so that repeats leave room for a new one", asyn
   expect(text).toContain(`301 matches for "Error": job\n\`\`\`\n${FOLDED.replace("6", "300")}Error: no disk\n\`\`\``);
   expect(text).not.toContain("more matched");
 });
+
+const pino = (level, msg, more = {}) => `${JSON.stringify({ level, time: 1798368367123, ...more, msg })}\n`;
+
+test("a failed job's notice has the fatal one of 600 JSON lines", async () => {
+  const log = numbers(1, 600).map((n) => (Number(n) === 200 ? pino(60, "giving up") : pino(30, "request done", { n })));
+  expect(await noticeOf(log.join(""), 1)).toMatch(/\n200: \d\d:\d\d:07 FATAL giving up\n/);
+});
+
+test("a watch shows a long JSON line with its message and its stack, and a page shows it raw", async () => {
+  const { job, call, notice, pass } = fakeTools();
+  const line = pino(50, "request lost", { body: "x".repeat(3000), err: { stack: STACK } });
+  const id = await job(line);
+  await call("bash_watch", { id, text: '"level":50' });
+  await pass(1000);
+  expect(notice()).toMatch(/07 ERROR request lost body=x+…x+\n {2}Error: no db\n +at load/);
+  expect((await call("bash_output", { id })).data.output).toBe(line);
+});
+
+test("a watch's match brings the chained traceback below it", async () => {
+  const { job, call, notice, pass } = fakeTools();
+  const traceback = (error) => `Traceback (most recent call last):\n  File "a.py", line 2, in f\n${error}\n`;
+  const record = `ERROR:app:lost\n${traceback("KeyError: 1")}\nDuring handling of the above exception:\n\n${traceback("OSError: 2")}`;
+  await call("bash_watch", { id: await job(`${record}INFO:app:next\n`), text: "lost" });
+  await pass(1000);
+  expect(notice()).toContain(`\`\`\`\n${record}\`\`\``);
+});

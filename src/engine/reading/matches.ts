@@ -1,5 +1,8 @@
 import { defer, filter, map, type OperatorFunction } from "rxjs";
 import { joinRepeats, type Repeated, repeatedLines, repeatKey } from "../../streams/digest/fold.ts";
+import { clipLine } from "../../streams/digest/log-line.ts";
+import { OpenRecord } from "../../streams/records/grouper.ts";
+import { readable } from "../../streams/records/readable.ts";
 import type { Line, Passage } from "../../streams/shapes.ts";
 import { firstBytes } from "../../streams/text/clip.ts";
 import { type LineMatcher, regexMatcher, textMatcher } from "../../streams/text/line-matcher.ts";
@@ -11,10 +14,6 @@ const MAX_BYTES = 8 * 1024;
 const MAX_EXAMINED = 1000;
 const MAX_LINE_CHARACTERS = 1000;
 const MAX_DETAIL_LINES = 24;
-/** Stack frames, code excerpts and a compiler's elaborations. */
-const DETAIL = /^[ \t]+\S/;
-/** A Python traceback names its error last, and a Java one its cause. */
-const CONCLUSION = /^(Caused by\b|[\w.]*(Error|Exception|Exit|Interrupt)\b|\w+(\.\w+)+: )/;
 const CUT = "  … (cut; bash_output has the rest)";
 
 /** A matching line with the lines that go with it. A `count` of 0 marks more lines of the match before. */
@@ -51,6 +50,16 @@ function shownText(line: Line, text?: string): string {
   if (frame.length <= MAX_LINE_CHARACTERS) return frame;
   const start = Math.max(0, (text ? frame.indexOf(text) : 0) - MAX_LINE_CHARACTERS / 4);
   return `${start > 0 ? "…" : ""}${frame.slice(start, start + MAX_LINE_CHARACTERS).toWellFormed()}…`;
+}
+
+/** A JSON line that was clipped would lose its message and its stack, so a long one is made readable first. */
+function withWholeEntry(lines: readonly string[], line: Line): readonly string[] {
+  const shown = line.partial || line.text.length <= MAX_LINE_CHARACTERS ? [line.text] : readable(line.text);
+  if (shown[0] === line.text) return lines;
+  const kept = shown
+    .slice(0, 1 + MAX_DETAIL_LINES)
+    .map((text, at) => clipLine(text, 0, at === 0 ? MAX_LINE_CHARACTERS : 200));
+  return [...lines.slice(0, -1), ...kept];
 }
 
 /** Adds a finished match to the distinct ones. A new one that does not fit is left out. */
@@ -108,40 +117,40 @@ export function matchLines(matcher: LineMatcher, { text, context = 0 }: Watch): 
   return (passages) =>
     defer(() => {
       let unfinished: { start: number; text: string } | undefined;
-      /** How many details the last match has had so far, or `undefined` once they are over. */
-      let details: number | undefined;
+      /** The last match's record until that is over, and how many of its further lines there have been. */
+      let record: OpenRecord<Line> | undefined;
+      let details = 0;
       /** The context: the last lines that were not shown, and how many of the next ones will be. */
       let above: Line[] = [];
       let below = 0;
 
-      function asDetail(line: Line): string | undefined {
-        if (details === undefined) return undefined;
-        if (DETAIL.test(line.text)) {
-          details++;
-          return details <= MAX_DETAIL_LINES ? shownText(line) : details === MAX_DETAIL_LINES + 1 ? CUT : undefined;
-        }
-        const concludes = details > 0 && CONCLUSION.test(line.text);
-        details = undefined;
-        return concludes ? shownText(line) : undefined;
+      function detailsAt(line: Line): string[] {
+        const added = line.partial ? [] : record?.take(line);
+        if (!added) record = undefined;
+        return (added ?? []).flatMap((detail) =>
+          ++details <= MAX_DETAIL_LINES ? shownText(detail) : details === MAX_DETAIL_LINES + 1 ? CUT : [],
+        );
       }
 
       function shownFor(line: Line, isMatch: boolean): string[] {
         if (isMatch) {
           const before = above.map((earlier) => shownText(earlier));
-          [details, above, below] = [0, [], context];
+          [record, details, above, below] = [new OpenRecord(line, true), 0, [], context];
           return [...before, shownText(line, text)];
         }
-        const detail = asDetail(line);
+        const added = detailsAt(line);
         if (below-- > 0) return [shownText(line)];
-        if (detail === undefined && context > 0) above = [...above, line].slice(-context);
-        return detail === undefined ? [] : [detail];
+        if (added.length === 0 && context > 0) above = [...above, line].slice(-context);
+        else above = [];
+        // Lines that waited to be known as details may have been shown as context meanwhile.
+        return added.slice(Math.max(0, added.length + below));
       }
 
       function inPassage(passage: Passage): Found | undefined {
         const matched = new Set(matcher(passage).map(({ start }) => start));
         const replaces =
           unfinished?.start === passage.start && matched.has(passage.start) ? unfinished.text : undefined;
-        if (matched.size === 0 && (passage.partial || (details === undefined && context === 0))) return undefined;
+        if (matched.size === 0 && (passage.partial || (!record && context === 0))) return undefined;
         const lines: string[] = [];
         const pieces: Match[] = [];
         let shown = 0;
@@ -152,10 +161,14 @@ export function matchLines(matcher: LineMatcher, { text, context = 0 }: Watch): 
           const found = shownFor(line, isMatch);
           if (found.length === 0) continue;
           const isNew = isMatch && !(replaces !== undefined && line.start === passage.start);
-          if (isNew && ++examined > MAX_EXAMINED) details = undefined;
+          if (isNew && ++examined > MAX_EXAMINED) record = undefined;
           if (examined > MAX_EXAMINED) continue;
           const clipped = found.map((one) => firstBytes(one, Math.floor(MAX_BYTES / 2 / found.length)));
-          pieces.push({ lines: clipped, count: isNew ? 1 : 0, isExact: true });
+          pieces.push({
+            lines: isMatch ? withWholeEntry(clipped, line) : clipped,
+            count: isNew ? 1 : 0,
+            isExact: true,
+          });
           bytes += sizeOf(clipped);
           if (bytes > MAX_BYTES) continue;
           lines.push(...clipped);

@@ -69,6 +69,7 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     wasSentSigkill: state.wasSentSigkill === true,
     /** How many lines its watches have matched. */
     matches: state.matched?.count ?? 0,
+    errorStarts: state.errorStarts ?? [],
     standing: standingOf(spec, state),
   } as const;
 }

@@ -1,4 +1,5 @@
 import type { Outcome } from "../../process/execution.ts";
+import { KEPT_ERRORS } from "../../streams/records/error-starts.ts";
 import type { Kill, TaskEvent } from "./events.ts";
 import { afterLook, afterRest } from "./freshness.ts";
 import { type Common, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
@@ -79,7 +80,7 @@ function afterInspection(state: TaskState, { ports = state.ports, isSuspended }:
 /** Rounds are numbered here, so that chatter leaves no gaps. */
 function afterRound(state: TaskState, { event, at }: Of<"round">): TaskState {
   if (event.kind === "began") return { ...state, openRound: { start: event.start, firstOutputAt: at } };
-  const { kind: _kind, round: cut, ...times } = event;
+  const { kind: _kind, round: cut, errorStarts: _errorStarts, ...times } = event;
   const { openRound, freshness, hasPassed } = state;
   const round = {
     ...cut,
@@ -99,6 +100,11 @@ function withoutRun(state: TaskState): TaskState {
     state;
   const freshness = { ...state.freshness, dated: undefined, changes: [] };
   return { ...rest, ports: [], freshness, earlierRounds: round?.number ?? state.earlierRounds };
+}
+
+function withErrors(state: TaskState, { event }: Of<"round">): TaskState {
+  if (event.kind !== "ended" || !event.errorStarts) return state;
+  return { ...state, errorStarts: [...(state.errorStarts ?? []), ...event.errorStarts].slice(-KEPT_ERRORS) };
 }
 
 /** A task's next state. docs/architecture.md draws it. */
@@ -123,7 +129,7 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
     case "readyUnknown":
       return { ...state, readyUnknown: event.cause };
     case "round":
-      return afterRound(state, event);
+      return afterRound(withErrors(state, event), event);
     case "mayHaveChanged":
       return { ...state, freshness: { ...state.freshness, looksOwed: state.freshness.looksOwed + 1 } };
     case "looked":

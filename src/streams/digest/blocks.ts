@@ -38,7 +38,9 @@ export class Blocks {
   }
 
   flush(): string {
-    return withinLimit(this.pending + (this.#firstPiece && `${this.#endLine()}\n`));
+    const rest = this.pending + (this.#firstPiece && `${this.#endLine()}\n`);
+    this.pending = "";
+    return withinLimit(rest);
   }
 
   #addPiece(piece: string): void {

@@ -65,7 +65,9 @@ function linesOf(failure: Counted): LogLine[] {
       taken.add(line);
     }
   }
-  const rest = [...taken].filter((line) => line !== cause).sort((a, b) => a.line - b.line);
+  const rest = [...taken]
+    .filter((line) => line !== cause)
+    .sort((a, b) => a.line - b.line || Number(a === place) - Number(b === place));
   const isTitle = (line: LogLine): boolean => line.line < head.line && !signs.PLACE.test(line.text);
   const shown = (line: LogLine, indent: string): LogLine => {
     const text = line.text.trim().replace(signs.PADDING, " ").trim();
@@ -127,7 +129,8 @@ function lastWords({ lines, failures, totals }: Tally): LogLine[] {
   const last = lines.findLast((line) => !isTrivial(line));
   if (!last || totals.length > 0 || signs.WRAP_UP.test(last.text) || /^\s|^\}$/.test(last.text)) return [];
   const isTold =
-    failures.some(({ lastLine }) => lastLine === last.line) || judge(last.text, last.level)?.role === "warning";
+    failures.some(({ lastLine, lineNumbers }) => lastLine === last.line || lineNumbers.includes(last.line)) ||
+    judge(last.text, last.level)?.role === "warning";
   return isTold ? [] : [{ ...last, text: clipLine(last.text, 0, WIDTH.other) }];
 }
 
@@ -155,7 +158,11 @@ export function brief(found: Tally, maxBytes: number): Brief | undefined {
     .map((line) => ({ ...line, text: clipLine(line.text.trim().replace(signs.PADDING, " ").trim(), 0, WIDTH.other) }));
   const list = listFailures(failures, [...counts, ...lastWords(found)], maxBytes);
   // Choosing among failures takes ranking them, unless they are a runner's or a compiler's list.
-  return list && (list.shown.size === failures.length || failures.every(({ place }) => place)) ? list : undefined;
+  return list &&
+    (list.shown.size === failures.length ||
+      failures.every(({ isTest, head, place }) => isTest || (place && !head.level)))
+    ? list
+    : undefined;
 }
 
 /** The numbers of the frames in libraries that follow two others. */

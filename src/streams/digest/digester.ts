@@ -5,7 +5,16 @@ import { Collector } from "./collector.ts";
 import { compose, type DigestOptions } from "./compose.ts";
 import type { Shown } from "./excerpt.ts";
 import { Tail } from "./tail.ts";
-import { type Counted, causeOf, countErrors, type ErrorCount, type Tally, tally, unrelatedWarnings } from "./tally.ts";
+import {
+  type Counted,
+  causeOf,
+  countErrors,
+  type ErrorCount,
+  repeatedStacks,
+  type Tally,
+  tally,
+  unrelatedWarnings,
+} from "./tally.ts";
 import { TestReportFinder } from "./test-report-finder.ts";
 import { wholeLog } from "./whole.ts";
 
@@ -69,10 +78,8 @@ export class Digester {
   /** Only the failures and the totals where those explain the log, and otherwise its digest. */
   brief(): Digest {
     const found = this.#finish();
-    const steps = this.#collector.findings.filter(({ role }) => role === "step");
-    const isCiJob = steps.length > MAX_STEPS || steps.some(({ text }) => text.startsWith("##["));
     const isSmall = (this.#whole?.length ?? Infinity) <= SMALL_LENGTH;
-    const short = found && !isSmall && !isCiJob && brief(found, this.#limits.maxBytes);
+    const short = found && !isSmall && !this.#isCiJob && brief(found, this.#limits.maxBytes);
     if (!short) return this.#digest(found, deepFrames(found?.lines ?? []));
     const { text, lines, shown } = short;
     // The totals say as much as a count would.
@@ -95,6 +102,11 @@ export class Digester {
     return list ? list.text + (more > 0 ? `\n[and at least ${more} more]` : "") : "";
   }
 
+  get #isCiJob(): boolean {
+    const steps = this.#collector.findings.filter(({ role }) => role === "step");
+    return steps.length > MAX_STEPS || steps.some(({ text }) => text.startsWith("##["));
+  }
+
   #pushBlock(block: string): void {
     this.#collector.push(block);
     this.#tail.push(block, this.#collector.lineCount + 1, this.#limits.maxBytes);
@@ -113,6 +125,7 @@ export class Digester {
     const unwanted = new Set([...dropped, ...(found ? unrelatedWarnings(found) : [])]);
     const hasError = findings.some(({ role }) => role === "error");
     const whole = found && this.#whole !== undefined && wholeLog(this.#whole, { ...this.#limits, hasError, unwanted });
+    for (const line of found && !this.#isCiJob ? repeatedStacks(found) : []) unwanted.add(line);
     const shown = whole || compose(this.#collector, this.#finder.reports, this.#tail, this.#limits, unwanted);
     const numbers = new Set(shown.lines.map(({ number }) => number));
     const errors = found && countErrors(found, ({ lineNumbers }) => lineNumbers.some((line) => numbers.has(line)));

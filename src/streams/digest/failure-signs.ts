@@ -29,9 +29,9 @@ export const TRIVIA = anyOf(
   /^\s*(?:(?:duration_ms|type|failureType|code|name|operator|generatedMessage|diff): |(?:error|stack): \|-$|(?:---|\.\.\.|\d+\.\.\d+|Message:|Stack:|>)\s*$)/,
 );
 /** Quoted source, and the marks under it that have no words. */
-export const SOURCE = /^\s*(?:>? *\d+ ?[|│]|\d+ {2,}\S|[|│]|[╵·]?[\s^~|│╵┬╰╭─╯+-]*$|E[\s^?]*$)/;
+export const SOURCE = /^\s*(?!\s)(?:(?:> *)?\d+ ?[|│]|\d+ {2,}\S|[|│]|[╵·]?[\s^~|│╵┬╰╭─╯+-]*$|E[\s^?]*$)/;
 /** A compiler's remark under the source. */
-export const REMARK = /^\s*[|│][\s|│-]*\^+[\s^~-]*(?=\w)/;
+export const REMARK = /^\s*[|│][\s|│-]*\^[\s^~-]*(?=\w)/;
 /** A line of a diff, or one of the two values that were compared. */
 export const COMPARED = /^\s*(?:E +)?(?:[-+]|(?:expected|received|actual|left|right|got|want)\b.{0,20}:)/i;
 /** A file with a line number. A host with a port is not one. */

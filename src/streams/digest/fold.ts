@@ -1,7 +1,7 @@
 import { FRAME, grouped } from "../records/grouper.ts";
 import { readable } from "../records/readable.ts";
 import { splitPrefix } from "../text/prefix.ts";
-import { isBlank } from "./log-line.ts";
+import { isBlank, parseLine } from "./log-line.ts";
 import { isNoise } from "./noise.ts";
 import { isTrouble } from "./trouble.ts";
 
@@ -18,7 +18,10 @@ export interface Repeated {
 
 /** What repeats share: all but their times and, if they have a stack, the numbers in their messages. */
 export function repeatKey(raw: readonly string[]): string {
-  const lines = raw.flatMap((line) => readable(line)).map(splitPrefix);
+  const lines = raw.flatMap((text) => {
+    const line = parseLine(0, text);
+    return line.stack?.length ? [line.gist ?? "", ...line.stack].map((text) => ({ ...line, text })) : line;
+  });
   const varying = lines.some(({ text }) => FRAME.test(text)) ? /\b[\da-f-]{8,}\b|\d+/g : TIME;
   return lines
     .map(({ source = "", text }) => source + (FRAME.test(text) ? text : text.replace(varying, "")))

@@ -1,6 +1,6 @@
 import { entryOf } from "../records/entry.ts";
 import type { Level } from "../records/level.ts";
-import { entryLines } from "../records/readable.ts";
+import { entryLines, gistOf } from "../records/readable.ts";
 import { splitPrefix, type Unprefixed } from "../text/prefix.ts";
 import { LIBRARY_FRAME } from "./rules.ts";
 
@@ -30,6 +30,8 @@ export interface LogLine extends Partial<Unprefixed> {
   readonly level?: Level | undefined;
   /** Only for a JSON or logfmt line, whose `text` is made readable: the lines of the stack that it holds. */
   readonly stack?: readonly string[] | undefined;
+  /** Also only for those: its level, message and error, without its other fields. */
+  readonly gist?: string | undefined;
 }
 
 /** Lines that are shown together or not at all. Candidates are taken by falling worth until the digest is full. */
@@ -43,7 +45,7 @@ export function parseLine(line: number, raw: string): LogLine {
   const entry = entryOf(parts);
   if (!entry?.fields) return { line, ...parts, level: entry?.level };
   const [text, ...stack] = entryLines(entry);
-  return { line, ...parts, text, stack, level: entry.level };
+  return { line, ...parts, text, stack, level: entry.level, gist: cut(gistOf(entry), 0, MAX_WIDTH) };
 }
 
 /** A message without its paths, names, quotes and numbers. */

@@ -2,15 +2,18 @@ import { TRACEBACK } from "../records/grouper.ts";
 import type { Collector, Finding } from "./collector.ts";
 import * as signs from "./failure-signs.ts";
 import { type Failure, failedTests, readFailures } from "./failures.ts";
-import { type LogLine, parseLine } from "./log-line.ts";
+import { clipLine, type LogLine, parseLine } from "./log-line.ts";
 import type { Tail } from "./tail.ts";
 import { judge } from "./trouble.ts";
 
 /** The most lines that are read again, at the log's end and around the errors before that. */
-const REREAD = { last: 2000, earlier: 3000, above: 5, below: 60 };
+const REREAD = { last: 2000, earlier: 3000, above: 5, below: 60, width: 1000 };
 
 /** A place and the word "error", which tools put in either order. */
 const LABEL = /^(?:\S+:\d+: )?\W*(?:error\b\W*)?/i;
+
+/** Room for the words of a count. */
+export const COUNT_BYTES = 56;
 
 /** How many different errors a log has. Errors at one place that differ only in numbers are one. */
 export interface ErrorCount {
@@ -27,6 +30,8 @@ export interface Counted extends Failure {
   readonly isExact: boolean;
   /** The lines, in any of its reports, that say what went wrong. */
   readonly lineNumbers: readonly number[];
+  /** Its reports after the first. */
+  readonly repeats: readonly Failure[];
 }
 
 /** A log's failures. */
@@ -47,8 +52,8 @@ function keyOf(failure: Failure): string {
   const { head, isTest, place, message } = failure;
   const cause = message.find(({ text }) => judge(text)?.severity === 1);
   const told = [causeOf(failure), cause].map((line) =>
-    line?.text
-      .replace(LABEL, "")
+    (line?.gist ?? line?.text)
+      ?.replace(LABEL, "")
       .replace(/\b[\da-f-]{8,}\b|\d+/g, "")
       .trim(),
   );
@@ -80,7 +85,10 @@ export function tally(collector: Collector, ending: Tail): Tally {
     if (around.size > REREAD.earlier || read++ > REREAD.earlier / 10) break;
     for (const line of linesAround(finding)) if (line.line < from) around.set(line.line, line);
   }
-  const lines = [...[...around.values()].sort((a, b) => a.line - b.line), ...last];
+  const lines = [...[...around.values()].sort((a, b) => a.line - b.line), ...last].map((line) => ({
+    ...line,
+    text: clipLine(line.text, 0, REREAD.width),
+  }));
   const { failures, totals } = readFailures(lines);
   const repeatsAt = new Map(earlier.map(({ line, repeats }) => [line, repeats]));
   const groups = [...Map.groupBy(failures, keyOf).values()];
@@ -102,7 +110,7 @@ export function tally(collector: Collector, ending: Tail): Tally {
         causeOf(it).line,
         ...(it.isTest ? it.message.slice(0, 2).map(({ line }) => line) : []),
       ]);
-      return { ...first, count: first.isTest ? 1 : group.length + more, isExact, lineNumbers };
+      return { ...first, count: first.isTest ? 1 : group.length + more, isExact, lineNumbers, repeats: group.slice(1) };
     }),
     totals,
     lines,
@@ -132,6 +140,23 @@ export function errorCountWords(count: ErrorCount | undefined): string | undefin
   const { distinct, isExact, shown } = count;
   const some = isExact && shown === distinct ? (distinct === 1 ? "shown" : "all shown") : `${shown} shown`;
   return `${isExact ? "" : "At least "}${distinct} distinct ${distinct === 1 ? "error" : "errors"}, ${some}.`;
+}
+
+/** A digest's text above its count of errors, if it does not show them all and there is room to say so. */
+export function withErrorCount(text: string, count: ErrorCount | undefined, maxBytes: number): string {
+  if (!count || count.shown === count.distinct) return text;
+  const counted = `${text}\n[${errorCountWords(count)}]`;
+  return Buffer.byteLength(counted) <= maxBytes ? counted : text;
+}
+
+/** The numbers of the lines of stacks that came before, with the same message but for its numbers. */
+export function repeatedStacks({ failures, lines }: Tally): number[] {
+  const sources = new Map(lines.map(({ line, source }) => [line, source]));
+  const linesOf = ({ head, lastLine }: Failure): number[] =>
+    Array.from({ length: lastLine - head.line + 1 }, (_, at) => head.line + at).filter(
+      (line) => sources.get(line) === head.source,
+    );
+  return failures.flatMap(({ isTest, hasFrames, repeats }) => (hasFrames && !isTest ? repeats.flatMap(linesOf) : []));
 }
 
 /** The numbers of the lines of warnings, and of the source below them, about files in which nothing failed. */

@@ -7,6 +7,7 @@ export const isFields = (value: unknown): value is Fields =>
 
 const JSON_PAIR = /[{,] ?"([\w.@]{1,40})": ?(?:"([^"\\]{0,2000}(?:\\.[^"\\]{0,2000}){0,100})("|)|([\d.]{1,24}))/g;
 const LOGFMT_PAIR = /([\w.@/-]+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|([^\s"]*))(?: +|$)/gy;
+const CUT_LENGTH = 1000;
 /** Only this much of each end of a broken line is searched for pairs. */
 const SALVAGED_LENGTH = 4000;
 /** A pattern that runs over megabytes of escapes would overflow the stack. */
@@ -38,7 +39,8 @@ export function jsonFields(text: string): Fields | undefined {
   try {
     return JSON.parse(text);
   } catch {
-    return salvaged(text);
+    // A short line that is no JSON was not cut by us, and is better shown as it is.
+    return text.length >= CUT_LENGTH || text.endsWith("…") ? salvaged(text) : undefined;
   }
 }
 

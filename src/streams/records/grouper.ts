@@ -1,3 +1,4 @@
+import { PASSED_TEST } from "../digest/rules.ts";
 import { isTrouble } from "../digest/trouble.ts";
 import { splitPrefix } from "../text/prefix.ts";
 
@@ -15,60 +16,74 @@ const MAX_LINES = 1000;
 
 const indentOf = (text: string): number => text.search(/\S/);
 
-/** The record that is being read. `waiting` are lines that belong to it only if more of its stack follows them. */
-interface Open<T> {
-  readonly lines: T[];
-  readonly source: string | undefined;
-  readonly indent: number;
-  readonly isTrouble: boolean;
-  readonly waiting: T[];
-  phase: "line" | "thrown" | "frames" | "traceback" | "concluded";
-}
+type Phase = "line" | "thrown" | "frames" | "traceback" | "concluded";
 
-/** Whether a line is part of the open record, is not, or may be. Moves the record on to the phase that it begins. */
-function placeOf<T extends { text: string }>(open: Open<T>, text: string): "in" | "out" | "maybe" {
-  const { phase, waiting } = open;
-  const enter = (next: Open<T>["phase"]): "in" => {
-    open.phase = next;
-    return "in";
-  };
-  if (phase === "traceback") return indentOf(text) > open.indent || text === "" ? "in" : enter("concluded");
-  if (TRACEBACK.test(text)) {
-    const isChained = waiting.some((line) => CHAIN.test(splitPrefix(line.text).text));
-    return isChained || (phase === "line" && open.isTrouble) ? enter("traceback") : "out";
+/** A record that may get more lines. */
+export class OpenRecord<T extends { readonly text: string }> {
+  readonly lines: T[];
+  /** Lines that belong to it only if more of its stack follows them. */
+  readonly waiting: T[] = [];
+  readonly #source: string | undefined;
+  readonly #indent: number;
+  readonly #hasDetails: boolean;
+  #phase: Phase;
+
+  /** `isMatch`: a watch found the line, which may lie anywhere in a record. All that is indented then goes with it. */
+  constructor(first: T, isMatch = false) {
+    const { source, text } = splitPrefix(first.text);
+    const isTraceback = TRACEBACK.test(text) || (isMatch && /^\s+File "/.test(text));
+    this.lines = [first];
+    this.#source = source;
+    this.#indent = isMatch ? 0 : Math.max(0, indentOf(text));
+    this.#hasDetails = isMatch || isTrouble(first.text);
+    this.#phase = isTraceback ? "traceback" : THROWN.test(text) ? "thrown" : "line";
   }
-  if (phase === "concluded") return text === "" || CHAIN.test(text) ? "maybe" : "out";
-  if (FRAME.test(text)) return enter("frames");
-  if (phase === "frames") {
-    if (GO_CALL.test(text)) return "maybe";
-    const goesOn = /^\s*(?:Caused by: |\}$)/.test(text) || indentOf(text) > open.indent;
-    return goesOn && waiting.length === 0 ? "in" : "out";
+
+  /** Takes the next line, and gives those that it adds to the record. `undefined` if the record is over. */
+  take(line: T): T[] | undefined {
+    const { source, text } = splitPrefix(line.text);
+    const hasRoom = this.lines.length < MAX_LINES && this.waiting.length < MAX_WAITING;
+    const next = hasRoom && source === this.#source ? this.#after(text) : undefined;
+    if (!next) return undefined;
+    this.waiting.push(line);
+    if (next === "waiting") return [];
+    this.#phase = next;
+    this.lines.push(...this.waiting);
+    return this.waiting.splice(0);
   }
-  if (!open.isTrouble) return "out";
-  if (waiting.length === 0 && indentOf(text) > open.indent && !isTrouble(text)) return "in";
-  return phase === "thrown" && !THROWN.test(text) && !isTrouble(text) ? "maybe" : "out";
+
+  /** The phase that a line of this record begins. */
+  #after(text: string): Phase | "waiting" | undefined {
+    const phase = this.#phase;
+    const isIndented = indentOf(text) > this.#indent;
+    if (phase === "traceback") return isIndented || text === "" ? phase : "concluded";
+    if (TRACEBACK.test(text)) {
+      const isChained = this.waiting.some((line) => CHAIN.test(splitPrefix(line.text).text));
+      return isChained || (phase === "line" && this.#hasDetails) ? "traceback" : undefined;
+    }
+    if (phase === "concluded") return text === "" || CHAIN.test(text) ? "waiting" : undefined;
+    if (FRAME.test(text)) return "frames";
+    const isDetail = isIndented && this.waiting.length === 0 && !PASSED_TEST.test(text);
+    if (phase === "frames") {
+      if (GO_CALL.test(text)) return "waiting";
+      return isDetail || (this.waiting.length === 0 && /^\s*(?:Caused by: |\}$)/.test(text)) ? phase : undefined;
+    }
+    if (!this.#hasDetails) return undefined;
+    if (isDetail) return phase;
+    return phase === "thrown" && !THROWN.test(text) && !isTrouble(text) ? "waiting" : undefined;
+  }
 }
 
 /** Groups lines into records: a line with the stack, the traceback or the indented details that belong to it. */
 export class Grouper<T extends { readonly text: string }> {
-  #open: Open<T> | undefined;
+  #open: OpenRecord<T> | undefined;
 
   /** Takes the next line, and gives the records that it shows to be complete. */
   push(line: T): T[][] {
-    const { source, text } = splitPrefix(line.text);
-    const open = this.#open;
-    if (!open) {
-      const phase = TRACEBACK.test(text) ? "traceback" : THROWN.test(text) ? "thrown" : "line";
-      const indent = Math.max(0, indentOf(text));
-      this.#open = { lines: [line], source, indent, isTrouble: isTrouble(line.text), waiting: [], phase };
-      return [];
-    }
-    const hasRoom = open.lines.length < MAX_LINES && open.waiting.length < MAX_WAITING;
-    const place = hasRoom && source === open.source ? placeOf(open, text) : "out";
-    if (place === "out") return [...this.flush(), ...this.push(line)];
-    open.waiting.push(line);
-    if (place === "in") open.lines.push(...open.waiting.splice(0));
-    return [];
+    if (this.#open?.take(line)) return [];
+    const complete = this.flush();
+    this.#open = new OpenRecord(line);
+    return complete;
   }
 
   /** Gives what is left. */

@@ -5,6 +5,7 @@ import { isFields } from "./fields.ts";
 
 const MAX_DEPTH = 4;
 const STACK_KEY = /(?:^|\.)(?:stack(?:_?trace)?|exception|exc_info|traceback)$/i;
+const REASON_KEY = /^(?:err|error|reason|cause)\b/;
 /** These are the same on every line, so they go last, where a narrow view cuts them off. */
 const CONSTANT_KEY = /^(?:pid|hostname|v|ecs\.version)$/;
 
@@ -41,6 +42,19 @@ export function entryLines({ time, level, message = "", fields = {} }: Entry): [
   const rest = cleanLinesOf(others.map(spelled).join(" ")).join(" ");
   const head = [clock, level?.toUpperCase(), first, rest].filter(Boolean).join(" ");
   return [head, ...below.filter((line) => line.trim() !== "").map((line) => `  ${line}`)];
+}
+
+/** What an entry says, without the ids and figures that differ from one occurrence to the next. */
+export function gistOf({ level, message, fields = {} }: Entry): string {
+  const reasons = Object.entries(fields).filter(([key]) => REASON_KEY.test(key));
+  return [
+    level,
+    message,
+    ...reasons
+      .flatMap((pair) => flattened(pair))
+      .filter(([key]) => !STACK_KEY.test(key))
+      .map(spelled),
+  ].join(" ");
 }
 
 /** A line as a person would want to read it. Any but a JSON or logfmt line stays as it is. */

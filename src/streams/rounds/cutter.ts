@@ -1,15 +1,16 @@
+import { parseLine } from "../digest/log-line.ts";
+import { mayHoldTrouble } from "../digest/trouble.ts";
 import type { Line } from "../shapes.ts";
 import { splitPrefix } from "../text/prefix.ts";
-import { OpenRound, type Round, type RoundTimes } from "./open-round.ts";
+import { OpenRound, type RoundEnd } from "./open-round.ts";
 import { type Patience, SHORTEST_QUIET } from "./patience.ts";
 import type { Heard } from "./run.ts";
-import { LONGEST_SIGN, signOf } from "./signs.ts";
+import { LONGEST_SIGN, signOf, signOfEntry } from "./signs.ts";
 import type { EndCause } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
 export type RoundEvent =
-  | { readonly kind: "began"; readonly number: number; readonly start: number }
-  | ({ readonly kind: "ended"; readonly round: Round } & RoundTimes);
+  { readonly kind: "began"; readonly number: number; readonly start: number } | ({ readonly kind: "ended" } & RoundEnd);
 
 export interface CutterOptions {
   readonly maxBytes: number;
@@ -40,10 +41,13 @@ function restOf(line: Line, earlier: Line | undefined): Line {
 
 function hear(whole: string, { clears }: Line, at: number): Heard {
   const { source, text: unprefixed } = splitPrefix(whole.slice(0, LONGEST_SIGN));
-  const text = unprefixed.trimEnd();
+  // Only a line that may be trouble is worth parsing.
+  const logged = mayHoldTrouble(whole) ? parseLine(0, whole) : undefined;
+  const text = (logged?.stack ? logged.text.slice(0, LONGEST_SIGN) : unprefixed).trimEnd();
+  const sign = logged?.level ? signOfEntry(text, logged.level) : signOf(text);
   // A runner's name for a command comes first. A name after a time is the command's own tag.
   const isRunners = source !== undefined && whole.startsWith(source) && !source.startsWith("#");
-  return { whole, text, source: isRunners ? source : undefined, sign: signOf(text), clears: Boolean(clears), at };
+  return { whole, text, source: isRunners ? source : undefined, sign, clears: Boolean(clears), at };
 }
 
 /** Divides a log's lines into rounds. It has no timers: its owner tells it when the log is quiet. */

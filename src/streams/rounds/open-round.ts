@@ -1,7 +1,10 @@
 import { Subject } from "rxjs";
-import { type DigestLine, digest } from "../digest/digest.ts";
+import { briefDigest, type DigestLine } from "../digest/digest.ts";
 import type { Shown } from "../digest/excerpt.ts";
+import { foldText } from "../digest/fold.ts";
+import { COUNT_BYTES, withErrorCount } from "../digest/tally.ts";
 import { digestLine } from "../digest/trouble.ts";
+import { ErrorStarts } from "../records/error-starts.ts";
 import type { Line } from "../shapes.ts";
 import { oneLine } from "../text/clean.ts";
 import { firstBytes, lastBytes } from "../text/clip.ts";
@@ -46,6 +49,12 @@ export interface RoundTimes {
   readonly isRestart?: true;
   /** The watchers that took part, in a log that several share. */
   readonly sources?: readonly string[];
+}
+
+export interface RoundEnd extends RoundTimes {
+  readonly round: Round;
+  /** Where the newest errors start that a running server logged in it. */
+  readonly errorStarts?: readonly number[];
 }
 
 const LAST_LINES = 10;
@@ -99,6 +108,7 @@ export class OpenRound {
   readonly #watchers: Watchers;
   readonly #lines = new Subject<Line>();
   readonly #lastLines: string[] = [];
+  readonly #errors = new ErrorStarts();
   #digest: Shown = { text: "", lines: [] };
   #end: number;
   #lineCount = 0;
@@ -120,9 +130,11 @@ export class OpenRound {
     this.#watchers = watchers;
     this.#heardAt = this.#noisySince = now;
     watchers.begin(now);
-    this.#lines.pipe(digest({ maxBytes })).subscribe(({ text, lines }) => {
-      this.#digest = { text, lines };
-    });
+    this.#lines
+      .pipe(briefDigest({ maxBytes: maxBytes > 10 * COUNT_BYTES ? maxBytes - COUNT_BYTES : maxBytes }))
+      .subscribe(({ text, lines, errors }) => {
+        this.#digest = { text: withErrorCount(text, errors, maxBytes), lines };
+      });
   }
 
   /** Whether the round has said all that it will, and only the output that goes on keeps it open. */
@@ -146,6 +158,7 @@ export class OpenRound {
   add(line: Line, heard: Heard): void {
     if (this.#watchers.hear(heard, this.#lineCount + 1)) this.#noisySince = heard.at;
     if (!line.partial) this.#lineCount++;
+    if (!line.partial) this.#errors.add({ text: heard.whole, start: line.start });
     this.#end = line.end;
     this.#lines.next(line.partial ? { ...line, partial: false, unterminated: true } : line);
     if (!/\S/.test(heard.whole)) return;
@@ -154,7 +167,7 @@ export class OpenRound {
     if (this.#lastLines.push(heard.whole) > LAST_LINES) this.#lastLines.shift();
   }
 
-  finish(cause: EndCause): { readonly round: Round } & RoundTimes {
+  finish(cause: EndCause): RoundEnd {
     const result = this.#watchers.finish(cause);
     const { verdict, outcomes, standing } = result;
     const decisive = [...outcomes, ...standing].find((outcome) => outcome.verdict === verdict);
@@ -171,7 +184,13 @@ export class OpenRound {
       ...(chatter && outcomes.some(({ run }) => run.evidence.hasErrors) && { hasErrors: true }),
       ...([...outcomes, ...standing].some(({ crashed }) => crashed) && { crashed: true }),
     };
-    return { round, ...timesOf(result, this.#quietMs) };
+    // A failed build is no entry of a log, and tests print errors on purpose.
+    const isLog = outcomes.some(
+      ({ crashed, run: { evidence } }) =>
+        crashed || evidence.hasErrors || (verdict !== "failed" && !evidence.hasTested),
+    );
+    const errorStarts = isLog ? this.#errors.finish() : [];
+    return { round, ...timesOf(result, this.#quietMs), ...(errorStarts.length > 0 && { errorStarts }) };
   }
 
   #pausedUntil(now: number): boolean {
@@ -188,7 +207,7 @@ export class OpenRound {
     // Earlier trouble gets half the room if there is new trouble too.
     const before = within(earlier.text, Math.floor(this.#maxBytes / (isTroubled ? 2 : 1)));
     const room = Math.max(0, this.#maxBytes - (before ? Buffer.byteLength(before) + 1 : 0));
-    const own = isTroubled ? within(this.#digest.text, room) : lastBytes(this.#lastLines.join("\n"), room);
+    const own = isTroubled ? within(this.#digest.text, room) : lastBytes(foldText(this.#lastLines.join("\n")), room);
     return { text: [own, before].filter(Boolean).join("\n"), lines: [...this.#digest.lines, ...earlier.lines] };
   }
 }

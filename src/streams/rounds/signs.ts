@@ -1,5 +1,6 @@
 import { PASSED_TEST } from "../digest/rules.ts";
 import { isTrouble } from "../digest/trouble.ts";
+import { isAtLeast, type Level } from "../records/level.ts";
 import { messageIn, splitPrefix } from "../text/prefix.ts";
 import { type Counts, countsIn } from "./counts.ts";
 import { type Request, requestIn } from "./pages.ts";
@@ -179,6 +180,14 @@ export function signOf(line: string): RoundSign | undefined {
   if (kind === "page") return { kind };
   if (idle) return kind && CLOSING_BEFORE_IDLE.has(kind) ? { kind, idle } : { kind: "idle" };
   return troubleIn(line, said) ?? (kind ? { kind } : STEP_MARK.test(line) ? { kind: "activity" } : undefined);
+}
+
+/** As `signOf`, for a line to which a logger gave a level. The level decides whether it is trouble. */
+export function signOfEntry(line: string, level: Level): RoundSign | undefined {
+  const sign = signOf(line);
+  if (!isAtLeast(level, "error")) return sign?.kind === "trouble" ? undefined : sign;
+  const trouble = { kind: "trouble", diagnostic: false, reported: false, grave: level === "fatal" } as const;
+  return !sign || sign.kind === "trouble" ? { ...trouble, ...sign, isError: true } : sign;
 }
 
 export const isAnnouncement = (sign: RoundSign | undefined): boolean => ANNOUNCEMENTS.has(sign?.kind);

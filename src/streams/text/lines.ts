@@ -1,6 +1,8 @@
-import { EMPTY, map, type OperatorFunction, switchMap } from "rxjs";
+import { EMPTY, map, type OperatorFunction, pipe, switchMap, throwError } from "rxjs";
 import type { Line, Passage } from "../shapes.ts";
 import { after } from "../time.ts";
+import { joinPieces } from "./join-pieces.ts";
+import { MAX_LINE_BYTES } from "./line-cutter.ts";
 
 /** An unfinished line that has stood this long is taken for a prompt, and shown. */
 export const PROMPT_MS = 1000;
@@ -8,6 +10,8 @@ export const PROMPT_MS = 1000;
 export interface LinesOptions {
   /** How long an unfinished line must stand before it is emitted as `partial`. `Infinity` is never. Default: 1000. */
   readonly partialAfterMs?: number;
+  /** A line of more raw bytes than this comes in pieces. Default, and the least: 65536. */
+  readonly maxBytes?: number;
 }
 
 /** Explains the mistake of leaving out `sanitize()`, which in plain JavaScript no compiler catches. */
@@ -61,12 +65,16 @@ export function countNewlines(bytes: Uint8Array): number {
  * Splits the output of `sanitize()` into lines. Finished lines come once each, and their offsets tile the file.
  * An unfinished line that has stood for a second, such as a prompt, also comes early, marked `partial`.
  */
-export function lines({ partialAfterMs = PROMPT_MS }: LinesOptions = {}): OperatorFunction<Passage, Line> {
-  return switchMap((passage) => {
+export function lines(options: LinesOptions = {}): OperatorFunction<Passage, Line> {
+  const { partialAfterMs = PROMPT_MS, maxBytes = MAX_LINE_BYTES } = options;
+  if (!(maxBytes >= MAX_LINE_BYTES))
+    return () => throwError(() => new RangeError(`"maxBytes" must be ${MAX_LINE_BYTES} or more, not ${maxBytes}`));
+  const split: OperatorFunction<Passage, Line> = switchMap((passage) => {
     checkCleaned("lines", passage);
     if (passage.partial && passage.text === "") return EMPTY;
     if (!passage.partial || partialAfterMs === 0) return linesOf(passage);
     if (partialAfterMs === Number.POSITIVE_INFINITY) return EMPTY;
     return after(partialAfterMs).pipe(map(() => linesOf(passage)[0] as Line));
   });
+  return maxBytes > MAX_LINE_BYTES ? pipe(split, joinPieces(maxBytes)) : split;
 }

@@ -2,9 +2,11 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { merge, type Observable } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
+import type { Level } from "../../streams/records/level.ts";
 import type { Line } from "../../streams/shapes.ts";
-import { oneLine } from "../../streams/text/clean.ts";
+import { oneLine, withoutColours } from "../../streams/text/clean.ts";
 import { withoutTabs } from "../parts/fit.ts";
+import { fromLevel, shownLines } from "./entries.ts";
 import { FilteredLines } from "./filtered.ts";
 import { allLines } from "./lines.ts";
 import { Pager } from "./pager.ts";
@@ -17,8 +19,13 @@ import type { RowPosition } from "./viewport.ts";
 
 const SIDEWAYS_COLUMNS = 20;
 
+/** The levels that one key steps through, after showing all. */
+const LEAST_LEVELS: readonly (Level | undefined)[] = ["info", "warn", "error"];
+
+/** What is hidden: by a text, by a level, or by both. */
 interface Filter {
   readonly text: string;
+  readonly least: Level | undefined;
   readonly pick: LinePicker;
   readonly lines: FilteredLines;
 }
@@ -31,6 +38,7 @@ export class LogBrowser {
   /** What the last action has to say. */
   message = "";
   wrap = false;
+  isRaw = false;
   readonly #source: LogSource;
   readonly #searcher: Searcher;
   #size = { width: 80, height: 1 };
@@ -63,7 +71,9 @@ export class LogBrowser {
   get remarks(): string[] {
     const nextLine = this.pager.viewport?.rows[0]?.line.gap?.nextLine;
     return [
-      this.#filter ? `filter: ${oneLine(this.#filter.text, 60)} (& and enter clears it)` : "",
+      this.#filter?.least ? `hiding below ${this.#filter.least.toUpperCase()} (l changes it)` : "",
+      this.isRaw ? "original lines (o formats them)" : "",
+      this.#filter?.text ? `filter: ${oneLine(this.#filter.text, 60)} (& and enter clears it)` : "",
       this.#column ? `from column ${this.#column + 1}` : "",
       nextLine ? `the log has dropped what came before line ${nextLine}` : "",
       this.times.remark(this.pager.viewport?.rows ?? []),
@@ -77,7 +87,7 @@ export class LogBrowser {
 
   #renderLog(theme: Theme, width: number, height: number): string[] {
     this.#size = { width: width - GUTTER, height };
-    this.pager.layOut({ ...this.#size, wrap: this.wrap });
+    this.pager.layOut({ ...this.#size, wrap: this.wrap, isRaw: this.isRaw });
     const empty = this.#filter && (this.#filter.lines.isComplete ? "(no line matches the filter)" : "");
     const options = { column: this.#column, found: this.#found?.start, empty };
     try {
@@ -119,6 +129,11 @@ export class LogBrowser {
     this.#column = 0;
   }
 
+  toggleRaw(): void {
+    this.isRaw = !this.isRaw;
+    this.#column = 0;
+  }
+
   /** An empty text repeats the last search. */
   searchFor(text: string): void {
     if (text) [this.#query, this.#found] = [parseQuery(text), undefined];
@@ -148,12 +163,25 @@ export class LogBrowser {
 
   /** Shows only the lines that match or, after a `!`, only those that do not. An empty text shows all again. */
   filterBy(text: string): void {
+    this.#setFilter(text, this.#filter?.least);
+  }
+
+  /** Hides one more level, or none after the last. */
+  raiseLevel(): void {
+    this.#setFilter(this.#filter?.text ?? "", LEAST_LEVELS[LEAST_LEVELS.indexOf(this.#filter?.least) + 1]);
+  }
+
+  #setFilter(text: string, least: Level | undefined): void {
     const isNegated = /^!./.test(text);
-    const pick = parseQuery(isNegated ? text.slice(1) : text)[isNegated ? "notMatching" : "matching"];
-    this.#filter = text ? { text, pick, lines: new FilteredLines(this.#source, pick) } : undefined;
+    const byText = text
+      ? parseQuery(isNegated ? text.slice(1) : text)[isNegated ? "notMatching" : "matching"]
+      : undefined;
+    const byLevel = least && fromLevel(least);
+    const pick = byText && byLevel ? both(byText, byLevel) : (byText ?? byLevel);
+    this.#filter = pick && { text, least, pick, lines: new FilteredLines(this.#source, pick) };
     this.pager.show(this.#filter?.lines ?? allLines(this.#source));
     // A filter shows its newest lines. Clearing it stays on the same lines, which shows what is around them.
-    if (text) this.goTo("end");
+    if (pick) this.goTo("end");
   }
 
   /** Goes on from the last hit while that is on the screen, and otherwise from the screen's top. */
@@ -168,7 +196,7 @@ export class LogBrowser {
       direction,
       onHit: (line, wentAround) => {
         this.message = wentAround ? `Went on from the ${direction === 1 ? "top" : "end"}` : "";
-        this.#reveal(line, query?.find(line.text));
+        this.#reveal(line, query);
       },
       onError: (error) => this.#dropQuery(error),
     });
@@ -180,9 +208,11 @@ export class LogBrowser {
     this.message = problemWords(error);
   }
 
-  #reveal(line: Line, { index, length } = { index: 0, length: 0 }): void {
+  #reveal(line: Line, query?: Query): void {
+    const text = this.isRaw ? line.text : withoutColours(shownLines(line.text)[0] as string);
+    const { index = 0, length = 0 } = query?.find(text) ?? {};
     const { width, height } = this.#size;
-    const column = visibleWidth(withoutTabs(line.text.slice(0, index)));
+    const column = visibleWidth(withoutTabs(text.slice(0, index)));
     this.#found = line;
     this.#column = this.wrap || column + length < width ? 0 : Math.max(0, column - Math.floor(width / 3));
     this.pager.jump({ offset: line.start, row: this.wrap ? Math.floor(column / width) : 0 }, Math.floor(height / 3));

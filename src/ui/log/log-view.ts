@@ -23,6 +23,7 @@ import {
   UP,
 } from "../parts/keys.ts";
 import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
+import { markLogSeen } from "../parts/unseen-errors.ts";
 import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { LogBrowser } from "./browser.ts";
 import { headerLine } from "./header.ts";
@@ -110,6 +111,7 @@ export class LogView implements View {
 
   dispose(): void {
     this.#subscription.unsubscribe();
+    for (const item of this.#items) markLogSeen(item);
   }
 
   #bindings(): Binding[] {
@@ -142,6 +144,8 @@ export class LogView implements View {
       [[TAB], () => this.#showNext(1), "Next task"],
       [["shift+tab"], () => this.#showNext(-1), "Previous task"],
       [["w"], () => browser.toggleWrap(), "Wrap long lines"],
+      [["o"], () => browser.toggleRaw(), "Show JSON and logfmt lines as they were printed"],
+      [["l"], () => browser.raiseLevel(), "Hide lines below INFO, then WARN, then ERROR, then none"],
       [UP, () => browser.pager.scroll(-1), "Up a line"],
       [DOWN, () => browser.pager.scroll(1), "Down a line"],
       [[...PAGE_UP, "b"], () => browser.scrollPages(-1), "Up a page"],
@@ -196,6 +200,8 @@ export class LogView implements View {
       [keyName(TAB), "next task"],
       ...(this.#item ? [["r", "restart"] as const] : []),
       ["t/T", "times"],
+      ["l", "level"],
+      ["o", this.#browser.isRaw ? "formatted" : "original"],
       ["n/N", "step"],
       [`${arrows}←→`, "scroll"],
       ["end", "follow"],

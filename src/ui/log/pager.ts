@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { BehaviorSubject, catchError, merge, type Observable, Subject, switchMap } from "rxjs";
 import { coalesce } from "../../streams/coalesce.ts";
 import type { Lines } from "./lines.ts";
@@ -57,7 +58,7 @@ export class Pager {
 
   layOut(layout: Layout): void {
     const old = this.#layout;
-    if (old?.width === layout.width && old.height === layout.height && old.wrap === layout.wrap) return;
+    if (isDeepStrictEqual(old, layout)) return;
     this.#layout = layout;
     if (old && this.#top !== "end") this.#top = { ...this.#top, row: 0 };
     this.#moves.next();

@@ -19,8 +19,14 @@ export interface Query {
   marked(line: string, mark: (match: string) => string): string;
 }
 
+/** A line of several tasks' output, as its task's name with the bar after it, and its text. Other lines have no name. */
+export function splitName(line: string): [name: string, text: string] {
+  const [name = ""] = /^(?:\x1b\[[\d;]*m)*\S{1,16} +│(?:\x1b\[[\d;]*m)* /.exec(line) ?? [];
+  return [name, line.slice(name.length)];
+}
+
 export const troubleLines: LinePicker = (passage) =>
-  mayHoldTrouble(passage.text) ? linesOf(passage).filter(({ text }) => isTrouble(text)) : [];
+  mayHoldTrouble(passage.text) ? linesOf(passage).filter(({ text }) => isTrouble(splitName(text)[1])) : [];
 
 /** The lines that both pick. */
 export const both =

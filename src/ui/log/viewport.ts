@@ -1,15 +1,18 @@
 import { wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import type { Line } from "../../streams/shapes.ts";
 import { withoutTabs } from "../parts/fit.ts";
+import { shownLines } from "./entries.ts";
 import { carryColours, type Lines } from "./lines.ts";
 
 export interface Layout {
   readonly width: number;
   readonly height: number;
   readonly wrap: boolean;
+  /** JSON and logfmt lines are shown as they were printed. */
+  readonly isRaw?: boolean;
 }
 
-/** A screen row: the raw offset of its line, and which of that line's wrapped rows it is. */
+/** A screen row: the raw offset of its line, and which of that line's rows it is. */
 export interface RowPosition {
   readonly offset: number;
   readonly row: number;
@@ -31,18 +34,19 @@ export interface Viewport {
 /** A huge line is wrapped a piece at a time, and only as far as the screen needs. */
 const WRAP_PIECE = /(?:\x1b\[[\d;:]*m|[^\x1b]){1,4096}/gu;
 
-function* wrappedRows(line: Line, width: number): Generator<ScreenRow> {
-  const pieces = (withoutTabs(line.text).match(WRAP_PIECE) ?? [""]).map((text) => ({ ...line, text }));
+function* wrappedRows(line: Line, width: number): Generator<string> {
+  const pieces = (line.text.match(WRAP_PIECE) ?? [""]).map((text) => ({ ...line, text }));
+  for (const piece of carryColours(pieces)) yield* wrapTextWithAnsi(piece.text, Math.max(2, width));
+}
+
+function* rowsOf(line: Line, { width, wrap, isRaw }: Layout): Generator<ScreenRow> {
   let row = 0;
-  for (const piece of carryColours(pieces)) {
-    for (const text of wrapTextWithAnsi(piece.text, Math.max(2, width))) {
+  for (const whole of (isRaw ? [line.text] : shownLines(line.text)).map(withoutTabs)) {
+    for (const text of wrap ? wrappedRows({ ...line, text: whole }, width) : [whole]) {
       yield { offset: line.start, row: row++, text, line };
     }
   }
 }
-
-const rowsOf = (line: Line, { width, wrap }: Layout): Iterable<ScreenRow> =>
-  wrap ? wrappedRows(line, width) : [{ offset: line.start, row: 0, text: withoutTabs(line.text), line }];
 
 /** Up to `count` rows from `top` on. */
 function rowsDown(lines: readonly Line[], top: RowPosition, count: number, layout: Layout): ScreenRow[] {

@@ -1,5 +1,6 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { TaskFacts } from "../../engine/index.ts";
+import { readable } from "../../streams/records/readable.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { messageIn, splitPrefix } from "../../streams/text/prefix.ts";
 import { fit } from "../parts/fit.ts";
@@ -14,6 +15,8 @@ const FRACTION = /(?<![\w./:-])(\d{1,9}) ?\/ ?(\d{1,9})(?![\w/]|\.\d)/g;
 
 export interface RowContent {
   readonly lastLine: string;
+  /** Words for the errors that the person has not seen. */
+  readonly errors?: string | undefined;
   readonly trouble?: Trouble | undefined;
 }
 
@@ -43,15 +46,21 @@ function shortSummary(summary: string): string {
 }
 
 /** A task in trouble shows the cause in place of its last line. One that has printed nothing shows its command. */
-export function widgetRow(task: TaskFacts, { lastLine, trouble }: RowContent, theme: Theme, width: number): string {
+export function widgetRow(
+  task: TaskFacts,
+  { lastLine, trouble, errors }: RowContent,
+  theme: Theme,
+  width: number,
+): string {
   const cause = trouble && mostTelling(trouble.lines, 1)[0]?.text;
-  const line = oneLine(cause || lastLine, 400);
+  const line = oneLine(cause || readable(lastLine)[0], 400);
   const summary = trouble?.summary && shortSummary(trouble.summary);
   const share = trouble ? undefined : progressIn(line);
   const parts = [
     `${markOf(trouble ?? lookOf(task), theme)} ${theme.bold(task.name ?? task.id)}`,
     ...(trouble ? [coloured(trouble, trouble.words, theme)] : []),
     ...briefDetailsOf(task, theme),
+    ...(errors ? [theme.fg("error", errors)] : []),
     ...(share === undefined ? [] : [bar(share, theme)]),
     ...(summary && !line.includes(summary) ? [summary] : []),
     theme.fg(trouble ? "text" : "dim", line || `$ ${oneLine(task.spec.command)}`),

@@ -19,6 +19,7 @@ import { every } from "../../streams/time.ts";
 import { fit } from "../parts/fit.ts";
 import { rowsOf, wasSeen } from "../parts/task-rows.ts";
 import { ASKS, crashOf, troubleOf } from "../parts/trouble.ts";
+import { unseenErrorWords } from "../parts/unseen-errors.ts";
 import { type RowContent, widgetRow } from "./widget-row.ts";
 
 const KEY = "bg-tasks";
@@ -77,7 +78,7 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
       if (facts.hasEnded && facts.hasFailed)
         return { lastLine: tail?.line ?? "", trouble: crashOf(facts, causes.get(task)) };
       const asks = tail?.endsInQuestion && tail.isQuiet && takesInput(task);
-      return { lastLine: tail?.line ?? "", trouble: asks ? ASKS : troubleOf(facts) };
+      return { lastLine: tail?.line ?? "", errors: unseenErrorWords(task), trouble: asks ? ASKS : troubleOf(facts) };
     }
 
     function rows(): Record<"shown" | "hidden", { task: Task; content: RowContent }[]> {
