@@ -129,7 +129,7 @@ export function killWords(facts: TaskFacts, result: KillResult): string {
 export function leftWords({ kills, openPorts }: Kills): string | undefined {
   if (openPorts.length > 0) return `Something is still ${portWords(openPorts)}.`;
   const isSure = kills.every(({ task, result }) => result.isGone && !task.location);
-  return isSure ? "No process or port is left." : undefined;
+  return isSure ? `${kills.length > 1 ? "They" : "It"} left no process or port.` : undefined;
 }
 
 /** The task that a restart started. If it started none, this throws, and says why. */

@@ -71,7 +71,7 @@ test("a kill lets the command clean up, ends what resists, and brings no notice"
     ],
     ["bash_output", { id: "bg-1" }],
   ]);
-  expect(first.text).toMatch(/^bg-1 stopped after [\d.]+s: killed \(killed by agent\)\. No process or port is left\.$/);
+  expect(first.text).toMatch(/^bg-1 stopped after [\d.]+s: killed \(killed by agent\)\. It left no process or port\.$/);
   expect(first.data).toEqual({
     task_id: "bg-1",
     state: "killed",

@@ -258,7 +258,7 @@ fs.watch = (path, ...rest) => {
     });
     expect(ready.text).toContain("appeared after");
     open(home);
-    expect((await pi.notice(/bg-1 exited \(code 0\)/)).text).toContain("READY\ndone");
+    expect((await pi.notice(/bg-1 exited \(code 0\)/)).text).toContain("```\ndone\n```");
     expect(pi.stderr()).toBe("");
   },
 );

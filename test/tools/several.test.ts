@@ -64,7 +64,7 @@ test("a kill of all stops dependants first, starts no turn, and says that nothin
   for (const name of ["db", "api", "web"]) world.command(name).dyingMs = 500;
   const { text, data, ms } = await world.call("bash_kill", { id: "*" });
   expect([data.tasks.map(({ name }) => name), ms >= 1500]).toEqual([["web", "api", "db"], true]);
-  expect(text).toMatch(/\nNo process or port is left\.$/);
+  expect(text).toMatch(/\nThey left no process or port\.$/);
   await world.pass(1000);
   expect(world.notice()).toBe("");
   expect((await world.call("bash_kill", { id: "*" })).text).toBe("No task is running.");

@@ -56,7 +56,7 @@ test("a kill names the state", async () => {
   await call("bash", { command: "job", background: true });
   await pass(2000);
   expect((await call("bash_kill", { id: "bg-1" })).text).toBe(
-    "bg-1 stopped after 2s: killed (killed by agent). No process or port is left.",
+    "bg-1 stopped after 2s: killed (killed by agent). It left no process or port.",
   );
 });
 
