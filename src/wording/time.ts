@@ -26,6 +26,7 @@ export const isExact = ({ from, to }: Span): boolean => to - from <= EXACT_MS;
 /** One time, or the two between which it lies. The first has a date unless it is today's. */
 export function spanWords(span: Span, now: number): string {
   const { from, to } = span;
+  if (!Number.isFinite(from)) return `${clockWords(to, now)} or earlier`;
   return isExact(span) ? clockWords(to, now) : `${clockWords(from, now)} to ${clockWords(to, from)}`;
 }
 

@@ -19,12 +19,14 @@ import { expect, onTestFinished, test } from "vitest";
 import { clockOf } from "../../src/engine/clock.ts";
 import { arrivals } from "../../src/engine/policies/arrivals.ts";
 import { firstLinesOf, periodSince } from "../../src/engine/reading/timed.ts";
+import { outsideFile } from "../../src/engine/store/outside-file.ts";
 import { NO_PROCESS } from "../../src/engine/store/stored-task.ts";
 import { sweep } from "../../src/engine/store/sweep.ts";
 import { TaskLog } from "../../src/engine/store/task-log.ts";
 import { Task } from "../../src/engine/task/task.ts";
 import { compress } from "../../src/streams/log/compress.ts";
 import { Timeline, thinned } from "../../src/streams/log/timeline.ts";
+import { spanWords } from "../../src/wording/time.ts";
 import { fakeEngine } from "../support/fake-engine.ts";
 
 const NONCE = "0123456789abcdef";
@@ -249,6 +251,14 @@ test("after the clock is set back, the last minute is still the last minute", ()
     [5250, 4],
   ]);
   expect([timeline.offsetAfter(4000), timeline.of({ end: 2 }).to, timeline.of({ end: 3 }).to]).toEqual([3, 9250, 2250]);
+});
+
+test("someone else's file has only its last write for a bound", async () => {
+  const { path, pass, print } = scratch();
+  pass(5000);
+  print("old\n");
+  const task = await outsideFile({ clock: clockOf(new VirtualTimeScheduler()) }, "file-1", path);
+  expect(spanWords((await task.output.timeline()).of({ end: 4 }), 5000)).toMatch(/^\d\d:\d\d:\d5 or earlier$/);
 });
 
 test("version 1 of the file opens", () => {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { defer, ignoreElements, merge, type Observable, of, switchMap, tap } from "rxjs";
+import { isGzipped } from "../../streams/log/inflate.ts";
 import type { Times } from "../../streams/log/timeline.ts";
 import type { Task } from "../task/task.ts";
 
@@ -15,7 +16,8 @@ export function liveTimes(task: Task): Observable<Times> {
         const [from, to, end] = [lookedAt, clock.now(), log.written()];
         lookedAt = to;
         // A gzipped log has no size of its own.
-        if (end !== timeline.end && !existsSync(`${log.path}.gz`)) timeline.add({ from, to, end });
+        if (end !== timeline.end && !isGzipped(log.path) && !existsSync(`${log.path}.gz`))
+          timeline.add({ from, to, end });
       }
       const times: Times = {
         of(line) {

@@ -125,7 +125,10 @@ export class TaskOutput {
     const { size, modifiedAt } = await log.extent();
     // Marks beyond the end are those of output that has been cut off.
     const marks = noted.some((mark) => mark[1] > size) ? [] : noted;
-    const startedAt = Math.min(state.startedAt, marks[0]?.[0] ?? modifiedAt);
+    // Nothing says when someone else's file was begun.
+    const startedAt = state.listing?.stored?.isFile
+      ? Number.NEGATIVE_INFINITY
+      : Math.min(state.startedAt, marks[0]?.[0] ?? modifiedAt);
     return Timeline.of([[startedAt, 0], ...marks, [Math.ceil(modifiedAt), size]]);
   }
 

@@ -62,7 +62,7 @@ export class TimeColumn {
     const spans = this.#spansOf(rows);
     const [top, now] = [spans[0]?.to, Date.now()];
     const vague = spans.find((span) => span && !isExact(span));
-    if (vague) return `≤ sometime from ${spanWords(vague, now)}`;
+    if (vague) return `≤ means ${spanWords(vague, now)}`;
     return top && clockWords(top, now) !== clockWords(top, top) ? `from ${clockWords(top, now)}` : "";
   }
 
