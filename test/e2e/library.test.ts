@@ -6,6 +6,7 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -16,7 +17,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { background, gate, logFolder, open } from "../support/core-helpers.ts";
+import { ROLLED_SUFFIX } from "../../src/streams/log/rolled.ts";
+import { background, gate, logFolder, numbers, open } from "../support/core-helpers.ts";
 import { examplesIn } from "../support/docs.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
@@ -213,4 +215,28 @@ test("the example tells the person each time a watcher goes red", async () => {
   open(pi.home, "../c");
   await until(() => reds().length === 2, "the second alert");
   expect(reds()).toEqual([2, 3].map((count) => `tsc is red. Found ${count} errors. Watching for file changes.`));
+});
+
+test("a follower reads through a log's rolls, and hears nothing of an earlier run's tasks", async () => {
+  const [{ code }] = examplesIn("docs/streams.md", "ts");
+  const extensions = [inUser("follower.ts", code), PROJECT, CONTROLS];
+  const home = await useHome({ settings: { backgroundBash: { logLimitBytes: 1_000_000 } } });
+  const pi = await usePi({ home, extensions });
+  const batches = [1, 2, 3, 4, 5, 6];
+  const script = batches.map((batch) => `seq -f '${batch}-%0300g' 1000; ${gate(`go${batch}`)}`).join("; ");
+  await pi.run([["bash", { command: script, waitFor: "1-0" }]]);
+  const heard = () => [...pi.stderr().matchAll(/^bg-1: (\d)-(\d+)\n/gm)].map(([, batch, row]) => `${batch}-${+row}`);
+  for (const batch of batches) {
+    await until(() => heard().length >= batch * 1000, `batch ${batch}`);
+    if (batch === 4) await pi.reload();
+    if (batch < 6) open(home, `go${batch}`);
+  }
+  expect(heard()).toEqual(batches.flatMap((batch) => numbers(1, 1000).map((row) => `${batch}-${row}`)));
+  expect(readdirSync(await logFolder(pi))).toContain(`bg-1.log${ROLLED_SUFFIX}`);
+  await pi.stop();
+
+  const resumed = await usePi({ home, extensions, args: ["--continue"] });
+  await resumed.run([background("echo new")]);
+  await until(() => resumed.stderr().includes("new\n"), "the new task's line");
+  expect(resumed.stderr()).toBe("bg-2: new\n");
 });

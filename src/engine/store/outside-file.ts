@@ -35,5 +35,8 @@ export async function outsideFile(context: EngineContext, id: string, path: stri
   await lastValueFrom(tailFile(path, { from: "end", follow: false }), { defaultValue: undefined });
   const task = new Task(id, { command: path, cwd: project }, new OutsideLog(path, ""), clock);
   const stored = { isCurrent: true, listedAt: clock.now(), graceMs: 0, isFile: true } as const;
-  return replay(task, { name, startedBy: "user", sessionId, project, stored }, { execution: NO_PROCESS }, clock.now());
+  // The views date old lines between the start and the last write. A copy can be younger than what it holds.
+  const { birthtimeMs, mtimeMs } = statSync(path);
+  const startedAt = birthtimeMs <= mtimeMs ? Math.floor(birthtimeMs) : 0;
+  return replay(task, { name, startedBy: "user", sessionId, project, stored }, { execution: NO_PROCESS }, startedAt);
 }
