@@ -17,7 +17,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { ROLLED_SUFFIX } from "../../src/streams/log/rolled.ts";
+import { MIN_ROLL_SECONDS, ROLLED_SUFFIX } from "../../src/streams/log/rolled.ts";
 import { background, gate, logFolder, numbers, open } from "../support/core-helpers.ts";
 import { examplesIn } from "../support/docs.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
@@ -217,14 +217,15 @@ test("the example tells the person each time a watcher goes red", async () => {
   expect(reds()).toEqual([2, 3].map((count) => `tsc is red. Found ${count} errors. Watching for file changes.`));
 });
 
-test("a follower reads through a log's rolls, and hears nothing of an earlier run's tasks", async () => {
+test("a follower reads through a log's roll, and hears nothing of an earlier run's tasks", async () => {
   const [{ code }] = examplesIn("docs/streams.md", "ts");
   const extensions = [inUser("follower.ts", code), PROJECT, CONTROLS];
   const home = await useHome({ settings: { backgroundBash: { logLimitBytes: 1_000_000 } } });
   const pi = await usePi({ home, extensions });
   const batches = [1, 2, 3, 4, 5, 6];
   const script = batches.map((batch) => `seq -f '${batch}-%0300g' 1000; ${gate(`go${batch}`)}`).join("; ");
-  await pi.run([["bash", { command: script, waitFor: "1-0" }]]);
+  // A log that fills sooner than this is a runaway, and does not roll.
+  await pi.run([["bash", { command: `echo up; sleep ${MIN_ROLL_SECONDS + 1}; ${script}`, waitFor: "up" }]]);
   const heard = () => [...pi.stderr().matchAll(/^bg-1: (\d)-(\d+)\n/gm)].map(([, batch, row]) => `${batch}-${+row}`);
   for (const batch of batches) {
     await until(() => heard().length >= batch * 1000, `batch ${batch}`);
@@ -239,4 +240,23 @@ test("a follower reads through a log's rolls, and hears nothing of an earlier ru
   await resumed.run([background("echo new")]);
   await until(() => resumed.stderr().includes("new\n"), "the new task's line");
   expect(resumed.stderr()).toBe("bg-2: new\n");
+});
+
+test("the example alerts on errors in logs/*.log, in a folder that appears later", async () => {
+  const pi = await usePi({ extensions: [PROJECT, join(user, "log-alerts.ts")] });
+  const logs = join(pi.home.cwd, "logs");
+  await pi.command("/bg help");
+  mkdirSync(logs);
+  writeFileSync(join(logs, "api.log"), '{"level":30,"msg":"no error here"}\n{"level":60,"msg":"db is gone"}\n');
+  writeFileSync(join(logs, "job.log"), "fine\nTypeError: boom\n    at run (job.js:1:1)\n");
+  writeFileSync(join(logs, "notes.txt"), "ERROR: not a log\n");
+  const alerts = () => pi.notifications().filter((text) => /^\w+\.\w+: /.test(text));
+  await until(() => alerts().length >= 2, "both alerts");
+  expect(alerts().sort()).toEqual(["api.log: db is gone", "job.log: TypeError: boom\n    at run (job.js:1:1)"]);
+  await until(async () => {
+    await pi.command("/bg log job.log");
+    return /^file-\d \(job.log\): file\nfine\n/.test(pi.notifications().at(-1));
+  }, "the file in /bg");
+  for (const name of ["log-alerts.ts", "red-watcher.ts"])
+    expect(readFileSync(join(user, name), "utf8").split("\n").length).toBeLessThan(40);
 });
