@@ -20,6 +20,7 @@ import { NOTICE_TYPE, OWN_END_TYPE } from "./wording/chat-details.ts";
 // Start-up loads only what registration needs. rxjs and the rest wait for the first run, task or /bg.
 let runtimeModule: Promise<typeof import("./pi/runtime.ts")> | undefined;
 let commandModule: Promise<typeof import("./ui/command/command.ts")> | undefined;
+let requestsModule: Promise<typeof import("./pi/requests.ts")> | undefined;
 const readyForRxjs = (): Promise<void> =>
   import("./pi/compat/bundled-rxjs.ts")
     .then(({ preferBundledRxjs }) => preferBundledRxjs())
@@ -157,8 +158,11 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   });
   for (const channel of ["bg:start", "bg:kill", "bg:follow"] as const) {
     serve(channel, (request) =>
-      load()
-        .then(async ({ ui }) => ({ task: await (await import("./pi/requests.ts")).obey(ui, channel, request) }))
+      loadCommand()
+        .then(async ([, { ui }]) => {
+          requestsModule ??= import("./pi/requests.ts");
+          return { task: await (await requestsModule).obey(ui, channel, request) };
+        })
         .catch((error) => ({ error: messageOf(error) })),
     );
   }

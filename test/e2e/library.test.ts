@@ -253,10 +253,13 @@ test("the example alerts on errors in logs/*.log, in a folder that appears later
   const alerts = () => pi.notifications().filter((text) => /^\w+\.\w+: /.test(text));
   await until(() => alerts().length >= 2, "both alerts");
   expect(alerts().sort()).toEqual(["api.log: db is gone", "job.log: TypeError: boom\n    at run (job.js:1:1)"]);
-  await until(async () => {
-    await pi.command("/bg log job.log");
-    return /^file-\d \(job.log\): file\nfine\n/.test(pi.notifications().at(-1));
-  }, "the file in /bg");
+  await until(
+    async () => {
+      await pi.command("/bg log job.log");
+      return /^file-\d \(job.log\): file\nfine\n/.test(pi.notifications().at(-1));
+    },
+    () => `the file in /bg: ${[...new Set(pi.notifications())].slice(1)}`,
+  );
   for (const name of ["log-alerts.ts", "red-watcher.ts"])
     expect(readFileSync(join(user, name), "utf8").split("\n").length).toBeLessThan(40);
 });
