@@ -17,6 +17,11 @@ const requests = (count) => repeat(count, (at) => `GET /items/${at} 200`);
 const stack = (message, line = 7) => `${message}\n    at load (/app/db.js:${line}:3)\n    at main (/app/api.js:2:1)\n`;
 
 describe("the brief of a real run", () => {
+  it.each(["jest-one", "vitest-one", "pytest-one"])("keeps a last line that follows the totals of %s", (name) => {
+    const { text } = briefOf(`${fixture(`failures/${name}`)}\nthe licence server hung up\n`);
+    expect(text).toMatch(/1 failed.*\nthe licence server hung up$/s);
+  });
+
   it.each([
     ["failures/jest-one", "adds two numbers", "Received:\n  -1", "a.spec.js:3:36", "1 failed, 12 passed"],
     ["failures/vitest-one", "adds two numbers", "expected -1 to be 3", "v.test.mjs:3:46", "1 failed | 12 passed"],

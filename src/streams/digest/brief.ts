@@ -127,7 +127,13 @@ const isTrivial = ({ text }: LogLine): boolean =>
 /** The log's last line, if it is neither part of a failure nor a runner's usual close. */
 function lastWords({ lines, failures, totals }: Tally): LogLine[] {
   const last = lines.findLast((line) => !isTrivial(line));
-  if (!last || totals.length > 0 || signs.WRAP_UP.test(last.text) || /^\s|^\}$/.test(last.text)) return [];
+  if (
+    !last ||
+    totals.some(({ line }) => line >= last.line) ||
+    signs.WRAP_UP.test(last.text) ||
+    /^\s|^\}$/.test(last.text)
+  )
+    return [];
   const isTold =
     failures.some(({ lastLine, lineNumbers }) => lastLine === last.line || lineNumbers.includes(last.line)) ||
     judge(last.text, last.level)?.role === "warning";
