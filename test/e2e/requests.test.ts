@@ -2,7 +2,8 @@ import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } 
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { gate, open, writeExtension } from "../support/core-helpers.ts";
+import { TOOLS } from "../../src/tools/definitions.ts";
+import { created, gate, open, writeExtension } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
 import { CONTROLS } from "../support/pi.ts";
@@ -143,4 +144,24 @@ test("/bg lists a followed file, shows it through a rotation, and takes it off t
   await pi.see("x unlist");
   pi.press("x", "y");
   await pi.see(/No background tasks.*file-1 is off the list/s);
+});
+
+test("bg:state says nothing of a private task", async () => {
+  const home = await useHome();
+  const recorder = `pi.events.on("bg:state", ({ command }) => fs.appendFileSync("heard", command + "\\n"));`;
+  const pi = await useTerminal({ home, extensions: [writeExtension(home, "recorder", recorder), PROJECT, CONTROLS] });
+  pi.submit("!!echo secret-$((1)); sleep 300");
+  await pi.see("secret-1");
+  pi.submit("/bg now");
+  await pi.see("bg-1");
+  pi.submit("/bg run sleep 301");
+  await created(home, "heard");
+  expect(readFileSync(join(home.cwd, "heard"), "utf8")).not.toContain("secret");
+});
+
+test("the exported type of bg:start's arguments has every parameter of bash", () => {
+  const source = readFileSync(join(PROJECT, "src/streams/tasks/events.ts"), "utf8");
+  const [body] = /interface BashArguments \{.*?\n\}/s.exec(source);
+  const names = [...body.matchAll(/readonly (\w+)\??:/g)].map(([, name]) => name);
+  expect(names.sort()).toEqual(Object.keys(TOOLS.bash.parameters.properties).sort());
 });

@@ -40,6 +40,7 @@ export interface BashArguments {
   readonly watcher?: boolean;
   readonly after?: readonly string[];
   readonly stdin?: "none" | "pipe" | "pty";
+  readonly respawn?: boolean;
   readonly detach?: boolean;
   readonly cwd?: string;
 }
