@@ -154,6 +154,13 @@ describe("folding", () => {
     expect(run(log, digest()).text).toBe(fixture("digest/gcc").trimEnd());
   });
 
+  it("keeps the last of a build's counted steps, and each step that went wrong", () => {
+    const steps = (from) => repeat(9, (at) => `[${from + at}/40] rendered ${word(at)}.html`);
+    expect(foldText(`${steps(0)}[10/40] rendered with an error: no title\n${steps(10)}done`)).toBe(
+      `[9/40] rendered wz.html [9 like this]\n[10/40] rendered with an error: no title\n[19/40] rendered wz.html [9 like this]\ndone`,
+    );
+  });
+
   it("leaves distinct lines as they are, and accounts for every line", () => {
     expect(foldText(`${requests(30)}\n\nerror: 1\nerror: 2`)).toBe(`${requests(30)}\n\nerror: 1\nerror: 2`);
     fc.assert(

@@ -6,6 +6,8 @@ import { isNoise } from "./noise.ts";
 import { isTrouble } from "./trouble.ts";
 
 const TIME = /\d\d:\d\d:\d\d(?:[.,]\d+)?/g;
+/** How a build counts its steps: `[382/400] rendered` or `[ 45%] Building`. */
+const STEP = /^\s*\[\s*\d+(\/\d+|%)\] +([^\s\d]+)/;
 /** A count takes about this many characters, so folding less would save nothing. */
 const COUNT_LENGTH = 8;
 
@@ -16,8 +18,14 @@ export interface Repeated {
   readonly isExact: boolean;
 }
 
-/** What repeats share: all but their times and, if they have a stack, the numbers in their messages. */
+/**
+ * What repeats share: all but their times and, if they have a stack, the numbers in their messages. A build's counted
+ * steps share only their first word.
+ */
 export function repeatKey(raw: readonly string[]): string {
+  const [first = ""] = raw;
+  const step = raw.length === 1 && STEP.exec(first);
+  if (step && !isTrouble(first)) return step.slice(1).join(" ");
   const lines = raw.flatMap((text) => {
     const line = parseLine(0, text);
     return line.stack?.length ? [line.gist ?? "", ...line.stack].map((text) => ({ ...line, text })) : line;
