@@ -260,3 +260,12 @@ describe("a task that comes after others", () => {
     expect([await words(), task.execution]).toEqual(["killed (killed by user)", undefined]);
   });
 });
+
+test("a server is waited for through a restart that cuts another short, though its port stays open", async () => {
+  const { edit, at, verdict } = await service({ server: true, watcher: true }, "listening on :80\n");
+  await edit();
+  at(800, "restarting due to changes...\n");
+  at(1400, "restarting due to changes...\n");
+  at(3600, "Error: boom\n    at main (a.js:1:1)\n");
+  expect((await verdict()).slice(0, 2)).toEqual([3, "failed"]);
+});

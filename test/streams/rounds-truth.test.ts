@@ -284,3 +284,14 @@ test("an old process's crash, printed after the restart was announced, is not th
   const restart = "[nodemon] restarting due to changes...\n";
   expect(lastEnd(0, start + up, 9000, `${restart}Node.js v24.16.0\n`, 90, start, 900, up).round.verdict).toBe("passed");
 });
+
+test("a restart that is told in two different lines is one round", () => {
+  const restart = [" * Detected change in 'app.py', reloading\n", 400, " * Restarting with stat\n", 700];
+  expect(verdicts(OPEN, LISTENING, LATER, ...restart, "RuntimeError: no total\n")).toEqual(["passed", "failed"]);
+});
+
+test("a build that begins as the last one did, right after it waits, is a round of its own", () => {
+  const [begin, wait] = ["bundles a.js → dist...\n", "waiting for changes...\n"];
+  const failed = `${begin}[!] RollupError: a.js (1:55): Expected a semicolon\n${wait}`;
+  expect(verdicts(failed + begin, 40, `created dist in 33ms\n${wait}`)).toEqual(["failed", "passed"]);
+});

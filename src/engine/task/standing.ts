@@ -50,8 +50,9 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const reloads = spec.watcher === true || freshness.reloads || (spec.server === true && RELOADER.test(spec.command));
   const unseen = changes.at(-1);
   const isChecked = looksMade === looksOwed;
-  // A server that serves is always printing, so there only a change can mean work.
-  const isWorking = openRound !== undefined && !(ready && (spec.server || chatter));
+  // A server that serves is always printing, so there only a change can mean work, or a run that cut the last one short.
+  const isCutShort = state.round?.isInterrupted === true && !chatter;
+  const isWorking = openRound !== undefined && (isCutShort || !(ready && (spec.server || chatter)));
   // A server that says that it listens again is about to be found on its port.
   const isReopening =
     isPortClosed && (!outage || state.round !== state.outageRound) && state.round?.verdict === "passed";

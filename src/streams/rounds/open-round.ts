@@ -47,6 +47,8 @@ export interface RoundTimes {
   readonly durationMs?: number;
   /** It is a start of the whole program, rather than a build. */
   readonly isRestart?: true;
+  /** The next run began before it had a verdict. */
+  readonly isInterrupted?: true;
   /** The watchers that took part, in a log that several share. */
   readonly sources?: readonly string[];
 }
@@ -190,7 +192,12 @@ export class OpenRound {
         crashed || evidence.hasErrors || (verdict !== "failed" && !evidence.hasTested),
     );
     const errorStarts = isLog ? this.#errors.finish() : [];
-    return { round, ...timesOf(result, this.#quietMs), ...(errorStarts.length > 0 && { errorStarts }) };
+    return {
+      round,
+      ...timesOf(result, this.#quietMs),
+      ...(cause === "interrupted" && verdict === "unclear" && { isInterrupted: true }),
+      ...(errorStarts.length > 0 && { errorStarts }),
+    };
   }
 
   #pausedUntil(now: number): boolean {

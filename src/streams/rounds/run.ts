@@ -60,6 +60,7 @@ export class Run implements Ending {
   #hasResult = false;
   #timedLine: string | undefined;
   #namedChange = false;
+  #firstNews: string | undefined;
   #lastNews = "";
   #lastLine = "";
 
@@ -114,11 +115,14 @@ export class Run implements Ending {
       if (evidence.closed || evidence.troubled) return true;
       // What comes before the first start is a banner, such as npm's.
       if (evidence.isChatter) return habits.hasRun;
-      return isLater && isAnnouncement(sign) && sign?.kind !== "start";
+      // A reloader may tell of one restart in two different lines.
+      const isSameRestart = sign?.kind === "restart" && this.lastSign === "restart" && !isLike(text, this.#lastNews);
+      return isLater && isAnnouncement(sign) && sign?.kind !== "start" && !isSameRestart;
     }
     // The old process's last words may come after the restart was announced.
     if (this.restarted && evidence.died && /^\W*starting `/i.test(text)) return true;
     if (this.hasSignedOff && evidence.idle && sign?.kind === "test") return true;
+    if (evidence.idle && sign?.kind === "work" && isLike(text, this.#firstNews ?? "")) return true;
     if (!evidence.isServerLog) return /\S/.test(text) && this.#isFollowedByRerun(sign, at);
     if (evidence.closer === "listening")
       return sign?.kind === "trouble" && sign.grave && !evidence.troubled && at - this.newsAt > STARTING;
@@ -181,6 +185,7 @@ export class Run implements Ending {
     this.#namedChange ||= isAnnouncement(sign) && kind !== "start";
     this.isSupervised ||= NAMES_COMMAND.test(text);
     if (this.port === "reopened" && (kind === "work" || kind === "restart")) this.port = "open";
+    this.#firstNews ??= text;
     this.#lastNews = text;
     this.lastSign = kind;
     this.newsAt = at;
@@ -200,3 +205,4 @@ export class Run implements Ending {
 }
 
 const isError = (sign: RoundSign | undefined): boolean => sign?.kind === "trouble" && sign.isError;
+const isLike = (text: string, other: string): boolean => templateOf(text) === templateOf(other);
