@@ -1,6 +1,6 @@
 import type { Observer, Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { isHere, sessionTag, tableOf } from "./table.ts";
+import { addressOf, isHere, isInReach, sessionTag, tableOf } from "./table.ts";
 
 /** `key` is an id, a pool id or a name, perhaps after a session and a slash. */
 function answersTo(task: Task, key: string): boolean {
@@ -28,9 +28,9 @@ export async function findTask(observer: Observer, given: string, what = "task")
     (await observer.survey(withClosed)).tasks.filter((task) => answersTo(task, key));
   const current = await among(false);
   // Closed sessions are many, and hold no running task. They are read only if they could hold the answer.
-  const matches = current.some((task) => task.facts.isAlive) ? current : await among(true);
+  const matches = current.some((task) => task.facts.isAlive || isInReach(task)) ? current : await among(true);
   const isName = matches.every((task) => task.name?.toLowerCase() === key);
-  const likely = preferring(preferring(matches, isHere), (task) => task.facts.isAlive);
+  const likely = preferring(preferring(preferring(matches, isInReach), isHere), (task) => task.facts.isAlive);
   const choices = isName
     ? withoutReplaced(likely)
     : preferring(likely, ({ facts }) => facts.stored?.isCurrent === true);
@@ -38,4 +38,24 @@ export async function findTask(observer: Observer, given: string, what = "task")
   if (!only) throw new Error(`No ${what} is called "${oneLine(given, 80)}". pi-bg ls --all lists them.`);
   if (choices.length === 1) return only;
   throw new Error(`"${oneLine(given, 80)}" is ambiguous. Give the first column of one of these:\n${tableOf(choices)}`);
+}
+
+/** Each task once. If any is unknown, it throws before anything is done to the others. */
+export async function findTasks(observer: Observer, verb: string, given: readonly string[]): Promise<Task[]> {
+  if (given.length === 0) throw new Error(`${verb} takes one task or more. See pi-bg --help.`);
+  const tasks = await Promise.all(given.map((word) => findTask(observer, word)));
+  for (const [index, task] of tasks.entries())
+    if (verb === "kill" || verb === "restart") checkMeant(verb, given[index] ?? "", task);
+  return [...new Map(tasks.map((task) => [task.log.nonce, task])).values()];
+}
+
+/** Worktrees share names and ids, so only an address may stop a task of another folder. */
+function checkMeant(verb: string, given: string, task: Task): void {
+  const key = given.trim().toLowerCase();
+  const isAddress = key === task.poolId || (key.includes("/") && key !== task.name?.toLowerCase());
+  if (isAddress || isInReach(task)) return;
+  const where = oneLine(task.facts.project, 200);
+  throw new Error(
+    `"${oneLine(given, 80)}" is not in this folder, but in ${where}. To ${verb} that one: pi-bg ${verb} ${addressOf(task)}`,
+  );
 }

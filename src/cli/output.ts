@@ -72,6 +72,9 @@ function print({ text, gap }: Text): void {
   process.stdout.write(text);
 }
 
+const prefixed = (text: string, prefix: string): string =>
+  text.replace(/([^\n]*)\n|[^\n]+/g, (last, line = last) => `${prefix}${line}\n`);
+
 /** Holds the log's reader back while a pager is not reading. */
 const drained = (): Promise<unknown> | undefined =>
   process.stdout.writableNeedDrain ? once(process.stdout, "drain") : undefined;
@@ -81,10 +84,12 @@ export interface LogOptions {
   readonly count?: number | undefined;
   readonly since?: number | undefined;
   readonly times?: boolean | undefined;
+  /** Goes before each line. */
+  readonly prefix?: string;
 }
 
 export async function printLog(observer: Observer, task: Task, options: LogOptions): Promise<void> {
-  const { follow = false, count, since, times } = options;
+  const { follow = false, count, since, times, prefix } = options;
   const { log, facts } = task;
   const { size } = await log.extent(); // which says so if the log is gone
   const ofCount = count === undefined ? 0 : await startOfLast(log, count, size);
@@ -101,7 +106,8 @@ export async function printLog(observer: Observer, task: Task, options: LogOptio
     : limit === undefined
       ? passages
       : lines.pipe(map(withEnd));
-  await lastValueFrom(printed.pipe(tap(print)), { defaultValue: undefined });
+  const named = (part: Text): Text => (prefix ? { ...part, text: prefixed(part.text, prefix) } : part);
+  await lastValueFrom(printed.pipe(map(named), tap(print)), { defaultValue: undefined });
 }
 
 function chunksOf(stream: AsyncIterable<Uint8Array>): Observable<Chunk> {

@@ -20,6 +20,8 @@ export interface Host {
   plan(spec: TaskSpec): Promise<Plan>;
   /** The stack that the project declares now, if it has one. Rejects if its file is malformed. */
   readStack?(): Promise<Declaration | undefined>;
+  /** Words a running task's health and verdict, for `pi-bg`. */
+  describe?(facts: TaskFacts): string;
   /** Says why a task that was to come after `name` never ran. */
   explain(name: string, dependency: TaskFacts | undefined, notReady?: NotReady): string;
 }

@@ -40,8 +40,10 @@ import {
 } from "./stopping/stop.ts";
 import { sessionFolder } from "./store/folders.ts";
 import { readFollowed } from "./store/following.ts";
+import { answerRequests } from "./store/journal/answers.ts";
 import { obeyKillRequests } from "./store/journal/kill-requests.ts";
 import { recallEarlier } from "./store/journal/recall.ts";
+import { requestFiles } from "./store/journal/requests.ts";
 import { keepJournal } from "./store/journal/writer.ts";
 import { LogFolder, type NewLog } from "./store/log-folder.ts";
 import { OtherSessions } from "./store/other-sessions.ts";
@@ -161,10 +163,12 @@ export class Engine implements SessionContext {
     return this.tasks.running.length + [...this.#launches.values()].filter((kind) => kind === "task").length;
   }
 
-  /** From now on, keeps the session's journal and obeys `pi-bg kill`. */
+  /** From now on, keeps the session's journal and serves `pi-bg`. */
   shareThroughFiles(): void {
     guarded(keepJournal(this), "journal", this.logError);
-    guarded(obeyKillRequests(this), "kill request", this.logError);
+    const files = requestFiles(this);
+    guarded(obeyKillRequests(this, files), "kill request", this.logError);
+    guarded(answerRequests(this, files), "request", this.logError);
   }
 
   /** Throws, naming the cause, if the arguments are bad or the name is taken. */

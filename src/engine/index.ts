@@ -35,6 +35,7 @@ export type { Restart } from "./starting/restart.ts";
 export type { Kills } from "./stopping/kill-all.ts";
 export { KILL_SIGNALS, type KillResult, type KillSignal } from "./stopping/stop.ts";
 export { isInteractive, type Service } from "./store/journal/services.ts";
+export type { StoredStanding } from "./store/journal/standing-file.ts";
 export { LOG_FOLDER_ERROR } from "./store/log-folder.ts";
 export { outsideFile } from "./store/outside-file.ts";
 export { isPoolId } from "./store/records.ts";

@@ -9,6 +9,7 @@ import {
   mergeMap,
   type Observable,
   startWith,
+  take,
   takeUntil,
   takeWhile,
   toArray,
@@ -24,11 +25,14 @@ import { ownersOf, sessionFolder, sessionIdOf, stateRoot } from "./store/folders
 import { JOURNAL_FILE, readJournal, type TaskEntries } from "./store/journal/format.ts";
 import { isKillRequested, requestKill } from "./store/journal/kill-requests.ts";
 import { taskFromJournal } from "./store/journal/recall.ts";
+import { type Answer, ask } from "./store/journal/requests.ts";
+import { readStanding, type StoredStanding } from "./store/journal/standing-file.ts";
 import { listPool, type Pool, READS_AT_ONCE, taskFromPool } from "./store/pool.ts";
 import { sessionFolders } from "./store/records.ts";
 import { NO_PROCESS, type Reader, replayEnd } from "./store/stored-task.ts";
 import type { TaskFacts } from "./task/facts.ts";
 import { inspect } from "./task/inspect.ts";
+import { gateOf } from "./task/standing.ts";
 import type { Task } from "./task/task.ts";
 import { measureUsage } from "./task/usage.ts";
 
@@ -36,6 +40,10 @@ import { measureUsage } from "./task/usage.ts";
 const PICK_UP_MS = 2000;
 /** Beyond the grace. A remote host has 15 s to answer. */
 const KILL_MARGIN_MS = 20_000;
+const PATIENCE = { pickUpMs: 5000, answerMs: 30_000 };
+const NO_ANSWER: Answer = { is: "unknown", words: "no Pi answers for it" };
+/** From the end of a task to the start of the one that a restart puts in its place. */
+const RESTART_MS = 2000;
 
 /** Sees and stops the tasks of every session from outside, through their files. It needs no Pi. */
 export class Observer {
@@ -72,12 +80,46 @@ export class Observer {
     return { tasks: [...attached, ...pool.tasks], problems: [...problems, ...pool.problems] };
   }
 
-  async inspect(task: Task): Promise<void> {
-    await Promise.all([inspect(task), measureUsage(task)]);
+  /** Looks at a task's processes, and gives its standing if a Pi knows that. */
+  async inspect(task: Task): Promise<StoredStanding | undefined> {
+    const written = task.facts.hasEnded ? undefined : await readStanding(task);
+    const { restarts, crashCode } = written ?? {};
+    if (restarts) task.dispatch({ type: "respawned", restarts, logOffset: 0, at: task.facts.startedAt });
+    if (crashCode) task.dispatch({ type: "crashed", code: crashCode });
+    const [standing] = await Promise.all([this.#checked(task, written), inspect(task), measureUsage(task)]);
+    return standing;
+  }
+
+  /** Whether a task is ready or green, for the files as they are now. A job is once it has succeeded. */
+  async readiness(task: Task): Promise<Answer> {
+    const gate = gateOf(task.spec, task.state);
+    if (gate === "open" || gate === "shut") return { is: gate === "open" ? "yes" : "no" };
+    if (gate === "start" || gate === "end") return { is: "not yet" };
+    return (await ask(this.#reader, task, "ready", PATIENCE)) ?? NO_ANSWER;
+  }
+
+  /** Has the task's Pi restart it for the person. */
+  async restart(task: Task): Promise<Answer> {
+    const { stored } = task.facts;
+    if (!stored?.isCurrent) return { is: "no", words: "its session is not open in any Pi" };
+    const patience = { ...PATIENCE, answerMs: stored.graceMs + PATIENCE.answerMs };
+    return (await ask(this.#reader, task, "restart", patience)) ?? NO_ANSWER;
+  }
+
+  /** The task that takes the place of one that was killed, as in a restart, if one does within a moment. */
+  async successor({ facts: old }: Task): Promise<Task | undefined> {
+    if (old.killReason !== "killed by agent" && old.killReason !== "killed by user") return undefined;
+    const keyOf = ({ project, name, spec }: TaskFacts): string => `${project}\0${name?.toLowerCase() ?? spec.command}`;
+    const follows = ({ facts }: Task): boolean =>
+      keyOf(facts) === keyOf(old) && facts.startedAt > old.startedAt && facts.startedAt >= Math.floor(old.endedAt ?? 0);
+    const { clock } = this.#reader;
+    const looks = clock.every(SIZE_MS).pipe(take(RESTART_MS / SIZE_MS), startWith(0));
+    const found = looks.pipe(pollUntil(async () => (await this.survey(false)).tasks.find(follows)));
+    return firstValueFrom(found, { defaultValue: undefined });
   }
 
   /** The task now and whenever it may have changed, up to the first look at which `isFinal`. */
-  follow(first: Task, isFinal: (facts: TaskFacts) => boolean): Observable<TaskFacts> {
+  follow(first: Task, isFinal: (facts: TaskFacts) => boolean): Observable<Task> {
     const { root, clock } = this.#reader;
     const { sessionId } = first.facts;
     const folder = sessionFolder(root, sessionId);
@@ -96,8 +138,8 @@ export class Observer {
     return clock.every(SIZE_MS).pipe(
       startWith(0),
       exhaustMap(look),
-      map((task = first) => task.facts),
-      takeWhile((facts) => !isFinal(facts), true),
+      map((task = first) => task),
+      takeWhile(({ facts }) => !isFinal(facts), true),
     );
   }
 
@@ -129,8 +171,16 @@ export class Observer {
       return done(task.facts, report);
     }
     const looks = this.follow(task, (facts) => !facts.isAlive);
-    const facts = await lastValueFrom(looks.pipe(takeUntil(clock.after(graceMs + KILL_MARGIN_MS))));
+    const { facts } = await lastValueFrom(looks.pipe(takeUntil(clock.after(graceMs + KILL_MARGIN_MS))));
     return facts.isAlive ? { facts, result: { isGone: false, error: "it has not ended" } } : done(facts, report);
+  }
+
+  /** Only a look at the files can say that a verdict still holds, and only the task's Pi can make one. */
+  async #checked(task: Task, written: StoredStanding | undefined): Promise<StoredStanding | undefined> {
+    if (!written?.round) return written;
+    const looked = await ask(this.#reader, task, "look", { pickUpMs: 1000, answerMs: 3000 }).catch(() => undefined);
+    const words = `${written.words} (its Pi does not answer)`;
+    return looked?.standing ?? { ...written, words, round: { ...written.round, fresh: false } };
   }
 
   async #inSession(folder: string, withClosed: boolean): Promise<Task[]> {

@@ -5,7 +5,7 @@ import type {
   SessionShutdownEvent,
 } from "@earendil-works/pi-coding-agent";
 import { concatMap, first, type Observable, Subject, Subscription, tap } from "rxjs";
-import { Engine, type Plan, type Providers, type Task, type TaskSpec } from "../engine/index.ts";
+import { Engine, type Plan, type Providers, type Task, type TaskFacts, type TaskSpec } from "../engine/index.ts";
 import { stateRoot } from "../engine/store/folders.ts";
 import { guarded } from "../streams/guarded.ts";
 import type { TaskAnnouncement } from "../streams/task-announcement.ts";
@@ -21,6 +21,7 @@ import { askToKeep, stoppedTeller } from "../ui/session-switch.ts";
 import { showOwnEnds } from "../ui/status/own-ends.ts";
 import { showStatus } from "../ui/status/status.ts";
 import { STACK_GUIDELINE } from "../wording/services.ts";
+import { standingWords } from "../wording/standing.ts";
 import { dependencyWords } from "../wording/start.ts";
 import { label } from "../wording/task.ts";
 import { announcements, currentAnnouncements } from "./announcements.ts";
@@ -91,7 +92,8 @@ export class Runtime {
       return shell.plan(spec, ctx);
     };
     this.#stackFiles = new StackFiles(pi, ctx);
-    const host = { plan, explain: dependencyWords, readStack: () => this.#stackFiles.read() };
+    const describe = (facts: TaskFacts): string => standingWords(facts).join(", ");
+    const host = { plan, describe, explain: dependencyWords, readStack: () => this.#stackFiles.read() };
     this.#isNew = !liveSessions.has(id);
     this.#session = liveSessions.get(id) ?? openSession(id, ctx.cwd, settings, host);
     liveSessions.set(id, this.#session);

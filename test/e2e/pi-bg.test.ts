@@ -27,7 +27,7 @@ test("ls shows every Pi's tasks in the tools' shape, this folder's first, and an
   expect(listed).toMatchObject([...tasks.slice(1).map(timeless), { command: "sleep 601", folder: cwd }]);
   expect(listed[0].ports).toHaveLength(1);
   expect((await piBg("ls")).stdout).toMatch(
-    /^\w{6}\/bg-2 +web +running, listening on port \d+ +\S+ +\d+% +\d+ MB +\. +node -e/m,
+    /^\w{6}\/bg-2 +web +running, listening on port \d+ +\d\d:\d\d +\S+ +\d+% +\d+ MB +\. +node -e/m,
   );
   expect((await json(piBg("ls", "--all", "--json"))).map(({ exit_code }) => exit_code)).toEqual([
     undefined,

@@ -24,6 +24,9 @@ test.for([undefined, "pty"])("it stays one task with one log, also through /relo
   expect(readFileSync(path, "utf8")).not.toContain("__PI_BG_");
   const { data } = await pi.call("bash_output", { id: "worker", fromLine: 1 });
   expect(data).toMatchObject({ task_id: "bg-1", state: "running", restarts: 2, output: "up 1\nup 2\nup 3\n" });
+  const listed = async () => JSON.parse((await piBgIn(pi.home)("ls", "--json")).stdout)[0];
+  await until(async () => (await listed()).memory_bytes > 0, "pi-bg to see the newest run's processes");
+  expect(await listed()).toMatchObject({ restarts: 2 });
   open(pi.home, "go3");
   await pi.notice(/bg-1 \(worker\) exited \(code 0\).*2 restarts/);
   expect((await piBgIn(pi.home)("logs", "worker")).stdout).toBe("up 1\nup 2\nup 3\n");

@@ -5,9 +5,11 @@ import * as fc from "fast-check";
 import { asyncScheduler } from "rxjs";
 import { expect, test } from "vitest";
 import { Engine } from "../../src/engine/index.ts";
+import { Observer } from "../../src/engine/observer.ts";
 import { inStartOrder } from "../../src/engine/stack/order.ts";
 import { entriesIn } from "../../src/engine/store/journal/format.ts";
 import { readServices, remember } from "../../src/engine/store/journal/services.ts";
+import { readStanding } from "../../src/engine/store/journal/standing-file.ts";
 import { claimPort } from "../../src/engine/store/ports.ts";
 import { sweep } from "../../src/engine/store/sweep.ts";
 import { currentPlatform } from "../../src/process/platform/index.ts";
@@ -54,6 +56,17 @@ test("a version 1 journal opens, with its logs, what the model was told, and its
     { name: "db", spec: { command: "echo up; sleep 600", waitFor: "up" } },
     { name: "api", spec: { after: ["db"] } },
   ]);
+});
+
+test("an end has its restarts, and a standing opens", async () => {
+  const root = join(PROJECT, "test/fixtures/records/respawn-1/pi-bg");
+  const { tasks } = await new Observer(root).survey(true);
+  expect(tasks.map(({ facts }) => stateWords(facts))).toEqual([
+    "exited (code 1), kept crashing, given up after 7 restarts",
+    "killed (memory limit passed), 1 restart",
+  ]);
+  const standing = await readStanding({ log: { path: join(root, "fixture/bg-3.log") } });
+  expect(standing).toMatchObject({ isUp: true, restarts: 2, round: { number: 4, verdict: "failed" } });
 });
 
 test("a journal that is cut anywhere, or saved by an editor, gives all its whole lines", () => {

@@ -3,8 +3,9 @@
 import { ROLLED_SUFFIX } from "../../streams/log/rolled.ts";
 
 export const TIMES_SUFFIX = ".times.v1";
-/** What follows the log's path: its rolled part (a folder), its times, the wrapper's own files, and the log itself. */
-const SUFFIXES = [ROLLED_SUFFIX, TIMES_SUFFIX, ".cmd", ".pipe", ".gz", ""];
+export const STANDING_SUFFIX = ".standing.v1";
+/** What follows the log's path: its rolled part (a folder), its times, its standing, the wrapper's own files, and the log itself. */
+const SUFFIXES = [ROLLED_SUFFIX, TIMES_SUFFIX, STANDING_SUFFIX, ".cmd", ".pipe", ".gz", ""];
 const NAME = /^((?:bg-\d+|fg-[\da-f]{16})\.log)(.*?)(\.\d+\.tmp)?$/;
 
 /** The log's own files come last, so that a removal that is cut short is taken up again. */

@@ -13,6 +13,9 @@ export interface End {
   readonly outcome: Outcome;
   readonly at: number;
   readonly hasLeftovers?: boolean | undefined;
+  readonly restarts?: number | undefined;
+  readonly hasGivenUp?: boolean | undefined;
+  readonly wasSentSigkill?: boolean | undefined;
 }
 
 export const NO_PROCESS: Execution = {
@@ -32,7 +35,10 @@ export function replay(task: Task, listing: Listing, launched: Launched | undefi
   return task;
 }
 
-export function replayEnd(task: Task, { outcome, at, hasLeftovers = false }: End): void {
+export function replayEnd(task: Task, { outcome, at, hasLeftovers = false, restarts, ...end }: End): void {
+  if (restarts) task.dispatch({ type: "respawned", restarts, logOffset: 0, at });
+  if (end.hasGivenUp) task.dispatch({ type: "gaveUp" });
+  if (end.wasSentSigkill) task.dispatch({ type: "sentSigkill" });
   task.dispatch({ type: "exit", outcome, at: Math.max(task.state.startedAt, at) });
   task.dispatch({ type: "drained", hasLeftovers });
   if (!hasLeftovers) task.dispatch({ type: "closed", at });

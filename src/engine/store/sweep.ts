@@ -21,7 +21,7 @@ import {
 const KEEP_MS = 7 * 24 * 3600 * 1000;
 const SERVICES_FILE = /^[\da-f]{32}(\.v1\.jsonl|-[\da-f]{32}\.v2\.json)(\.\d+\.tmp)?$/;
 const PORT_CLAIM = /^\d+\.v1$/;
-const KILL_REQUEST = /^[\da-f]{16}$/;
+const REQUEST = /^[\da-f]{16}(\.[\da-f]{8}\..+)?$/;
 
 const isOld = (time: number | undefined, keepMs = KEEP_MS): boolean => time !== undefined && Date.now() - time > keepMs;
 const modifiedAt = async (path: string): Promise<number | undefined> => (await lstat(path).catch(unlessGone))?.mtimeMs;
@@ -64,7 +64,7 @@ class Sweep {
     await this.#each(folders, (folder) => this.#sweepFolder(folder, old.has(folder)));
     await this.#sweepShared(SERVICES_FOLDER, SERVICES_FILE, REMEMBERED_MS);
     await this.#sweepShared(PORTS_FOLDER, PORT_CLAIM, REMEMBERED_MS);
-    await this.#sweepShared(KILLS_FOLDER, KILL_REQUEST, KEEP_MS);
+    await this.#sweepShared(KILLS_FOLDER, REQUEST, KEEP_MS);
   }
 
   /** Once aborted it does nothing, so no later step acts on an earlier one's incomplete findings. */

@@ -39,7 +39,15 @@ const Outcome = union([
   type({ kind: literal("killed"), reason: string(), detail: optional(string()) }),
   type({ kind: enums(["unknown", "disconnected"]), detail: optional(string()) }),
 ]);
-const End = type({ ...common, type: literal("end"), outcome: Outcome, hasLeftovers: optional(boolean()) });
+const End = type({
+  ...common,
+  type: literal("end"),
+  outcome: Outcome,
+  hasLeftovers: optional(boolean()),
+  restarts: optional(Count),
+  hasGivenUp: optional(boolean()),
+  wasSentSigkill: optional(boolean()),
+});
 const Process = type({ ...common, type: literal("process"), process: Identity });
 const Told = type({ ...common, type: literal("told") });
 const Entry = union([Start, End, Process, Told]);

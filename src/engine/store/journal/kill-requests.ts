@@ -1,16 +1,14 @@
 // `pi-bg kill` leaves a file, named by the task's nonce. The Pi that owns the task takes the file, and kills.
 
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { distinctUntilChanged, EMPTY, filter, map, merge, mergeMap, type Observable, switchMap, takeWhile } from "rxjs";
-import { unlessMissing } from "../../../streams/errors.ts";
-import type { EngineContext } from "../../context.ts";
+import { filter, map, merge, mergeMap, type Observable } from "rxjs";
 import { killTask } from "../../stopping/stop.ts";
-import type { TaskRegistry } from "../../task/registry.ts";
 import { hasExited, isAlive } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { makePrivateFolder } from "../folders.ts";
 import { KILLS_FOLDER } from "./format.ts";
+import type { Owner } from "./requests.ts";
 
 const UNDER_WAY = "under way";
 
@@ -24,26 +22,11 @@ export function requestKill(root: string, task: Task, isUnderWay = false): void 
 
 export const isKillRequested = (root: string, task: Task): boolean => existsSync(requestPath(root, task));
 
-function hasRequests(root: string): boolean {
-  const folder = join(root, KILLS_FOLDER);
-  return existsSync(folder) && Boolean(unlessMissing(() => readdirSync(folder))?.length);
-}
-
 /** Carries out `pi-bg kill` for the engine's tasks while subscribed. */
-export function obeyKillRequests(
-  engine: EngineContext & { tasks: TaskRegistry; events: Observable<{ type: string; task: Task }> },
-): Observable<unknown> {
+export function obeyKillRequests(engine: Owner, files: Observable<string[]>): Observable<unknown> {
   const { root, clock, events, tasks } = engine;
   const killable = (): Task[] => tasks.all.filter((task) => isAlive(task.state) && !task.poolId);
-  const whileAlive = events.pipe(
-    filter(({ type }) => type === "started" || type === "ended"),
-    map(() => killable().length > 0),
-    distinctUntilChanged(),
-    switchMap((hasAny) => (hasAny ? clock.sizeTicks : EMPTY)),
-    takeWhile(() => !engine.isClosed),
-    filter(() => hasRequests(root)),
-    mergeMap(killable),
-  );
+  const whileAlive = files.pipe(mergeMap(killable));
   // If Pi was suspended, `pi-bg` has stopped the command itself, and the exit is the first that Pi hears of it.
   const atExit = events.pipe(
     filter(({ type }) => type === "started"),

@@ -5,6 +5,7 @@ import {
   concatMap,
   defer,
   distinctUntilChanged,
+  distinctUntilKeyChanged,
   EMPTY,
   filter,
   ignoreElements,
@@ -16,6 +17,7 @@ import {
   race,
   retry,
   shareReplay,
+  switchMap,
   takeUntil,
   tap,
   throwError,
@@ -33,6 +35,7 @@ import { sessionFolder } from "../folders.ts";
 import { storedSpec } from "../records.ts";
 import { type Entry, JOURNAL_FILE, JOURNAL_VERSION, type StartEntry } from "./format.ts";
 import { isInteractive, remember } from "./services.ts";
+import { keepStanding } from "./standing-file.ts";
 
 /** An entry as it is known at once. Finding out who this process is may take a moment. */
 type Draft = Exclude<Entry, StartEntry> | Omit<StartEntry, "owner">;
@@ -95,10 +98,16 @@ function starts(engine: SessionContext, task: Task, id: string): Observable<Draf
   return merge(of(0), task.state.phase === "waiting" ? task.launched : EMPTY).pipe(map(entry));
 }
 
-/** Records the command's process once it has run for 250 ms, so that `pi-bg` can reach it while Pi is suspended. */
+/** Records each run's process once it has run for 250 ms, so that `pi-bg` can reach it while Pi is suspended. */
 function processes({ clock, platform }: SessionContext, task: Task, id: string): Observable<Draft> {
   return task.launched.pipe(
-    concatMap(({ pid }) =>
+    concatMap((execution) =>
+      task.states.pipe(
+        distinctUntilKeyChanged("rerun"),
+        map(() => execution),
+      ),
+    ),
+    switchMap(({ pid }) =>
       pid === undefined || task.location || task.poolId
         ? EMPTY
         : clock.after(SIZE_MS).pipe(concatMap(() => platform.identify(pid))),
@@ -113,7 +122,14 @@ function ends({ clock }: SessionContext, task: Task, id: string): Observable<Dra
   const ended = task.states.pipe(
     filter(hasEnded),
     distinctUntilChanged((a, b) => a.outcome === b.outcome && a.hasLeftovers === b.hasLeftovers),
-    map(({ outcome, endedAt, hasLeftovers }) => ({ at: endedAt, outcome, hasLeftovers: hasLeftovers || undefined })),
+    map(({ outcome, endedAt, hasLeftovers, rerun, hasGivenUp, wasSentSigkill }) => ({
+      at: endedAt,
+      outcome,
+      hasLeftovers: hasLeftovers || undefined,
+      restarts: rerun?.restarts,
+      hasGivenUp,
+      wasSentSigkill: wasSentSigkill || undefined,
+    })),
   );
   const unstopped = task
     .when((state) => state.isAbandoned === true && !hasEnded(state) && !task.poolId)
@@ -130,14 +146,24 @@ function draftsOf(engine: SessionContext, task: Task): Observable<Draft> {
   if ((atResume || isRecalled) && toldAt !== undefined) return EMPTY;
   const told = toldOfEnd(engine, task).pipe(map((): Draft => ({ version, type: "told", id, at: engine.clock.now() })));
   if (isRecalled) return told;
-  if (atResume) return ends(engine, task, id);
-  const remembered = remembering(engine, task).pipe(
-    catchError((error) => {
-      engine.logError("services", error);
-      return EMPTY;
-    }),
+  const aside = (where: string, work: Observable<never>): Observable<never> =>
+    work.pipe(
+      catchError((error) => {
+        engine.logError(where, error);
+        return EMPTY;
+      }),
+    );
+  const standing = becomesReady(task.spec) ? aside("standing", keepStanding(engine, task)) : EMPTY;
+  if (atResume) return merge(ends(engine, task, id), standing);
+  const remembered = aside("services", remembering(engine, task));
+  return merge(
+    starts(engine, task, id),
+    processes(engine, task, id),
+    ends(engine, task, id),
+    told,
+    remembered,
+    standing,
   );
-  return merge(starts(engine, task, id), processes(engine, task, id), ends(engine, task, id), told, remembered);
 }
 
 /** Appends what happens to the engine's listed tasks to its session's journal, while subscribed. */
