@@ -295,3 +295,15 @@ test("a build that begins as the last one did, right after it waits, is a round 
   const failed = `${begin}[!] RollupError: a.js (1:55): Expected a semicolon\n${wait}`;
   expect(verdicts(failed + begin, 40, `created dist in 33ms\n${wait}`)).toEqual(["failed", "passed"]);
 });
+
+test("a compiler that was started as a server fails without having crashed", () => {
+  const failed = "a.ts(1,1): error TS1: no\nFound 1 error. Watching for file changes.\n";
+  const round = lastRound(
+    CLOSED,
+    "Found 0 errors. Watching for file changes.\n",
+    LATER,
+    "File change detected\n",
+    failed,
+  );
+  expect([round.verdict, round.crashed]).toEqual(["failed", undefined]);
+});

@@ -136,6 +136,8 @@ export class Watcher {
   /** The server died or did not come up, as against a build that failed while it goes on serving. */
   #hasCrashed({ evidence, habits, port, restarted }: Run): boolean {
     if (!(this.#isServer || habits.serves || evidence.hasListened)) return false;
+    // A compiler that was started as a server has no port to lose.
+    if (!habits.serves && !evidence.hasListened && evidence.isBuildFailure && !evidence.died) return false;
     if (evidence.closed && evidence.closer === "listening") return port === "closed";
     return (
       evidence.died ||
