@@ -20,6 +20,14 @@ export function afterRoundShown(state: Attention, task: Task, round: Round): Att
   return withBookmark(without(state, task, isCovered), task, isNewest ? { knownRound: round } : {});
 }
 
+/** The model's own watch has matched each of the round's errors. */
+function isMatched({ state }: Task, { start, lines, summary = "" }: Round): boolean {
+  const matches = state.matched?.newest;
+  if (!matches || matches.start < start) return false;
+  const errors = lines.filter(({ trouble, text }) => trouble && !summary.includes(text));
+  return errors.length > 0 && errors.every(({ text }) => matches.lines.some((line) => line.includes(text.trim())));
+}
+
 export function afterRoundEnded(state: Attention, task: Task, round: Round, isOwn: boolean): Attention {
   const { knownRound, shownTo = 0 } = bookmarkOf(state, task);
   if (round.end <= shownTo || round.number <= (knownRound?.number ?? 0)) return afterRoundShown(state, task, round);
@@ -30,6 +38,7 @@ export function afterRoundEnded(state: Attention, task: Task, round: Round, isOw
   const known = sent?.news.kind === "verdict" ? sent.news.round : knownRound;
   const wakes =
     round.verdict === "failed" && (isOwn || isDue(state, task, ({ kind, held }) => kind === "verdict" && !held));
+  if (!wakes && !round.crashed && isMatched(task, round)) return afterRoundShown(state, task, round);
   // A server that was said to be up has as good as passed.
   const knownVerdict = known?.verdict ?? (task.spec.watcher ? undefined : "passed");
   const isNews = round.verdict !== knownVerdict || (wakes && !isSameFailure(round, known));
