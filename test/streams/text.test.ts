@@ -196,6 +196,23 @@ describe("line matchers", () => {
     expect(regexMatcher("(?i)^error: \\d$", "regex")(passage)).toMatchObject([{ text: "done" }]);
   });
 
+  test("find a JSON line by its level as it is shown, and give it as it was printed", () => {
+    const log = [
+      '{"level":30,"msg":"charged"}',
+      '{"level":50,"msg":"charge failed"}',
+      '{"level":"critical","msg":"gone"}',
+      'web-1  | {"level":"error","msg":"lost"}',
+      '{"level":50,"name":"orc"}',
+      "plain ERROR",
+    ];
+    const [entries] = collect(of(chunk(`${log.join("\n")}\n`)).pipe(sanitize()));
+    const found = (matcher) => matcher(entries).map(({ text }) => log.indexOf(text));
+    expect(found(regexMatcher("ERROR|FATAL", "filter"))).toEqual([1, 2, 3, 5]);
+    expect(found(textMatcher("ERROR charge"))).toEqual([1]);
+    expect(found(regexMatcher('"level":50', "filter"))).toEqual([1, 4]);
+    expect(found(regexMatcher('^(?!.*"level":"error")', "filter"))).toEqual([0, 1, 2, 4, 5]);
+  });
+
   test("name the argument when a regex is invalid or never ends", () => {
     expect(() => regexMatcher("(", "filter")).toThrow(/^Invalid filter/);
     for (const source of ["(a+)+$", `${"a*".repeat(12)}b`, `${"(a|a)".repeat(45)}b`, `${"a?".repeat(45)}a{45}b`]) {

@@ -1,5 +1,6 @@
 import { type Context, createContext, Script } from "node:vm";
 import { codeOf, messageOf } from "../errors.ts";
+import { mayNameLevel, orByShownLevel } from "../records/shown-level.ts";
 import type { Line, Passage } from "../shapes.ts";
 import { linesOf } from "./lines.ts";
 
@@ -46,7 +47,9 @@ function matching(passage: Passage, test: (text: string) => boolean): Line[] {
 }
 
 export function textMatcher(text: string): LineMatcher {
-  return (passage) => (passage.everyFrame.includes(text) ? matching(passage, (frame) => frame.includes(text)) : []);
+  const test = orByShownLevel(text, (frame) => frame.includes(text));
+  const needles = mayNameLevel(text) ? [text, "{"] : [text];
+  return (passage) => (needles.some((needle) => passage.everyFrame.includes(needle)) ? matching(passage, test) : []);
 }
 
 /** Throws, naming the argument `name`, if `source` is invalid. The matcher throws if the regex runs too long. */
@@ -59,7 +62,8 @@ export function regexMatcher(source: string, name: string): LineMatcher {
     throw new Error(`Invalid ${name}: it must be a JavaScript regex. ${messageOf(error)}`);
   }
   const guard = regexGuard(source, name);
-  return (passage) => guard(passage.everyFrame, () => matching(passage, (frame) => regex.test(frame)));
+  const test = orByShownLevel(source, (frame) => regex.test(frame));
+  return (passage) => guard(passage.everyFrame, () => matching(passage, test));
 }
 
 /** Runs jobs that match the regex `source` against `text`. Throws, naming the argument `name`, if they run too long. */
