@@ -58,6 +58,17 @@ describe("records", () => {
   });
 
   it.each([
+    ["INFO 2026-01-02 03:04:05,678", "info"],
+    ["WARNING  2026-01-02 03:04:05,678", "warn"],
+    ["[ERROR] [2026-01-02 03:04:05,678]", "error"],
+    ["INFO - 2026-01-02 03:04:05,678 -", "info"],
+  ])("reads the level before the time in %s", (lead, level) => {
+    const time = new Date(2026, 0, 2, 3, 4, 5, 678).getTime();
+    const message = "mod retrying failed job";
+    expect(recordsIn(`${lead} ${message}\n`)).toMatchObject([{ level, message, time, isTrouble: level === "error" }]);
+  });
+
+  it.each([
     ["zap", '{"level":"dpanic","ts":1767323045.678,"msg":"gone","id":"7"}', "fatal"],
     ["logrus", '{"id":"7","level":"warning","msg":"gone","time":"2026-01-02T04:04:05.678+01:00"}', "warn"],
     [

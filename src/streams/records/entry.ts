@@ -21,6 +21,10 @@ const KEYS = {
 const NAME = "TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL|FATAL";
 /** Python's default, `ERROR:app.db:message`, and uvicorn's, which pads the level. */
 const LEVEL_FIRST = new RegExp(`^(${NAME}):(?:[\\w.]{1,80}:(?! )| {2,})`);
+/** `INFO 2026-01-02 03:04:05,678 message`, as in Django's manual. The level and the time may have brackets. */
+const LEVEL_BEFORE_TIME = new RegExp(
+  `^\\[?(${NAME}) {0,4}\\]?[-|: ]{1,8}\\[?((\\d{4}-\\d\\d-\\d\\d[T ])?\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d{1,6})?(?:Z|[+-]\\d\\d:?\\d\\d)?)\\]?:? [-| ]{0,20}`,
+);
 /** What follows a time: `INFO message`, `[INFO] message` or `- app - INFO - message`. */
 const LEVEL_AFTER_TIME = new RegExp(`^[-| ]{0,3}(?:[\\w.]{1,80} [-| ]{0,20})?\\[?(${NAME}) {0,4}\\]?:? [-| ]{0,20}`);
 /** GitHub Actions' own times have seven decimals, and stand before the output of any program. */
@@ -57,8 +61,9 @@ function structured(all: Fields): Entry | undefined {
 }
 
 function textual({ prefix, text }: Unprefixed): Entry | undefined {
-  const [stamp, date] = LOGGER_TIME.exec(prefix) ?? [];
-  const [lead, name] = LEVEL_FIRST.exec(text) ?? (stamp ? LEVEL_AFTER_TIME.exec(text) : null) ?? [];
+  const first = LEVEL_BEFORE_TIME.exec(text);
+  const [stamp, date] = first?.slice(2) ?? LOGGER_TIME.exec(prefix) ?? [];
+  const [lead, name] = first ?? LEVEL_FIRST.exec(text) ?? (stamp ? LEVEL_AFTER_TIME.exec(text) : null) ?? [];
   const level = levelOf(name);
   const time = date && timeOf(stamp);
   return level && { level, message: text.slice(lead?.length), ...(time ? { time } : {}) };
