@@ -190,6 +190,15 @@ describe("a JSON log", () => {
     }
   });
 
+  it("leaves out the dash after a time along with the time", () => {
+    const entry = (job) =>
+      `2026-01-02 03:04:05,678 - worker - ${job % 13 ? "INFO - ok" : `ERROR - job ${job} crashed`}\n`;
+    const log = Array.from({ length: 400 }, (_, job) => entry(job + 1)).join("");
+    const [{ text }] = through(log, digest());
+    expect(text).toContain("13: worker - ERROR - job 13 crashed");
+    expect(text).not.toContain("- worker");
+  });
+
   it("has rounds that go by its levels", () => {
     const roundOf = (line) => through(line, rounds())[0];
     expect(roundOf(pino(30, "Error: retry failed"))).toMatchObject({ chatter: true, lines: [] });

@@ -40,10 +40,17 @@ export interface Candidate {
   readonly lines: readonly LogLine[];
 }
 
+/** The dash or bar after a logger's time goes with the time, which a digest may leave out. */
+function withSeparatorInPrefix({ prefix, source, text }: Unprefixed): Unprefixed {
+  const [separator = ""] = /^[-|] +/.exec(text) ?? [];
+  return { prefix: prefix + separator, source, text: text.slice(separator.length) };
+}
+
 export function parseLine(line: number, raw: string): LogLine {
   const parts = splitPrefix(raw.replace(SPELLED_COLOUR, ""));
   const entry = entryOf(parts);
-  if (!entry?.fields) return { line, ...parts, level: entry?.level };
+  if (!entry) return { line, ...parts, level: undefined };
+  if (!entry.fields) return { line, ...withSeparatorInPrefix(parts), level: entry.level };
   const [text, ...stack] = entryLines(entry);
   return { line, ...parts, text, stack, level: entry.level, gist: cut(gistOf(entry), 0, MAX_WIDTH) };
 }
