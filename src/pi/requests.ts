@@ -1,6 +1,6 @@
 // What other extensions ask for on `pi.events`. They act as the person does with `/bg`.
 import { Value } from "typebox/value";
-import type { Task } from "../engine/index.ts";
+import type { Engine, Task } from "../engine/index.ts";
 import type { TaskInfo } from "../streams/tasks/events.ts";
 import { keepingAlive } from "../streams/time.ts";
 import { prepareArguments } from "../tools/calls/arguments.ts";
@@ -12,7 +12,12 @@ import { killWords, unknownTaskWords } from "../wording/task.ts";
 import { infoOf } from "./task-states.ts";
 
 type Request = Readonly<Record<string, unknown>>;
-type Action = (context: UiContext, request: Request) => Promise<Task>;
+/** `letNextBegin` is for an action that goes on for long after it has found its task. */
+type Action = (context: UiContext, request: Request, letNextBegin: () => void) => Promise<Task>;
+
+/** Resolves once the newest request lets the next begin. */
+const turns = new WeakMap<Engine, Promise<void>>();
+const kills = new WeakMap<Task, Promise<unknown>>();
 
 function textIn(request: Request, field: string): string {
   const value = request[field];
@@ -31,8 +36,15 @@ function bashArguments(given: unknown): Arguments<"bash"> {
 }
 
 const ACTIONS = {
-  "bg:start": (context, { args }) => startForUser(context, bashArguments(args), context.engine.project),
-  "bg:kill": async ({ engine }, request) => {
+  "bg:start": async (context, request) => {
+    const { engine } = context;
+    const args = bashArguments(request.args);
+    // An earlier request may be about to free the name.
+    const holder = args.name && engine.tasks.holderOf(args.name);
+    if (holder) await Promise.allSettled([kills.get(holder)]);
+    return startForUser(context, args, engine.project);
+  },
+  "bg:kill": async ({ engine }, request, letNextBegin) => {
     const id = textIn(request, "id");
     const task = engine.tasks.get(id);
     if (!task) {
@@ -41,7 +53,10 @@ const ACTIONS = {
       unlistFile(engine, file);
       return file;
     }
-    const result = await engine.kill(task, "user");
+    const kill = engine.kill(task, "user");
+    kills.set(task, kill);
+    letNextBegin();
+    const result = await kill;
     if (!result.isGone) throw new Error(killWords(task.facts, result));
     return task;
   },
@@ -51,7 +66,15 @@ const ACTIONS = {
   },
 } satisfies Record<string, Action>;
 
-/** Resolves to the facts of the task that the request is about. Rejects, naming the cause, if it is refused. */
+/**
+ * Takes a request once the earlier ones have their tasks listed. Resolves to the facts of the task that it is about.
+ * Rejects, naming the cause, if it is refused.
+ */
 export async function obey(context: UiContext, channel: keyof typeof ACTIONS, request: Request): Promise<TaskInfo> {
-  return infoOf(context.engine, await keepingAlive(ACTIONS[channel](context, request)));
+  const { engine } = context;
+  const earlier = turns.get(engine) ?? Promise.resolve();
+  const turn = Promise.withResolvers<void>();
+  turns.set(engine, turn.promise);
+  const task = earlier.then(() => ACTIONS[channel](context, request, turn.resolve)).finally(turn.resolve);
+  return infoOf(engine, await keepingAlive(task));
 }

@@ -18,6 +18,10 @@ const ASKER = `
     const answer = await new Promise((reply) => pi.events.emit(channel, { ...data, reply }));
     ui.notify("answer " + JSON.stringify(answer));
   } });
+  pi.registerCommand("together", { handler: async (line, { ui }) => {
+    const asked = JSON.parse(line).map(([channel, data]) => new Promise((reply) => pi.events.emit(channel, { ...data, reply })));
+    ui.notify("answers " + JSON.stringify(await Promise.all(asked)));
+  } });
   pi.registerCommand("misbehave", { handler: async () => {
     pi.events.emit("bg:start", null);
     pi.events.emit("bg:kill", { id: "x", reply: 5 });
@@ -61,6 +65,29 @@ test("an extension starts and kills the person's tasks, and bad requests only ge
   await until(() => warnings().length === 4, "the warnings");
   expect(warnings().sort().join()).toMatch(/thrown.*reply must be a function.*args is required.*rejected/);
   expect(await ask("bg:states")).toMatchObject([{ taskId: "bg-1" }]);
+});
+
+test("requests of one tick keep their order", async () => {
+  const { pi } = await useAsker();
+  const start = (name, more = {}) => ["bg:start", { args: { command: "sleep 300", name, ...more } }];
+  const requests = [
+    start("one", { waitFor: "never" }),
+    start("two", { after: ["one"] }),
+    start("ONE"),
+    start("k"),
+    ["bg:kill", { id: "k" }],
+    start("k"),
+  ];
+  await pi.command(`/together ${JSON.stringify(requests)}`);
+  const answers = await until(() => pi.notifications().find((text) => text.startsWith("answers ")), "the answers");
+  expect(JSON.parse(answers.slice(8))).toMatchObject([
+    { task: { name: "one", state: "running", ready: false } },
+    { task: { name: "two", state: "waiting" } },
+    { error: expect.stringContaining("held by running task bg-1") },
+    { task: { taskId: "bg-3" } },
+    { task: { taskId: "bg-3", state: "killed" } },
+    { task: { taskId: "bg-4", name: "k", state: "running" } },
+  ]);
 });
 
 test("bg:state tells of a wait, a start, readiness, a lost port and a restart, and repeats nothing", async () => {
