@@ -7,6 +7,8 @@ import { oneLine } from "../streams/text/clean.ts";
 const EXACT_MS = 1000;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const AMOUNT = /(\d+(?:\.\d+)?) ?([smhd]) ?/g;
+/** As in Python's `14:07:47,520`. */
+const DECIMAL_COMMA = /(?<=:\d\d:\d\d),/;
 const CLOCK = /^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(\.\d+)?)?$/;
 const ISO = /^(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(z|[+-]\d\d:?\d\d)?)?$/;
 
@@ -53,7 +55,7 @@ function timeIn(text: string, now: number): number {
 
 /** The moment that `given` names. A clock time is the latest such moment that is past. Throws, naming `what`. */
 export function parseTime(given: string, now: number, what: string): number {
-  const time = timeIn(given.trim().toLowerCase(), now);
+  const time = timeIn(given.trim().toLowerCase().replace(DECIMAL_COMMA, "."), now);
   const invalid = `Invalid ${what} "${oneLine(given, 60)}"`;
   if (Number.isNaN(time)) throw new Error(`${invalid}: use "90s", "5m", "2h", "10:42" or an ISO time.`);
   if (time > now) throw new Error(`${invalid}: that is in the future. It is now ${clockWords(now, Number.NaN)}.`);
