@@ -65,6 +65,18 @@ test("a name reads through its restarts, an id does not, and several are merged"
   expect((await read("*", "5m")).text).toContain("[00:00:08]\ngone| Error: no disk\ngone| [bg-3 exited (code 1)]\n");
 });
 
+test("among several, a failure is explained once, and a filter that matches nothing says so", async () => {
+  const { at, read, command } = await running("f", "st");
+  command("f").finish("Error: no disk\n", 1);
+  await at(5);
+  const { text: first } = await read("f|st", "1m", { filter: "zzz" });
+  const { text: second } = await read("f|st", "1m", { filter: "zzz" });
+  expect(first).toMatch(/no line matches the filter.*Why it failed.*no disk/s);
+  expect(second).toContain("(no line matches the filter)");
+  expect(second).not.toContain("Why it failed");
+  expect((await read("f|st", "1m", { filter: "disk" })).text).not.toContain("no line matches");
+});
+
 test("going on as the result says gives every line once, also those of one instant", async () => {
   const { print, at, read, call } = await running("a", "b");
   const lines = (name, second, count) =>

@@ -4,6 +4,7 @@ import type { Task } from "../../engine/index.ts";
 import { parseTime } from "../../wording/time.ts";
 import { idsIn, meansAll, severalOf, type ToolCall, type ToolContext, taskOf } from "../calls/call.ts";
 import { footerOf, type Result, reply } from "../calls/reply.ts";
+import { markEndShown } from "./answer.ts";
 import { missingReason } from "./failure.ts";
 import { readSince } from "./since.ts";
 import { type OutputRequest, taskOutput } from "./task-output.ts";
@@ -41,12 +42,21 @@ export async function outputSince(
   const reader = async () => ({ output: "", showsEnd: false, isSummary: true });
   // As without `since`, "*" waits only for verdicts.
   const waits = ({ facts }: Task): boolean => !meansAll(engine, id) || pattern !== undefined || facts.standing.reloads;
+  // As for one task, a failure that the model was told of gets no second digest, unless it asks for the end.
+  const asksForEnd = ms > 0 || request.latest || Boolean(request.tail);
+  const mayLackReason = tasks.map((task) => asksForEnd || engine.reads.bookmark(task).toldAt === undefined);
   const states = await Promise.all(
     tasks.map((task) => taskOutput(context, call, task, { ...request, reader, ms: waits(task) ? ms : 0 })),
   );
   const { caption, output, empty, footer, outputOf } = await read();
   const reasons = await Promise.all(
-    tasks.map((task) => call.isDirect && !request.digest && missingReason(task, task.facts, outputOf(task))),
+    tasks.map(async (task, at) => {
+      const { facts } = task;
+      const reason =
+        call.isDirect && !request.digest && mayLackReason[at] && (await missingReason(task, facts, outputOf(task)));
+      if (reason) markEndShown(context, call, task, facts);
+      return reason;
+    }),
   );
   const headlines = states.map(({ headline, advice }) => [headline, advice].flat().filter(Boolean).join(" "));
   return reply({

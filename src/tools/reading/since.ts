@@ -21,6 +21,7 @@ import { clockWords, exactWords, isExact, spanWords } from "../../wording/time.t
 import { footerOf } from "../calls/reply.ts";
 import type { Reading } from "./read.ts";
 
+const NO_MATCH = "(no line matches the filter)";
 const DIGEST_BYTES = 4096;
 /** Left free in a page, for a name, a time and a remark on the first line. */
 const MARGIN_BYTES = 256;
@@ -152,9 +153,11 @@ export async function readSince(
           now,
         ),
       ),
-    empty: filter ? "(no line matches the filter)" : "(no output)",
+    empty: filter ? NO_MATCH : "(no output)",
     caption: `From ${clockWords(since, now)} until now, ${clockWords(now, now)}:`,
     footer: footerOf(
+      // Our remarks alone keep the output from being empty.
+      filter && !digest && output !== "" && !all.some(({ place }) => place) && NO_MATCH,
       shown.some(({ span }) => !isExact(span)) && "[Two times are bounds: exactly when those lines came is unknown.]",
       encodingWords({ hasInvalidUtf8: runs.some(({ log }) => log.hasInvalidUtf8) }, output),
       isCut &&
