@@ -33,6 +33,7 @@ export function infoOf(engine: Engine, task: Task): TaskInfo {
     ready: standing.isReady && !hasEnded,
     ports,
     portLost: standing.outage !== undefined && !hasEnded,
+    restarts: facts.restarts,
     logOpen: facts.isLogOpen,
     // Nobody looks at the files for a task that has ended, and a run under way may be for a save that we have not seen.
     ...(round &&

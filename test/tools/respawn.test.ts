@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { afterCrash } from "../../src/engine/starting/crash-loop.ts";
+import { infoOf } from "../../src/pi/task-states.ts";
 import { taskLine } from "../../src/wording/task.ts";
 import { fakeTools } from "../support/fake-tools.ts";
 
@@ -135,4 +136,25 @@ test("a start returns at a crash, and respawn is refused with detach and for a r
   expect((await call("bash", { command: "x", respawn: true, detach: true })).text).toContain("cannot be combined");
   engine.host.plan = async () => ({ route: { location: "SSH host" } });
   expect((await call("bash", { command: "x", respawn: true })).text).toContain("only on this machine");
+});
+
+test("since marks each restart in its time, and other extensions get the count", async () => {
+  const { command, pass, call, engine, task } = await service();
+  for (const code of [3, 4]) {
+    command().finish(`down ${code}\n`, code);
+    await pass(20_000);
+    command().print("up\n");
+    await pass(1000);
+  }
+  const read = async (since) =>
+    (await call("bash_output", { id: "api", since })).data.output.replace(/^\[\d.*\n/gm, "");
+  const second = "[crashed (code 4) and was started again (restart 2)]\nup\n";
+  expect(await read("5m")).toBe(
+    `up\ndown 3\n[crashed (code 3) and was started again (restart 1)]\nup\ndown 4\n${second}`,
+  );
+  expect(await read("5s")).toBe("up\n");
+  expect(infoOf(engine, task).restarts).toBe(2);
+
+  task.dispatch({ type: "respawned", restarts: 2, logOffset: 0, at: 0 }); // as a stored task is replayed
+  expect((await call("bash_output", { id: "api", since: "5m" })).text).toContain("lack of a time: 2 restarts of bg-1");
 });

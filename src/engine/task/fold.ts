@@ -4,6 +4,8 @@ import type { Kill, TaskEvent } from "./events.ts";
 import { afterLook, afterRest } from "./freshness.ts";
 import { type Common, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
 
+const RESPAWNS_KEPT = 1000;
+
 type Of<Type extends TaskEvent["type"]> = Extract<TaskEvent, { type: Type }>;
 
 const killed = ({ reason, detail }: Kill): Outcome => ({ kind: "killed", reason, ...(detail && { detail }) });
@@ -170,7 +172,11 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       return { ...withoutRun(state), crash: { code: event.code } };
     case "respawned": {
       const { type: _type, ...rerun } = event;
-      return { ...withoutRun(state), crash: undefined, wasSentSigkill: false, rerun };
+      // A replay of stored restarts follows no crash, and knows neither their places nor their times.
+      const respawns = state.crash
+        ? [...(state.respawns ?? []), { ...rerun, ...state.crash }].slice(-RESPAWNS_KEPT)
+        : [];
+      return { ...withoutRun(state), crash: undefined, wasSentSigkill: false, rerun, respawns };
     }
     case "gaveUp":
       return { ...state, hasGivenUp: true };

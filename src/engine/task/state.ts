@@ -15,6 +15,8 @@ export interface Common {
   readonly ports: readonly number[];
   /** For `respawn`: the newest run, once that is not the first. */
   readonly rerun?: { readonly restarts: number; readonly logOffset: number; readonly at: number };
+  /** The latest restarts, oldest first, each with the code of the crash before it. A stored task has none. */
+  readonly respawns?: readonly (NonNullable<TaskState["rerun"]> & { readonly code: number })[];
   /** The last run has failed, and the next has yet to begin. */
   readonly crash?: { readonly code: number } | undefined;
   readonly hasGivenUp?: boolean;

@@ -10,6 +10,8 @@ export interface TaskInfo extends Omit<TaskAnnouncement, "type" | "lines" | "mat
   readonly ports: readonly number[];
   /** A server runs, but its port has closed and stayed closed. */
   readonly portLost: boolean;
+  /** How often `respawn` has started its command again. */
+  readonly restarts: number;
   /** More may be written to the log. That can be so after the task's end. */
   readonly logOpen: boolean;
   /** A running watcher's newest round. */

@@ -16,7 +16,7 @@ import { inOrderOfTime, type Span } from "../../streams/log/timeline.ts";
 import { firstBytes } from "../../streams/text/clip.ts";
 import { type LineMatcher, SLOW_REGEX } from "../../streams/text/line-matcher.ts";
 import { encodingWords } from "../../wording/log.ts";
-import { stateWords } from "../../wording/task.ts";
+import { plural, stateWords } from "../../wording/task.ts";
 import { clockWords, exactWords, isExact, spanWords } from "../../wording/time.ts";
 import { footerOf } from "../calls/reply.ts";
 import type { Reading } from "./read.ts";
@@ -57,6 +57,25 @@ async function outputOf(period: Period, request: SinceRequest, runCount: number)
   return lines.map(({ text, span, start, end }) => ({ text, span, place: { period, start, end } }));
 }
 
+/** Puts a remark where `respawn` started the command again. */
+function withRespawns(output: readonly Omit<Entry, "task">[], run: Task, since: number): Omit<Entry, "task">[] {
+  const entries = [...output];
+  for (const { at, code, logOffset, restarts } of run.state.respawns ?? []) {
+    if (at <= since) continue;
+    const next = entries.findIndex(({ place, span }) => (place ? place.start >= logOffset : span.to > at));
+    const text = `[crashed (code ${code}) and was started again (restart ${restarts})]`;
+    entries.splice(next < 0 ? entries.length : next, 0, { text, span: { from: at, to: at } });
+  }
+  return entries;
+}
+
+/** Tells of restarts that may lie after `since`, but whose times are no longer known. */
+function unmarkedWords({ id, facts, state: { respawns = [] } }: Task, since: number): string | false {
+  const count = facts.restarts - respawns.length;
+  const latest = respawns[0]?.at ?? facts.endedAt ?? Number.POSITIVE_INFINITY;
+  return count > 0 && latest > since && `[Not marked, for lack of a time: ${plural(count, "restart")} of ${id}.]`;
+}
+
 /** One name's output. Among several runs, it also says where each begins and ends. */
 async function entriesOf(runs: readonly Task[], request: SinceRequest, runCount: number): Promise<Entry[]> {
   const { since } = request;
@@ -74,7 +93,8 @@ async function entriesOf(runs: readonly Task[], request: SinceRequest, runCount:
           `${id}'s log has dropped what came before this`,
           period.timeline.of({ end: period.start })?.from ?? since,
         );
-      for (const entry of await outputOf(period, request, runCount)) entries.push({ ...entry, task });
+      for (const entry of withRespawns(await outputOf(period, request, runCount), run, since))
+        entries.push({ ...entry, task });
     } catch (error) {
       if (runCount === 1 || codeOf(error) === SLOW_REGEX) throw error;
       if (!(endedAt <= since)) remark(`${id}'s log is unavailable: ${messageOf(error)}`, Math.max(since, startedAt));
@@ -159,6 +179,7 @@ export async function readSince(
       // Our remarks alone keep the output from being empty.
       filter && !digest && output !== "" && !all.some(({ place }) => place) && NO_MATCH,
       shown.some(({ span }) => !isExact(span)) && "[Two times are bounds: exactly when those lines came is unknown.]",
+      ...runs.map((run) => unmarkedWords(run, since)),
       encodingWords({ hasInvalidUtf8: runs.some(({ log }) => log.hasInvalidUtf8) }, output),
       isCut &&
         (isFromEnd
