@@ -59,3 +59,24 @@ function checkMeant(verb: string, given: string, task: Task): void {
     `"${oneLine(given, 80)}" is not in this folder, but in ${where}. To ${verb} that one: pi-bg ${verb} ${addressOf(task)}`,
   );
 }
+
+/** The earlier tasks of `task`'s name and folder that ended after `since`, oldest first. An id stands for one run. */
+export async function earlierRuns(
+  observer: Observer,
+  task: Task,
+  given: readonly string[],
+  since: number,
+): Promise<Task[]> {
+  const name = task.name?.toLowerCase();
+  if (!given.some((word) => word.trim().toLowerCase() === name)) return [];
+  const isEarlier = ({ facts }: Task): boolean =>
+    facts.name?.toLowerCase() === name &&
+    facts.project === task.facts.project &&
+    facts.hasRun &&
+    facts.startedAt < task.facts.startedAt &&
+    Number(facts.endedAt) > since;
+  const { tasks } = await observer.survey(true);
+  return tasks
+    .filter((other) => other.log.nonce !== task.log.nonce && isEarlier(other))
+    .sort((a, b) => a.facts.startedAt - b.facts.startedAt);
+}

@@ -52,7 +52,11 @@ const VERBS: Record<string, (observer: Observer, args: string[]) => Promise<numb
     if (!/^\d+$/.test(values.lines ?? "0")) throw new Error(`-n takes a whole number, not "${values.lines}".`);
     const since = values.since === undefined ? undefined : parseTime(values.since, Date.now(), "--since");
     const tasks = await findTasks(observer, "logs", positionals);
-    await printLogs(observer, tasks, { ...values, count: values.lines ? Number(values.lines) : undefined, since });
+    await printLogs(observer, tasks, positionals, {
+      ...values,
+      count: values.lines ? Number(values.lines) : undefined,
+      since,
+    });
     return 0;
   },
   async kill(observer, args) {

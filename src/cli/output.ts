@@ -86,10 +86,12 @@ export interface LogOptions {
   readonly times?: boolean | undefined;
   /** Goes before each line. */
   readonly prefix?: string;
+  /** An unfinished last line gets its newline, because more follows. */
+  readonly endsLine?: boolean;
 }
 
 export async function printLog(observer: Observer, task: Task, options: LogOptions): Promise<void> {
-  const { follow = false, count, since, times, prefix } = options;
+  const { follow = false, count, since, times, prefix = "", endsLine } = options;
   const { log, facts } = task;
   const { size } = await log.extent(); // which says so if the log is gone
   const ofCount = count === undefined ? 0 : await startOfLast(log, count, size);
@@ -106,7 +108,7 @@ export async function printLog(observer: Observer, task: Task, options: LogOptio
     : limit === undefined
       ? passages
       : lines.pipe(map(withEnd));
-  const named = (part: Text): Text => (prefix ? { ...part, text: prefixed(part.text, prefix) } : part);
+  const named = (part: Text): Text => (prefix || endsLine ? { ...part, text: prefixed(part.text, prefix) } : part);
   await lastValueFrom(printed.pipe(map(named), tap(print)), { defaultValue: undefined });
 }
 

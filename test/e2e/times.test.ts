@@ -44,6 +44,24 @@ test("a promoted command's times reach the model and pi-bg, also once Pi is gone
   });
 });
 
+test("pi-bg logs --since reads through a name's earlier runs", async () => {
+  const home = await useHome();
+  const pi = await usePi({ home });
+  const piBg = piBgIn(home);
+  await pi.run([bash("printf first; exit 3", { name: "api", background: true })]);
+  await pi.call("bash_output", { id: "api", wait: 30 });
+  await pi.run([bash(`echo second; ${gate()}`, { name: "api", waitFor: "second" })]);
+  expect(await piBg("logs", "--since", "10m", "api")).toMatchObject({
+    stdout: "first\nsecond\n",
+    stderr: expect.stringContaining("bg-1 (api), exited (code 3)"),
+  });
+  expect(await piBg("logs", "--since", "10m", "-n", "5", "api")).toMatchObject({
+    stdout: "second\n",
+    stderr: expect.stringMatching(/pi-bg logs \S*bg-1/),
+  });
+  expect(await piBg("logs", "--since", "10m", "bg-2")).toMatchObject({ stdout: "second\n", stderr: "" });
+});
+
 test("what a detached task prints while no Pi runs has bounds", async () => {
   const home = await useHome();
   const pi = await usePi({ home });
