@@ -199,6 +199,15 @@ describe("a JSON log", () => {
     expect(text).not.toContain("- worker");
   });
 
+  it.each(["listening", "listening on 3000", "server listening"])("has no crash in an error after %j", (said) => {
+    const err = { stack: "Error: declined\n    at f (/a.js:1:1)" };
+    const log = pino(30, said, { port: 3000 }) + pino(50, "charge failed", { err });
+    const [round] = through(log, rounds());
+    expect(round.verdict).toBe("passed");
+    expect(round.crashed).toBeUndefined();
+    expect(through(log.replace('"level":50', '"level":60'), rounds())[0].verdict).toBe("failed");
+  });
+
   it("has rounds that go by its levels", () => {
     const roundOf = (line) => through(line, rounds())[0];
     expect(roundOf(pino(30, "Error: retry failed"))).toMatchObject({ chatter: true, lines: [] });

@@ -1,5 +1,6 @@
 import { PASSED_TEST } from "../digest/rules.ts";
 import { isTrouble } from "../digest/trouble.ts";
+import { entryOf } from "../records/entry.ts";
 import { isAtLeast, type Level } from "../records/level.ts";
 import { messageIn, splitPrefix } from "../text/prefix.ts";
 import { type Counts, countsIn } from "./counts.ts";
@@ -188,6 +189,13 @@ export function signOfEntry(line: string, level: Level): RoundSign | undefined {
   if (!isAtLeast(level, "error")) return sign?.kind === "trouble" ? undefined : sign;
   const trouble = { kind: "trouble", diagnostic: false, reported: false, grave: level === "fatal" } as const;
   return !sign || sign.kind === "trouble" ? { ...trouble, ...sign, isError: true } : sign;
+}
+
+/** The sign of a JSON line whose message says that its server listens. The address is often in another field. */
+export function listeningIn(line: string): RoundSign | undefined {
+  if (!line.endsWith("}") || !/listening/i.test(line)) return undefined;
+  const message = entryOf(splitPrefix(line))?.message?.slice(0, LONGEST_SIGN) ?? "";
+  return /^listening\W*$/i.test(message) || signOf(message)?.kind === "listening" ? { kind: "listening" } : undefined;
 }
 
 export const isAnnouncement = (sign: RoundSign | undefined): boolean => ANNOUNCEMENTS.has(sign?.kind);
