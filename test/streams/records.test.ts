@@ -201,7 +201,8 @@ describe("a JSON log", () => {
 
   it.each(["listening", "listening on 3000", "server listening"])("has no crash in an error after %j", (said) => {
     const err = { stack: "Error: declined\n    at f (/a.js:1:1)" };
-    const log = pino(30, said, { port: 3000 }) + pino(50, "charge failed", { err });
+    const log =
+      pino(30, said, { port: 3000 }) + pino(50, "unhandled error", { err }) + pino(50, "charge failed", { err });
     const [round] = through(log, rounds());
     expect(round.verdict).toBe("passed");
     expect(round.crashed).toBeUndefined();

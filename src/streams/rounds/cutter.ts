@@ -44,7 +44,8 @@ function hear(whole: string, { clears }: Line, at: number): Heard {
   // Only a line that may be trouble is worth parsing.
   const logged = mayHoldTrouble(whole) ? parseLine(0, whole) : undefined;
   const text = (logged?.stack ? logged.text.slice(0, LONGEST_SIGN) : unprefixed).trimEnd();
-  const sign = (logged?.level ? signOfEntry(text, logged.level) : signOf(text)) ?? listeningIn(whole);
+  const sign =
+    (logged?.level ? signOfEntry(text, logged.level, logged.stack !== undefined) : signOf(text)) ?? listeningIn(whole);
   // A runner's name for a command comes first. A name after a time is the command's own tag.
   const isRunners = source !== undefined && whole.startsWith(source) && !source.startsWith("#");
   return { whole, text, source: isRunners ? source : undefined, sign, clears: Boolean(clears), at };

@@ -184,11 +184,14 @@ export function signOf(line: string): RoundSign | undefined {
 }
 
 /** As `signOf`, for a line to which a logger gave a level. The level decides whether it is trouble. */
-export function signOfEntry(line: string, level: Level): RoundSign | undefined {
+export function signOfEntry(line: string, level: Level, isStructured: boolean): RoundSign | undefined {
   const sign = signOf(line);
   if (!isAtLeast(level, "error")) return sign?.kind === "trouble" ? undefined : sign;
   const trouble = { kind: "trouble", diagnostic: false, reported: false, grave: level === "fatal" } as const;
-  return !sign || sign.kind === "trouble" ? { ...trouble, ...sign, isError: true } : sign;
+  if (sign && sign.kind !== "trouble") return sign;
+  // A JSON or logfmt entry about an "unhandled error" comes from a program that caught it.
+  const grave = trouble.grave || (isStructured ? sign?.reported : sign?.grave) === true;
+  return { ...trouble, ...sign, grave, isError: true };
 }
 
 /** The sign of a JSON line whose message says that its server listens. The address is often in another field. */
