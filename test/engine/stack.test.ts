@@ -110,3 +110,7 @@ test("a snapshot names what has no name, and leaves out jobs that nothing came a
   ]);
   expect(leftOut.map(({ id }) => id)).toEqual(["bg-3", "bg-4"]);
 });
+
+test("two lines of a Procfile with one name are given by number", () => {
+  expect(() => linesOf("# dev\nweb: a\ndb: b\n\nWeb: c")).toThrow('Lines 2 and 5 have the same name, "Web".');
+});

@@ -20,9 +20,26 @@ function requestOf(name: string, command: string): StartRequest {
   };
 }
 
+/** Throws if two lines have one name, in any letter case. */
+function checkNames(source: string, lines: readonly { line: string; number: number }[]): void {
+  const firstAt = new Map<string, number>();
+  for (const { line, number } of lines) {
+    const name = LINE.exec(line)?.[1];
+    if (!name) continue;
+    const first = firstAt.get(name.toLowerCase());
+    if (first) {
+      throw new Error(
+        `The stack in ${source} is invalid. Lines ${first} and ${number} have the same name, "${oneLine(name, 80)}".`,
+      );
+    }
+    firstAt.set(name.toLowerCase(), number);
+  }
+}
+
 /** Reads the lines that Foreman does. Foreman passes over any other in silence, and we say which. */
 export function parseProcfile(source: string, text: string): Declaration {
   const lines = text.split(/\r\n?|\n/).map((line, index) => ({ line: line.trimEnd(), number: index + 1 }));
+  checkNames(source, lines);
   const requests = lines.flatMap(({ line }) => {
     const [, name, command] = LINE.exec(line) ?? [];
     return name && command ? requestOf(name, command) : [];
