@@ -58,7 +58,7 @@ export class StackFiles {
     const globalPath = join(getAgentDir(), "settings.json");
     const onDisk = [
       declaredIn(globalPath, await readSettingsFile(globalPath)),
-      ...(isTrusted ? [await this.saved()] : []),
+      ...(isTrusted ? [await this.#inProject()] : []),
     ];
     // An SDK host may keep its settings in memory. Where a person edits the files, Pi's copy of them may be stale.
     const usesFiles = this.#ctx.hasUI || onDisk.some(({ requests }) => requests.length > 0);
@@ -76,8 +76,20 @@ export class StackFiles {
   }
 
   /** What the project's own settings have. */
-  async saved(): Promise<Declaration> {
+  async #inProject(): Promise<Declaration> {
     return declaredIn(PROJECT_SETTINGS, await readSettingsFile(join(this.#ctx.cwd, PROJECT_SETTINGS)));
+  }
+
+  /** The Procfile's lines, if it is the stack. Any entry in the settings would hide them. */
+  async #inProcfile(): Promise<readonly StartRequest[]> {
+    const current = await this.read();
+    return current && PROCFILES.includes(current.source) ? current.requests : [];
+  }
+
+  /** What the project's settings will have after a save, besides the entries that are saved. */
+  async saved(): Promise<Declaration> {
+    const own = await this.#inProject();
+    return { ...own, requests: [...(await this.#inProcfile()), ...own.requests] };
   }
 
   /** Adds these entries to the project's settings, in place of any that have their names. */
@@ -85,7 +97,15 @@ export class StackFiles {
     const path = join(this.#ctx.cwd, PROJECT_SETTINGS);
     const settings = await readSettingsFile(path);
     const earlier = (await readFile(path, "utf8").catch(unlessGone)) ?? "";
-    const stack = { ...(settings.backgroundBash?.stack as object), ...Object.fromEntries(entries) };
+    const lines = (await this.#inProcfile()).map(({ name, command, server, ...options }) => [
+      name,
+      { command, ...(server && { server }), ...options },
+    ]);
+    const stack = {
+      ...Object.fromEntries(lines),
+      ...(settings.backgroundBash?.stack as object),
+      ...Object.fromEntries(entries),
+    };
     requestsIn(stack); // nothing is written that could not be read again
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, inStyleOf(earlier, { ...settings, backgroundBash: { ...settings.backgroundBash, stack } }));

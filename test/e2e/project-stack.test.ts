@@ -196,3 +196,16 @@ test("kill, stop, restart and log take several tasks, or all, and a restart keep
   expect((await bg(pi, "run --cwd nowhere true")).said).toMatch(/nowhere\nGive --cwd a folder/);
   expect((await bg(pi, "restart all")).said).toBe("Nothing is running.");
 });
+
+test("/bg save keeps a Procfile's lines that are not running", async () => {
+  const home = await useProject({ Procfile: "clock: sleep 600\nworker: sleep 601\nweb: sleep 602\n" });
+  const pi = await usePi({ home, args: ["--approve"] });
+  await bg(pi, "up clock");
+  expect((await bg(pi, "save")).said).toBe("Saved clock in .pi/settings.json. It still has worker, web.");
+  const line = { service: true, ownPort: true, envFile: ".env" };
+  expect(Object.entries(JSON.parse(read(home, SETTINGS)).backgroundBash.stack)).toEqual([
+    ["clock", { command: "sleep 600", ...line }],
+    ["worker", { command: "sleep 601", ...line }],
+    ["web", { command: "sleep 602", server: true, ...line }],
+  ]);
+});
