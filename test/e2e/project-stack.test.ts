@@ -209,3 +209,12 @@ test("/bg save keeps a Procfile's lines that are not running", async () => {
     ["web", { command: "sleep 602", server: true, ...line }],
   ]);
 });
+
+test("/bg up warns of a port that a line does not get", async () => {
+  const home = await useProject({ Procfile: "db: PGPORT=$PORT sleep 600\nclock: sleep 601\nweb: sleep 602\n" });
+  const pi = await usePi({ home });
+  expect((await bg(pi, "up web")).said).toMatch(
+    /\. It gets no PORT_DB from db, which is not running in this session\.$/,
+  );
+  expect((await bg(pi, "up")).said).not.toContain("gets no");
+});

@@ -1,9 +1,10 @@
 import { Observer } from "../observer.ts";
+import { portVariableOf } from "../starting/environment.ts";
 import type { StartRequest } from "../starting/request.ts";
 import { readServices, remember, type Service } from "../store/journal/services.ts";
 import type { SessionContext } from "../supervision.ts";
 import { hasName } from "../task/registry.ts";
-import { isService, type TaskSpec } from "../task/spec.ts";
+import { isService, needsPort, type TaskSpec } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import { inStartOrder, needsOf, serviceNamed } from "./order.ts";
 import { checkedStack, type Stack } from "./stack.ts";
@@ -53,6 +54,20 @@ export class Stacks {
     if (!entry || !isSameCommand(entry.spec, spec)) return spec;
     const { service, ownPort, envFile } = entry.spec;
     return { ...spec, service, ownPort, envFile };
+  }
+
+  /**
+   * The ports that `entry` may count on and is not given, as their tasks are not this session's: those that its command
+   * names and, for a Procfile's line, those of the servers above it.
+   */
+  missingPorts(entry: Service, entries: readonly Service[]): { name: string; variable: string }[] {
+    const words = new Set(entry.spec.command.match(/\w+/g));
+    return entries.flatMap(({ name, spec }, index) => {
+      const variable = portVariableOf(name);
+      const isServerAbove = entry.spec.ownPort && spec.server && index < entries.indexOf(entry);
+      const isWanted = name !== entry.name && needsPort(spec) && (isServerAbove || words.has(variable));
+      return isWanted && !this.#context.tasks.holderOf(name) ? { name, variable } : [];
+    });
   }
 
   /** The task that each entry runs as in this folder, under any Pi. One that is not this session's has `facts.stored`. */

@@ -32,9 +32,11 @@ function portFor(root: string, task: Task): Promise<number> {
 }
 
 /** `PORT_DB`, for the task `db`. */
+export const portVariableOf = (name: string): string => `PORT_${name.toUpperCase().replace(/\W/g, "_")}`;
+
 const portVariables = (tasks: readonly Task[]): [string, string][] =>
   tasks.flatMap(({ facts: { name, assignedPort } }) =>
-    name && assignedPort ? [[`PORT_${name.toUpperCase().replace(/\W/g, "_")}`, String(assignedPort)]] : [],
+    name && assignedPort ? [[portVariableOf(name), String(assignedPort)]] : [],
   );
 
 /** The plan with those variables. Only the plan holds the env file's values, and no plan is ever stored. */

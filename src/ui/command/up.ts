@@ -65,10 +65,14 @@ async function startAll(
     const { task, launched } = engine.start(service.spec, { startedBy: "user", after, ...place });
     await launched;
     tasks.set(service, task);
-    return `${startedWords(
+    const started = startedWords(
       task,
       after.map(({ name }) => name),
-    )}.`;
+    );
+    const missing = engine.stacks
+      .missingPorts(service, all)
+      .map(({ name, variable }) => ` It gets no ${variable} from ${name}, which is not running in this session.`);
+    return `${started}.${missing.join("")}`;
   }
 
   const lines: string[] = [];
