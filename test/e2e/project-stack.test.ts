@@ -218,3 +218,14 @@ test("/bg up warns of a port that a line does not get", async () => {
   );
   expect((await bg(pi, "up")).said).not.toContain("gets no");
 });
+
+test("/bg up starts nothing if an entry's folder is missing", async () => {
+  const stack = { x: { command: "sleep 600" }, a: { command: "sleep 600", cwd: "nope" } };
+  const home = await useProject({ [SETTINGS]: settingsOf(stack) });
+  const pi = await usePi({ home, args: ["--approve"] });
+  expect(await bg(pi, "up")).toEqual({
+    asked: [],
+    said: expect.stringMatching(/Entry "a": Its folder .*nope does not exist\.$/),
+  });
+  expect((await pi.call("bash_tasks")).data.tasks).toEqual([]);
+});

@@ -1,3 +1,6 @@
+import { stat } from "node:fs/promises";
+import type { Plan } from "../../process/platform/platform.ts";
+import { oneLine } from "../../streams/text/clean.ts";
 import { Observer } from "../observer.ts";
 import { portVariableOf } from "../starting/environment.ts";
 import type { StartRequest } from "../starting/request.ts";
@@ -24,11 +27,13 @@ export const runsAmong = (entries: readonly Service[], tasks: readonly Task[]): 
     }),
   );
 
+type StackContext = SessionContext & { specOf(request: StartRequest): TaskSpec; dropPlan(plan: Plan): void };
+
 /** The stack of the session's folder and the services that are remembered for it, and which of them run. */
 export class Stacks {
-  readonly #context: SessionContext & { specOf(request: StartRequest): TaskSpec };
+  readonly #context: StackContext;
 
-  constructor(context: SessionContext & { specOf(request: StartRequest): TaskSpec }) {
+  constructor(context: StackContext) {
     this.#context = context;
   }
 
@@ -36,6 +41,20 @@ export class Stacks {
   async declared(): Promise<Stack | undefined> {
     const declaration = await this.#context.host.readStack?.();
     return declaration && checkedStack(declaration, (request) => this.#context.specOf(request));
+  }
+
+  /** Rejects if an entry among `wanted` has no folder to run in. One that comes after a job may get it from that job. */
+  async checkFolders({ source, entries }: Stack, wanted: readonly Service[]): Promise<void> {
+    for (const entry of entries.filter((one) => wanted.includes(one))) {
+      const { name, spec } = entry;
+      if (inStartOrder([entry], wanted).some((need) => need !== entry && !isService(need.spec))) continue;
+      if ((await stat(spec.cwd).catch(() => undefined))?.isDirectory()) continue;
+      // A shell provider may have the folder on its own machine, and then there is a plan all the same.
+      const plan = await this.#context.host.plan(spec).catch(() => undefined);
+      const cause = `Entry "${name}": Its folder ${oneLine(spec.cwd, 400)} does not exist.`;
+      if (!plan) throw new Error(`The stack in ${source} is invalid. ${cause}`);
+      this.#context.dropPlan(plan);
+    }
   }
 
   remembered(): Promise<Service[]> {

@@ -24,6 +24,10 @@ function lineOf(service: Service, project: string, isBrief: boolean): string {
   return `${service.name}: ${oneLine(command, 2000)}${how}${ranOn(service)}`;
 }
 
+/** Without the advice on a missing folder, which is for the model. */
+const causeOf = (error: unknown): string =>
+  oneLine(messageOf(error).replace(/\nCannot execute bash commands\..*/, ""), 400);
+
 /** What `/bg up` has found. */
 interface Offer {
   readonly all: readonly Service[];
@@ -77,9 +81,7 @@ async function startAll(
 
   const lines: string[] = [];
   for (const service of chosen) {
-    lines.push(
-      await start(service).catch((error) => `${service.name} was not started. ${oneLine(messageOf(error), 400)}`),
-    );
+    lines.push(await start(service).catch((error) => `${service.name} was not started. ${causeOf(error)}`));
   }
   const skipped = oneLine([...notWaitedFor].join(", "), 400);
   return skipped ? [...lines, `Not run, and so not waited for: ${skipped}.`] : lines;
@@ -108,6 +110,7 @@ export async function up(context: UiContext, ctx: ExtensionContext, rest: string
     ...(stack?.remarks ?? []),
   ];
   if (offered.length === 0) return tell(ctx, remarks.join("\n"));
+  if (stack) await stacks.checkFolders(stack, offered);
 
   const isBrief = offered.every(isLikeProcfileLine);
   if (isBrief) remarks.unshift("Each gets its own PORT, and the variables in .env.");
