@@ -1,6 +1,7 @@
 import { becomesReady, type Task } from "../engine/index.ts";
+import { withheldWords } from "../wording/services.ts";
 import { type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
-import { type Draft, reply } from "./calls/reply.ts";
+import { type Draft, footerOf, type Reply, type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 import { runForeground } from "./foreground/foreground.ts";
 import { reportStart, reportWaiting } from "./starting/start-report.ts";
@@ -29,8 +30,10 @@ export async function bash(context: ToolContext, call: ToolCall, args: Arguments
   const { task, launched } = context.engine.start(spec, { after });
   call.claim(task);
   await launched;
-  const result = reply(await reportStart(context, call, task, returnsAtOnce));
+  const withheld = withheldWords(context.engine.stacks.withheld(spec, call.stack));
+  const replyWith = (report: Reply): Result => reply({ ...report, footer: footerOf(report.footer, withheld) });
+  const result = replyWith(await reportStart(context, call, task, returnsAtOnce));
   return task.facts.hasRun || !returnsAtOnce
     ? result
-    : { ...result, lastWord: () => reportWaiting(context, call, task).then(reply) };
+    : { ...result, lastWord: () => reportWaiting(context, call, task).then(replyWith) };
 }

@@ -44,3 +44,8 @@ export function stackLines(source: string, pending: readonly Service[], project:
     ...pending.map((entry) => lineOf(entry, project)),
   ];
 }
+
+/** For a start that has an entry's name and goes without its `PORT` or env file. */
+export const withheldWords = (withheld: readonly string[]): string | false =>
+  withheld.length > 0 &&
+  `It gets no ${oneLine(withheld.join(" or "), 200)}: its command or cwd differs from the stack's entry.`;

@@ -114,3 +114,11 @@ test("a snapshot names what has no name, and leaves out jobs that nothing came a
 test("two lines of a Procfile with one name are given by number", () => {
   expect(() => linesOf("# dev\nweb: a\ndb: b\n\nWeb: c")).toThrow('Lines 2 and 5 have the same name, "Web".');
 });
+
+test("a start with an entry's name and another command is told what it goes without", async () => {
+  const world = fakeTools();
+  await declare(world, { web: { command: "serve", ownPort: true, envFile: ".env" }, db: { command: "store" } });
+  const start = async (name) => (await world.call("bash", { name, command: "DEBUG=1 serve", background: true })).text;
+  expect(await start("web")).toContain("It gets no PORT or .env: its command or cwd differs from the stack's entry.");
+  expect(await start("db")).not.toContain("gets no");
+});

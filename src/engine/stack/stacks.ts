@@ -75,6 +75,14 @@ export class Stacks {
     return { ...spec, service, ownPort, envFile };
   }
 
+  /** What a start with an entry's name goes without, since its command or folder is another: `PORT`, the env file. */
+  withheld(spec: TaskSpec, stack: Stack | undefined): string[] {
+    const entry = serviceNamed(stack?.entries ?? [], spec.name ?? "");
+    if (!entry || isSameCommand(entry.spec, spec)) return [];
+    const { ownPort, envFile } = entry.spec;
+    return [...(ownPort && !needsPort(spec) ? ["PORT"] : []), ...(envFile ? [envFile] : [])];
+  }
+
   /**
    * The ports that `entry` may count on and is not given, as their tasks are not this session's: those that its command
    * names and, for a Procfile's line, those of the servers above it.
