@@ -28,14 +28,17 @@ test("after Esc, no call that was queued behind a wait runs", async () => {
       ["bash_output", { id: "sh", wait: 300 }],
       ["bash_send", { id: "sh", input: "yes<Enter>" }],
       ["bash_watch", { id: "sh", text: "x" }],
+      background("touch other"),
       ["bash_kill", { id: "sh", restart: true }],
       ["bash_kill", { id: "sh" }],
-      background("touch other"),
+      background("touch later"),
     ],
   ]);
   await created(pi.home, "other");
   await pi.send({ type: "abort" });
-  expect((await results()).slice(1, 5).map(({ text }) => text)).toEqual(Array(4).fill("Command aborted"));
+  const texts = (await results()).map(({ text }) => text);
+  expect([1, 2, 4, 5, 6].map((call) => texts[call])).toEqual(Array(5).fill("Command aborted"));
+  expect(existsSync(join(pi.home.cwd, "later"))).toBe(false);
   expect((await pi.call("bash_tasks")).data.tasks[0]).toMatchObject({ task_id: "bg-1", state: "running" });
   expect(existsSync(join(pi.home.cwd, "typed"))).toBe(false);
 });
