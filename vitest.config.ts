@@ -13,6 +13,7 @@ const IN_BUN = ["main-job", "lifetime", "services", "interactive", "wrappers"];
 
 export default defineConfig({
   test: {
+    globalSetup: ["test/support/bundle.ts"],
     setupFiles: ["test/support/seed.ts"],
     reporters: ["default", skipReport()],
     // Most tests start a real Pi, and spend their time waiting for it.

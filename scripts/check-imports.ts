@@ -64,7 +64,7 @@ function findCycles(file: string, trail: string[]) {
 }
 for (const file of files) findCycles(file, []);
 
-const atStartUp = new Set(files.includes("index.ts") ? ["index.ts"] : []);
+const atStartUp = new Set(["index.ts", "pi/extension.ts"].filter((file) => files.includes(file)));
 for (const file of atStartUp) {
   for (const { target } of importsOf(file).filter(({ loads }) => loads)) {
     if (target.startsWith("./")) atStartUp.add(target.slice(2));

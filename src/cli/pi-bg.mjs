@@ -1,5 +1,8 @@
 #!/usr/bin/env node
-import "../process/strip-types.mjs";
+import { existsSync } from "node:fs";
+import module from "node:module";
 
-const { main } = await import("./main.ts");
+module.enableCompileCache?.();
+const built = new URL("../../bundle/cli/main.js", import.meta.url);
+const { main } = await import(existsSync(built) ? built.href : "./main.ts");
 process.exitCode = await main(process.argv.slice(2));

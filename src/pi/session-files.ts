@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { claimFolder, FOLLOW_SUFFIX } from "../engine/store/folders.ts";
 import { logError } from "./debug.ts";
+import { loadRest } from "./load-rest.ts";
 
 const CHORES_DELAY_MS = 300;
 const CHORES_AT_END_MS = 100;
@@ -23,7 +24,7 @@ export function reopenFolder(folder: string): boolean {
 export async function scheduleChores(root: string, ending: AbortSignal): Promise<void> {
   if (!existsSync(root)) return;
   await sleep(CHORES_DELAY_MS, undefined, { ref: false, signal: ending }).catch(() => {});
-  const { doChores } = await import("./housekeeping.ts");
+  const { doChores } = await loadRest();
   const overtime = new AbortController();
   const limit = (): void => void sleep(CHORES_AT_END_MS, undefined, { ref: false }).then(() => overtime.abort());
   if (ending.aborted) limit();

@@ -52,6 +52,7 @@ test("a packed tarball installs and works, with its settings schema and library"
   await installAndUse(home, `npm:pi-bg-streams@file:${join(source, tarball)}`);
 
   const prefix = join(home.agent, "npm");
+  expect(globSync(join(prefix, "node_modules/pi-bg-streams/bundle/extension-*.js"))).toHaveLength(1);
   const script = 'console.log(typeof (await import("pi-bg-streams/streams")).tailFile)';
   expect(await run(prefix, process.execPath, "--input-type=module", "-e", script)).toBe("function");
   const schema = readFileSync(join(prefix, "node_modules/pi-bg-streams/settings.schema.json"), "utf8");
@@ -84,7 +85,7 @@ test("pi-bg works from a global install of the tarball, where Pi's packages are 
   expect((await piBg("digest", "soak")).stdout).toBe("error: no disk\n");
 });
 
-test("a git URL installs and works with no build step", SLOW, async () => {
+test("a git URL installs, builds its bundle and works", SLOW, async () => {
   const { home, source } = await homeWithSource();
   const git = (...args: string[]) =>
     run(
@@ -114,6 +115,7 @@ test("a git URL installs and works with no build step", SLOW, async () => {
   await once(server.listen(0, "127.0.0.1"), "listening");
   await installAndUse(home, `http://127.0.0.1:${(server.address() as AddressInfo).port}/owner/repo.git`);
 
+  expect(globSync(join(home.agent, "git/**/repo/bundle/extension-*.js"))).toHaveLength(1);
   const [bin] = globSync(join(home.agent, "git/**/repo/src/cli/pi-bg.mjs"));
   expect((await piBgIn(home, { bin: [process.execPath, bin] })("logs", "bg-1")).stdout).toBe("one\ntwo\n");
 });

@@ -57,7 +57,7 @@ test.each([
   await pi.run([background("sleep 300"), background(`${gate()}; touch ended`), bash("sleep 301", { stdin: "pty" })]);
 
   rmSync(join(installed, "src"), { recursive: true });
-  cpSync(join(PROJECT, "src"), join(installed, "src"), { recursive: true });
+  for (const name of ["src", "bundle"]) cpSync(join(PROJECT, name), join(installed, name), { recursive: true });
   await pi.reload();
   await until(() => pi.notifications().join().includes("Restart Pi"), "the warning");
   open(home);

@@ -228,8 +228,8 @@ test.for([
   needs(context, existsSync(runtime), name);
   const root = useFolder();
   const [copy, logPath] = [join(root, "node_modules/ours"), join(root, "log")];
-  cpSync(join(PROJECT, "src"), copy, { recursive: true });
-  const script = join(copy, "process/platform/windows/supervisor/start.mjs");
+  cpSync(join(PROJECT, "bundle"), copy, { recursive: true });
+  const script = join(copy, "start.mjs");
   const supervisor = spawn(runtime, [script], { env: { ...process.env, BUN_BE_BUN: "1" } });
   const exit = once(supervisor, "exit");
   const argv = [process.execPath, "-e", "console.log('hi'); process.exitCode = 3"];

@@ -2,11 +2,11 @@ import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { type Home, PROJECT } from "./home.ts";
 
-const FROM_SOURCE = [process.execPath, join(PROJECT, "src/cli/pi-bg.mjs")];
+const IN_PROJECT = [process.execPath, join(PROJECT, "src/cli/pi-bg.mjs")];
 
 /** Runs `pi-bg` as another terminal of this home would. `printed` is what it has printed so far. */
 export const piBgIn =
-  (home: Home, { bin: [file, ...first] = FROM_SOURCE, cwd = home.cwd, input = "" } = {}) =>
+  (home: Home, { bin: [file, ...first] = IN_PROJECT, cwd = home.cwd, input = "" } = {}) =>
   (...args: string[]) => {
     const child = spawn(file, [...first, ...args], { cwd, env: home.env });
     const printed = { stdout: "", stderr: "" };

@@ -6,12 +6,10 @@ import { darwin } from "./darwin/index.ts";
 import { linux } from "./linux/index.ts";
 import type { Platform } from "./platform.ts";
 import type { System } from "./system.ts";
-
-// Its many modules would cost every other system time and memory.
-const windows = process.platform === "win32" ? (await import("./windows/index.ts")).windows : undefined;
+import { windows } from "./windows/index.ts";
 
 /** A Unix with no procfs is taken to have `ps` and `lsof`, as macOS does. */
-const SYSTEMS: Partial<Record<NodeJS.Platform, (() => System) | undefined>> = {
+const SYSTEMS: Partial<Record<NodeJS.Platform, () => System>> = {
   linux: () => (existsSync("/proc/self/stat") ? linux() : darwin()),
   darwin,
   win32: windows,

@@ -1,0 +1,6 @@
+// All that start-up can do without, rxjs included. It is one chunk of the bundle, so that once it has loaded, no view
+// stalls to load more and no upgrade can take a part of it away.
+export { complete, runCommand } from "../ui/command/command.ts";
+export { doChores } from "./housekeeping.ts";
+export { obey } from "./requests.ts";
+export { Runtime } from "./runtime.ts";
