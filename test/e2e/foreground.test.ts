@@ -330,7 +330,7 @@ test("the tools add little to a request, and neither they nor the system prompt 
   const prefixes = ({ home }: Pi) =>
     home.model.requests.map(({ body }) => JSON.stringify([body.tools, body.messages[0]]));
   expect(new Set(prefixes(ours)).size).toBe(1);
-  expect(prefixes(ours)[0].length - prefixes(plain)[0].length).toBeLessThanOrEqual(4500);
+  expect(prefixes(ours)[0].length - prefixes(plain)[0].length).toBeLessThan(4000);
   const { tools, messages } = ours.home.model.requests[0].body;
   expect(
     tools
@@ -338,7 +338,7 @@ test("the tools add little to a request, and neither they nor the system prompt 
       .filter((name) => name.startsWith("bash"))
       .sort(),
   ).toEqual(["bash", "bash_kill", "bash_output", "bash_send", "bash_tasks", "bash_watch"]);
-  for (const advice of ["background", "blocking", "end your turn"]) expect(textOf(messages[0])).toContain(advice);
+  for (const advice of ["background", "Never poll", "end your turn"]) expect(textOf(messages[0])).toContain(advice);
 });
 
 test("a start that fails leaves no task and no log", async () => {

@@ -63,3 +63,10 @@ test.runIf(isLinux)("the kernel would kill any command before Pi", async () => {
     expect(Number.parseInt(data.output, 10)).toBe(Math.min(1000, ofPi + 500));
   }
 });
+
+test("Node is named by its program, and not by its first thread", async () => {
+  const pi = await usePi();
+  const server = `"${process.execPath}" -e 'console.log("up"); setInterval(() => {}, 1000)'`;
+  await pi.run([bash(`sleep 601 & ${server}`, { waitFor: "up" })]);
+  expect((await pi.call("bash_tasks")).text).toMatch(/\(most: node, pid \d+\)/);
+});

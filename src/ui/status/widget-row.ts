@@ -3,6 +3,7 @@ import type { TaskFacts } from "../../engine/index.ts";
 import { readable } from "../../streams/records/readable.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { messageIn, splitPrefix } from "../../streams/text/prefix.ts";
+import { plural } from "../../wording/task.ts";
 import { fit } from "../parts/fit.ts";
 import { briefDetailsOf, coloured, lookOf, markOf } from "../parts/look.ts";
 import { mostTelling, type Trouble } from "../parts/trouble.ts";
@@ -60,6 +61,7 @@ export function widgetRow(
     `${markOf(trouble ?? lookOf(task), theme)} ${theme.bold(task.name ?? task.id)}`,
     ...(trouble ? [coloured(trouble, trouble.words, theme)] : []),
     ...briefDetailsOf(task, theme),
+    ...(task.restarts > 0 && !task.hasEnded ? [theme.fg("warning", plural(task.restarts, "restart"))] : []),
     ...(errors ? [theme.fg("error", errors)] : []),
     ...(share === undefined ? [] : [bar(share, theme)]),
     ...(summary && !line.includes(summary) ? [summary] : []),

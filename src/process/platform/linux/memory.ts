@@ -1,3 +1,5 @@
+import { readlink } from "node:fs/promises";
+import { basename } from "node:path";
 import type { Footprint } from "../../execution.ts";
 import type { ProcessInfo } from "../posix/inspector.ts";
 import { readProc } from "./table.ts";
@@ -15,9 +17,14 @@ async function memoryOf(pid: number): Promise<number> {
   return Number(found?.[1] ?? 0) * 1024;
 }
 
+/** Node names its first thread, and so its process, `MainThread`. */
+const programOf = async ({ pid, name }: ProcessInfo): Promise<string> =>
+  name === "MainThread" ? basename(await readlink(`/proc/${pid}/exe`).catch(() => name)) : name;
+
 /** One at a time, so that a large tree takes neither many descriptors nor all of Node's threads. */
 export async function footprints(procs: readonly ProcessInfo[]): Promise<Footprint[]> {
   const found: Footprint[] = [];
-  for (const { pid, name } of procs) found.push({ pid, name, memoryBytes: await memoryOf(pid) });
+  for (const proc of procs)
+    found.push({ pid: proc.pid, name: await programOf(proc), memoryBytes: await memoryOf(proc.pid) });
   return found;
 }
