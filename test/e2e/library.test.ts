@@ -141,7 +141,7 @@ test("the scripts in the streams manual print what it says", async () => {
 });
 
 test("another extension follows a task's log and hears bg:task, as the manual shows", async () => {
-  const [{ code }] = examplesIn("docs/streams.md", "ts");
+  const [{ code }] = examplesIn("docs/extensions.md", "ts");
   const recorder = `export default (pi) => pi.events.on("bg:task", (task) => console.error(JSON.stringify(structuredClone(task))));`;
   const pi = await usePi({ extensions: [PROJECT, inUser("follower.ts", code), inUser("recorder.ts", recorder)] });
   await pi.run([
@@ -172,7 +172,7 @@ test("another extension follows a task's log and hears bg:task, as the manual sh
 test.each(["before", "after"])(
   "two followers, loaded %s us, each get every line once through gzip, /reload and /new",
   async (order) => {
-    const [{ code }] = examplesIn("docs/streams.md", "ts");
+    const [{ code }] = examplesIn("docs/extensions.md", "ts");
     const followers = ["A", "B"].map((name) => inUser(`${name}.ts`, code.replace("error(`", `error(\`${name} `)));
     const home = await useHome({ settings: { backgroundBash: { onSessionSwitch: "keep" } } });
     const extensions = order === "before" ? [...followers, PROJECT] : [PROJECT, ...followers];
@@ -218,7 +218,7 @@ test("the example tells the person each time a watcher goes red", async () => {
 });
 
 test("a follower reads through a log's roll, and hears nothing of an earlier run's tasks", async () => {
-  const [{ code }] = examplesIn("docs/streams.md", "ts");
+  const [{ code }] = examplesIn("docs/extensions.md", "ts");
   const extensions = [inUser("follower.ts", code), PROJECT, CONTROLS];
   const home = await useHome({ settings: { backgroundBash: { logLimitBytes: 1_000_000 } } });
   const pi = await usePi({ home, extensions });

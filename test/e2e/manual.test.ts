@@ -7,7 +7,7 @@ import { examplesIn } from "../support/docs.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { PROJECT } from "../support/home.ts";
 
-const recipes = examplesIn("docs/tools.md", "json").map(({ code }) => JSON.parse(code));
+const recipes = examplesIn("docs/model.md", "json").map(({ code }) => JSON.parse(code));
 
 async function cook(name: string, files: Record<string, string> = {}) {
   const home = await useHome({ env: { PATH: join(PROJECT, "node_modules/.bin") + delimiter + process.env.PATH } });
@@ -20,7 +20,7 @@ async function cook(name: string, files: Record<string, string> = {}) {
 }
 
 test("every recipe has a test", () => {
-  expect(recipes.map(([[, { name }]]) => name)).toEqual(["types", undefined, "db", "tests", "build", "web", "py"]);
+  expect(recipes.map(([[, { name }]]) => name)).toEqual(["tests", "build", "types", undefined, "web", "db", "py"]);
 });
 
 test("recipe: build while working", async () => {
@@ -44,7 +44,7 @@ test("recipe: start a server and restart it", async () => {
 test("recipe: check an edit", async () => {
   const files = { "tsconfig.json": '{ "compilerOptions": { "noEmit": true, "types": [] } }', "a.ts": "export {};" };
   const { pi } = await cook("types", files);
-  const [, verdict] = await pi.run([recipes[1]]);
+  const [, verdict] = await pi.run([recipes.find(([[tool]]) => tool === "write")]);
   expect(verdict.text).toMatch(/round \d+ failed.*error TS2322/s);
 });
 
@@ -72,7 +72,7 @@ test("the settings example is accepted and applies", async () => {
 test("the provider example routes commands", async () => {
   const home = await useHome();
   const provider = join(home.root, "nice.ts");
-  writeFileSync(provider, examplesIn("docs/beyond.md", "ts")[0].code);
+  writeFileSync(provider, examplesIn("docs/providers.md", "ts")[0].code);
   const pi = await usePi({ home, extensions: [PROJECT, provider] });
   const [own, started] = await pi.run([bash("nice"), bash("sleep 300", { background: true })]);
   expect(Number(own.data.output)).toBeGreaterThanOrEqual(10);

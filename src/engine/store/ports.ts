@@ -1,4 +1,4 @@
-// A folder and a name keep their port by a small file that claims it. docs/sessions.md describes the format.
+// A folder and a name keep their port by a small file that claims it. docs/formats.md describes the format.
 import { hash } from "node:crypto";
 import { readFile, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";

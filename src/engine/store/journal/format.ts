@@ -1,4 +1,4 @@
-// The journal's lines, and where they are kept. docs/sessions.md describes the format.
+// The journal's lines, and where they are kept. docs/formats.md describes the format.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { boolean, enums, type Infer, is, literal, number, optional, string, type, union } from "superstruct";
