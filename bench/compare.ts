@@ -1,9 +1,11 @@
 // Measures us beside Pi's own bash and four peers, through real Pi: npm run bench [-- FIGURE ... growth]
-import { FIGURES, type Figure } from "./figures.ts";
+import { FELT } from "./felt.ts";
+import { COMPARED, type Figure } from "./figures.ts";
 import { printGrowth } from "./growth.ts";
 import { printMachine, printTable, progress, rounded } from "./measure.ts";
 import { BARE, installPeers, OURS, withPi } from "./systems.ts";
 
+const FIGURES = { ...FELT, ...COMPARED };
 const known = [...Object.keys(FIGURES), "growth"];
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : known;
 const unknown = wanted.find((key) => !known.includes(key));

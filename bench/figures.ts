@@ -84,7 +84,7 @@ async function idleShare(pi: Pi) {
 
 const wakes = (system: System) => system.background && !system.silent;
 
-export const FIGURES: Record<string, Figure> = {
+export const COMPARED: Record<string, Figure> = {
   startup: { title: "Start-up, ms", against: "times Pi", target: 1.05, measure: apart(31, (pi) => pi.startupMs) },
   pool: {
     title: "Start-up with 200 detached records, ms",
@@ -113,9 +113,16 @@ export const FIGURES: Record<string, Figure> = {
   bulk: {
     title: "Foreground 50 MB of coloured lines, ms",
     against: "times Pi",
-    target: 1,
+    target: 0.5,
     applies: (system) => system.foreground,
     measure: together(15, foreground(flood(50e6))),
+  },
+  plain: {
+    title: "Foreground 50 MB of plain lines, ms",
+    against: "times Pi",
+    target: 0.5,
+    applies: (system) => system.foreground,
+    measure: together(15, foreground("yes 'compiled src/module/file.ts in 12 ms, 0 warnings' | head -c 50000000")),
   },
   wake: {
     title: "Exit to the model's request, ms",
@@ -171,7 +178,7 @@ export const FIGURES: Record<string, Figure> = {
   memory: {
     title: "Peak memory with an 80 MB background log, MiB",
     against: "above Pi",
-    target: 15,
+    target: 10,
     measure: apart(3, async (pi, system) => {
       await pi.run([system.background?.(`sleep 0.5; ${flood(80e6)}; touch done`) ?? bash("touch done")]);
       await exists(pi, "done");

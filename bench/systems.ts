@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { makeHome, PROJECT } from "../test/support/home.ts";
+import { type HomeOptions, makeHome, PROJECT } from "../test/support/home.ts";
 import type { Call } from "../test/support/model.ts";
 import { type Pi, startPi } from "../test/support/pi.ts";
 import { progress } from "./measure.ts";
@@ -75,7 +75,7 @@ export const extensionsOf = (system: System) => (system === BARE ? [] : [pathOf(
 export async function withPi<T>(
   system: System,
   measure: (pi: Pi) => T | Promise<T>,
-  options: { settings?: object; extensions?: string[] } = {},
+  options: HomeOptions & { extensions?: string[] } = {},
 ) {
   const home = await makeHome(options);
   try {

@@ -98,7 +98,8 @@ test("no notice follows a result that gave the end and the last output, unless o
     [0, (id) => ["bash_output", { id, wait: 60, latest: true }], 5000],
     [0, (id) => ["bash_output", { id, wait: 60 }], 5000],
     [1, (id) => ["bash_output", { id, wait: 60, fromLine: 1 }], 5000],
-    [1, (id) => ["bash_output", { id, wait: 60, filter: "^1$" }]],
+    [0, (id) => ["bash_output", { id, wait: 60, filter: "^1$" }]],
+    [1, (id) => ["bash_output", { id, wait: 60, filter: "^1$", fromLine: 1 }]],
     [1, (id) => codemode(`await tools.bash_output({ id: "${id}", wait: 60 });`)],
   ];
   for (const [index, [times, read, lines = 3]] of readers.entries()) {
