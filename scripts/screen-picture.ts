@@ -38,7 +38,8 @@ export function screenPicture(terminal: Terminal, theme: keyof typeof THEMES = "
       const cell = buffer.getLine(buffer.baseY + y).getCell(x);
       const style = styleOf(cell, palette);
       if (JSON.stringify(style) !== JSON.stringify(runs.at(-1)?.style)) runs.push({ style, cells: [] });
-      runs.at(-1).cells.push({ x, character: cell.getChars().trim() });
+      // Few fonts have the character of vitest's rulers.
+      runs.at(-1).cells.push({ x, character: cell.getChars().trim().replace("⎯", "─") });
     }
     const top = MARGIN + y * CELL.height;
     for (const { style, cells } of runs) {

@@ -1,0 +1,2 @@
+/** @type {(cents: number, percent: number) => number} */
+export const discounted = (cents, percent) => cents - Math.round((cents * percent) / 100);
