@@ -81,3 +81,13 @@ test("a filter gives exactly the matching lines, from and before any line", () =
   );
   return fc.assert(property, { numRuns: 40 });
 });
+
+test.each(["", "api │ "])("a JSON line after %j is found, and filtered out, by its level as shown", async (name) => {
+  const entry = (level: number) => `${name}{"level":${level},"msg":"paid"}`;
+  const log = logOf(`${entry(30)}\n${entry(50)}\n`);
+  const found = async (pick) => (await lastValueFrom(search(log, pick, 0, -1))).hit?.text;
+  for (const text of ["error", "ERROR|FATAL"]) {
+    expect(await found(parseQuery(text).matching)).toBe(entry(50));
+    expect(await found(parseQuery(text).notMatching)).toBe(entry(30));
+  }
+});

@@ -1,4 +1,5 @@
 import { isTrouble, mayHoldTrouble } from "../../streams/digest/trouble.ts";
+import { mayNameLevel, orByShownLevel } from "../../streams/records/shown-level.ts";
 import type { Line, Passage } from "../../streams/shapes.ts";
 import { regexGuard } from "../../streams/text/line-matcher.ts";
 import { linesOf } from "../../streams/text/lines.ts";
@@ -54,12 +55,16 @@ export function parseQuery(text: string): Query {
   const flags = letters === letters.toLowerCase() ? "i" : "";
   const [regex, everyMatch] = [new RegExp(source, flags), new RegExp(source, `${flags}g`)];
   const guard = regexGuard(source, "search");
+  const byLevel = mayNameLevel(text);
+  const asShown = orByShownLevel(text, (line) => regex.test(line));
+  const matches = (line: string): boolean => regex.test(line) || (byLevel && asShown(splitName(line)[1]));
+  const mayMatch = (all: string): boolean => regex.test(all) || (byLevel && all.includes("{"));
   const picker =
     (wanted: boolean): LinePicker =>
     (passage) => {
       // Plain text is looked for in the whole passage first, which is much faster than line by line.
-      if (wanted && source === literal && !regex.test(passage.text)) return [];
-      const picked = guard(passage.text, () => passage.text.split("\n").map((line) => regex.test(line) === wanted));
+      if (wanted && source === literal && !mayMatch(passage.text)) return [];
+      const picked = guard(passage.text, () => passage.text.split("\n").map((line) => matches(line) === wanted));
       return picked.slice(0, passage.text.endsWith("\n") ? -1 : undefined).includes(true)
         ? linesOf(passage).filter((_, index) => picked[index])
         : [];
