@@ -190,6 +190,22 @@ describe("a JSON log", () => {
     }
   });
 
+  it.each([
+    ["err", (cause) => ({ message: cause, stack: `Error: ${cause}\n    at f (/a.js:1:1)` })],
+    ["exc_info", (cause) => `Traceback (most recent call last):\n  File "/a.py", line 3, in f\nValueError: ${cause}`],
+    ...["error", "exception", "detail", "errorMessage", "error_message"].map((key) => [key, String]),
+  ])("counts and shows each cause of one message, given in %s", (key, valueOf) => {
+    const causes = ["connection refused", "no such user", "query timed out", "duplicate key", "invalid token"];
+    const entry = (cause, errorId) => pino(50, "request failed", { [key]: valueOf(cause), errorId });
+    const quiet = pino(30, "ok").repeat(30);
+    const log = causes.map((cause) => entry(cause, "x") + quiet).join("") + entry(causes[0], "y");
+    for (const operator of [digest(), briefDigest()]) {
+      const [{ text, errors }] = through(log, operator);
+      for (const cause of causes) expect(text).toContain(cause);
+      expect(errors).toEqual({ distinct: 5, isExact: true, shown: 5 });
+    }
+  });
+
   it("leaves out the dash after a time along with the time", () => {
     const entry = (job) =>
       `2026-01-02 03:04:05,678 - worker - ${job % 13 ? "INFO - ok" : `ERROR - job ${job} crashed`}\n`;

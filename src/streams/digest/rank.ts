@@ -15,9 +15,12 @@ export type Ranked = Finding & { readonly score: number };
 const byScore = (a: Ranked, b: Ranked): number => b.score - a.score || a.line - b.line;
 const falloff = (amount: number, penalty: number): number => 1 / (1 + penalty * Math.log2(1 + amount));
 
+/** Entries with one message may differ only in the error that they hold. */
+const wordsOf = ({ text, stack = [] }: Finding): string => [text, ...stack].join("\n");
+
 /** A cluster is errors or exits of one template that lie close together. The first of them usually says the most. */
 function clustersOf(findings: readonly Finding[]): Finding[][] {
-  const groups = Map.groupBy(findings, (it) => (it.trouble && it.role !== "totals" ? templateOf(it.text) : it));
+  const groups = Map.groupBy(findings, (it) => (it.trouble && it.role !== "totals" ? templateOf(wordsOf(it)) : it));
   return [...groups.values()].flatMap((group) => {
     const starts = group.flatMap(({ line }, at) =>
       line - (group[at - 1]?.line ?? -Infinity) > NEAR.cluster ? at : [],
@@ -68,8 +71,8 @@ export function rank(findings: readonly Finding[], lineCount: number): Ranked[] 
   const texts = new Set<string>();
   return scored(findings, lineCount)
     .sort(byScore)
-    .filter(({ text, role }) => role !== "step" && !texts.has(text) && texts.add(text))
+    .filter((it) => it.role !== "step" && !texts.has(wordsOf(it)) && texts.add(wordsOf(it)))
     .slice(0, MAX_RANKED)
-    .map((finding) => ({ ...finding, score: finding.score * novelty(finding.text, uses) }))
+    .map((finding) => ({ ...finding, score: finding.score * novelty(wordsOf(finding), uses) }))
     .sort(byScore);
 }

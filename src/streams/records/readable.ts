@@ -5,7 +5,8 @@ import { isFields } from "./fields.ts";
 
 const MAX_DEPTH = 4;
 const STACK_KEY = /(?:^|\.)(?:stack(?:_?trace)?|exception|exc_info|traceback)$/i;
-const REASON_KEY = /^(?:err|error|reason|cause)\b/;
+const REASON_KEY = /^(?:err|error|exc|exception|reason|cause|details?)(?![a-z])/;
+const ID_KEY = /[._]id$|I[dD]$/;
 /** These are the same on every line, so they go last, where a narrow view cuts them off. */
 const CONSTANT_KEY = /^(?:pid|hostname|v|ecs\.version)$/;
 
@@ -18,6 +19,9 @@ function flattened([key, value]: Pair, depth = 0): Pair[] {
   return Object.entries(value).flatMap(([inner, item]) => flattened([`${key}.${inner}`, item], depth + 1));
 }
 
+const isStack = ([key, value]: Pair): boolean =>
+  typeof value === "string" && STACK_KEY.test(key) && value.includes("\n");
+
 const spelled = ([key, value]: Pair): string =>
   `${key}=${typeof value === "string" && /^[^\s"]+$/.test(value) ? value : JSON.stringify(value)}`;
 
@@ -28,8 +32,6 @@ const cleanLinesOf = (text: string): string[] =>
 /** `time LEVEL message key=value`, in local time, and then the lines of its stack and of any other long text. */
 export function entryLines({ time, level, message = "", fields = {} }: Entry): [string, ...string[]] {
   const pairs = Object.entries(fields).flatMap((pair) => flattened(pair));
-  const isStack = ([key, value]: Pair): boolean =>
-    typeof value === "string" && STACK_KEY.test(key) && value.includes("\n");
   const [first, ...more] = cleanLinesOf(message);
   const below = [...more, ...pairs.filter(isStack).flatMap(([, value]) => cleanLinesOf(value as string))];
   // An error's type and message are in its stack.
@@ -52,7 +54,7 @@ export function gistOf({ level, message, fields = {} }: Entry): string {
     message,
     ...reasons
       .flatMap((pair) => flattened(pair))
-      .filter(([key]) => !STACK_KEY.test(key))
+      .filter((pair) => !isStack(pair) && !ID_KEY.test(pair[0]))
       .map(spelled),
   ].join(" ");
 }
