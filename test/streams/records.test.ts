@@ -14,6 +14,8 @@ const TIME = Date.UTC(2026, 0, 2, 3, 4, 5, 678);
 const CLOCK = new Date(TIME).toTimeString().slice(0, 8);
 const pino = (level, msg, more = {}) => `${JSON.stringify({ level, time: TIME, ...more, msg })}\n`;
 
+const TRACEBACK = 'Traceback (most recent call last):\n  File "/a.py", line 3, in f\n    g()\n';
+
 describe("records", () => {
   it("emits a record when the next begins, when the log is quiet, and at the end", () => {
     marbles(({ cold, expectObservable, scheduler }) => {
@@ -97,6 +99,8 @@ describe("records", () => {
     "java.lang.RuntimeException: a\n\tat A.f(A.java:1)\nCaused by: java.io.IOException: b\n\tat A.g(A.java:2)\n\t... 1 more",
     "panic: no\n\ngoroutine 1 [running]:\nmain.f(0x1)\n\t/a/main.go:4 +0x1d\nmain.main()\n\t/a/main.go:8 +0x2e",
     fixture("digest/traceback").trimEnd(),
+    `${TRACEBACK}ValidationError: 2 errors for User\nname\n  Field required\nage\n  Input should be an integer`,
+    `${TRACEBACK}IntegrityError: duplicate key\nDETAIL:  Key (id)=(1) exists.\n\n[SQL: INSERT INTO users]`,
   ])("makes one record of %j", (stack) => {
     expect(recordsIn(`before\n${stack}\nafter\n`)).toMatchObject([
       { text: "before", isTrouble: false },
@@ -104,6 +108,14 @@ describe("records", () => {
       { text: "after", isTrouble: false },
     ]);
   });
+
+  it.each(["INFO:app:next", '127.0.0.1 - - [02/Jan/2026 03:04:05] "GET /" 200 -', '{"level":30,"msg":"next"}'])(
+    "keeps all of a logged exception's message with its traceback, up to %s",
+    (next) => {
+      const entry = `ERROR:app:job failed\n${TRACEBACK}ValueError: the row is bad\nit has no name\nand no age`;
+      expect(recordsIn(`${entry}\n${next}\n`).map(({ text }) => text)).toEqual([entry, next]);
+    },
+  );
 
   it("has every line once, in order, however the log was read", () => {
     const known = ["loggers/python", "loggers/pino", "failures/node-three"].flatMap((name) =>

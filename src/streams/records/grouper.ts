@@ -1,6 +1,7 @@
 import { PASSED_TEST } from "../digest/rules.ts";
 import { isTrouble } from "../digest/trouble.ts";
 import { splitPrefix } from "../text/prefix.ts";
+import { entryOf } from "./entry.ts";
 
 /** A frame of a stack in JavaScript, Java, .NET, Rust, Python, Ruby, PHP or Go. */
 export const FRAME =
@@ -11,10 +12,14 @@ export const CHAIN = /^\s*(?:During handling of the above exception|The above ex
 /** The first line of a thrown error. Its message may go on for some lines before the frames begin. */
 const THROWN = /^\s*(?:Uncaught )?[\w.$]{0,100}(?:Error|Exception)(?: \[\w+\])?(?::|$)|^panic: |^fatal error: /;
 const GO_CALL = /^(?:goroutine \d+ \[|created by |[\w./*()[\]-]+\(.*\)$)/;
+/** What database drivers add below a Python exception's first line. */
+const DRIVER_DETAIL = /^(?:\[(?:SQL|parameters): |\(Background on this error|(?:DETAIL|HINT|CONTEXT|LINE \d+): )/;
+const CLOCK = /\d\d:\d\d:\d\d/;
 const MAX_WAITING = 24;
 const MAX_LINES = 1000;
 
 const indentOf = (text: string): number => text.search(/\S/);
+const isEntry = (line: string): boolean => entryOf(splitPrefix(line)) !== undefined;
 
 type Phase = "line" | "thrown" | "frames" | "traceback" | "concluded";
 
@@ -43,7 +48,7 @@ export class OpenRecord<T extends { readonly text: string }> {
   take(line: T): T[] | undefined {
     const { source, text } = splitPrefix(line.text);
     const hasRoom = this.lines.length < MAX_LINES && this.waiting.length < MAX_WAITING;
-    const next = hasRoom && source === this.#source ? this.#after(text) : undefined;
+    const next = hasRoom && source === this.#source ? this.#after(text, line.text) : undefined;
     if (!next) return undefined;
     this.waiting.push(line);
     if (next === "waiting") return [];
@@ -53,7 +58,7 @@ export class OpenRecord<T extends { readonly text: string }> {
   }
 
   /** The phase that a line of this record begins. */
-  #after(text: string): Phase | "waiting" | undefined {
+  #after(text: string, whole: string): Phase | "waiting" | undefined {
     const phase = this.#phase;
     const isIndented = indentOf(text) > this.#indent;
     if (phase === "traceback") return isIndented || text === "" ? phase : "concluded";
@@ -61,7 +66,7 @@ export class OpenRecord<T extends { readonly text: string }> {
       const isChained = this.waiting.some((line) => CHAIN.test(splitPrefix(line.text).text));
       return isChained || (phase === "line" && this.#hasDetails) ? "traceback" : undefined;
     }
-    if (phase === "concluded") return text === "" || CHAIN.test(text) ? "waiting" : undefined;
+    if (phase === "concluded") return this.#afterConclusion(text, whole, isIndented);
     if (FRAME.test(text)) return "frames";
     const isDetail = isIndented && this.waiting.length === 0 && !PASSED_TEST.test(text);
     if (phase === "frames") {
@@ -71,6 +76,19 @@ export class OpenRecord<T extends { readonly text: string }> {
     if (!this.#hasDetails) return undefined;
     if (isDetail) return phase;
     return phase === "thrown" && !THROWN.test(text) && !isTrouble(text) ? "waiting" : undefined;
+  }
+
+  /** Nothing marks the end of a Python exception's message, so only lines that look like more of it are taken. */
+  #afterConclusion(text: string, whole: string, isIndented: boolean): Phase | "waiting" | undefined {
+    if (text === "" || CHAIN.test(text)) return "waiting";
+    if (DRIVER_DETAIL.test(text)) return "concluded";
+    const isAfterGap = this.waiting.some((line) => !/^\S+$/.test(splitPrefix(line.text).text));
+    if (isAfterGap || PASSED_TEST.test(text) || isEntry(whole)) return undefined;
+    if (isIndented) return "concluded";
+    // A logger begins each entry with its level, so a line without one is more of the last.
+    if (isEntry(this.lines[0]?.text ?? "")) return CLOCK.test(whole) || THROWN.test(text) ? undefined : "concluded";
+    // pydantic names a field, and indents what is wrong with it.
+    return this.waiting.length === 0 && /^[\w.]+$/.test(text) ? "waiting" : undefined;
   }
 }
 
