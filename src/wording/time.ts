@@ -6,7 +6,12 @@ import { oneLine } from "../streams/text/clean.ts";
 /** Bounds this close together are shown as one time. */
 const EXACT_MS = 1000;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const AMOUNT = /(\d+(?:\.\d+)?) ?([smhd]) ?/g;
+const AMOUNT =
+  /(\d+(?:\.\d+)?|\ban?(?= )) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z]),? ?(?:and )?/g;
+/** What people put around an amount: `-5m`, `the last 5 minutes`, `5 minutes ago`. */
+const AROUND_AMOUNT = /^(?:-|(?:the )?(?:last|past) )| ago$/g;
+/** No span is this many seconds long, so such a number is a Unix time. From the second on, it is in milliseconds. */
+const UNIX = { seconds: 1e9, ms: 1e11 };
 /** As in Python's `14:07:47,520`. */
 const DECIMAL_COMMA = /(?<=:\d\d:\d\d),/;
 const CLOCK = /^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(\.\d+)?)?$/;
@@ -32,12 +37,24 @@ export function spanWords(span: Span, now: number): string {
   return isExact(span) ? clockWords(to, now) : `${clockWords(from, now)} to ${clockWords(to, from)}`;
 }
 
+/** `undefined` if `text` is no amount of time. */
+function spanMs(text: string): number | undefined {
+  const amounts = text.replace(AROUND_AMOUNT, "").replace(/^(?=(?:second|minute|hour|day)$)/, "1 ");
+  if (!amounts || amounts.replace(AMOUNT, "") !== "") return undefined;
+  return [...amounts.matchAll(AMOUNT)].reduce(
+    (ms, [, count = "", unit = ""]) =>
+      ms + (count.startsWith("a") ? 1 : Number(count)) * Number(UNIT_MS[unit.charAt(0)]),
+    0,
+  );
+}
+
 function timeIn(text: string, now: number): number {
-  if (text && text.replace(AMOUNT, "") === "")
-    return [...text.matchAll(AMOUNT)].reduce(
-      (time, [, count, unit = ""]) => time - Number(count) * Number(UNIT_MS[unit]),
-      now,
-    );
+  if (/^\d+(?:\.\d+)?$/.test(text)) {
+    const number = Number(text);
+    return Math.round(number < UNIX.seconds ? now - number * 1000 : number < UNIX.ms ? number * 1000 : number);
+  }
+  const span = spanMs(text);
+  if (span !== undefined) return now - span;
   const clock = CLOCK.exec(text)
     ?.slice(1)
     .map((part) => Number(part ?? 0));

@@ -138,6 +138,12 @@ const NOW = Date.parse("2026-10-25T10:50:00+01:00"); // the day on which Berlin'
 
 test.each([
   ["90s", "2026-10-25T09:48:30Z"],
+  ["90", "2026-10-25T09:48:30Z"],
+  ...["5 minutes ago", "5min", "-5m", "last 5 mins", "300 seconds"].map((given) => [given, "2026-10-25T09:45:00Z"]),
+  ...["an hour ago", "the last hour", "1hr"].map((given) => [given, "2026-10-25T08:50:00Z"]),
+  ["1 day and 2 hours ago", "2026-10-24T07:50:00Z"],
+  ["1792900000", "2026-10-25T03:46:40Z"],
+  ["1792900000123", "2026-10-25T03:46:40.123Z"],
   [" 1H 30m", "2026-10-25T08:20:00Z"],
   ["10:42", "2026-10-25T09:42:00Z"],
   ["10:51", "2026-10-24T08:51:00Z"],
@@ -152,12 +158,20 @@ test.each([
   expect(parseTime(given, NOW, "since")).toBe(Date.parse(time));
 });
 
-test.each(["90", "-5m", "5ms", "24:00", "10:60", "2026-02-30", "2026-10-24T25:00", " ", "2027-01-01"])(
-  "%j is refused",
-  (given) => {
-    expect(() => parseTime(given, NOW, "since")).toThrow(/^Invalid since .*(ISO time|in the future)/);
-  },
-);
+test.each([
+  "5 months ago",
+  "in 5m",
+  "ago",
+  "5ms",
+  "24:00",
+  "10:60",
+  "2026-02-30",
+  "2026-10-24T25:00",
+  " ",
+  "2027-01-01",
+])("%j is refused", (given) => {
+  expect(() => parseTime(given, NOW, "since")).toThrow(/^Invalid since .*(ISO time|in the future)/);
+});
 
 test("a time that is given to go on from reads back exactly, and another day's has its date", () => {
   vi.stubEnv("TZ", "Europe/Berlin");
