@@ -27,7 +27,7 @@ function taskLines({ engine }: ToolContext): string[] {
   const older = finished.length - newest.length;
   return [
     ...[...running, ...lingering, ...all.filter((task) => newest.includes(task))].map((task) =>
-      taskLine(task.facts, watchOf(task)),
+      taskLine(task.facts, engine.clock.now(), watchOf(task)),
     ),
     ...(older > 0 ? [`+${older} finished earlier`] : []),
     ...(all.length === 0 ? ["No background tasks."] : []),
@@ -53,7 +53,7 @@ export async function bashTasks(
     ...waited,
     ...taskLines(context),
     ...(pool.length > 0 ? ["", "Other sessions' detached tasks:"] : []),
-    ...pool.slice(0, POOL_LINES).map(({ facts }) => taskLine(facts)),
+    ...pool.slice(0, POOL_LINES).map(({ facts }) => taskLine(facts, engine.clock.now())),
     ...(pool.length > POOL_LINES ? [`+${pool.length - POOL_LINES} more`] : []),
     ...problems.slice(0, POOL_LINES).map((problem) => `Skipped: ${oneLine(problem, 500)}`),
   ];

@@ -96,8 +96,12 @@ export const label = ({ id, name, location }: Labelled): string =>
 export const awaitedWords = ({ waitsFor, spec }: TaskFacts): string =>
   oneLine(waitsFor.map(({ name, toDo }) => `${name} to ${toDo}`).join(", ") || (spec.after?.join(", ") ?? ""));
 
-/** `id | state | runtime, usage | command` */
-export function taskLine(facts: TaskFacts, watch?: string): string {
+/** The end of a task that was lost is only the time at which that was noticed. */
+export const knownEndOf = ({ status, endedAt }: TaskFacts): number | undefined =>
+  status.kind === "exited" || status.kind === "killed" ? endedAt : undefined;
+
+/** `id | state | runtime, usage or how long ago it ended | command` */
+export function taskLine(facts: TaskFacts, now: number, watch?: string): string {
   const { status, spec, poolId, stored, runtimeMs } = facts;
   if (stored?.isFile) return [label(facts), stateWords(facts), oneLine(spec.command)].join(" | ");
   const isRunning = status.kind === "running";
@@ -106,7 +110,9 @@ export function taskLine(facts: TaskFacts, watch?: string): string {
     ...(isRunning ? [...standingWords(facts), watch] : []),
     poolId && !stored && "detached",
   ];
-  const cost = [duration(runtimeMs), usageWords(facts)].filter(Boolean).join(", ");
+  const endedAt = knownEndOf(facts);
+  const age = endedAt !== undefined && `ended ${duration(now - endedAt)} ago`;
+  const cost = [duration(runtimeMs), age, usageWords(facts)].filter(Boolean).join(", ");
   return [label(facts), state.filter(Boolean).join(", "), cost, oneLine(spec.command)].join(" | ");
 }
 

@@ -147,3 +147,10 @@ test.each([
   expect(result).toMatchObject({ isError: true, text: expect.stringMatching(message) });
   expect(command().stops).toEqual([]);
 });
+
+test("bash_tasks says how long ago a task ended", async () => {
+  const { call, job, pass } = fakeTools();
+  await job("done\n", 0);
+  await pass(200_000);
+  expect((await call("bash_tasks")).text).toBe("bg-1 | exited (code 0) | 0s, ended 3m20s ago | job");
+});

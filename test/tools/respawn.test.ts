@@ -11,7 +11,7 @@ async function service(more = {}) {
     world.command().ports = more.server ? [3000] : [];
     world.command().print("up\n");
   });
-  const line = () => taskLine(world.engine.tasks.get("api").facts);
+  const line = () => taskLine(world.engine.tasks.get("api").facts, world.now());
   return { ...world, line, task: world.engine.tasks.get("api") };
 }
 

@@ -39,7 +39,7 @@ export async function pick(
   choices: Task[],
   none = NO_TASKS,
 ): Promise<Task | undefined> {
-  const lines = choices.map(({ facts }) => withoutAdvice(taskLine(facts)));
+  const lines = choices.map(({ facts }) => withoutAdvice(taskLine(facts, Date.now())));
   if (choices.length === 0 || !ctx.hasUI) return void tell(ctx, lines.join("\n") || none);
   const picked = await ctx.ui.select(title, lines);
   return choices[lines.indexOf(picked ?? "")];

@@ -5,7 +5,7 @@ import type { Status, Task, TaskFacts } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { withoutAdvice } from "../../wording/advice.ts";
 import type { Tone } from "../../wording/chat-details.ts";
-import { duration, label, plural, stateWords } from "../../wording/task.ts";
+import { duration, knownEndOf, label, plural, stateWords } from "../../wording/task.ts";
 import { clockWords } from "../../wording/time.ts";
 import { MARKS } from "../chat.ts";
 import { type Look, troubleOf } from "./trouble.ts";
@@ -51,12 +51,16 @@ export function briefDetailsOf(facts: TaskFacts, theme: Theme): string[] {
   ];
 }
 
+function endWords(facts: TaskFacts, theme: Theme): string[] {
+  const endedAt = knownEndOf(facts);
+  return endedAt === undefined
+    ? []
+    : [theme.fg("muted", `ended ${clockWords(endedAt, Date.now()).slice(0, -":00".length)}`)];
+}
+
 export const detailsOf = (facts: TaskFacts, theme: Theme): string[] => [
   ...(facts.stored?.isFile ? [] : briefDetailsOf(facts, theme)),
-  // The end of a task that was lost is only the time at which that was noticed.
-  ...(facts.endedAt !== undefined && ["exited", "killed"].includes(facts.status.kind)
-    ? [theme.fg("muted", `ended ${clockWords(facts.endedAt, Date.now()).slice(0, -":00".length)}`)]
-    : []),
+  ...endWords(facts, theme),
   ...(facts.poolId && !facts.stored ? [theme.fg("muted", "detached")] : []),
   ...(facts.spec.isPrivate ? [theme.fg("muted", "private")] : []),
 ];
