@@ -15,6 +15,8 @@ const awaited = ({ text, regex = "" }: Pattern): string => (text ? `"${oneLine(t
 export const appeared = (pattern: Pattern, ms: number): string =>
   `${awaited(pattern)} appeared after ${wallSeconds(ms)} s`;
 
+export const alreadyAppeared = (pattern: Pattern): string => `${awaited(pattern)} had already appeared`;
+
 /** The line that had the awaited text, unless the result shows it anyway. */
 export const matchedLine = (line: string | undefined, output: string): string | undefined =>
   line && !output.includes(line) ? `The line: ${oneLine(line, 400)}` : undefined;

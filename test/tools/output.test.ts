@@ -87,6 +87,12 @@ test("a progress bar that never stands still shows its current frame, and stays 
   expect(last.data.output).toBe("done\n");
 });
 
+test("text that was there before a wait is not said to have appeared during it", async () => {
+  const { call, job } = fakeTools();
+  const { text } = await call("bash_output", { id: await job("ready\n"), waitFor: "ready" });
+  expect(text).toContain('"ready" had already appeared.');
+});
+
 test("waitFor returns at the text, and a wait that runs out says so", async () => {
   const { call, job, command } = fakeTools();
   const wait = { id: await job("one\n"), waitFor: "ready" };

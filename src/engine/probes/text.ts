@@ -25,6 +25,8 @@ export interface Matched {
   readonly kind: "matched";
   /** Absent for text that spans lines. */
   readonly line: string | undefined;
+  /** A raw offset by which the pattern had appeared. */
+  readonly end: number;
 }
 
 /**
@@ -36,7 +38,10 @@ export function textAppears(output: Observable<Passage>, { text, regex = "" }: P
     const matcher = text ? textMatcher(text) : regexMatcher(regex, "waitForRegex");
     const readable = output.pipe(catchError(() => EMPTY));
     return (text ? readable.pipe(waitFor(text)) : readable).pipe(
-      map((passage): Matched => ({ kind: "matched", line: matcher(passage)[0]?.text })),
+      map((passage): Matched => {
+        const [line] = matcher(passage);
+        return { kind: "matched", line: line?.text, end: (line ?? passage).end };
+      }),
       filter(({ line }) => Boolean(text) || line !== undefined),
       take(1),
     );

@@ -8,6 +8,7 @@ import { staleRoundWords } from "../../wording/round.ts";
 import { shapeOf } from "../../wording/shape.ts";
 import { idlingWords } from "../../wording/standing.ts";
 import {
+  alreadyAppeared,
   appeared,
   heldOutputWords,
   matchedLine,
@@ -60,6 +61,7 @@ async function waitOn(
 ): Promise<Waited> {
   const { engine, messages } = context;
   const startedAt = engine.clock.now();
+  const sizeBefore = task.log.written();
   const { offset } = (await engine.reads.position(task).catch(() => engine.reads.bookmark(task))).cursor;
   const found = await engine.wait.forOutput(task, pattern, offset, { ms, abort: call.signal, messages });
   const waited = engine.clock.now() - startedAt;
@@ -70,7 +72,8 @@ async function waitOn(
     return { words: offset > 0 ? `${missed} Only unread output was searched.` : missed, isMissed: true };
   }
   const age = found.isOld ? ", but in output older than your last change" : "";
-  return { words: `${appeared(pattern, waited)}${age}.`, match: found.line ?? "" };
+  const words = found.end <= sizeBefore ? alreadyAppeared(pattern) : appeared(pattern, waited);
+  return { words: `${words}${age}.`, match: found.line ?? "" };
 }
 
 async function read(
