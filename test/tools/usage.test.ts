@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { fakeTools } from "../support/fake-tools.ts";
 
-async function measured() {
-  const world = fakeTools();
+async function measured(settings = {}) {
+  const world = fakeTools(settings);
   await world.job();
   const seen = { looks: 0 };
   world.command().cpuSeconds = 500;
@@ -33,4 +33,13 @@ test("nothing is measured while nobody lists the tasks, and an old figure is not
   await call("bash_tasks");
   await pass(5000);
   expect(engine.tasks.get("bg-1").facts.usage).toBeUndefined();
+});
+
+test.each([
+  [2 ** 28, "256 MiB"],
+  [200_000_000, "200000000"],
+])("a kill at a memory limit of %i gives the limit", async (memoryLimitBytes, words) => {
+  const { pass, notice } = await measured({ memoryLimitBytes });
+  await pass(5000);
+  expect(notice()).toMatch(new RegExp(`killed \\(memory limit passed\\) after \\S+, memoryLimitBytes is ${words}\\b`));
 });

@@ -2,6 +2,7 @@ import { concatMap, EMPTY, exhaustMap, filter, map, take } from "rxjs";
 import { footprintsOf, memoryOf } from "../task/usage.ts";
 import { type Policy, stop } from "./policy.ts";
 
+const MIB = 2 ** 20;
 const CHECK_MS = 500;
 /** A runaway that ignores SIGTERM goes on growing. */
 const GRACE_MS = 500;
@@ -15,8 +16,9 @@ export const memoryLimit: Policy = (task, context) =>
       return context.clock.inStep(CHECK_MS).pipe(
         exhaustMap(() => footprintsOf(task)),
         filter((footprints) => (memoryOf(footprints)?.memoryBytes ?? 0) > limit),
+        map(() => `memoryLimitBytes is ${limit % MIB === 0 ? `${limit / MIB} MiB` : limit}`),
       );
     }),
     take(1),
-    map(() => stop({ reason: "memory limit passed", maxGraceMs: GRACE_MS })),
+    map((detail) => stop({ reason: "memory limit passed", detail, maxGraceMs: GRACE_MS })),
   );
