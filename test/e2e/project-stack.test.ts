@@ -47,6 +47,7 @@ test("/bg up starts the setting's stack in order with one confirm, a second Pi l
   expect(asked).toEqual([
     expect.stringMatching(/^Start 3 tasks from .pi\/settings.json\?\ndb: .*\nseed: .*\napi: .*$/),
   ]);
+  expect(asked[0]).toMatch(/ \(ready once it prints "up" · after seed · restarts if it fails\)$/);
   await holds(home, "order", "+db\n");
   open(home);
   await holds(home, "order", "+db\nseed\n+api\n");

@@ -16,10 +16,26 @@ import { isUnderOtherPi, noStackWords, servicesNamed } from "./stack.ts";
 const isLikeProcfileLine = ({ spec }: Service): boolean =>
   Boolean(spec.service && spec.ownPort && spec.envFile === ".env");
 
+/** The options whose names would mean little to the person. */
+const OPTION_WORDS: Record<string, (value: unknown) => string> = {
+  cwd: (folder) => `in ${folder}`,
+  timeout: (seconds) => `for at most ${seconds} s`,
+  waitFor: (text) => `ready once it prints "${text}"`,
+  waitForRegex: (regex) => `ready once it prints /${regex}/`,
+  ready: (where) => `ready at ${where}`,
+  after: (names) => `after ${[names].flat().join(", ")}`,
+  stdin: (kind) => (kind === "pty" ? "in a terminal" : "takes input"),
+  detach: () => "outlives Pi",
+  respawn: () => "restarts if it fails",
+  service: () => "stays up",
+  ownPort: () => "own PORT",
+  envFile: (file) => `variables from ${file}`,
+};
+
 function lineOf(service: Service, project: string, isBrief: boolean): string {
   const unsaid = isBrief && { service: false, server: false, ownPort: false, envFile: "" };
   const { name: _name, command, ...options } = requestFor({ ...service.spec, ...unsaid }, project);
-  const words = Object.entries(options).map(([key, value]) => (value === true ? key : `${key} ${value}`));
+  const words = Object.entries(options).map(([key, value]) => OPTION_WORDS[key]?.(value) ?? key);
   const how = words.length > 0 ? ` (${oneLine(words.join(" · "), 400)})` : "";
   return `${service.name}: ${oneLine(command, 2000)}${how}${ranOn(service)}`;
 }
