@@ -60,6 +60,13 @@ test("/bg up starts the setting's stack in order with one confirm, a second Pi l
   expect((await other.call("bash_tasks")).data.stack).toEqual([]);
   expect((await bg(other, "down")).said).toContain("api runs under another Pi");
   await bg(pi, "down");
+  await pi.call("bash_tasks");
+  expect(
+    pi
+      .notifications()
+      .join("\n")
+      .match(/\(\w+\)(?=.* killed )/g),
+  ).toEqual(["(api)", "(db)"]);
   expect(read(home, "order")).toBe("+db\nseed\n+api\n-api\n-db\n");
 
   writeFileSync(join(home.cwd, SETTINGS), settingsOf({ ...stack, db: { ...stack.db, after: ["api"] } }));

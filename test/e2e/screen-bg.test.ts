@@ -126,7 +126,7 @@ test("subcommands complete, run, pick and explain themselves", async () => {
   pi.press(KEYS.enter);
   await pi.see("Kill bg-1?");
   pi.press(KEYS.enter);
-  await pi.see("■ bg-1 killed (killed by user)");
+  expect(await pi.see(/bg-1 stopped after \S+: killed \(killed by user\)/)).not.toContain("■ bg-1 killed");
   expect(pi.home.model.requests).toEqual([]);
 });
 

@@ -41,6 +41,19 @@ test("the manual's Procfile and its stack setting run in two worktrees at once",
   await pis[1].see(/\(worker\) stopped.*\n.*\(web\) stopped.*\n.*\(db\) stopped/);
 });
 
+test("/bg down takes a crashed service's row away", async () => {
+  const home = await useProject({ Procfile: `worker: ${waitAt("crash")}; exit 3\n` });
+  const pi = await startInTerminal(home);
+  pi.submit("/bg up");
+  await pi.see("Start 1 task");
+  pi.press(KEYS.enter);
+  await pi.see("● worker");
+  writeFileSync(join(home.cwd, "crash"), "");
+  await pi.see("✗ worker");
+  pi.submit("/bg down");
+  await pi.gone("✗ worker");
+});
+
 test("an unticked entry is not started, a crash stays red until it is seen, a name keeps its row, and a quit says what it stopped", async () => {
   const crash = `${waitAt("crash")}; rm crash; echo 'Error: queue is gone'; echo bye; exit 3`;
   const home = await useProject({ Procfile: `worker: ${crash}\ndocs: sleep 601\nclock: sleep 602\n` });

@@ -6,7 +6,7 @@ import { keepingAlive } from "../../streams/time.ts";
 import { plural, unknownTaskWords } from "../../wording/task.ts";
 import { openPanel } from "../panel.ts";
 import { listedFile, typedFile } from "../parts/files.ts";
-import { currentTasks, killForUser, listedTask, ownTask, startedWords } from "../parts/listing.ts";
+import { currentTasks, killForChat, listedTask, ownTask, startedWords } from "../parts/listing.ts";
 import type { UiContext } from "../parts/view.ts";
 import { confirmKill, everyTask, listByDialogs, pick, tailOf, tell } from "./dialogs.ts";
 import { meansAll, parseRun, splitSignal, splitTasks } from "./operands.ts";
@@ -90,7 +90,7 @@ const kill: Subcommand = async (context, ctx, rest) => {
     const { ids, signal } = splitSignal(rest, isTask(context));
     // `all` leaves other sessions' detached tasks alone.
     const tasks = await findAll(context, ids, () => engine.tasks.forUser.filter(({ facts }) => facts.isAlive));
-    const results = await Promise.all(tasks.map((task) => killForUser(engine, task, signal)));
+    const results = await Promise.all(tasks.map((task) => killForChat(engine, task, signal)));
     const isNamedAll = /^all$/i.test(ids.join()) && isTask(context)("all");
     const hint = isNamedAll ? ' That is the task named "all". /bg kill --all stops every task.' : "";
     return tell(ctx, (results.join("\n") || NOTHING_RUNS) + hint);

@@ -6,7 +6,7 @@ import { taskLine } from "../../wording/task.ts";
 import { linesBefore } from "../log/lines.ts";
 import { sourceOf } from "../log/source.ts";
 import { isFile, listedFiles } from "../parts/files.ts";
-import { killForUser, killQuestion, rowsInOrder } from "../parts/listing.ts";
+import { killForChat, killQuestion, rowsInOrder } from "../parts/listing.ts";
 import { rowWords, titleOf } from "../parts/look.ts";
 import type { UiContext } from "../parts/view.ts";
 
@@ -59,7 +59,7 @@ export async function confirmKill(
   signal?: KillSignal,
 ): Promise<void> {
   if (!(await ctx.ui.confirm(killQuestion(item), oneLine(item.spec.command, 400)))) return;
-  tell(ctx, await killForUser(context.engine, item, signal));
+  tell(ctx, await killForChat(context.engine, item, signal));
 }
 
 /** The list as a select and a confirm. */

@@ -4,7 +4,8 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { inStartOrder, type Service, serviceNamed, snapshot, type Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { label } from "../../wording/task.ts";
-import { killForUser } from "../parts/listing.ts";
+import { killForChat } from "../parts/listing.ts";
+import { markSeen } from "../parts/task-rows.ts";
 import type { UiContext } from "../parts/view.ts";
 import { tell } from "./dialogs.ts";
 import { meansAll, splitTasks } from "./operands.ts";
@@ -43,8 +44,10 @@ export async function down({ engine }: UiContext, ctx: ExtensionContext, rest: s
   for (const entry of inStartOrder(entries, entries).reverse()) {
     const task = running.get(entry);
     if (task && isUnderOtherPi(task)) lines.push(`${entry.name} runs under another Pi, and is left to it.`);
-    else if (task) lines.push(await killForUser(engine, task));
+    else if (task) lines.push(await killForChat(engine, task));
   }
+  // A service that had crashed is now down on purpose.
+  for (const task of engine.tasks.forUser) if (task.name && serviceNamed(entries, task.name)) markSeen(task);
   tell(ctx, lines.join("\n") || "Nothing of the stack is running.");
 }
 

@@ -3,7 +3,7 @@ import type { Engine, KillSignal, Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { killWords, label, restartedTask } from "../../wording/task.ts";
 import { isFile, unlistFile } from "./files.ts";
-import { type Row, rowsOf } from "./task-rows.ts";
+import { endsInChat, markSeen, type Row, rowsOf } from "./task-rows.ts";
 import { troubleOf } from "./trouble.ts";
 
 /** The task in the person's list that has this id or name. */
@@ -64,7 +64,19 @@ export async function killForUser(engine: Engine, shown: Task, signal?: KillSign
   if (isFile(shown)) return unlistFile(engine, shown);
   const task = await ownTask(engine, shown);
   const result = await engine.kill(task, "user", signal);
+  markSeen(task);
   return killWords(task.facts, result);
+}
+
+/** For a command whose answer goes into the chat, which then needs no entry for the same end. */
+export async function killForChat(engine: Engine, shown: Task, signal?: KillSignal): Promise<string> {
+  if (shown.facts.hasEnded) return killForUser(engine, shown, signal);
+  endsInChat.add(shown);
+  try {
+    return await killForUser(engine, shown, signal);
+  } finally {
+    if (!shown.facts.hasEnded) endsInChat.delete(shown);
+  }
 }
 
 export async function restartForUser(engine: Engine, shown: Task): Promise<{ task: Task; words: string }> {

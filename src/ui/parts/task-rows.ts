@@ -48,3 +48,6 @@ const seenEnds = processWide("seen-ends/1", () => new WeakSet<Task>());
 export const markSeen = (task: Task): void => void (task.facts.hasEnded && seenEnds.add(task));
 
 export const wasSeen = (task: Task): boolean => seenEnds.has(task);
+
+/** The tasks whose end the chat has shown, or is about to. After `/reload` none is shown again. */
+export const endsInChat: WeakSet<Task> = processWide("own-ends-shown/1", () => new WeakSet<Task>());

@@ -1,10 +1,10 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { EMPTY, filter, map, mergeMap, type Observable, startWith, tap } from "rxjs";
 import type { Engine, Task } from "../../engine/index.ts";
-import { processWide } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { OWN_END_TYPE, type OwnEnd } from "../../wording/chat-details.ts";
 import { wording } from "../../wording/notice.ts";
+import { endsInChat } from "../parts/task-rows.ts";
 
 const BELL = "\x07";
 
@@ -18,12 +18,10 @@ export function showOwnEnds(
   engine: Engine,
   { bell }: { bell: boolean },
 ): Observable<unknown> {
-  // It outlives `/reload`, so that an end which falls inside one is shown afterwards, and no other is shown again.
-  const shown = processWide("own-ends-shown/1", () => new WeakSet<Task>());
   const isNews = (task: Task): boolean => {
     const { atResume, isRecalled, toldAt } = engine.reads.bookmark(task);
     const wasToldBeforeResume = isRecalled || (atResume !== undefined && toldAt !== undefined);
-    return task.facts.isUsers && task.facts.hasEnded && !shown.has(task) && !wasToldBeforeResume;
+    return task.facts.isUsers && task.facts.hasEnded && !endsInChat.has(task) && !wasToldBeforeResume;
   };
   async function entryFor(task: Task): Promise<OwnEnd> {
     const notice = await engine.notices.endOf(task, engine.settings);
@@ -45,7 +43,7 @@ export function showOwnEnds(
     map(({ task }) => task),
     startWith(...engine.tasks.forUser),
     filter(isNews),
-    tap((task) => shown.add(task)),
+    tap((task) => endsInChat.add(task)),
     mergeMap((task) => entryFor(task).then((entry) => show(task, entry))),
   );
 }
