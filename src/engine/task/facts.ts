@@ -8,6 +8,7 @@ import {
   isSuspended,
   killReasonOf,
   launchedOf,
+  runOf,
   statusOf,
   type TaskState,
 } from "./state.ts";
@@ -62,6 +63,8 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     /** Why a command that was expected to end looks as if it never will. */
     idling: status.kind === "running" && !mayReload(spec) ? state.idling : undefined,
     restarts: state.rerun?.restarts ?? 0,
+    /** Where in the log its newest run begins. */
+    runOffset: runOf(state).logOffset,
     hasGivenUp: state.hasGivenUp === true,
     ports: state.ports,
     /** Only for a moment after someone has had it measured. */

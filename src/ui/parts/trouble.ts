@@ -2,7 +2,7 @@ import type { TaskFacts } from "../../engine/index.ts";
 import type { DigestLine } from "../../streams/index.ts";
 import type { Tone } from "../../wording/chat-details.ts";
 import { notReadyWords } from "../../wording/not-ready.ts";
-import { stateWords } from "../../wording/task.ts";
+import { plural, stateWords } from "../../wording/task.ts";
 import { MARKS } from "../chat.ts";
 
 /** What a line loses in rank for each line between it and a trouble line. What follows one says more than what precedes it. */
@@ -42,11 +42,18 @@ export function troubleOf({ standing, hasEnded }: TaskFacts): Trouble | undefine
   };
 }
 
-/** A service that has ended in failure. `lines` is a digest of its last output. */
+/** Short, so that a row has room for the cause. */
+function crashWords(facts: TaskFacts): string {
+  const { standing, hasGivenUp, restarts } = facts;
+  if (standing.crash) return `crashed (code ${standing.crash.code})`;
+  return hasGivenUp ? `gave up after ${plural(restarts, "restart")}` : stateWords(facts);
+}
+
+/** A service that has ended in failure, or is about to be started again. `lines` is a digest of its last output. */
 export const crashOf = (facts: TaskFacts, lines: readonly DigestLine[] = []): Trouble => ({
   tone: "error",
   mark: MARKS.error,
-  words: stateWords(facts),
+  words: crashWords(facts),
   lines,
 });
 

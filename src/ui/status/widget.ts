@@ -48,12 +48,14 @@ async function tailOf(task: Task, earlier: Tail | undefined): Promise<Tail | und
   return { size, line, endsInQuestion: !screen?.isFullScreen && asksQuestion(text), isQuiet: false };
 }
 
-/** Only the log's end is read, since a service may have logged errors for hours that it survived. */
+/** Only the end of its last run is read, since a service may have logged errors for hours that it survived. */
 async function causeOfCrash(task: Task): Promise<readonly DigestLine[]> {
   const { size } = await task.log.extent();
-  const { lines } = await task.output.digest({}, Math.max(0, size - TAIL_BYTES));
+  const { lines } = await task.output.digest({}, Math.max(task.facts.runOffset, size - TAIL_BYTES));
   return lines.some(({ trouble }) => trouble) ? lines : [];
 }
+
+const isDown = ({ facts }: Task): boolean => (facts.hasEnded && facts.hasFailed) || facts.standing.crash !== undefined;
 
 const takesInput = (task: Task): boolean => task.facts.input?.isOpen ?? false;
 
@@ -67,16 +69,15 @@ const widgetTasks = (engine: Engine): Task[] =>
 export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext): Observable<unknown> {
   const hasRows = (): boolean => widgetTasks(engine).length > 0;
   const shownWidget = defer(() => {
-    /** A digest of each crashed service's log. */
-    const causes = new WeakMap<Task, readonly DigestLine[]>();
+    /** A digest of each crashed service's log, and the run that it is of. */
+    const causes = new WeakMap<Task, { restarts: number; lines: readonly DigestLine[] }>();
     const tails = new WeakMap<Task, Tail | undefined>();
     let redraw = (): void => {};
 
     function contentOf(task: Task): RowContent {
       const tail = tails.get(task);
       const { facts } = task;
-      if (facts.hasEnded && facts.hasFailed)
-        return { lastLine: tail?.line ?? "", trouble: crashOf(facts, causes.get(task)) };
+      if (isDown(task)) return { lastLine: tail?.line ?? "", trouble: crashOf(facts, causes.get(task)?.lines) };
       const asks = tail?.endsInQuestion && tail.isQuiet && takesInput(task);
       return { lastLine: tail?.line ?? "", errors: unseenErrorWords(task), trouble: asks ? ASKS : troubleOf(facts) };
     }
@@ -98,9 +99,9 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
       return Promise.allSettled([
         ...toRead.map(async ({ task }) => tails.set(task, await tailOf(task, tails.get(task)))),
         ...shown.map(async ({ task }) => {
-          if (!task.facts.hasEnded || causes.has(task)) return;
-          causes.set(task, []);
-          causes.set(task, await causeOfCrash(task));
+          const { restarts } = task.facts;
+          if (!isDown(task) || causes.get(task)?.restarts === restarts) return;
+          causes.set(task, { restarts, lines: await causeOfCrash(task).catch(() => []) });
         }),
         ...shown.map(({ task }) => isPortDue(task) && engine.inspect(task)),
       ]);
