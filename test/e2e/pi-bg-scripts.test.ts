@@ -95,3 +95,15 @@ test("a name stops only a task of this checkout, and a finished task of an open 
   expect((await piBgIn(home)("logs", "build")).stdout).toBe("built\n");
   expect((await piBgIn(home)("--version")).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
 });
+
+test("ls counts a crash loop's restarts, and wait --ready takes none of its runs for ready", async () => {
+  const pi = await usePi();
+  const piBg = piBgIn(pi.home);
+  await pi.run([bash(`echo up; ${gate("crash")}; rm crash; exit 3`, { name: "api", respawn: true, waitFor: "up" })]);
+  expect((await piBg("wait", "--ready", "api")).code).toBe(0);
+  open(pi.home, "crash");
+  await until(async () => (await listed(piBg))[0].restarts === 1, "the restart");
+  expect((await piBg("ls")).stdout).toContain("running, 1 restart");
+  expect((await piBg("wait", "--ready", "--timeout", "3", "api")).code).toBe(124);
+  expect((await piBg("wait", "--ready", "api")).code).toBe(0);
+});

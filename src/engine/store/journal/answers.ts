@@ -3,8 +3,10 @@
 import { firstValueFrom, mergeMap, type Observable, race } from "rxjs";
 import { messageOf } from "../../../streams/errors.ts";
 import { checkServer } from "../../probes/port.ts";
+import { STABLE_MS } from "../../starting/crash-loop.ts";
 import type { Restart, RestartOptions } from "../../starting/restart.ts";
 import { gateOf } from "../../task/standing.ts";
+import { runOf } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { type Answer, type Owner, serve, type Verb } from "./requests.ts";
 import { storedStandingOf } from "./standing-file.ts";
@@ -16,14 +18,16 @@ type Restarter = Owner & { restart(task: Task, options: RestartOptions): Promise
 
 async function readiness({ changes, clock, host }: Owner, task: Task): Promise<Answer> {
   const gate = () => gateOf(task.spec, task.state);
+  // In a crash loop each run may be ready for a moment.
+  const isProven = () => task.facts.restarts === 0 || clock.now() >= runOf(task.state).at + STABLE_MS;
   await changes.look(task);
-  const decided = task.when(() => gate() === "open" || gate() === "shut");
+  const decided = task.when(() => (gate() === "open" && isProven()) || gate() === "shut");
   await firstValueFrom(race(decided, clock.after(HOLD_MS)), { defaultValue: undefined });
   // A port that has just closed may be a restart's, and the health policy is about to say.
   const fault = gate() === "open" && task.spec.server ? await checkServer(task) : undefined;
   if (task.successor || fault?.kind === "port-closed") return { is: "not yet" };
   if (gate() === "shut" || fault) return { is: "no", words: host.explain(task.id, task.facts, fault) };
-  if (gate() !== "open") return { is: "not yet" };
+  if (gate() !== "open" || !isProven()) return { is: "not yet" };
   // A server is ready whatever has changed since. A watcher's pass holds only for the files that it saw.
   const { isFresh, round, unseen } = task.facts.standing;
   if (!round || task.spec.server) return { is: "yes" };
