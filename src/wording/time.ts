@@ -40,7 +40,7 @@ export function spanWords(span: Span, now: number): string {
 /** `undefined` if `text` is no amount of time. */
 function spanMs(text: string): number | undefined {
   const amounts = text.replace(AROUND_AMOUNT, "").replace(/^(?=(?:second|minute|hour|day)$)/, "1 ");
-  if (!amounts || amounts.replace(AMOUNT, "") !== "") return undefined;
+  if (amounts === "" || amounts.replace(AMOUNT, "") !== "") return undefined;
   return [...amounts.matchAll(AMOUNT)].reduce(
     (ms, [, count = "", unit = ""]) =>
       ms + (count.startsWith("a") ? 1 : Number(count)) * Number(UNIT_MS[unit.charAt(0)]),

@@ -206,9 +206,9 @@ describe("a JSON log", () => {
     ["err", (cause) => ({ message: cause, stack: `Error: ${cause}\n    at f (/a.js:1:1)` })],
     ["exc_info", (cause) => `Traceback (most recent call last):\n  File "/a.py", line 3, in f\nValueError: ${cause}`],
     ...["error", "exception", "detail", "errorMessage", "error_message"].map((key) => [key, String]),
-  ])("counts and shows each cause of one message, given in %s", (key, valueOf) => {
+  ])("counts and shows each cause of one message, given in %s", (key, held) => {
     const causes = ["connection refused", "no such user", "query timed out", "duplicate key", "invalid token"];
-    const entry = (cause, errorId) => pino(50, "request failed", { [key]: valueOf(cause), errorId });
+    const entry = (cause, errorId) => pino(50, "request failed", { [key]: held(cause), errorId });
     const quiet = pino(30, "ok").repeat(30);
     const log = causes.map((cause) => entry(cause, "x") + quiet).join("") + entry(causes[0], "y");
     for (const operator of [digest(), briefDigest()]) {

@@ -21,6 +21,8 @@ export interface Shown {
 const textBelow = (above: LogLine | undefined, { source, text }: LogLine): string =>
   (source && source !== above?.source ? `${source} ${text}` : text).toWellFormed();
 
+const keyOf = ({ source, text, stack = [] }: LogLine): string => [source, text, ...stack].join("\n");
+
 /** The lines chosen so far, in the log's order, and the bytes that they and their gaps leave free. */
 export class Excerpt {
   readonly #maxWidth: number;
@@ -47,7 +49,7 @@ export class Excerpt {
     const free = this.#free;
     const added = lines.flatMap((line) => this.#insert(line, Math.min(width, this.#maxWidth)) ?? []);
     if (this.#free >= spare) {
-      for (const { text, source, repeats } of added) this.#shown.add(source + text).add(repeats);
+      for (const line of added) this.#shown.add(keyOf(line)).add(line.repeats);
       return true;
     }
     for (const line of added) this.#lines.splice(this.#lines.indexOf(line), 1);
@@ -85,15 +87,15 @@ export class Excerpt {
       ? ""
       : whole.text.trimEnd().replace(RULER, (all, mark) => (all === whole.text ? "" : mark.repeat(3)));
     const text = full.length > width ? clipLine(full, judge(full)?.index, width) : full;
+    const stack = whole.stack && stackToShow(whole.stack);
     if (Number.isInteger(whole.line)) {
       for (let line = whole.line; !text && line <= lastLineOf(whole); line++) this.#blanks.add(line);
-      if (!text || (text.length >= DISTINCT_LENGTH && this.#shown.has(whole.source + text))) return;
+      if (!text || (text.length >= DISTINCT_LENGTH && this.#shown.has(keyOf({ ...whole, text, stack })))) return;
     }
     const found = this.#lines.findIndex(({ line }) => line >= whole.line);
     const at = found < 0 ? this.#lines.length : found;
     const [above, below] = [this.#lines[at - 1], this.#lines[at]];
     if ((above && lastLineOf(above) >= whole.line) || (below && below.line <= lastLineOf(whole))) return;
-    const stack = whole.stack && stackToShow(whole.stack);
     const line = { ...whole, text, stack, repeats: this.#shown.has(whole.repeats) ? undefined : whole.repeats };
     const size = (first?: LogLine, second?: LogLine): number => Buffer.byteLength(this.#print(first, second));
     this.#free -= size(above, line) + size(line, below) - size(above, below);
