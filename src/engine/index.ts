@@ -2,6 +2,7 @@
 
 export { commandEnvironment } from "../process/command.ts";
 export { LAUNCHER_ERROR, signalName } from "../process/execution.ts";
+export { runUnlogged } from "../process/executions/unlogged.ts";
 export { MAX_INPUT_BYTES } from "../process/keys.ts";
 export type { Plan } from "../process/platform/platform.ts";
 export { processWide } from "../process/process-wide.ts";

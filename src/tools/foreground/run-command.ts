@@ -16,7 +16,7 @@ import { promotions } from "./promotion.ts";
 
 type Exec = BashOperations["exec"];
 
-/** Runs the model's command in the engine. A plain one that cannot run there goes to a delegate, or to Pi's own exec. */
+/** Runs the model's command in the engine. A plain one that cannot run there goes to a delegate, or runs with no log. */
 export async function runCommand(
   context: ToolContext,
   call: ToolCall,
@@ -49,10 +49,12 @@ export async function runCommand(
       shownUpTo,
     });
   } catch (error) {
-    if (isPlain && codeOf(error) === LOG_FOLDER_ERROR && !("route" in plan)) engine.logError("log folder", error);
-    else if (isPlain && codeOf(error) === LAUNCHER_ERROR)
-      context.warn(`${messageOf(error)} Commands run through Pi's own bash, and only in the foreground.`);
-    else throw error;
+    if (isPlain && codeOf(error) === LOG_FOLDER_ERROR && !("route" in plan)) {
+      engine.logError("log folder", error);
+      return withoutLog(shell.unloggedExec);
+    }
+    if (!isPlain || codeOf(error) !== LAUNCHER_ERROR) throw error;
+    context.warn(`${messageOf(error)} Commands run through Pi's own bash, and only in the foreground.`);
     return withoutLog(shell.plainExec);
   }
 }

@@ -35,6 +35,6 @@ export const userBashExec =
       if (codeOf(error) !== LOG_FOLDER_ERROR) throw error;
       // With no log it cannot become a task, but it must still run: it may be the command that frees the disk.
       engine.logError("log folder", error);
-      return shell.plainExec(script, cwd, options);
+      return shell.unloggedExec(script, cwd, options);
     }
   };

@@ -17,6 +17,7 @@ import {
   type Plan,
   type Providers,
   routeOf,
+  runUnlogged,
   type TaskSpec,
   withPrelude,
 } from "../../engine/index.ts";
@@ -71,6 +72,16 @@ export class Shell {
   /** Pi's own way to run a command. */
   get plainExec(): BashOperations["exec"] {
     return createLocalBashOperations({ shellPath: this.#path }).exec;
+  }
+
+  /** For a command whose log cannot be written. */
+  get unloggedExec(): BashOperations["exec"] {
+    if (process.platform === "win32") return this.plainExec;
+    return async (script, cwd, options) => {
+      const { shell, args } = getShellConfig(this.#path);
+      const env = options.env ?? (await this.#givenToExec({ command: script, cwd })).env;
+      return runUnlogged([shell, ...args, script], cwd, { ...options, env });
+    };
   }
 
   /**
