@@ -32,7 +32,9 @@ let commands = 0;
 export function commandAfter(session: Session, after: string[]) {
   const { servers, home } = session.project;
   const mark = join(home.root, `ran-${++commands}`);
-  const fetches = servers.map(({ url, port }) => `curl -si --noproxy '*' -m 15 ${url} >'${mark}-${port}'`);
+  const fetches = servers.map(
+    ({ url, port }) => `curl -si --noproxy '*' -m ${3 * WAIT_SECONDS} ${url} >'${mark}-${port}'`,
+  );
   const call: Call = ["bash", { command: [`: >'${mark}'`, ...fetches, "true"].join("; "), after }];
 
   async function answer({ data, text, at }: Result): Promise<Answer> {

@@ -284,7 +284,9 @@ export class Engine implements SessionContext {
   }
 
   async inspect(task: Task): Promise<TaskFacts> {
-    await Promise.all([inspect(task), task.facts.standing.reloads && this.changes.look(task)]);
+    await inspect(task);
+    // Last, since any command of the model's that ends meanwhile calls for another look.
+    if (task.facts.standing.reloads) await this.changes.look(task);
     return task.facts;
   }
 

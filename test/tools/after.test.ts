@@ -134,3 +134,22 @@ test("a server's line of progress under a heading is no menu", async () => {
   });
   expect(text).not.toContain("waiting for input");
 });
+
+test("a failure that a server is still printing holds back a verdict, and what comes after the server", async () => {
+  const { call, start, command, edit, pass, engine } = stack();
+  await start("web", { command: "web dev", server: true }, () => {
+    command().print("ready in 300 ms\n");
+    command().ports.push(80);
+  });
+  const web = command();
+  await pass(5000);
+  await edit("api.ts");
+  web.print("page reload api.ts\n");
+  await pass(5000);
+  web.print("Internal server error: Transform failed with 1 error:\n");
+  await pass(200);
+  await start("deploy", { after: ["web"] });
+  const { data } = await call("bash_output", { id: "web", wait: 30 });
+  expect(data.round).toMatchObject({ verdict: "failed", fresh: true });
+  expect(engine.tasks.get("deploy").facts.hasRun).toBe(false);
+});

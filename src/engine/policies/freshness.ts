@@ -83,7 +83,7 @@ function atRest(
 export const openRoundEnds = (task: Task): Observable<unknown> =>
   defer(() => {
     const { openRound } = task.state;
-    return openRound ? task.when((state) => state.openRound !== openRound) : of(0);
+    return openRound ? task.when((state) => state.openRound?.start !== openRound.start) : of(0);
   });
 
 /** Records when a watcher has let changes pass. */

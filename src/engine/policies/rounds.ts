@@ -44,7 +44,7 @@ export const rounds: Policy = (task, { clock, settings }) =>
           isListening: port?.isOpen,
           scheduler: clock.scheduler,
         }),
-        filter((event) => (event.kind === "began" ? event.start : event.round.start) >= known),
+        filter((event) => (event.kind === "ended" ? event.round.start : event.start) >= known),
         tap((event) => void (event.kind === "ended" && !event.round.chatter && port?.remember())),
       );
     }),

@@ -82,6 +82,8 @@ function afterInspection(state: TaskState, { ports = state.ports, isSuspended }:
 /** Rounds are numbered here, so that chatter leaves no gaps. */
 function afterRound(state: TaskState, { event, at }: Of<"round">): TaskState {
   if (event.kind === "began") return { ...state, openRound: { start: event.start, firstOutputAt: at } };
+  if (event.kind === "troubled")
+    return { ...state, openRound: state.openRound && { ...state.openRound, isTroubled: true } };
   const { kind: _kind, round: cut, errorStarts: _errorStarts, ...times } = event;
   const { openRound, freshness, hasPassed } = state;
   const round = {

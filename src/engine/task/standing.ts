@@ -50,9 +50,11 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const reloads = spec.watcher === true || freshness.reloads || (spec.server === true && RELOADER.test(spec.command));
   const unseen = changes.at(-1);
   const isChecked = looksMade === looksOwed;
-  // A server that serves is always printing, so there only a change can mean work, or a run that cut the last one short.
+  // A server that serves is always printing. There only a change can mean work, a run that cut the last one short, or
+  // trouble that is not known already.
   const isCutShort = state.round?.isInterrupted === true && !chatter;
-  const isWorking = openRound !== undefined && (isCutShort || !(ready && (spec.server || chatter)));
+  const isFailing = openRound?.isTroubled === true && (state.round?.verdict !== "failed" || unseen !== undefined);
+  const isWorking = openRound !== undefined && (isCutShort || isFailing || !(ready && (spec.server || chatter)));
   // A server that says that it listens again is about to be found on its port.
   const isReopening =
     isPortClosed && (!outage || state.round !== state.outageRound) && state.round?.verdict === "passed";

@@ -45,7 +45,9 @@ export interface Common {
   /** A watcher's newest round that has ended, the newest chatter since, and the one under way. */
   readonly round?: EndedRound;
   readonly chatter?: EndedRound | undefined;
-  readonly openRound?: { readonly start: number; readonly firstOutputAt: number } | undefined;
+  readonly openRound?:
+    | { readonly start: number; readonly firstOutputAt: number; readonly isTroubled?: true }
+    | undefined;
   readonly idling?: Idling | undefined;
   readonly hasPassed?: boolean;
   readonly freshness: Freshness;

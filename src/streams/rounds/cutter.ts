@@ -10,7 +10,10 @@ import type { EndCause } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
 export type RoundEvent =
-  { readonly kind: "began"; readonly number: number; readonly start: number } | ({ readonly kind: "ended" } & RoundEnd);
+  | { readonly kind: "began"; readonly number: number; readonly start: number }
+  /** The open round has shown its first trouble. */
+  | { readonly kind: "troubled"; readonly start: number }
+  | ({ readonly kind: "ended" } & RoundEnd);
 
 export interface CutterOptions {
   readonly maxBytes: number;
@@ -160,6 +163,8 @@ export class RoundCutter {
     if (this.#round?.endsBefore(heard)) events.push(...this.end("interrupted"));
     this.#open(rest, now, events);
     if (!this.#round) return;
+    const wasTroubled = this.#watchers.isTroubled;
     this.#round.add(rest, rest === line || line.start < this.#round.start ? heard : hear(line.text, rest, now));
+    if (!wasTroubled && this.#watchers.isTroubled) events.push({ kind: "troubled", start: this.#round.start });
   }
 }

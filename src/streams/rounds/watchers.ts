@@ -69,6 +69,10 @@ export class Watchers {
     return this.#whole.needsPort;
   }
 
+  get isTroubled(): boolean {
+    return this.#whole.run?.evidence.troubled === true;
+  }
+
   get hasSaidAll(): boolean {
     const active = this.#active();
     return (active.length > 0 ? active : [this.#whole]).every(({ hasSaidAll }) => hasSaidAll);
