@@ -24,7 +24,7 @@ import { userBashExec } from "./foreground/user-bash.ts";
 type Tool<Name extends ToolName> = (context: ToolContext, call: ToolCall, args: Arguments<Name>) => Promise<Draft>;
 
 const EDITING_TOOLS = ["edit", "write"];
-const STARTS_A_TASK = ["background", "server", "ready", "watcher", "stdin", "detach"];
+const STARTS_A_TASK = ["background", "server", "ready", "watcher", "stdin", "respawn", "detach"];
 
 const IMPLEMENTATIONS: { [Name in ToolName]: Tool<Name> } = {
   bash,

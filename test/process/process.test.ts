@@ -4,8 +4,10 @@ import { symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import * as fc from "fast-check";
+import { NEVER } from "rxjs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { hasWorked } from "../../src/engine/task/inspect.ts";
+import { underControl } from "../../src/process/executions/remote.ts";
 import { encodeKeys } from "../../src/process/keys.ts";
 import { darwin } from "../../src/process/platform/darwin/index.ts";
 import { listeningSockets } from "../../src/process/platform/darwin/ports.ts";
@@ -136,4 +138,9 @@ test("through ps, work that is done by short processes can be seen", async () =>
   const before = await nextChild(undefined);
   // So much time allows for any CPU that the shell has used.
   expect(hasWorked(before, await nextChild(before), 60_000)).toBe(true);
+});
+
+test("a provider's local program that reads its stdin says nothing of the remote command", async () => {
+  const transport = { events: NEVER, readsInput: async () => true };
+  expect(await underControl(transport, {}, () => {}).readsInput()).toBe(false);
 });

@@ -158,3 +158,22 @@ test("since marks each restart in its time, and other extensions get the count",
   task.dispatch({ type: "respawned", restarts: 2, logOffset: 0, at: 0 }); // as a stored task is replayed
   expect((await call("bash_output", { id: "api", since: "5m" })).text).toContain("lack of a time: 2 restarts of bg-1");
 });
+
+test("a call about every task waits for a start with respawn in the same response", async () => {
+  const { begin, settle, engine } = fakeTools();
+  const started = begin("bash", { command: "work", respawn: true });
+  const killed = await settle(begin("bash_kill", { id: "*" }));
+  await settle(started);
+  expect(killed.text).toContain("bg-1 stopped");
+  expect(engine.tasks.running).toEqual([]);
+});
+
+test("a server that only reads its stdin is found out, with respawn as without", async () => {
+  for (const respawn of [false, true]) {
+    const { call, command } = fakeTools();
+    const { text } = await call("bash", { command: "cat", server: true, respawn }, () => {
+      command().readsInput = async () => true;
+    });
+    expect(text).toContain("it is only reading its stdin");
+  }
+});

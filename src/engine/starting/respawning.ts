@@ -85,6 +85,7 @@ export class Respawning implements Execution {
   listeners: Execution["listeners"] = async () => (this.#gap ? [] : this.#run.execution.listeners());
   activity: Execution["activity"] = async () => (this.#gap ? undefined : this.#run.execution.activity());
   footprints: Execution["footprints"] = async () => (!this.#gap && (await this.#run.execution.footprints?.())) || [];
+  readsInput: Execution["readsInput"] = async () => (!this.#gap && (await this.#run.execution.readsInput?.())) || false;
   hasLeftovers: Execution["hasLeftovers"] = (options) => this.#run.execution.hasLeftovers(options);
   checkSignal: Execution["checkSignal"] = (name) => this.#run.execution.checkSignal?.(name);
 

@@ -12,10 +12,11 @@ export type Supervision = Omit<Execution, "events" | "input" | "screen">;
 /** For a command whose processes are not on this machine. */
 export const UNSEEN: Pick<
   Execution,
-  "listeners" | "activity" | "footprints" | "hasLeftovers" | "enforceDeadline" | "checkSignal"
+  "listeners" | "activity" | "readsInput" | "footprints" | "hasLeftovers" | "enforceDeadline" | "checkSignal"
 > = {
   listeners: async () => [],
   activity: async () => undefined,
+  readsInput: async () => false,
   footprints: async () => [],
   hasLeftovers: async () => false,
   checkSignal() {},
