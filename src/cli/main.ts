@@ -4,6 +4,7 @@ import { Observer } from "../engine/index.ts";
 import { codeOf, messageOf } from "../streams/errors.ts";
 import { oneLine, stripControls } from "../streams/text/clean.ts";
 import { keepingAlive } from "../streams/time.ts";
+import { LONGEST_TIMER_SECONDS } from "../streams/timer-limit.ts";
 import { killWords, label } from "../wording/task.ts";
 import { parseTime } from "../wording/time.ts";
 import { findTasks } from "./find.ts";
@@ -29,9 +30,6 @@ const USAGE = `Usage: pi-bg COMMAND
 TASK is a name, an id such as bg-1, or what ls shows in its first column.`;
 
 const OWN_ERROR = 2;
-
-/** Node's timers go no further. */
-const MAX_SECONDS = 2_147_483;
 
 const operandsIn = (args: string[]): string[] => parseArgs({ args, allowPositionals: true }).positionals;
 
@@ -81,8 +79,8 @@ const VERBS: Record<string, (observer: Observer, args: string[]) => Promise<numb
     const options = { ready: { type: "boolean" }, timeout: { type: "string" } } as const;
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
     const seconds = values.timeout === undefined ? undefined : Number(values.timeout);
-    if (seconds !== undefined && !(seconds > 0 && seconds <= MAX_SECONDS))
-      throw new Error(`--timeout takes seconds, above 0 and up to ${MAX_SECONDS}, not "${values.timeout}".`);
+    if (seconds !== undefined && !(seconds > 0 && seconds <= LONGEST_TIMER_SECONDS))
+      throw new Error(`--timeout takes seconds, above 0 and up to ${LONGEST_TIMER_SECONDS}, not "${values.timeout}".`);
     return wait(observer, await findTasks(observer, "wait", positionals), values.ready ?? false, seconds);
   },
   async digest(observer, args) {

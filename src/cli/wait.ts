@@ -1,7 +1,7 @@
-import { firstValueFrom, lastValueFrom, map, race } from "rxjs";
+import { firstValueFrom, lastValueFrom } from "rxjs";
 import type { Observer, Status, Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
-import { after, SIZE_MS } from "../streams/time.ts";
+import { after, firstWithin, SIZE_MS } from "../streams/time.ts";
 import { label, stateWords } from "../wording/task.ts";
 
 const [RED, TIMED_OUT, UNKNOWN, KILLED] = [1, 124, 125, 143];
@@ -55,7 +55,7 @@ export async function wait(
 ): Promise<number> {
   const waited = (isForReady ? forReady : forEnds)(observer, tasks);
   if (seconds === undefined) return waited;
-  const code = await firstValueFrom(race(waited, after(seconds * 1000).pipe(map(() => undefined))));
+  const code = await firstWithin(seconds * 1000, waited);
   if (code !== undefined) return code;
   console.error(`pi-bg: still waiting after ${seconds} s.`);
   // The wait that lost may be in the middle of a request, which would hold the process open or print.

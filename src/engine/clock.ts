@@ -1,5 +1,6 @@
+import type { ObservableInput } from "rxjs";
 import { filter, interval, type Observable, type SchedulerLike, share } from "rxjs";
-import { after, SIZE_MS } from "../streams/time.ts";
+import { after, firstWithin, SIZE_MS } from "../streams/time.ts";
 
 /**
  * Time on one scheduler. The engine schedules by no other time, so its tests can run in virtual time. What stands for a
@@ -15,6 +16,8 @@ export interface Clock {
   every(ms: number): Observable<number>;
   /** As `every`, for a multiple of 250 ms, but in step for all tasks, so that they can share a look at the system. */
   inStep(ms: number): Observable<unknown>;
+  /** The first value of `source`, or `undefined` if it has given none after `ms`. */
+  firstWithin<T>(ms: number, source: ObservableInput<T>): Promise<T | undefined>;
 }
 
 export function clockOf(scheduler: SchedulerLike): Clock {
@@ -27,5 +30,6 @@ export function clockOf(scheduler: SchedulerLike): Clock {
     at: (time) => after(time - scheduler.now(), scheduler),
     every: (ms) => interval(ms, scheduler),
     inStep: (ms) => sizeTicks.pipe(filter((tick) => (tick + 1) % (ms / SIZE_MS) === 0)),
+    firstWithin: (ms, source) => firstWithin(ms, source, scheduler),
   };
 }

@@ -18,14 +18,14 @@ import { NOTHING_TO_STOP, STOPPED, type StopReport } from "../process/execution.
 import { currentPlatform } from "../process/platform/index.ts";
 import { messageOf } from "../streams/errors.ts";
 import { quietScheduler } from "../streams/quiet-scheduler.ts";
-import { FOLLOW_MS, pollUntil, SIZE_MS } from "../streams/time.ts";
+import { pollUntil, SIZE_MS } from "../streams/time.ts";
 import { clockOf } from "./clock.ts";
 import type { KillResult } from "./stopping/stop.ts";
 import { ownersOf, sessionFolder, sessionIdOf, stateRoot } from "./store/folders.ts";
 import { JOURNAL_FILE, readJournal, type TaskEntries } from "./store/journal/format.ts";
 import { isKillRequested, requestKill } from "./store/journal/kill-requests.ts";
 import { taskFromJournal } from "./store/journal/recall.ts";
-import { type Answer, ask } from "./store/journal/requests.ts";
+import { type Answer, ask, holdsWithin } from "./store/journal/requests.ts";
 import { readStanding, type StoredStanding } from "./store/journal/standing-file.ts";
 import { listPool, type Pool, READS_AT_ONCE, taskFromPool } from "./store/pool.ts";
 import { sessionFolders } from "./store/records.ts";
@@ -195,7 +195,6 @@ export class Observer {
   #isTakenUp(task: Task): Promise<boolean> {
     const { root, clock } = this.#reader;
     requestKill(root, task);
-    const looks = clock.every(FOLLOW_MS).pipe(takeUntil(clock.after(PICK_UP_MS)));
-    return firstValueFrom(looks.pipe(pollUntil(async () => !isKillRequested(root, task))), { defaultValue: false });
+    return holdsWithin(clock, PICK_UP_MS, () => !isKillRequested(root, task));
   }
 }

@@ -1,14 +1,13 @@
 import { type Static, Type } from "typebox";
 import { Value } from "typebox/value";
 import { messageOf } from "../streams/errors.ts";
+import { LONGEST_TIMER_SECONDS } from "../streams/timer-limit.ts";
 import { isObject, requestsIn, StackSetting } from "./stack-setting.ts";
 
-/** Node's timers go no further. */
-const MAX_SECONDS = 2_147_483;
 const KEY = "(?:[a-z0-9`=\\[\\]\\\\;',./-]|f[1-9]|f1[0-2]|space|tab|enter|insert|delete|home|end|up|down|left|right)";
 
 const seconds = (fallback: number, description: string) =>
-  Type.Number({ minimum: 0, maximum: MAX_SECONDS, default: fallback, description });
+  Type.Number({ minimum: 0, maximum: LONGEST_TIMER_SECONDS, default: fallback, description });
 const count = (fallback: number, minimum: number, maximum: number, description: string) =>
   Type.Integer({ minimum, maximum, default: fallback, description });
 

@@ -3,7 +3,9 @@ import {
   filter,
   firstValueFrom,
   from,
+  ignoreElements,
   interval,
+  type MonoTypeOperatorFunction,
   NEVER,
   type Observable,
   type ObservableInput,
@@ -13,16 +15,16 @@ import {
   share,
   take,
   takeUntil,
+  throttleTime,
   timer,
 } from "rxjs";
 import { quietScheduler } from "./quiet-scheduler.ts";
+import { LONGEST_TIMER_MS } from "./timer-limit.ts";
 
 /** How often to look for new output, at a log's size, and at whether a process lives, in case no event tells us. */
 export const FOLLOW_MS = 50;
 export const SIZE_MS = 250;
 export const LIVENESS_MS = 2000;
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Emits once after `ms`, or never for `Infinity`, without keeping Node alive. */
 export const after = (ms: number, scheduler: SchedulerLike = quietScheduler): Observable<unknown> =>
@@ -30,6 +32,10 @@ export const after = (ms: number, scheduler: SchedulerLike = quietScheduler): Ob
 
 /** Emits every `ms` without keeping Node alive. */
 export const every = (ms: number): Observable<number> => interval(ms, quietScheduler);
+
+/** Passes on the first value at once, and then the newest one every `ms`, without keeping Node alive. */
+export const atMostEvery = <T>(ms: number): MonoTypeOperatorFunction<T> =>
+  throttleTime(ms, quietScheduler, { leading: true, trailing: true });
 
 /** Calls `look` at each tick, unless a look is under way, and emits its first answer that is not `undefined` or `false`. */
 export const pollUntil = <T>(look: () => Promise<T | undefined | false>): OperatorFunction<unknown, T> =>
@@ -40,12 +46,19 @@ export const pollUntil = <T>(look: () => Promise<T | undefined | false>): Operat
   );
 
 /** The first value of `source`, or `undefined` if it has given none after `ms`. */
-export const firstWithin = <T>(ms: number, source: ObservableInput<T>): Promise<T | undefined> =>
-  firstValueFrom(from(source).pipe(takeUntil(after(ms))), { defaultValue: undefined });
+export const firstWithin = <T>(
+  ms: number,
+  source: ObservableInput<T>,
+  scheduler?: SchedulerLike,
+): Promise<T | undefined> =>
+  firstValueFrom(from(source).pipe(takeUntil(after(ms, scheduler))), { defaultValue: undefined });
+
+/** Keeps Node alive while subscribed. */
+export const keepsAlive: Observable<never> = interval(LONGEST_TIMER_MS).pipe(ignoreElements());
 
 /** Keeps Node alive until `work` settles, since nothing else of ours does. */
 export async function keepingAlive<T>(work: Promise<T>): Promise<T> {
-  const hold = interval(LONGEST_TIMER_MS).subscribe();
+  const hold = keepsAlive.subscribe();
   try {
     return await work;
   } finally {

@@ -1,4 +1,5 @@
 import { matcherFor, type Watch } from "../engine/index.ts";
+import { LONGEST_TIMER_SECONDS } from "../streams/timer-limit.ts";
 import { shapeOf } from "../wording/shape.ts";
 import { label, stateWords, unknownTaskError } from "../wording/task.ts";
 import { watchWords } from "../wording/watch.ts";
@@ -6,8 +7,7 @@ import { checkAtMostOne, checkCount, type ToolCall, type ToolContext } from "./c
 import { type Result, reply } from "./calls/reply.ts";
 import type { Arguments } from "./definitions.ts";
 
-/** Node's timers go no further. */
-const EVERY_SECONDS = { least: 5, most: 2_147_483 };
+const EVERY_SECONDS = { least: 5, most: LONGEST_TIMER_SECONDS };
 const MAX_CONTEXT_LINES = 50;
 
 function checkWatch(watch: Watch): void {

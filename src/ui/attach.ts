@@ -9,12 +9,10 @@ import {
   startWith,
   takeWhile,
   tap,
-  throttleTime,
 } from "rxjs";
 import type { Task } from "../engine/index.ts";
 import { type Screen, SHARED_MODES } from "../engine/index.ts";
-import { quietScheduler } from "../streams/quiet-scheduler.ts";
-import { after } from "../streams/time.ts";
+import { after, atMostEvery } from "../streams/time.ts";
 import { label, stateWords } from "../wording/task.ts";
 import { fit, RESET } from "./parts/fit.ts";
 
@@ -101,7 +99,7 @@ export async function attach(task: Task, screen: Screen, tui: TUI, closing: Obse
     }),
   );
   const frames = merge(sizes, screen.changes, task.states, after(BANNER_MS)).pipe(
-    throttleTime(FRAME_MS, quietScheduler, { leading: true, trailing: true }),
+    atMostEvery(FRAME_MS),
     tap(() => terminal.write(painter.frame(terminal.columns, terminal.rows))),
   );
 

@@ -1,6 +1,5 @@
 // Whose a port is. It is a task's only if the task holds it, or something acts for the task.
 import { basename } from "node:path";
-import { firstValueFrom, from, takeUntil } from "rxjs";
 import type { PortHolder } from "../../process/platform/platform.ts";
 import type { EngineContext } from "../context.ts";
 import { Observer } from "../observer.ts";
@@ -74,9 +73,10 @@ export async function strangerOn(context: EngineContext, task: Task, port: numbe
  */
 export async function notePortsInUse(context: EngineContext, task: Task): Promise<void> {
   const soon = <T>(look: Promise<T>): Promise<T | undefined> =>
-    firstValueFrom(from(look.catch(() => undefined)).pipe(takeUntil(task.clock.after(LOOK_MS))), {
-      defaultValue: undefined,
-    });
+    task.clock.firstWithin(
+      LOOK_MS,
+      look.catch(() => undefined),
+    );
   const endpoint = parseEndpoint(task.spec.ready ?? "");
   const ports = await soon(
     endpoint ? portAccepts(endpoint).then((isOpen) => (isOpen ? [endpoint.port] : [])) : context.platform.openPorts(),

@@ -2,6 +2,7 @@
 import { MAX_COMMAND_BYTES } from "../../process/command.ts";
 import { locationOf, type Plan } from "../../process/platform/platform.ts";
 import { oneLine } from "../../streams/text/clean.ts";
+import { LONGEST_TIMER_MS } from "../../streams/timer-limit.ts";
 import { parseEndpoint } from "../probes/endpoint.ts";
 import type { TaskRegistry } from "../task/registry.ts";
 import { checkedPattern, readyWith, type TaskSettings, type TaskSpec } from "../task/spec.ts";
@@ -11,7 +12,7 @@ import type { Task } from "../task/task.ts";
 export const RESERVED_NAMES: readonly string[] = ["tail", "log", "kill", "attach", "run", "now", "list"];
 const SOME_PORT = 20_000;
 const MAX_NAME_CHARACTERS = 64;
-const MAX_TIMEOUT_SECONDS = 2_147_483.647;
+const MAX_TIMEOUT_SECONDS = LONGEST_TIMER_MS / 1000;
 
 /** Throws, naming the cause, if no task could be started as `spec` asks. */
 export function checkSpec({ command, timeout, detach, stdin, watcher, ready, name, ...spec }: TaskSpec): void {

@@ -172,7 +172,7 @@ export class Respawning implements Execution {
       // What the run has left would keep its port from the next.
       await old.execution.stop({ signal: "SIGTERM", graceMs: request.graceMs, daemons: true });
       const closed = old.execution.events.pipe(filter(({ type }) => type === "closed"));
-      await firstValueFrom(race(closed, clock.after(LAST_OUTPUT_MS)), { defaultValue: undefined });
+      await clock.firstWithin(LAST_OUTPUT_MS, closed);
       await firstValueFrom(race(this.#stops, clock.at(dueAt)));
       if (this.#isStopping) return undefined;
       const { fd = request.log.fd, rollState, ...reopened } = await log.reopen(state.startedAt);

@@ -67,8 +67,8 @@ export async function stopAtSessionEnd(context: EngineContext, tasks: readonly T
   const stops = tasks.map(async (task) => {
     if (!(await stopTask(context, task, { reason: "session ended" })).found) alreadyGone.add(task);
   });
-  const timeUp = context.clock.after(context.settings.killGraceSeconds * 1000 + SESSION_END_MARGIN_MS);
-  await firstValueFrom(race(Promise.allSettled(stops), timeUp));
+  const patienceMs = context.settings.killGraceSeconds * 1000 + SESSION_END_MARGIN_MS;
+  await context.clock.firstWithin(patienceMs, Promise.allSettled(stops));
   return alreadyGone;
 }
 

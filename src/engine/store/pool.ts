@@ -1,4 +1,4 @@
-import { filter, firstValueFrom, from, lastValueFrom, mergeMap, race, toArray } from "rxjs";
+import { filter, from, lastValueFrom, mergeMap, toArray } from "rxjs";
 import { messageOf } from "../../streams/errors.ts";
 import type { Launched } from "../task/events.ts";
 import type { TaskFacts } from "../task/facts.ts";
@@ -84,5 +84,4 @@ export async function listPool(root: string, read: (poolId: string) => Promise<T
 }
 
 /** A task from `openRecord` starts out as running. For one that is over, this waits until its state says so. */
-export const catchUpWithEnd = (task: Task): Promise<unknown> =>
-  firstValueFrom(race(task.ended, task.clock.after(CATCH_UP_MS)), { defaultValue: undefined });
+export const catchUpWithEnd = (task: Task): Promise<unknown> => task.clock.firstWithin(CATCH_UP_MS, task.ended);

@@ -1,15 +1,12 @@
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
+import { countNewlines } from "../text/lines.ts";
 import type { RollState } from "./log-roller.ts";
 import { rolledParts } from "./rolled.ts";
 
-const NEWLINE = 0x0a;
-
 async function linesIn(path: string): Promise<number> {
   let lines = 0;
-  for await (const bytes of createReadStream(path)) {
-    for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) lines++;
-  }
+  for await (const bytes of createReadStream(path)) lines += countNewlines(bytes);
   return lines;
 }
 

@@ -10,7 +10,6 @@ import {
   exhaustMap,
   filter,
   finalize,
-  interval,
   map,
   merge,
   NEVER,
@@ -26,7 +25,7 @@ import {
 import { coalesce } from "../coalesce.ts";
 import { codeOf, messageOf } from "../errors.ts";
 import type { Chunk } from "../shapes.ts";
-import { after } from "../time.ts";
+import { after, keepsAlive } from "../time.ts";
 import { fileChanges } from "./file-changes.ts";
 import { LogReader } from "./log-reader.ts";
 import { Polling } from "./polling.ts";
@@ -52,8 +51,6 @@ export interface TailOptions {
 
 /** File events begin only at the first tick. A few extra reads before that find a quick answer sooner. */
 const EARLY_LOOKS_MS = [10, 20, 35];
-/** The period of a timer whose only job is to keep Node alive. */
-export const LONG_MS = 2 ** 30;
 const FOLLOWERS_PER_TURN = 4;
 
 let turn: Promise<void> = Promise.resolve();
@@ -87,7 +84,7 @@ function wakeUps(reader: LogReader, polling: Polling, { keepAlive = true, until 
     }),
   );
   // The shared timers do not keep Node alive.
-  return merge(looks, ...EARLY_LOOKS_MS.map((ms) => after(ms)), keepAlive ? interval(LONG_MS) : EMPTY).pipe(
+  return merge(looks, ...EARLY_LOOKS_MS.map((ms) => after(ms)), keepAlive ? keepsAlive : EMPTY).pipe(
     startWith(0),
     takeWhile(() => !reader.finished),
     takeUntil(until ?? NEVER),

@@ -11,7 +11,6 @@ import {
   finalize,
   groupBy,
   ignoreElements,
-  interval,
   map,
   merge,
   mergeMap,
@@ -28,10 +27,10 @@ import {
 } from "rxjs";
 import { codeOf } from "../errors.ts";
 import type { Chunk } from "../shapes.ts";
-import { after } from "../time.ts";
+import { after, keepsAlive } from "../time.ts";
 import { folderListings } from "./folder-listings.ts";
 import { parseGlob, type Remainders, remaindersAfter } from "./glob.ts";
-import { LONG_MS, type TailOptions, tailFile } from "./tail-file.ts";
+import { type TailOptions, tailFile } from "./tail-file.ts";
 
 /** A name that comes back within this time, as in a rotation, is still the same log. */
 const GONE_MS = 5000;
@@ -164,6 +163,6 @@ export function tailFiles(glob: string, options: TailFilesOptions = {}): Observa
         return gone.pipe(ignoreElements(), startWith({ path, chunks }), finalize(countFile()));
       }),
     );
-    return merge(files, keepAlive ? interval(LONG_MS).pipe(ignoreElements()) : EMPTY);
+    return merge(files, keepAlive ? keepsAlive : EMPTY);
   });
 }

@@ -15,12 +15,12 @@ import type { Line, Passage } from "../shapes.ts";
 import { joinPieces } from "../text/join-pieces.ts";
 import { checkCleaned, linesOf } from "../text/lines.ts";
 import { splitPrefix } from "../text/prefix.ts";
+import { LONGEST_TIMER_MS } from "../timer-limit.ts";
 import { type Entry, entryOf } from "./entry.ts";
 import { Grouper } from "./grouper.ts";
 
 /** A longer line is several records. */
 const MAX_LINE_BYTES = 2 ** 20;
-const MAX_QUIET_MS = 2 ** 31 - 1;
 
 /** One line of a log, with the stack or the indented details below it. Its first line gives the optional fields. */
 export interface LogRecord extends Entry {
@@ -76,7 +76,7 @@ export function records(options: RecordsOptions = {}): OperatorFunction<Passage 
           merge(
             lines.pipe(mergeMap((line) => grouper.push(line))),
             lines.pipe(
-              debounceTime(Math.min(quietMs, MAX_QUIET_MS), scheduler),
+              debounceTime(Math.min(quietMs, LONGEST_TIMER_MS), scheduler),
               mergeMap(() => grouper.flush()),
             ),
           ),

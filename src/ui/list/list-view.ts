@@ -9,15 +9,13 @@ import {
   startWith,
   switchMap,
   tap,
-  throttleTime,
 } from "rxjs";
 import type { Engine, Task } from "../../engine/index.ts";
 import { measureUsage } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
-import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import { oneLine } from "../../streams/text/clean.ts";
-import { every, LIVENESS_MS } from "../../streams/time.ts";
+import { atMostEvery, every, LIVENESS_MS } from "../../streams/time.ts";
 import { isFile, listedFiles } from "../parts/files.ts";
 import { fit, rule, spread } from "../parts/fit.ts";
 import {
@@ -82,9 +80,7 @@ export class ListView implements View {
       }),
     );
     const clock = every(1000).pipe(filter(() => runningTasks(engine).length > 0));
-    const changes = merge(engine.events, clock, this.#poolChanges()).pipe(
-      throttleTime(CHANGE_MS, quietScheduler, { trailing: true }),
-    );
+    const changes = merge(engine.events, clock, this.#poolChanges()).pipe(atMostEvery(CHANGE_MS));
     this.#subscription = guarded(merge(changes, previews).pipe(tap(host.redraw)), "list", host.logError);
   }
 

@@ -1,21 +1,9 @@
-import {
-  concatMap,
-  defer,
-  endWith,
-  from,
-  lastValueFrom,
-  type Observable,
-  startWith,
-  take,
-  tap,
-  throttleTime,
-  toArray,
-} from "rxjs";
+import { concatMap, defer, endWith, from, lastValueFrom, type Observable, startWith, take, tap, toArray } from "rxjs";
 import { coalesce } from "../../streams/coalesce.ts";
-import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Line, Passage } from "../../streams/shapes.ts";
 import { withoutColours } from "../../streams/text/clean.ts";
 import { linesOf } from "../../streams/text/lines.ts";
+import { atMostEvery } from "../../streams/time.ts";
 import { type Lines, passagesBetween, startOf } from "./lines.ts";
 import type { LinePicker } from "./query.ts";
 import { GROWTH_MS, type LogSource } from "./source.ts";
@@ -49,7 +37,7 @@ export class FilteredLines implements Lines {
     this.changes = source.changes.pipe(
       startWith(0),
       coalesce(() => this.#scan()),
-      throttleTime(GROWTH_MS, quietScheduler, { leading: true, trailing: true }),
+      atMostEvery(GROWTH_MS),
     );
   }
 

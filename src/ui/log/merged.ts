@@ -13,16 +13,15 @@ import {
   of,
   share,
   tap,
-  throttleTime,
   toArray,
 } from "rxjs";
 import type { Task } from "../../engine/index.ts";
 import { messageOf } from "../../streams/errors.ts";
 import { inOrderOfTime, type Span, Timeline } from "../../streams/log/timeline.ts";
-import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Chunk, Passage } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { type SanitizeOptions, sanitize } from "../../streams/text/sanitize.ts";
+import { atMostEvery } from "../../streams/time.ts";
 import { fill, RESET } from "../parts/fit.ts";
 import { rowWords } from "../parts/look.ts";
 import { linesBefore } from "./lines.ts";
@@ -85,7 +84,7 @@ export class MergedLog implements LogSource {
           this.#add(member, text, span);
         return merge([0], ...pasts.map(({ rest }) => rest));
       }),
-      throttleTime(GROWTH_MS, quietScheduler, { leading: true, trailing: true }),
+      atMostEvery(GROWTH_MS),
       share({ resetOnComplete: false }),
     );
   }

@@ -1,21 +1,9 @@
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import {
-  defer,
-  EMPTY,
-  exhaustMap,
-  finalize,
-  merge,
-  type Observable,
-  startWith,
-  takeWhile,
-  tap,
-  throttleTime,
-} from "rxjs";
+import { defer, EMPTY, exhaustMap, finalize, merge, type Observable, startWith, takeWhile, tap } from "rxjs";
 import type { Engine, Task } from "../../engine/index.ts";
 import { asksQuestion, awaitedPattern } from "../../engine/index.ts";
 import type { DigestLine } from "../../streams/index.ts";
-import { quietScheduler } from "../../streams/quiet-scheduler.ts";
-import { every } from "../../streams/time.ts";
+import { atMostEvery, every } from "../../streams/time.ts";
 import { fit } from "../parts/fit.ts";
 import { rowsOf, wasSeen } from "../parts/task-rows.ts";
 import { ASKS, crashOf, troubleOf } from "../parts/trouble.ts";
@@ -125,7 +113,7 @@ export function widget(engine: Engine, maxRows: number, ui: ExtensionUIContext):
     });
     const refreshed = every(TICK_MS).pipe(startWith(0), exhaustMap(refresh));
     return merge(refreshed, engine.events).pipe(
-      throttleTime(CHANGE_MS, quietScheduler, { leading: true, trailing: true }),
+      atMostEvery(CHANGE_MS),
       takeWhile(hasRows),
       tap(() => redraw()),
       finalize(() => ui.setWidget(KEY, undefined)),

@@ -1,6 +1,6 @@
 // What the Pi that owns a task answers to `pi-bg`.
 
-import { firstValueFrom, mergeMap, type Observable, race } from "rxjs";
+import { mergeMap, type Observable } from "rxjs";
 import { messageOf } from "../../../streams/errors.ts";
 import { checkServer } from "../../probes/port.ts";
 import { STABLE_MS } from "../../starting/crash-loop.ts";
@@ -22,7 +22,7 @@ async function readiness({ changes, clock, host }: Owner, task: Task): Promise<A
   const isProven = () => task.facts.restarts === 0 || clock.now() >= runOf(task.state).at + STABLE_MS;
   await changes.look(task);
   const decided = task.when(() => (gate() === "open" && isProven()) || gate() === "shut");
-  await firstValueFrom(race(decided, clock.after(HOLD_MS)), { defaultValue: undefined });
+  await clock.firstWithin(HOLD_MS, decided);
   // A port that has just closed may be a restart's, and the health policy is about to say.
   const fault = gate() === "open" && task.spec.server ? await checkServer(task) : undefined;
   if (task.successor || fault?.kind === "port-closed") return { is: "not yet" };

@@ -3,20 +3,11 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import {
-  distinctUntilChanged,
-  filter,
-  firstValueFrom,
-  map,
-  type Observable,
-  share,
-  switchMap,
-  takeUntil,
-  takeWhile,
-} from "rxjs";
+import { distinctUntilChanged, filter, map, type Observable, share, switchMap, takeWhile } from "rxjs";
 import { enums, type Infer, is, optional, string, type } from "superstruct";
 import { unlessMissing } from "../../../streams/errors.ts";
-import { FOLLOW_MS, LIVENESS_MS, pollUntil } from "../../../streams/time.ts";
+import { FOLLOW_MS, LIVENESS_MS } from "../../../streams/time.ts";
+import type { Clock } from "../../clock.ts";
 import type { EngineContext } from "../../context.ts";
 import type { TaskRegistry } from "../../task/registry.ts";
 import { hasEnded, isAlive } from "../../task/state.ts";
@@ -45,6 +36,10 @@ export type Answer = Infer<typeof Answer>;
 /** Whether this call removed the file. Of several processes that try, only one does. */
 const take = (path: string): boolean => unlessMissing(() => unlinkSync(path) === undefined) ?? false;
 
+export async function holdsWithin(clock: Clock, ms: number, holds: () => boolean): Promise<boolean> {
+  return (await clock.firstWithin(ms, clock.every(FOLLOW_MS).pipe(filter(holds)))) !== undefined;
+}
+
 /** `undefined` if no Pi has taken the request in `pickUpMs`, or answered it in `answerMs`. */
 export async function ask(
   { root, clock }: Reader,
@@ -54,14 +49,10 @@ export async function ask(
 ): Promise<Answer | undefined> {
   const path = join(root, KILLS_FOLDER, `${log.nonce}.${randomBytes(4).toString("hex")}.${verb}`);
   const answerPath = `${path}.answer`;
-  const within = (ms: number, holds: () => boolean): Promise<boolean> => {
-    const looks = clock.every(FOLLOW_MS).pipe(takeUntil(clock.after(ms)));
-    return firstValueFrom(looks.pipe(pollUntil(async () => holds())), { defaultValue: false });
-  };
   makePrivateFolder(join(root, KILLS_FOLDER));
   writeFileSync(path, "", { mode: 0o600 });
-  await within(pickUpMs, () => !existsSync(path));
-  if (take(path) || !(await within(answerMs, () => existsSync(answerPath)))) return undefined;
+  await holdsWithin(clock, pickUpMs, () => !existsSync(path));
+  if (take(path) || !(await holdsWithin(clock, answerMs, () => existsSync(answerPath)))) return undefined;
   const answer = parsed(readFileSync(answerPath, "utf8"));
   rmSync(answerPath, { force: true });
   return is(answer, Answer) ? answer : undefined;

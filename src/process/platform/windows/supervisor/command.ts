@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { LONGEST_TIMER_MS } from "../../../../streams/timer-limit.ts";
 import type { LimitReason } from "../../../execution.ts";
 import type { LogWriter } from "../../../executions/log-writer.ts";
 import { writtenEndRecords } from "../../end-records.ts";
@@ -13,7 +14,6 @@ import type { Job, SupervisorReport } from "./protocol.ts";
 const LAST_OUTPUT_MS = 50;
 /** The marker has room for three digits, and Windows has longer codes. */
 const HIGHEST_MARKED_CODE = 255;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const ignore = (): void => {};
 
