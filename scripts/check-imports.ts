@@ -29,7 +29,7 @@ const RULES: { from: RegExp; never: RegExp; why: string }[] = [
   },
 ];
 /** What the facade's classes have for the engine's own use. */
-const INSIDES = /\.(attention|execution|dispatch)\b|\b(task|engine)\.(state|platform)\b/;
+const INSIDES = /\.(attention|execution|dispatch)\b|(?<!taskShape)\.state\b|\bengine\.platform\b/;
 
 function importsOf(file: string) {
   const source = readFileSync(join(SOURCE, file), "utf8");

@@ -4,10 +4,12 @@ import type { LogError } from "../streams/errors.ts";
 import type { Attention, AttentionEvent } from "./attention/attention.ts";
 import type { SummaryKind } from "./attention/news.ts";
 import type { Clock } from "./clock.ts";
+import type { Matches } from "./reading/matches.ts";
 import type { Declaration } from "./starting/request.ts";
 import type { Store } from "./state-store.ts";
 import type { NotReady } from "./task/events.ts";
 import type { TaskFacts } from "./task/facts.ts";
+import type { TaskRegistry } from "./task/registry.ts";
 import type { TaskSettings, TaskSpec } from "./task/spec.ts";
 import type { Task } from "./task/task.ts";
 
@@ -67,6 +69,17 @@ export interface EngineContext {
   readonly isClosed: boolean;
   readonly debug: Debug;
   readonly logError: LogError;
+}
+
+export type EngineEvent =
+  | { readonly type: "started" | "ended"; readonly task: Task }
+  | { readonly type: "changed"; readonly task: Task }
+  | { readonly type: "matched"; readonly task: Task; readonly matches: Matches };
+
+/** The context with the session's list, for what concerns all of its tasks. */
+export interface SessionContext extends EngineContext {
+  readonly tasks: TaskRegistry;
+  readonly events: Observable<EngineEvent>;
 }
 
 export function debugTask(context: EngineContext, task: Task, event: string, fields?: Record<string, unknown>): void {

@@ -15,6 +15,7 @@ import { foldAttention } from "./attention/fold.ts";
 import { Notices } from "./attention/notices.ts";
 import { Changes, type ReadFiles } from "./changes/changes.ts";
 import { type Clock, clockOf } from "./clock.ts";
+import type { EngineEvent, SessionContext } from "./context.ts";
 import { type Debug, debugEnd, debugTask, type Host, tellWithNextRequest } from "./context.ts";
 import { type Handover, isKeepable, keptBookmark } from "./handover.ts";
 import { timeLimitOf } from "./policies/deadline.ts";
@@ -23,7 +24,6 @@ import { type SendRequest, type Sent, send } from "./send.ts";
 import { Stacks } from "./stack/stacks.ts";
 import { checkNameIsFree, checkNoCycle, checkRoom, checkSpec, placeChange } from "./starting/admission.ts";
 import { Calls, type Promoter } from "./starting/calls.ts";
-import type { Dependency } from "./starting/dependencies.ts";
 import { type ForegroundOptions, type ForegroundRun, followForeground } from "./starting/foreground.ts";
 import { dropPlan, launch, launchAfter, type Starting } from "./starting/launch.ts";
 import { type StartRequest, specFrom } from "./starting/request.ts";
@@ -49,19 +49,14 @@ import { LogFolder, type NewLog } from "./store/log-folder.ts";
 import { OtherSessions } from "./store/other-sessions.ts";
 import { catchUpWithEnd, endOfRecord, openRecord } from "./store/pool.ts";
 import { isPoolId, readTaskRecord, type TaskRecord } from "./store/records.ts";
-import {
-  type EngineEvent,
-  type SessionContext,
-  superviseListed,
-  superviseProcesses,
-  toldOfEnd,
-} from "./supervision.ts";
+import { superviseListed, superviseProcesses, toldOfEnd } from "./supervision.ts";
 import type { Listing } from "./task/events.ts";
 import type { TaskFacts } from "./task/facts.ts";
 import { inspect } from "./task/inspect.ts";
 import { TaskRegistry } from "./task/registry.ts";
 import type { TaskSettings, TaskSpec } from "./task/spec.ts";
 import { hasEnded, isAlive } from "./task/state.ts";
+import type { Dependency } from "./task/task.ts";
 import { Task } from "./task/task.ts";
 import { Waits } from "./waits.ts";
 

@@ -10,6 +10,7 @@ export type { Providers } from "../process/providers.ts";
 export { routeOf, withPrelude } from "../process/routing.ts";
 export { type Screen, SHARED_MODES } from "../process/screen.ts";
 export { type Batch, isSummaryKind, type News, type ReadyNotice, type SummaryKind } from "./attention/news.ts";
+export type { EngineEvent } from "./context.ts";
 export { Engine } from "./engine.ts";
 export { type Handover, isKeepable } from "./handover.ts";
 export { Observer } from "./observer.ts";
@@ -29,24 +30,24 @@ export { runsAmong } from "./stack/stacks.ts";
 export { readTextFile } from "./stack/text-file.ts";
 export { checkName, RESERVED_NAMES } from "./starting/admission.ts";
 export { type Call, LONG_CALL_MS, type Promoter } from "./starting/calls.ts";
-export type { Dependency } from "./starting/dependencies.ts";
 export type { ForegroundRun } from "./starting/foreground.ts";
-export { type Declaration, requestFor, type StartRequest } from "./starting/request.ts";
+export { type Declaration, invalidStack, requestFor, type StartRequest } from "./starting/request.ts";
 export type { Restart } from "./starting/restart.ts";
 export type { Kills } from "./stopping/kill-all.ts";
 export { KILL_SIGNALS, type KillResult, type KillSignal } from "./stopping/stop.ts";
-export { isInteractive, type Service } from "./store/journal/services.ts";
+export type { Service } from "./store/journal/services.ts";
 export type { StoredStanding } from "./store/journal/standing-file.ts";
 export { LOG_FOLDER_ERROR } from "./store/log-folder.ts";
 export { outsideFile } from "./store/outside-file.ts";
-export { isPoolId } from "./store/records.ts";
-export type { EngineEvent } from "./supervision.ts";
+export { isPoolId, numberOf } from "./store/records.ts";
 export type { NotReady } from "./task/events.ts";
 export type { TaskFacts } from "./task/facts.ts";
 export {
   awaitedPattern,
   becomesReady,
   checkedPattern,
+  isDeclaredService,
+  isInteractive,
   mayReload,
   type Pattern,
   resultSize,
@@ -54,5 +55,5 @@ export {
   type Watch,
 } from "./task/spec.ts";
 export type { Status } from "./task/state.ts";
-export type { Task } from "./task/task.ts";
+export type { Dependency, Task } from "./task/task.ts";
 export { measureUsage } from "./task/usage.ts";

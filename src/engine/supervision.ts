@@ -1,6 +1,6 @@
 import { concatMap, EMPTY, filter, ignoreElements, map, merge, type Observable, of, take, takeUntil, tap } from "rxjs";
 import { type Bookmark, bookmarksOf } from "./attention/bookmarks.ts";
-import type { EngineContext } from "./context.ts";
+import type { EngineContext, EngineEvent } from "./context.ts";
 import { applyPolicies } from "./policies/apply.ts";
 import { arrivals } from "./policies/arrivals.ts";
 import { blocked } from "./policies/blocked.ts";
@@ -20,10 +20,8 @@ import { eachRun, recoveries } from "./policies/runs.ts";
 import { truncation } from "./policies/truncation.ts";
 import { verdicts } from "./policies/verdicts.ts";
 import { watch } from "./policies/watch.ts";
-import type { Matches } from "./reading/matches.ts";
 import { saveBookmarks } from "./store/following.ts";
 import type { LogFolder } from "./store/log-folder.ts";
-import type { TaskRegistry } from "./task/registry.ts";
 import { isOver } from "./task/state.ts";
 import type { Task } from "./task/task.ts";
 
@@ -45,11 +43,6 @@ const NOTICE_POLICIES = [
 
 /** The model's request leaves just after a notice has arrived, and must not wait behind the gzip of its log. */
 const REQUEST_FIRST_MS = 50;
-
-export type EngineEvent =
-  | { readonly type: "started" | "ended"; readonly task: Task }
-  | { readonly type: "changed"; readonly task: Task }
-  | { readonly type: "matched"; readonly task: Task; readonly matches: Matches };
 
 /** Looks after a command's processes while subscribed. Completes, and lets go of them, once nothing is left. */
 export function superviseProcesses(context: EngineContext, task: Task): Observable<unknown> {
@@ -101,8 +94,4 @@ export function superviseListed(
   return merge(eventsOf(task), effects.pipe(ignoreElements()));
 }
 
-/** The context with the session's list, for what concerns all of its tasks. */
-export interface SessionContext extends EngineContext {
-  readonly tasks: TaskRegistry;
-  readonly events: Observable<EngineEvent>;
-}
+export type { SessionContext } from "./context.ts";

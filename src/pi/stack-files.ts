@@ -7,7 +7,7 @@ import {
   type ExtensionContext,
   getAgentDir,
 } from "@earendil-works/pi-coding-agent";
-import { type Declaration, parseProcfile, readTextFile, type StartRequest } from "../engine/index.ts";
+import { type Declaration, invalidStack, parseProcfile, readTextFile, type StartRequest } from "../engine/index.ts";
 import { messageOf, unlessGone } from "../streams/errors.ts";
 import { isObject, requestsIn } from "./stack-setting.ts";
 
@@ -31,7 +31,7 @@ function declaredIn(source: string, settings: SettingsFile): Declaration {
   try {
     return { source, requests: requestsIn(settings.backgroundBash?.stack ?? {}), remarks: [] };
   } catch (error) {
-    throw new Error(`The stack in ${source} is invalid. ${messageOf(error)}`);
+    throw invalidStack(source, messageOf(error));
   }
 }
 

@@ -9,17 +9,7 @@ const MOST_BYTES = 8 * 2 ** 20;
  */
 export async function gitFiles(cwd: string, signal: AbortSignal): Promise<Map<string, boolean>> {
   // A repository's own configuration could name a program to run as its file monitor.
-  const args = [
-    "-c",
-    "core.fsmonitor=false",
-    "ls-files",
-    "-z",
-    "-t",
-    "--cached",
-    "--others",
-    "--exclude-standard",
-    ":/",
-  ];
+  const args = "-c core.fsmonitor=false ls-files -z -t --cached --others --exclude-standard :/".split(" ");
   const { stdout } = await promisify(execFile)("git", args, { cwd, signal, maxBuffer: MOST_BYTES, windowsHide: true });
   return new Map(stdout.split("\0").flatMap((entry) => (entry ? [[entry.slice(2), entry[0] !== "?"]] : [])));
 }

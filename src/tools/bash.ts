@@ -1,4 +1,4 @@
-import { becomesReady, type Task } from "../engine/index.ts";
+import { becomesReady, isDeclaredService, type Task } from "../engine/index.ts";
 import { withheldWords } from "../wording/services.ts";
 import { type ToolCall, type ToolContext, taskOf } from "./calls/call.ts";
 import { type Draft, footerOf, type Reply, type Result, reply } from "./calls/reply.ts";
@@ -20,8 +20,7 @@ export async function bash(context: ToolContext, call: ToolCall, args: Arguments
     task: call.startedEarlier(name) ?? Promise.resolve(taskOf(context, name)),
   }));
   const returnsAtOnce = Boolean(args.background) && (after.length > 0 || !becomesReady(spec));
-  const isCommand =
-    !returnsAtOnce && !(spec.server || spec.watcher || spec.stdin || spec.detach || spec.service || spec.respawn);
+  const isCommand = !returnsAtOnce && !(isDeclaredService(spec) || spec.stdin || spec.detach);
   if (isCommand) {
     const asked = after.length === 0 ? serversAskedBy(context, spec.command) : [];
     if (asked.length > 0) await Promise.all(asked.map((server) => context.engine.wait.forReload(server, call.signal)));

@@ -162,4 +162,3 @@ export const TOOLS = {
 
 export type ToolName = keyof typeof TOOLS;
 export type Arguments<Name extends ToolName> = Static<(typeof TOOLS)[Name]["parameters"]>;
-export type TaskShape = Static<TObject<typeof taskShape>>;

@@ -45,7 +45,7 @@ function restartWords({ restarts, hasGivenUp, standing: { crash } }: TaskFacts):
 
 /** The state words, then whatever else a reader needs in order not to misread them. */
 export function stateWords(facts: TaskFacts, runtime = ""): string {
-  if (facts.stored?.isFile) return "file";
+  if (facts.isFile) return "file";
   const { status, isSuspended, hasLeftovers, leftoversKilledFor } = facts;
   const remarks = [
     status.kind === "exited" && signalWords(status.code, facts.wasSentSigkill),
@@ -103,7 +103,7 @@ export const knownEndOf = ({ status, endedAt }: TaskFacts): number | undefined =
 /** `id | state | runtime, usage or how long ago it ended | command` */
 export function taskLine(facts: TaskFacts, now: number, watch?: string): string {
   const { status, spec, poolId, stored, runtimeMs } = facts;
-  if (stored?.isFile) return [label(facts), stateWords(facts), oneLine(spec.command)].join(" | ");
+  if (facts.isFile) return [label(facts), stateWords(facts), oneLine(spec.command)].join(" | ");
   const isRunning = status.kind === "running";
   const state = [
     stateWords(facts) + (status.kind === "waiting" ? ` for ${awaitedWords(facts)}` : "") + andPorts(facts),

@@ -9,17 +9,15 @@ const activity = (cpuSeconds, ...rows) => ({
 });
 
 test.for([
-  ["nothing changed", activity(1, "sh 1"), activity(1, "sh 1"), 400, 0, false],
-  ["it used CPU", activity(1, "sh 1"), activity(1.05, "sh 1"), 400, 0, true],
-  ["it polled for a long time", activity(1, "sh 1"), activity(1.5, "sh 1"), 10_000, 0, false],
-  ["it used its usual half core", activity(1, "node 1 R"), activity(1.22, "node 1 R"), 400, 0.5, false],
-  ["it used more than that", activity(1, "node 1"), activity(1.38, "node 1"), 400, 0.5, true],
-  ["one short process followed another", activity(0, "sh 1", "cc 2"), activity(0, "sh 1", "cc 9"), 400, 0, true],
-  ["a process came", activity(0, "sh 1"), activity(0, "sh 1", "cc 9"), 400, 0, true],
-  ["a process went", activity(3, "sh 1", "cc 2"), activity(0, "sh 1"), 400, 0, true],
-  ["one sleep followed another", activity(0, "sh 1", "sleep 2"), activity(0, "sh 1", "sleep 9"), 400, 0, false],
-  ["it waited for a CPU", activity(0, "cc 1 R"), activity(0, "cc 1 R"), 400, 0, true],
-  ["it woke once", activity(0, "node 1"), activity(0, "node 1 R"), 400, 0, false],
-])("whether a task has worked, if %s", ([, before, now, ms, share, expected]) =>
-  expect(hasWorked(before, now, ms, share)).toBe(expected),
+  ["nothing changed", activity(1, "sh 1"), activity(1, "sh 1"), 400, false],
+  ["it used CPU", activity(1, "sh 1"), activity(1.05, "sh 1"), 400, true],
+  ["it polled for a long time", activity(1, "sh 1"), activity(1.5, "sh 1"), 10_000, false],
+  ["one short process followed another", activity(0, "sh 1", "cc 2"), activity(0, "sh 1", "cc 9"), 400, true],
+  ["a process came", activity(0, "sh 1"), activity(0, "sh 1", "cc 9"), 400, true],
+  ["a process went", activity(3, "sh 1", "cc 2"), activity(0, "sh 1"), 400, true],
+  ["one sleep followed another", activity(0, "sh 1", "sleep 2"), activity(0, "sh 1", "sleep 9"), 400, false],
+  ["it waited for a CPU", activity(0, "cc 1 R"), activity(0, "cc 1 R"), 400, true],
+  ["it woke once", activity(0, "node 1"), activity(0, "node 1 R"), 400, false],
+])("whether a task has worked, if %s", ([, before, now, ms, expected]) =>
+  expect(hasWorked(before, now, ms)).toBe(expected),
 );

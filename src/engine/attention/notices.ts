@@ -1,7 +1,7 @@
 import { filter, merge, type Observable, race } from "rxjs";
+import type { SessionContext } from "../context.ts";
 import { tellWithNextRequest } from "../context.ts";
 import { endNews } from "../policies/end-notice.ts";
-import type { SessionContext } from "../supervision.ts";
 import { resultSize } from "../task/spec.ts";
 import { hasExited } from "../task/state.ts";
 import type { Task } from "../task/task.ts";

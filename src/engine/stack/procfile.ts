@@ -1,6 +1,7 @@
 import { oneLine } from "../../streams/text/clean.ts";
 import { RESERVED_NAMES } from "../starting/admission.ts";
 import type { Declaration, StartRequest } from "../starting/request.ts";
+import { invalidStack } from "../starting/request.ts";
 
 const LINE = /^([\w-]+):\s*(\S.*)$/s;
 /** Printing it is no use of it. */
@@ -28,9 +29,7 @@ function checkNames(source: string, lines: readonly { line: string; number: numb
     if (!name) continue;
     const first = firstAt.get(name.toLowerCase());
     if (first) {
-      throw new Error(
-        `The stack in ${source} is invalid. Lines ${first} and ${number} have the same name, "${oneLine(name, 80)}".`,
-      );
+      throw invalidStack(source, `Lines ${first} and ${number} have the same name, "${oneLine(name, 80)}".`);
     }
     firstAt.set(name.toLowerCase(), number);
   }

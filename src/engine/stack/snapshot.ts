@@ -1,8 +1,9 @@
 // What is running, as the entries of a stack.
+
+import type { SessionContext } from "../context.ts";
 import { RESERVED_NAMES } from "../starting/admission.ts";
 import { requestFor, type StartRequest } from "../starting/request.ts";
-import { isInteractive } from "../store/journal/services.ts";
-import type { SessionContext } from "../supervision.ts";
+import { isInteractive } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 
 const NAME_WORDS = 3;

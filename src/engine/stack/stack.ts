@@ -3,6 +3,7 @@ import { messageOf } from "../../streams/errors.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { checkSpec } from "../starting/admission.ts";
 import type { Declaration, StartRequest } from "../starting/request.ts";
+import { invalidStack } from "../starting/request.ts";
 import type { Service } from "../store/journal/services.ts";
 import type { TaskSpec } from "../task/spec.ts";
 import { inStartOrder, serviceNamed } from "./order.ts";
@@ -32,7 +33,7 @@ export function checkedStack(
   specOf: (request: StartRequest) => TaskSpec,
 ): Stack {
   const invalid = (cause: string): never => {
-    throw new Error(`The stack in ${declared.source} is invalid. ${cause}`);
+    throw invalidStack(declared.source, cause);
   };
   if (requests.length > MAX_ENTRIES) invalid(`It has ${requests.length} entries, and the limit is ${MAX_ENTRIES}.`);
   const all = requests.map(specOf).map((spec) => ({ name: spec.name ?? "", spec }));

@@ -1,18 +1,17 @@
 import { stat } from "node:fs/promises";
-import type { Plan } from "../../process/platform/platform.ts";
 import { oneLine } from "../../streams/text/clean.ts";
+import type { SessionContext } from "../context.ts";
 import { Observer } from "../observer.ts";
 import { portVariableOf } from "../starting/environment.ts";
+import { dropPlan } from "../starting/launch.ts";
 import type { StartRequest } from "../starting/request.ts";
+import { invalidStack } from "../starting/request.ts";
 import { readServices, remember, type Service } from "../store/journal/services.ts";
-import type { SessionContext } from "../supervision.ts";
 import { hasName } from "../task/registry.ts";
-import { isService, needsPort, type TaskSpec } from "../task/spec.ts";
+import { isSameCommand, isService, needsPort, type TaskSpec } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import { inStartOrder, needsOf, serviceNamed } from "./order.ts";
 import { checkedStack, type Stack } from "./stack.ts";
-
-const isSameCommand = (a: TaskSpec, b: TaskSpec): boolean => a.command.trim() === b.command.trim() && a.cwd === b.cwd;
 
 /** A task with no name stands for the entry whose command it runs. */
 const isRunOf = (task: Task, { name, spec }: Service): boolean =>
@@ -27,7 +26,7 @@ export const runsAmong = (entries: readonly Service[], tasks: readonly Task[]): 
     }),
   );
 
-type StackContext = SessionContext & { specOf(request: StartRequest): TaskSpec; dropPlan(plan: Plan): void };
+type StackContext = SessionContext & { specOf(request: StartRequest): TaskSpec };
 
 /** The stack of the session's folder and the services that are remembered for it, and which of them run. */
 export class Stacks {
@@ -52,8 +51,8 @@ export class Stacks {
       // A shell provider may have the folder on its own machine, and then there is a plan all the same.
       const plan = await this.#context.host.plan(spec).catch(() => undefined);
       const cause = `Entry "${name}": Its folder ${oneLine(spec.cwd, 400)} does not exist.`;
-      if (!plan) throw new Error(`The stack in ${source} is invalid. ${cause}`);
-      this.#context.dropPlan(plan);
+      if (!plan) throw invalidStack(source, cause);
+      dropPlan(this.#context, plan);
     }
   }
 

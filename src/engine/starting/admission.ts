@@ -4,6 +4,7 @@ import { locationOf, type Plan } from "../../process/platform/platform.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { LONGEST_TIMER_MS } from "../../streams/timer-limit.ts";
 import { parseEndpoint } from "../probes/endpoint.ts";
+import { isPoolId, isTaskId } from "../store/records.ts";
 import type { TaskRegistry } from "../task/registry.ts";
 import { checkedPattern, readyWith, type TaskSettings, type TaskSpec } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
@@ -45,7 +46,8 @@ export function checkName(name: string): void {
   if (name.length > MAX_NAME_CHARACTERS || !name.isWellFormed() || /[\p{Cc}\p{Zl}\p{Zp}|]/u.test(name)) {
     throw new Error(`Invalid name: use one line of at most ${MAX_NAME_CHARACTERS} characters, without "|".`);
   }
-  if (/^(bg-\d+|pool-[\da-f]{8})$/i.test(name) || RESERVED_NAMES.includes(name.toLowerCase())) {
+  const key = name.toLowerCase();
+  if (isTaskId(key) || isPoolId(key) || RESERVED_NAMES.includes(key)) {
     throw new Error(
       `Invalid name "${name}": ids such as bg-1, and the words ${RESERVED_NAMES.join(", ")}, are reserved.`,
     );

@@ -24,7 +24,7 @@ import type { NotReady } from "../task/events.ts";
 import { isService, mayReload } from "../task/spec.ts";
 import { gateOf } from "../task/standing.ts";
 import { hasEnded } from "../task/state.ts";
-import type { Task } from "../task/task.ts";
+import type { Dependency, Task } from "../task/task.ts";
 
 /** A command that the model wrote before this one gets this long to make its changes. They run side by side after that. */
 const EARLIER_COMMAND_MS = 3000;
@@ -32,14 +32,6 @@ const EARLIER_COMMAND_MS = 3000;
 /** A server that seems ready, and yet does not answer, is asked this many more times. */
 const RECHECKS = 4;
 const RECHECK_MS = 500;
-
-/** A task that another must start after. */
-export interface Dependency {
-  /** The id or name that was given. */
-  readonly name: string;
-  /** It may be one that an earlier call is yet to start, and `undefined` if that call fails. */
-  readonly task: Promise<Task | undefined>;
-}
 
 interface Gate {
   readonly name: string;

@@ -27,9 +27,8 @@ import type { Listing } from "../task/events.ts";
 import type { TaskFacts } from "../task/facts.ts";
 import { awaitedPattern } from "../task/spec.ts";
 import { stopOf } from "../task/state.ts";
-import type { Task } from "../task/task.ts";
+import type { Dependency, Task } from "../task/task.ts";
 import type { Promoter } from "./calls.ts";
-import type { Dependency } from "./dependencies.ts";
 
 /** A command whose last words are the awaited text gets this long to end, rather than become a task and a notice. */
 const SAME_INSTANT_MS = 2;

@@ -5,17 +5,16 @@ import { releaseControl } from "../../process/executions/remote.ts";
 import type { LaunchRequest, Plan, ProcessIdentity } from "../../process/platform/platform.ts";
 import { locationOf } from "../../process/platform/platform.ts";
 import { messageOf } from "../../streams/errors.ts";
-import type { EngineContext } from "../context.ts";
+import type { EngineContext, SessionContext } from "../context.ts";
 import { notePortsInUse } from "../probes/port-holder.ts";
 import { stopTask } from "../stopping/stop.ts";
 import { makePrivateFolder } from "../store/folders.ts";
 import { FORMAT_VERSION, poolFolder, writeTaskRecord } from "../store/records.ts";
-import type { SessionContext } from "../supervision.ts";
 import type { Launched } from "../task/events.ts";
-import { isService } from "../task/spec.ts";
+import { isDeclaredService, isService } from "../task/spec.ts";
 import { hasEnded } from "../task/state.ts";
-import type { Task } from "../task/task.ts";
-import { type Dependency, dependenciesDecided } from "./dependencies.ts";
+import type { Dependency, Task } from "../task/task.ts";
+import { dependenciesDecided } from "./dependencies.ts";
 import { withEnvironment } from "./environment.ts";
 import { Respawning } from "./respawning.ts";
 
@@ -79,8 +78,7 @@ async function execute(context: SessionContext, task: Task, options: LaunchOptio
     plan,
     cwd: spec.cwd,
     // A service's stdin stays open, since some quit at the end of input. A detached one has nobody to hold it.
-    input:
-      spec.stdin ?? ((spec.server || spec.watcher || spec.service || spec.respawn) && !spec.detach ? "pipe" : "none"),
+    input: spec.stdin ?? (isDeclaredService(spec) && !spec.detach ? "pipe" : "none"),
     needsInput: spec.stdin !== undefined,
     taskId: isForeground ? undefined : task.id,
     isForeground,

@@ -17,6 +17,9 @@ export interface Declaration {
   readonly remarks: readonly string[];
 }
 
+export const invalidStack = (source: string, cause: string): Error =>
+  new Error(`The stack in ${source} is invalid. ${cause}`);
+
 /** `folder` is where the request's `cwd` leads. */
 export const specFrom = ({ background: _background, ...request }: StartRequest, folder: string): TaskSpec => ({
   ...request,

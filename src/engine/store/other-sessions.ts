@@ -1,6 +1,6 @@
 import { oneLine } from "../../streams/text/clean.ts";
 import { bookmarkOf } from "../attention/bookmarks.ts";
-import type { SessionContext } from "../supervision.ts";
+import type { SessionContext } from "../context.ts";
 import { hasName } from "../task/registry.ts";
 import { hasEnded } from "../task/state.ts";
 import type { Task } from "../task/task.ts";

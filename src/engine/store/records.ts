@@ -106,6 +106,7 @@ const FollowRecord = type({
 });
 export type FollowRecord = Infer<typeof FollowRecord>;
 
+export const isTaskId = (id: string): boolean => TASK_ID.test(id);
 export const isPoolId = (id: string): boolean => POOL_ID.test(id);
 export const numberOf = (taskId: string): number => Number(taskId.slice("bg-".length));
 export const poolFolder = (root: string, poolId: string): string => join(root, POOL_FOLDER, poolId);
@@ -161,6 +162,6 @@ export const poolIds = async (root: string): Promise<string[]> =>
 export async function followedIds(folder: string): Promise<string[]> {
   return (await namesIn(folder))
     .flatMap((name) => (name.endsWith(FOLLOW_SUFFIX) ? name.slice(0, -FOLLOW_SUFFIX.length) : []))
-    .filter((id) => TASK_ID.test(id))
+    .filter(isTaskId)
     .sort((a, b) => numberOf(a) - numberOf(b));
 }

@@ -34,6 +34,10 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     sessionId: listing?.sessionId ?? "",
     project: listing?.project ?? spec.cwd,
     stored: listing?.stored,
+    /** It is only someone else's log file, with no command behind it. */
+    isFile: listing?.stored?.isFile === true,
+    /** Any Pi can take over a detached task, but no other. */
+    isUnderOtherPi: listing?.stored !== undefined && !launched?.poolId,
     location: launched?.location,
     poolId: launched?.poolId,
     assignedPort: launched?.assignedPort,
@@ -65,6 +69,8 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     restarts: state.rerun?.restarts ?? 0,
     /** Where in the log its newest run begins. */
     runOffset: runOf(state).logOffset,
+    /** The latest restarts, oldest first, as far as their times are known. */
+    respawns: state.respawns ?? [],
     hasGivenUp: state.hasGivenUp === true,
     ports: state.ports,
     /** Only for a moment after someone has had it measured. */

@@ -1,6 +1,5 @@
 import { concatMap, defer, endWith, filter, map, type Observable, repeat, take, takeUntil } from "rxjs";
 import type { Activity, Listener } from "../../process/execution.ts";
-import type { TaskFacts } from "./facts.ts";
 import { isAlive } from "./state.ts";
 import type { Task } from "./task.ts";
 
@@ -39,10 +38,9 @@ async function checkSuspended(task: Task): Promise<void> {
 /** `undefined` where the task's processes cannot be seen. */
 export const activityOf = async (task: Task): Promise<Activity | undefined> =>
   task.execution?.activity().catch(() => undefined);
-/** A task's facts, after a look at what no event tells us. What cannot be looked at stays as it was last seen. */
-export async function inspect(task: Task): Promise<TaskFacts> {
+/** Looks at what no event tells us. What cannot be looked at stays as it was last seen. */
+export async function inspect(task: Task): Promise<void> {
   await Promise.allSettled([findListeners(task), checkSuspended(task)]);
-  return task.facts;
 }
 
 export const cpuSeconds = async (task: Task): Promise<number | undefined> => (await activityOf(task))?.cpuSeconds;
@@ -52,28 +50,25 @@ const workersOf = ({ processes }: Activity): Activity["processes"] =>
   processes.filter(({ name }) => !/^sleep(\.exe)?$/.test(name));
 
 /**
- * Whether a task did any work between two looks at it. `idleCpuShare` is the share of one core that it uses when it
- * has nothing to do. CPU time alone would miss short processes, whose time macOS and Windows forget, and a process
- * that a loaded machine keeps waiting.
+ * Whether a task did any work between two looks at it. CPU time alone would miss short processes, whose time macOS and
+ * Windows forget, and a process that a loaded machine keeps waiting.
  */
-export function hasWorked(before: Activity, now: Activity, elapsedMs: number, idleCpuShare = 0): boolean {
+export function hasWorked(before: Activity, now: Activity, elapsedMs: number): boolean {
   const pollingSeconds = BUSY_CPU_SECONDS * Math.max(1, elapsedMs / CPU_SAMPLE_MS);
-  const idleSeconds = (idleCpuShare * elapsedMs) / 1000;
-  if (now.cpuSeconds - before.cpuSeconds - idleSeconds > pollingSeconds - 0.001) return true;
+  if (now.cpuSeconds - before.cpuSeconds > pollingSeconds - 0.001) return true;
   const earlier = new Map(workersOf(before).map((one) => [one.pid, one]));
   const workers = workersOf(now);
   if (workers.length !== earlier.size || workers.some(({ pid }) => !earlier.has(pid))) return true;
-  // One that never rests is often runnable, so that says nothing of it.
-  return idleSeconds < pollingSeconds && workers.some((one) => one.isRunnable && earlier.get(one.pid)?.isRunnable);
+  return workers.some((one) => one.isRunnable && earlier.get(one.pid)?.isRunnable);
 }
 
 /** Whether the task does any work in the next 400 ms. */
-export const isBusy = (task: Task, idleCpuShare = 0): Observable<boolean> =>
+export const isBusy = (task: Task): Observable<boolean> =>
   defer(() => activityOf(task)).pipe(
     concatMap((before) =>
       task.clock.after(CPU_SAMPLE_MS).pipe(
         concatMap(() => activityOf(task)),
-        map((now) => before !== undefined && now !== undefined && hasWorked(before, now, CPU_SAMPLE_MS, idleCpuShare)),
+        map((now) => before !== undefined && now !== undefined && hasWorked(before, now, CPU_SAMPLE_MS)),
       ),
     ),
   );

@@ -1,4 +1,5 @@
 import { numberOf } from "../store/records.ts";
+import { isSameCommand } from "./spec.ts";
 import { hasEnded, isAlive } from "./state.ts";
 import type { Task } from "./task.ts";
 
@@ -76,8 +77,8 @@ export class TaskRegistry {
 
   /** Another task that runs the same command in the same place. */
   twinOf({ id, spec, location }: Task): Task | undefined {
-    const isSame = (other: Task): boolean =>
-      other.spec.command.trim() === spec.command.trim() && other.spec.cwd === spec.cwd && other.location === location;
-    return this.running.find((other) => other.id !== id && isSame(other));
+    return this.running.find(
+      (other) => other.id !== id && isSameCommand(other.spec, spec) && other.location === location,
+    );
   }
 }

@@ -49,15 +49,25 @@ export function checkedPattern(given: Pick<TaskSpec, "waitFor" | "waitForRegex">
   return awaitedPattern(given);
 }
 
+/** It was asked to stay up, whatever its output or its input. */
+export const isDeclaredService = ({ server, watcher, service, respawn }: TaskSpec): boolean =>
+  Boolean(server || watcher || service || respawn);
+
 /** Whether the task has a moment at which it is ready for use. */
 export const becomesReady = (spec: TaskSpec): boolean =>
-  Boolean(awaitedPattern(spec) || spec.server || spec.watcher || spec.stdin || spec.service || spec.respawn);
+  Boolean(awaitedPattern(spec) || spec.stdin || isDeclaredService(spec));
 
 /** A server may reload when files change, whether or not it was called a watcher. */
 export const mayReload = (spec: TaskSpec): boolean => Boolean(spec.watcher || spec.server);
 
 /** A service is meant to stay up. Any other task is a job, which is meant to end. */
 export const isService = (spec: TaskSpec): boolean => becomesReady(spec) || Boolean(spec.detach);
+
+/** A REPL or a debugger is typed into, and is of no use when it is started unasked. */
+export const isInteractive = (spec: TaskSpec): boolean => spec.stdin !== undefined && !isDeclaredService(spec);
+
+export const isSameCommand = (a: TaskSpec, b: TaskSpec): boolean =>
+  a.command.trim() === b.command.trim() && a.cwd === b.cwd;
 
 const PORT_VARIABLE = /\$PORT\b|\$\{PORT\}/g;
 

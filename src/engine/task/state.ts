@@ -25,9 +25,9 @@ export interface Common {
   readonly usage?: Usage | undefined;
   /** `bash_send` did that, so the system is not to blame for it. */
   readonly wasSentSigkill?: boolean;
-  /** How many lines its watches have matched, and the newest of them. */
   /** The raw offsets of the newest errors that it logged as a running server. */
   readonly errorStarts?: readonly number[];
+  /** How many lines its watches have matched, and the newest of them. */
   readonly matched?: { readonly count: number; readonly newest: Matches };
   /** Set once a service is ready. A server's has the port that it was last found on. */
   readonly ready?: { readonly port?: number | undefined };

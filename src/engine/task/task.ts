@@ -14,6 +14,14 @@ import type { TaskSpec } from "./spec.ts";
 import type { Ended } from "./state.ts";
 import { hasEnded, isOver, launchedOf, type Status, statusOf, type TaskState } from "./state.ts";
 
+/** A task that another must start after. */
+export interface Dependency {
+  /** The id or name that was given. */
+  readonly name: string;
+  /** It may be one that an earlier call is yet to start, and `undefined` if that call fails. */
+  readonly task: Promise<Task | undefined>;
+}
+
 /** One command: what was asked for, its log, and its state. It does nothing by itself; policies act on it. */
 export class Task {
   /** It changes once at most, when a foreground command turns out to be a server or a watcher. */
@@ -28,7 +36,7 @@ export class Task {
   /** The log's size whenever it has changed, for as long as it can. */
   readonly sizes: Observable<number>;
   /** What it came after, also before a restart. A foreground job among them is in no list. */
-  dependencies: readonly { readonly name: string; readonly task: Promise<Task | undefined> }[] = [];
+  dependencies: readonly Dependency[] = [];
   /** What a restart is putting in its place. It is none if the restart comes to nothing. */
   successor: Promise<Task | undefined> | undefined;
   readonly #store: Store<TaskState, TaskEvent>;

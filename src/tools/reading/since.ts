@@ -60,7 +60,7 @@ async function outputOf(period: Period, request: SinceRequest, runCount: number)
 /** Puts a remark where `respawn` started the command again. */
 function withRespawns(output: readonly Omit<Entry, "task">[], run: Task, since: number): Omit<Entry, "task">[] {
   const entries = [...output];
-  for (const { at, code, logOffset, restarts } of run.state.respawns ?? []) {
+  for (const { at, code, logOffset, restarts } of run.facts.respawns) {
     if (at <= since) continue;
     const next = entries.findIndex(({ place, span }) => (place ? place.start >= logOffset : span.to > at));
     const text = `[crashed (code ${code}) and was started again (restart ${restarts})]`;
@@ -70,9 +70,9 @@ function withRespawns(output: readonly Omit<Entry, "task">[], run: Task, since: 
 }
 
 /** Tells of restarts that may lie after `since`, but whose times are no longer known. */
-function unmarkedWords({ id, facts, state: { respawns = [] } }: Task, since: number): string | false {
-  const count = facts.restarts - respawns.length;
-  const latest = respawns[0]?.at ?? facts.endedAt ?? Number.POSITIVE_INFINITY;
+function unmarkedWords({ id, facts }: Task, since: number): string | false {
+  const count = facts.restarts - facts.respawns.length;
+  const latest = facts.respawns[0]?.at ?? facts.endedAt ?? Number.POSITIVE_INFINITY;
   return count > 0 && latest > since && `[Not marked, for lack of a time: ${plural(count, "restart")} of ${id}.]`;
 }
 

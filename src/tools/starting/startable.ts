@@ -24,7 +24,7 @@ async function fromStack(engine: Engine): Promise<Omit<Startable, "services"> | 
   const running = await stacks.running(stack.entries);
   const toStart = stacks.pending(stack.entries, running);
   // `after` cannot name a job that is over, or a task of another Pi.
-  const elsewhere = [...running].flatMap(([entry, { facts }]) => (facts.stored && !facts.poolId ? entry : []));
+  const elsewhere = [...running].flatMap(([entry, { facts }]) => (facts.isUnderOtherPi ? entry : []));
   const keyOf = (name: string): string[] => {
     const entry = serviceNamed(stack.entries, name) as Service;
     const task = running.get(entry);

@@ -1,11 +1,11 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Engine, KillSignal, Task } from "../../engine/index.ts";
+import type { Engine, Task } from "../../engine/index.ts";
 import { oneLine, stripControls } from "../../streams/text/clean.ts";
 import { withoutAdvice } from "../../wording/advice.ts";
 import { taskLine } from "../../wording/task.ts";
 import { linesBefore } from "../log/lines.ts";
 import { sourceOf } from "../log/source.ts";
-import { isFile, listedFiles } from "../parts/files.ts";
+import { listedFiles } from "../parts/files.ts";
 import { killForChat, killQuestion, rowsInOrder } from "../parts/listing.ts";
 import { rowWords, titleOf } from "../parts/look.ts";
 import type { UiContext } from "../parts/view.ts";
@@ -52,19 +52,14 @@ export async function tailOf(item: Task): Promise<string> {
   return [`${titleOf(item)}: ${rowWords(item.facts)}`, ...output].join("\n");
 }
 
-export async function confirmKill(
-  context: UiContext,
-  ctx: ExtensionContext,
-  item: Task,
-  signal?: KillSignal,
-): Promise<void> {
+export async function confirmKill(context: UiContext, ctx: ExtensionContext, item: Task): Promise<void> {
   if (!(await ctx.ui.confirm(killQuestion(item), oneLine(item.spec.command, 400)))) return;
-  tell(ctx, await killForChat(context.engine, item, signal));
+  tell(ctx, await killForChat(context.engine, item));
 }
 
 /** The list as a select and a confirm. */
 export async function listByDialogs(context: UiContext, ctx: ExtensionContext): Promise<void> {
   const item = await pick(ctx, "Background tasks", await everyTask(context.engine));
-  if (item?.facts.isAlive && !isFile(item)) await confirmKill(context, ctx, item);
+  if (item?.facts.isAlive && !item.facts.isFile) await confirmKill(context, ctx, item);
   else if (item) tell(ctx, await tailOf(item));
 }

@@ -1,7 +1,7 @@
 // `/bg down`, `/bg save` and `/bg forget`, and what they share with `/bg up`.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { inStartOrder, type Service, serviceNamed, snapshot, type Task } from "../../engine/index.ts";
+import { inStartOrder, type Service, serviceNamed, snapshot } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { label } from "../../wording/task.ts";
 import { killForChat } from "../parts/listing.ts";
@@ -14,9 +14,6 @@ const NONE_REMEMBERED = "No services are remembered for this folder.";
 const UNTRUSTED = "Pi does not trust this project, so its settings and its Procfile are not read. /trust changes that.";
 
 const namesOf = (services: readonly { name: string }[]): string => services.map(({ name }) => name).join(", ");
-
-/** Any Pi can take over a detached task, but no other. */
-export const isUnderOtherPi = ({ facts }: Task): boolean => facts.stored !== undefined && !facts.poolId;
 
 export const noStackWords = (ctx: ExtensionContext): string =>
   `${NONE_REMEMBERED} ${ctx.isProjectTrusted() ? "For a stack, write a Procfile, or start services and use /bg save." : UNTRUSTED}`;
@@ -43,7 +40,7 @@ export async function down({ engine }: UiContext, ctx: ExtensionContext, rest: s
   const lines: string[] = [];
   for (const entry of inStartOrder(entries, entries).reverse()) {
     const task = running.get(entry);
-    if (task && isUnderOtherPi(task)) lines.push(`${entry.name} runs under another Pi, and is left to it.`);
+    if (task?.facts.isUnderOtherPi) lines.push(`${entry.name} runs under another Pi, and is left to it.`);
     else if (task) lines.push(await killForChat(engine, task));
   }
   // A service that had crashed is now down on purpose.

@@ -10,7 +10,7 @@ import { ownTask, startedWords } from "../parts/listing.ts";
 import type { UiContext } from "../parts/view.ts";
 import { askWhich } from "./checklist.ts";
 import { tell } from "./dialogs.ts";
-import { isUnderOtherPi, noStackWords, servicesNamed } from "./stack.ts";
+import { noStackWords, servicesNamed } from "./stack.ts";
 
 /** A Procfile's lines all have the same options, which are said once. */
 const isLikeProcfileLine = ({ spec }: Service): boolean =>
@@ -65,7 +65,7 @@ async function startAll(
   async function need(name: string): Promise<Task | undefined> {
     const service = serviceNamed(all, name);
     const task = service ? tasks.get(service) : (engine.tasks.holderOf(name) ?? (await engine.adopt(name, true)));
-    if (task && !isUnderOtherPi(task)) return ownTask(engine, task);
+    if (task && !task.facts.isUnderOtherPi) return ownTask(engine, task);
     if (task && !(task.facts.isService && task.facts.hasRun))
       throw new Error(`It needs ${name}, which another Pi is still working on.`);
     if (task) return undefined;
@@ -120,7 +120,7 @@ export async function up(context: UiContext, ctx: ExtensionContext, rest: string
   const offered = inStartOrder(asked, [...pending, ...asked]);
   const already = [...running]
     .filter(([entry]) => inStartOrder(wanted, all).includes(entry))
-    .map(([{ name }, task]) => (isUnderOtherPi(task) ? `${name} (under another Pi)` : name));
+    .map(([{ name }, task]) => (task.facts.isUnderOtherPi ? `${name} (under another Pi)` : name));
   const remarks = [
     ...(already.length > 0 ? [`Already running: ${already.join(", ")}.`] : []),
     ...(stack?.remarks ?? []),

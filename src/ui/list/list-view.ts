@@ -16,7 +16,7 @@ import { messageOf } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { atMostEvery, every, LIVENESS_MS } from "../../streams/time.ts";
-import { isFile, listedFiles } from "../parts/files.ts";
+import { listedFiles } from "../parts/files.ts";
 import { fit, rule, spread } from "../parts/fit.ts";
 import {
   BOTTOM,
@@ -208,7 +208,7 @@ export class ListView implements View {
     const forTask: KeyHints = [["x", "kill"], ...(selected?.facts.stored ? [["o", "adopt"] as const] : own)];
     const forSelected: KeyHints = [
       [keyName(CONFIRM), "log"],
-      ...(selected && isFile(selected) ? [["x", "unlist"] as const] : forTask),
+      ...(selected?.facts.isFile ? [["x", "unlist"] as const] : forTask),
       ...(selected && this.#rowOf(selected)?.earlier.length ? [["→←", "earlier runs"] as const] : []),
       [keyName(...UP) + keyName(...DOWN), "select"],
     ];
@@ -217,7 +217,7 @@ export class ListView implements View {
   }
 
   #ask(text: string, item: Task, action: "kill" | "restart", doing: string): void {
-    if (action === "restart" && isFile(item)) this.#act(item, action, doing);
+    if (action === "restart" && item.facts.isFile) this.#act(item, action, doing);
     else if (action === "kill" && !item.facts.isAlive) this.#message = `${item.id} has already finished.`;
     else this.#question = { text, command: item.spec.command, onYes: () => this.#act(item, action, doing) };
   }

@@ -20,7 +20,7 @@ export function listRows(
   width: number,
   height: number,
 ): string[] {
-  const firstOther = items.findIndex(({ facts }) => facts.stored && !facts.stored.isFile);
+  const firstOther = items.findIndex(({ facts }) => facts.stored && !facts.isFile);
   // `undefined` marks the row of the heading above the tasks of other sessions.
   const rows = firstOther < 0 ? items : [...items.slice(0, firstOther), undefined, ...items.slice(firstOther)];
   const at = rows.findIndex((item) => item !== undefined && item === selected);

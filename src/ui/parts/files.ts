@@ -13,8 +13,6 @@ interface FileList {
 /** A list outlives `/reload`, as its session's engine does. */
 const lists = processWide("listed-files/1", () => new WeakMap<Engine, FileList>());
 
-export const isFile = ({ facts }: Task): boolean => facts.stored?.isFile === true;
-
 export const listedFiles = (engine: Engine): readonly Task[] => lists.get(engine)?.files ?? [];
 
 /** By id or name, in any letter case. */

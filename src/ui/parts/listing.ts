@@ -1,8 +1,9 @@
 // The person's list of tasks, and what they can do to one.
 import type { Engine, KillSignal, Task } from "../../engine/index.ts";
+import { numberOf } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { killWords, label, restartedTask } from "../../wording/task.ts";
-import { isFile, unlistFile } from "./files.ts";
+import { unlistFile } from "./files.ts";
 import { endsInChat, markSeen, type Row, rowsOf } from "./task-rows.ts";
 import { troubleOf } from "./trouble.ts";
 
@@ -12,13 +13,11 @@ export const listedTask = ({ tasks }: Engine, id: string): Task | undefined => t
 /** Those in trouble first, then the running ones, and among each the newest. */
 export function rowsInOrder(engine: Engine): Row[] {
   const rank = (row: Row): number => (row.hasCrashed || troubleOf(row.task.facts) ? 0 : row.isUp ? 1 : 2);
-  const newest = (a: Row, b: Row): number => (rank(a) === 2 ? numberOf(b.task) - numberOf(a.task) : 0);
+  const newest = (a: Row, b: Row): number => (rank(a) === 2 ? numberOf(b.task.id) - numberOf(a.task.id) : 0);
   return rowsOf(engine)
     .reverse()
     .sort((a, b) => rank(a) - rank(b) || newest(a, b));
 }
-
-const numberOf = ({ id }: Task): number => Number(id.replace(/\D/g, ""));
 
 /** The newest run of each name, in the list's order. */
 export const tasksInOrder = (engine: Engine): Task[] => rowsInOrder(engine).map(({ task }) => task);
@@ -46,22 +45,18 @@ export function nextTask(engine: Engine, shown: readonly Task[], step: 1 | -1): 
 }
 
 export const killQuestion = ({ id, facts }: Task): string =>
-  facts.stored?.isFile
-    ? `Take ${id} off the list?`
-    : facts.hasLeftovers
-      ? `Stop what ${id} left running?`
-      : `Kill ${id}?`;
+  facts.isFile ? `Take ${id} off the list?` : facts.hasLeftovers ? `Stop what ${id} left running?` : `Kill ${id}?`;
 
 /** Another session's task is adopted first, since the engine acts only on its own tasks. */
 export async function ownTask(engine: Engine, task: Task): Promise<Task> {
-  if (isFile(task)) throw new Error(`${task.id} is a file, not a task.`);
+  if (task.facts.isFile) throw new Error(`${task.id} is a file, not a task.`);
   const owned = task.facts.stored ? await engine.adopt(task.id) : task;
   if (!owned) throw new Error(`${task.id} is no longer there.`);
   return owned;
 }
 
 export async function killForUser(engine: Engine, shown: Task, signal?: KillSignal): Promise<string> {
-  if (isFile(shown)) return unlistFile(engine, shown);
+  if (shown.facts.isFile) return unlistFile(engine, shown);
   const task = await ownTask(engine, shown);
   const result = await engine.kill(task, "user", signal);
   markSeen(task);

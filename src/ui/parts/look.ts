@@ -59,7 +59,7 @@ function endWords(facts: TaskFacts, theme: Theme): string[] {
 }
 
 export const detailsOf = (facts: TaskFacts, theme: Theme): string[] => [
-  ...(facts.stored?.isFile ? [] : briefDetailsOf(facts, theme)),
+  ...(facts.isFile ? [] : briefDetailsOf(facts, theme)),
   ...endWords(facts, theme),
   ...(facts.poolId && !facts.stored ? [theme.fg("muted", "detached")] : []),
   ...(facts.spec.isPrivate ? [theme.fg("muted", "private")] : []),

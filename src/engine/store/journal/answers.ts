@@ -2,21 +2,22 @@
 
 import { mergeMap, type Observable } from "rxjs";
 import { messageOf } from "../../../streams/errors.ts";
+import type { SessionContext } from "../../context.ts";
 import { checkServer } from "../../probes/port.ts";
 import { STABLE_MS } from "../../starting/crash-loop.ts";
 import type { Restart, RestartOptions } from "../../starting/restart.ts";
 import { gateOf } from "../../task/standing.ts";
 import { runOf } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
-import { type Answer, type Owner, serve, type Verb } from "./requests.ts";
+import { type Answer, serve, type Verb } from "./requests.ts";
 import { storedStandingOf } from "./standing-file.ts";
 
 /** An answer of "not yet" is held back this long, so that a wait does not have the files read over and over. */
 const HOLD_MS = 2000;
 
-type Restarter = Owner & { restart(task: Task, options: RestartOptions): Promise<Restart> };
+type Restarter = SessionContext & { restart(task: Task, options: RestartOptions): Promise<Restart> };
 
-async function readiness({ changes, clock, host }: Owner, task: Task): Promise<Answer> {
+async function readiness({ changes, clock, host }: SessionContext, task: Task): Promise<Answer> {
   const gate = () => gateOf(task.spec, task.state);
   // In a crash loop each run may be ready for a moment.
   const isProven = () => task.facts.restarts === 0 || clock.now() >= runOf(task.state).at + STABLE_MS;

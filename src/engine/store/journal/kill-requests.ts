@@ -3,12 +3,12 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { filter, map, merge, mergeMap, type Observable } from "rxjs";
+import type { SessionContext } from "../../context.ts";
 import { killTask } from "../../stopping/stop.ts";
 import { hasExited, isAlive } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { makePrivateFolder } from "../folders.ts";
 import { KILLS_FOLDER } from "./format.ts";
-import type { Owner } from "./requests.ts";
 
 const UNDER_WAY = "under way";
 
@@ -23,7 +23,7 @@ export function requestKill(root: string, task: Task, isUnderWay = false): void 
 export const isKillRequested = (root: string, task: Task): boolean => existsSync(requestPath(root, task));
 
 /** Carries out `pi-bg kill` for the engine's tasks while subscribed. */
-export function obeyKillRequests(engine: Owner, files: Observable<string[]>): Observable<unknown> {
+export function obeyKillRequests(engine: SessionContext, files: Observable<string[]>): Observable<unknown> {
   const { root, clock, events, tasks } = engine;
   const killable = (): Task[] => tasks.all.filter((task) => isAlive(task.state) && !task.poolId);
   const whileAlive = files.pipe(mergeMap(killable));

@@ -8,16 +8,13 @@ import { enums, type Infer, is, optional, string, type } from "superstruct";
 import { unlessMissing } from "../../../streams/errors.ts";
 import { FOLLOW_MS, LIVENESS_MS } from "../../../streams/time.ts";
 import type { Clock } from "../../clock.ts";
-import type { EngineContext } from "../../context.ts";
-import type { TaskRegistry } from "../../task/registry.ts";
+import type { SessionContext } from "../../context.ts";
 import { hasEnded, isAlive } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { makePrivateFolder, writeAtomically } from "../folders.ts";
 import type { Reader } from "../stored-task.ts";
 import { KILLS_FOLDER, parsed } from "./format.ts";
 import { StoredStanding } from "./standing-file.ts";
-
-export type Owner = EngineContext & { tasks: TaskRegistry; events: Observable<{ type: string; task: Task }> };
 
 /** `look`: how does it stand, after a look at the files? `ready`: may what needs it go ahead? */
 export type Verb = "look" | "ready" | "restart";
@@ -59,7 +56,7 @@ export async function ask(
 }
 
 /** The files that wait in the folder of requests, whenever there are any. A finished task can still be restarted. */
-export function requestFiles(owner: Owner): Observable<string[]> {
+export function requestFiles(owner: SessionContext): Observable<string[]> {
   const { root, clock, events, tasks } = owner;
   const folder = join(root, KILLS_FOLDER);
   const seldom = clock.every(LIVENESS_MS);
@@ -79,7 +76,7 @@ export function requestFiles(owner: Owner): Observable<string[]> {
 
 /** Takes the request in the file `name` and answers it, if it is about one of the owner's tasks. */
 export async function serve(
-  { root, tasks }: Owner,
+  { root, tasks }: SessionContext,
   name: string,
   answer: (task: Task, verb: Verb) => Promise<Answer>,
 ): Promise<void> {

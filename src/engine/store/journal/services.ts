@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { type Infer, is, literal, optional, string, type } from "superstruct";
 import { unlessGone } from "../../../streams/errors.ts";
 import type { TaskSpec } from "../../task/spec.ts";
+import { isInteractive } from "../../task/spec.ts";
 import { makePrivateFolder, writeAtomically } from "../folders.ts";
 import { Count, namesIn, StoredSpec } from "../records.ts";
 import { parsed, REMEMBERED_MS, readEntries, SERVICES_FOLDER } from "./format.ts";
@@ -33,10 +34,6 @@ export interface Service {
 const hashed = (text: string): string => hash("sha256", text).slice(0, 32);
 const pathOf = (root: string, project: string, name: string): string =>
   join(root, SERVICES_FOLDER, `${hashed(project)}-${hashed(name.toLowerCase())}.v${VERSION}.json`);
-
-/** A REPL or a debugger is typed into, and is of no use when it is started unasked. */
-export const isInteractive = ({ stdin, server, watcher, service, respawn }: TaskSpec): boolean =>
-  stdin !== undefined && !(server || watcher || service || respawn);
 
 export function remember(root: string, project: string, memory: Memory): void {
   makePrivateFolder(join(root, SERVICES_FOLDER));

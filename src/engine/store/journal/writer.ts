@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
+import type { MonoTypeOperatorFunction } from "rxjs";
 import {
   catchError,
   concatMap,
@@ -26,15 +27,16 @@ import type { ProcessIdentity } from "../../../process/platform/platform.ts";
 import { isDiskFull } from "../../../streams/errors.ts";
 import { SIZE_MS } from "../../../streams/time.ts";
 import { bookmarkOf } from "../../attention/bookmarks.ts";
-import { type SessionContext, toldOfEnd } from "../../supervision.ts";
+import type { SessionContext } from "../../context.ts";
+import { toldOfEnd } from "../../supervision.ts";
 import type { TaskFacts } from "../../task/facts.ts";
-import { becomesReady } from "../../task/spec.ts";
+import { becomesReady, isInteractive } from "../../task/spec.ts";
 import { hasEnded, hasExited } from "../../task/state.ts";
 import type { Task } from "../../task/task.ts";
 import { sessionFolder } from "../folders.ts";
 import { storedSpec } from "../records.ts";
 import { type Entry, JOURNAL_FILE, JOURNAL_VERSION, type StartEntry } from "./format.ts";
-import { isInteractive, remember } from "./services.ts";
+import { remember } from "./services.ts";
 import { keepStanding } from "./standing-file.ts";
 
 /** An entry as it is known at once. Finding out who this process is may take a moment. */
@@ -43,6 +45,13 @@ type Draft = Exclude<Entry, StartEntry> | Omit<StartEntry, "owner">;
 const version = JOURNAL_VERSION;
 const STAYS_UP_MS = 1000;
 const DISK_FULL_RETRY_MS = 1000;
+
+/** Logs an error and completes, so that the rest of the journal goes on. */
+const logged = <T>({ logError }: SessionContext, where: string): MonoTypeOperatorFunction<T> =>
+  catchError((error) => {
+    logError(where, error);
+    return EMPTY;
+  });
 
 function specToStore({ tasks }: SessionContext, task: Task): StartEntry["spec"] {
   // Dependencies are stored by name, since a later session gives them other ids.
@@ -146,16 +155,9 @@ function draftsOf(engine: SessionContext, task: Task): Observable<Draft> {
   if ((atResume || isRecalled) && toldAt !== undefined) return EMPTY;
   const told = toldOfEnd(engine, task).pipe(map((): Draft => ({ version, type: "told", id, at: engine.clock.now() })));
   if (isRecalled) return told;
-  const aside = (where: string, work: Observable<never>): Observable<never> =>
-    work.pipe(
-      catchError((error) => {
-        engine.logError(where, error);
-        return EMPTY;
-      }),
-    );
-  const standing = becomesReady(task.spec) ? aside("standing", keepStanding(engine, task)) : EMPTY;
+  const standing = becomesReady(task.spec) ? keepStanding(engine, task).pipe(logged(engine, "standing")) : EMPTY;
   if (atResume) return merge(ends(engine, task, id), standing);
-  const remembered = aside("services", remembering(engine, task));
+  const remembered = remembering(engine, task).pipe(logged(engine, "services"));
   return merge(
     starts(engine, task, id),
     processes(engine, task, id),
@@ -168,7 +170,7 @@ function draftsOf(engine: SessionContext, task: Task): Observable<Draft> {
 
 /** Appends what happens to the engine's listed tasks to its session's journal, while subscribed. */
 export function keepJournal(engine: SessionContext): Observable<unknown> {
-  const { root, sessionId, platform, logError } = engine;
+  const { root, sessionId, platform } = engine;
   const folder = sessionFolder(root, sessionId);
   const path = join(folder, JOURNAL_FILE);
   const self = defer(() => platform.identify(process.pid).catch(() => undefined)).pipe(
@@ -183,23 +185,19 @@ export function keepJournal(engine: SessionContext): Observable<unknown> {
     appendFileSync(path, `${separator}${JSON.stringify(entry)}\n`, { mode: 0o600 });
     endsWhole = true;
   };
-  const skip = (error: unknown): Observable<never> => {
-    logError("journal", error);
-    return EMPTY;
-  };
   /** Later entries wait behind the one that found no room, so the order holds. */
   const waitForRoom = (error: unknown): Observable<unknown> =>
     isDiskFull(error) && !engine.isClosed ? engine.clock.after(DISK_FULL_RETRY_MS) : throwError(() => error);
   return engine.events.pipe(
     // A recalled task has one event, when it is listed.
     filter(({ type, task }) => type === "started" || bookmarkOf(engine.attention.state, task).isRecalled === true),
-    mergeMap(({ task }) => draftsOf(engine, task).pipe(catchError(skip))),
+    mergeMap(({ task }) => draftsOf(engine, task).pipe(logged(engine, "journal"))),
     concatMap((draft) =>
       self.pipe(
         map((owner): Entry => (draft.type === "start" ? { ...draft, owner } : draft)),
         tap(append),
         retry({ delay: waitForRoom }),
-        catchError(skip),
+        logged(engine, "journal"),
       ),
     ),
   );

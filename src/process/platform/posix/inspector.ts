@@ -43,8 +43,8 @@ export interface Inspector {
   folderOf(pid: number): Promise<string | undefined>;
   /** Whether a process that has no child is waiting for its stdin. */
   readsInput(proc: ProcessInfo): Promise<boolean>;
-  /** Those of `pids`, or of every process that can be looked into. */
   footprints(procs: readonly ProcessInfo[]): Promise<Footprint[]>;
+  /** Those of `pids`, or of every process that can be looked into. */
   listeningSockets(pids?: readonly number[]): Promise<ListeningSocket[]>;
   openPorts(): Promise<number[]>;
 }
