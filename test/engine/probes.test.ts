@@ -1,9 +1,10 @@
 import { from, Subject } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { awaitTask, textAppears } from "../../src/engine/index.ts";
+import { awaitTask } from "../../src/engine/probes/await-task.ts";
 import { portOpens } from "../../src/engine/probes/port.ts";
 import { questionAsked } from "../../src/engine/probes/question.ts";
 import { outputSettles } from "../../src/engine/probes/settled.ts";
+import { textAppears } from "../../src/engine/probes/text.ts";
 import { combineMatches, matchLines } from "../../src/engine/reading/matches.ts";
 import { sanitize } from "../../src/streams/index.ts";
 import { textMatcher } from "../../src/streams/text/line-matcher.ts";

@@ -12,6 +12,7 @@ function ended(number: number, code: number, output: string, command = "make") {
     runtimeMs: 1000,
     hasEnded: true,
     hasFailed: code !== 0,
+    standing: {},
   };
   const task = { ...facts, facts, log };
   return { task, kind: "ended", held: false, news: { kind: "ended", output, form: "whole" } };
