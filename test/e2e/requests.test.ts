@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -118,6 +119,8 @@ test("a verdict is fresh only until a file changes", async () => {
   const { pi, home, ask, reaches } = await useAsker();
   const command =
     "echo 'Starting compilation in watch mode...'; echo 'Found 0 errors. Watching for file changes.'; sleep 300";
+  // A file that git does not track, written just as a first round ends, is taken for that round's output.
+  execSync("git init -q && touch a.ts && git add a.ts", { cwd: home.cwd });
   await pi.run([["bash", { command, watcher: true }]]);
   await reaches(({ round }) => round?.fresh && round.verdict === "passed");
   writeFileSync(join(home.cwd, "a.ts"), "saved by the person");

@@ -59,7 +59,7 @@ createServer((_, response) => response.end(String(price))).listen(${api}, "127.0
     expect.stringContaining(`listening on port ${db}`),
     "OK",
     expect.stringMatching(new RegExp(`listening on port ${api}; round 1 passed`)),
-    expect.stringContaining("is waiting for api"),
+    expect.stringContaining(`has started: running, listening on port ${web}`),
     expect.stringContaining("round 1 passed"),
     expect.any(String),
   ]);
