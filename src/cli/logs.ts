@@ -1,4 +1,3 @@
-import { firstValueFrom } from "rxjs";
 import type { Observer, Task } from "../engine/index.ts";
 import { messageOf } from "../streams/errors.ts";
 import { label, stateWords } from "../wording/task.ts";
@@ -10,7 +9,7 @@ import { endLine } from "./wait.ts";
 /** Follows a task's log, and then that of each task that a restart puts in its place. */
 async function followOn(observer: Observer, task: Task, options: LogOptions): Promise<void> {
   await printLog(observer, task, options);
-  const ended = await firstValueFrom(observer.follow(task, () => true));
+  const ended = await observer.latest(task);
   const next = await observer.successor(ended);
   if (next) console.error(`pi-bg: ${label(task)} was restarted as ${next.id}.`);
   else if (ended.status.kind !== "exited") console.error(`pi-bg: ${endLine(ended)}`);

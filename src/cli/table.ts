@@ -5,6 +5,7 @@ import type { StoredStanding, Task } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { portWords } from "../wording/standing.ts";
 import { duration, stateWords } from "../wording/task.ts";
+import { minuteWords } from "../wording/time.ts";
 import { largestWords, memoryWords } from "../wording/usage.ts";
 
 const TAG_CHARACTERS = 6;
@@ -27,12 +28,6 @@ export const sessionTag = ({ facts }: Task): string => facts.sessionId.slice(-TA
 /** What names a task among those of all sessions. */
 export const addressOf = (task: Task): string => task.poolId ?? `${sessionTag(task)}/${task.id}`;
 
-/** `14:05`, after the date if that is not today. */
-function timeOf(ms: number): string {
-  const [day, time = ""] = new Date(ms).toLocaleString("sv").split(" ");
-  return `${day === new Date().toLocaleDateString("sv") ? "" : `${day} `}${time.slice(0, 5)}`;
-}
-
 function rowOf(task: Task, standing: StoredStanding | undefined): Record<string, string | undefined> {
   const { project, ports, usage, startedAt, endedAt } = task.facts;
   const state = [
@@ -47,8 +42,8 @@ function rowOf(task: Task, standing: StoredStanding | undefined): Record<string,
     TASK: addressOf(task),
     NAME: task.name ?? "-",
     STATE: state.filter(Boolean).join(", "),
-    STARTED: timeOf(startedAt),
-    ENDED: endedAt === undefined ? undefined : timeOf(endedAt),
+    STARTED: minuteWords(startedAt),
+    ENDED: endedAt === undefined ? undefined : minuteWords(endedAt),
     TIME: duration(task.runtimeMs),
     CPU: usage && `${usage.cpuPercent}%`,
     MEMORY: usage && memoryWords(usage.memoryBytes) + (largest ? ` (${largest})` : ""),

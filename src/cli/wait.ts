@@ -26,7 +26,7 @@ async function forEnds(observer: Observer, tasks: readonly Task[]): Promise<numb
 
 /** How a task stands now or, if it has been restarted, the one in its place. */
 async function look(observer: Observer, before: Task) {
-  const latest = await firstValueFrom(observer.follow(before, () => true));
+  const latest = await observer.latest(before);
   const task = (!before.facts.hasEnded && (await observer.successor(latest))) || latest;
   return { task, ...(await observer.readiness(task)) };
 }

@@ -118,6 +118,11 @@ export class Observer {
     return firstValueFrom(found, { defaultValue: undefined });
   }
 
+  /** The task as its files have it now. */
+  latest(task: Task): Promise<Task> {
+    return firstValueFrom(this.follow(task, () => true));
+  }
+
   /** The task now and whenever it may have changed, up to the first look at which `isFinal`. */
   follow(first: Task, isFinal: (facts: TaskFacts) => boolean): Observable<Task> {
     const { root, clock } = this.#reader;

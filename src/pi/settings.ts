@@ -2,6 +2,7 @@ import { type Static, Type } from "typebox";
 import { Value } from "typebox/value";
 import { messageOf } from "../streams/errors.ts";
 import { LONGEST_TIMER_SECONDS } from "../streams/timer-limit.ts";
+import { lettersOf } from "../tools/calls/arguments.ts";
 import { isObject, requestsIn, StackSetting } from "./stack-setting.ts";
 
 const KEY = "(?:[a-z0-9`=\\[\\]\\\\;',./-]|f[1-9]|f1[0-2]|space|tab|enter|insert|delete|home|end|up|down|left|right)";
@@ -61,8 +62,7 @@ const OVERRIDES: readonly { variable: string; key: Key; perUnit: number }[] = [
 ];
 const KEYS = Object.keys(SettingsSchema.properties) as Key[];
 const described = (key: Key): Described => SettingsSchema.properties[key] as unknown as Described;
-const letters = (key: string): string => key.toLowerCase().replace(/[^a-z]/g, "");
-const resembles = (a: string, b: string): boolean => letters(a) === letters(b);
+const resembles = (a: string, b: string): boolean => lettersOf(a) === lettersOf(b);
 const normalised = (value: unknown): unknown =>
   typeof value === "string" ? value.toLowerCase().replaceAll(" ", "") : value;
 
@@ -83,7 +83,7 @@ function isInputSettingUnclear(holder: unknown, path = ""): boolean {
       path === "backgroundBash." &&
       key === "allowInput" &&
       Value.Check(SettingsSchema.properties.allowInput, normalised(value));
-    return /^(backgroundbash)?allowinputs?$/.test(letters(key)) && !isValid;
+    return /^(backgroundbash)?allowinputs?$/.test(lettersOf(key)) && !isValid;
   });
 }
 
@@ -123,7 +123,7 @@ export function readSettings(piSettings: object, env: NodeJS.ProcessEnv): { sett
   if (isInputSettingUnclear(piSettings)) {
     settings.allowInput = false;
     const [about = 'The setting backgroundBash.allowInput must be spelt so, and be true, false or "ask".'] =
-      warnings.filter((warning) => letters(warning.split(":")[0] ?? "").includes("allowinput"));
+      warnings.filter((warning) => lettersOf(warning.split(":")[0] ?? "").includes("allowinput"));
     const refusal = `${about} Typing into tasks is refused meanwhile.`;
     warnings.splice(warnings.includes(about) ? warnings.indexOf(about) : warnings.length, 1, refusal);
   }

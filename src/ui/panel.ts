@@ -10,7 +10,7 @@ import { ListView } from "./list/list-view.ts";
 import { LogView } from "./log/log-view.ts";
 import { fit } from "./parts/fit.ts";
 import { killForUser, nextTask, ownTask, restartForUser } from "./parts/listing.ts";
-import { markSeen } from "./parts/task-rows.ts";
+import { markSeen } from "./parts/seen.ts";
 import type { UiContext, View, ViewHost } from "./parts/view.ts";
 
 /** Where `/bg` opens. */

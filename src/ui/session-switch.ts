@@ -6,6 +6,11 @@ import { label, plural } from "../wording/task.ts";
 const MOST_SHOWN = 8;
 const ANSWERS = { keep: "Yes, keep running", stop: "No, stop" } as const;
 
+const taskLines = (tasks: readonly Task[]): string[] => [
+  ...tasks.slice(0, MOST_SHOWN).map((task) => `${label(task)}: ${oneLine(task.spec.command, 50)}`),
+  ...(tasks.length > MOST_SHOWN ? [`+${tasks.length - MOST_SHOWN} more`] : []),
+];
+
 /** Asks whether the running services go on in the next session. Esc calls the switch off. */
 export async function askToKeep(
   { tasks }: Engine,
@@ -16,8 +21,7 @@ export async function askToKeep(
   const others = tasks.running.filter((task) => !isKeepable(task) && !task.poolId).length;
   const lines = [
     `Keep ${plural(services.length, "service")} running in the next session?`,
-    ...services.slice(0, MOST_SHOWN).map((task) => `${label(task)}: ${oneLine(task.spec.command, 50)}`),
-    services.length > MOST_SHOWN && `+${services.length - MOST_SHOWN} more`,
+    ...taskLines(services),
     others > 0 && `${plural(others, "other task")} will be stopped either way.`,
   ];
   const answer = await ui.select(lines.filter(Boolean).join("\n"), Object.values(ANSWERS));
@@ -30,9 +34,7 @@ export function stoppedTeller({ mode, ui }: ExtensionContext): (closed: readonly
   return (closed) => {
     const stopped = closed.filter(({ facts }) => !facts.isAlive);
     if (stopped.length === 0) return;
-    const named = stopped.slice(0, MOST_SHOWN).map((task) => `${label(task)}: ${oneLine(task.spec.command, 50)}`);
-    const more = stopped.length > named.length ? [`+${stopped.length - named.length} more`] : [];
-    const text = [`Stopped ${plural(stopped.length, "background task")}:`, ...named, ...more].join("\n  ");
+    const text = [`Stopped ${plural(stopped.length, "background task")}:`, ...taskLines(stopped)].join("\n  ");
     if (mode === "tui") console.log(text);
     else if (mode === "rpc") ui.notify(text, "info");
   };

@@ -1,4 +1,5 @@
 import type { Task } from "../engine/index.ts";
+import { messageOf } from "../streams/errors.ts";
 import { MIN_ROLL_SECONDS } from "../streams/log/rolled.ts";
 import type { Gap } from "../streams/shapes.ts";
 
@@ -10,6 +11,8 @@ const NOT_UTF8 =
 /** For a result that shows `output` from a log, or from a foreground run. */
 export const encodingWords = (source: { readonly hasInvalidUtf8: boolean }, output: string): string | undefined =>
   source.hasInvalidUtf8 && output.includes("\ufffd") ? NOT_UTF8 : undefined;
+
+export const unavailableWords = (error: unknown): string => `log unavailable: ${messageOf(error)}`;
 
 export const gapWords = (gap: Gap | undefined): string | undefined =>
   gap &&

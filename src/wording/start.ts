@@ -7,10 +7,11 @@ import { notReadyWords } from "./not-ready.ts";
 import { noRunAdvice, noRunWords } from "./round.ts";
 import { idlingWords } from "./standing.ts";
 import { duration, label, stateWords, statusWords } from "./task.ts";
+import { patternWords } from "./watch.ts";
 
 export const wallSeconds = (ms: number): number => Math.round(ms / 100) / 10;
 
-const awaited = ({ text, regex = "" }: Pattern): string => (text ? `"${oneLine(text)}"` : `/${oneLine(regex)}/`);
+const awaited = (pattern: Pattern): string => patternWords(pattern, 200);
 
 export const appeared = (pattern: Pattern, ms: number): string =>
   `${awaited(pattern)} appeared after ${wallSeconds(ms)} s`;

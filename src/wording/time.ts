@@ -28,6 +28,9 @@ export function clockWords(time: number, beside: number): string {
   return isSameDay(time, beside) ? clock : `${dayOf(date)} ${clock}`;
 }
 
+/** `10:42`, after its date unless that is today's. */
+export const minuteWords = (time: number): string => clockWords(time, Date.now()).slice(0, -":00".length);
+
 export const isExact = ({ from, to }: Span): boolean => to - from <= EXACT_MS;
 
 /** One time, or the two between which it lies. The first has a date unless it is today's. */

@@ -1,8 +1,8 @@
 import type { Pattern, Watch } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
-export const patternWords = ({ text, regex = "" }: Pattern): string =>
-  text ? `"${oneLine(text, 80)}"` : `/${oneLine(regex, 80)}/`;
+export const patternWords = ({ text, regex = "" }: Pattern, limit = 80): string =>
+  text ? `"${oneLine(text, limit)}"` : `/${oneLine(regex, limit)}/`;
 
 /** Empty for a watch that asks for nothing. */
 export function watchWords(watch: Watch): string {

@@ -33,7 +33,7 @@ const BASH_ALIASES = {
 const HARMLESS = /^(description|reason|explanation|intent|justification)$/;
 
 const shown = (value: unknown): string => JSON.stringify(value).slice(0, 60);
-const lettersOf = (key: string): string => key.toLowerCase().replace(/[^a-z]/g, "");
+export const lettersOf = (key: string): string => key.toLowerCase().replace(/[^a-z]/g, "");
 const isUnset = (value: unknown): boolean => !value || (Array.isArray(value) && value.every(isUnset));
 
 /** The value as the tool takes it, or `undefined` if it means "unset". */

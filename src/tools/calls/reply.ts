@@ -28,11 +28,20 @@ export interface Reply {
 /** The remarks that apply, one a line. */
 export const footerOf = (...remarks: Remark[]): string => remarks.filter(Boolean).join("\n");
 
-export function reply({ headline, advice, caption, output = "", footer, data, isError, details }: Reply): Result {
-  const head = footerOf([headline, advice].flat().filter(Boolean).join(" "), caption);
+export const headlineAndAdvice = ({ headline, advice }: Reply): string =>
+  [headline, advice].flat().filter(Boolean).join(" ");
+
+function laidOut(given: Reply): { text: string; view: ReplyView } {
+  const { headline, caption, output = "", footer } = given;
+  const head = footerOf(headlineAndAdvice(given), caption);
   const body = output.replace(/\n$/, "");
   const text = head + (output ? `\n${body}` : "") + (footer ? `\n\n${footer}` : "");
-  const view: ReplyView = { headline, outputAt: head.length + 1, outputLength: body.length };
+  return { text, view: { headline, outputAt: head.length + 1, outputLength: body.length } };
+}
+
+export function reply(given: Reply): Result {
+  const { data, isError, details } = given;
+  const { text, view } = laidOut(given);
   return {
     content: [{ type: "text", text }],
     details: { ...details, view },
@@ -43,12 +52,7 @@ export function reply({ headline, advice, caption, output = "", footer, data, is
 
 /** One result for several tasks. The person sees each headline, and the first output. */
 export function replyForAll(replies: readonly Reply[], closing: string | undefined): Result {
-  const texts = replies.map((one) =>
-    reply(one)
-      .content.map((part) => (part.type === "text" ? part.text : ""))
-      .join(""),
-  );
-  const text = footerOf(...texts, closing);
+  const text = footerOf(...replies.map((one) => laidOut(one).text), closing);
   const output = replies.find((one) => one.output)?.output?.replace(/\n$/, "") ?? "";
   const headline = footerOf(...replies.map((one) => one.headline), closing);
   const isError = replies.some((one) => one.isError);

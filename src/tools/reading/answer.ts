@@ -1,7 +1,6 @@
 import type { Task, TaskFacts } from "../../engine/index.ts";
-import { messageOf } from "../../streams/errors.ts";
 import { lastBytes } from "../../streams/text/clip.ts";
-import { encodingWords, gapWords } from "../../wording/log.ts";
+import { encodingWords, gapWords, unavailableWords } from "../../wording/log.ts";
 import type { ToolCall, ToolContext } from "../calls/call.ts";
 import { footerOf, PAGE } from "../calls/reply.ts";
 import { missingReason } from "./failure.ts";
@@ -54,6 +53,6 @@ export async function takeAnswer(context: ToolContext, call: ToolCall, task: Tas
     const place = screen.isFullScreen ? ` (cursor at row ${row}, column ${column})` : "";
     return { facts, output, caption: `Screen${place}:${output ? "" : " (nothing new)"}`, footer, skipped: 0 };
   } catch (error) {
-    return { facts, output: "", caption: `log unavailable: ${messageOf(error)}`, skipped: 0, isUnavailable: true };
+    return { facts, output: "", caption: unavailableWords(error), skipped: 0, isUnavailable: true };
   }
 }

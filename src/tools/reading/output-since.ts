@@ -3,7 +3,7 @@
 import type { Task } from "../../engine/index.ts";
 import { parseTime } from "../../wording/time.ts";
 import { idsIn, meansAll, severalOf, type ToolCall, type ToolContext, taskOf } from "../calls/call.ts";
-import { footerOf, type Result, reply } from "../calls/reply.ts";
+import { footerOf, headlineAndAdvice, type Result, reply } from "../calls/reply.ts";
 import { markEndShown } from "./answer.ts";
 import { missingReason } from "./failure.ts";
 import { readSince } from "./since.ts";
@@ -58,9 +58,8 @@ export async function outputSince(
       return reason;
     }),
   );
-  const headlines = states.map(({ headline, advice }) => [headline, advice].flat().filter(Boolean).join(" "));
   return reply({
-    headline: footerOf(...headlines) || "No task has run since then.",
+    headline: footerOf(...states.map(headlineAndAdvice)) || "No task has run since then.",
     caption,
     output: output || empty,
     footer: footerOf(

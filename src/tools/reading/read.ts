@@ -15,6 +15,8 @@ import { skippedWords, TRUNCATED } from "./answer.ts";
 /** A wait that finds more than this unread gives a summary instead. */
 const SMALL_READ = { maxLines: Number.POSITIVE_INFINITY, maxBytes: 8 * 1024 };
 
+export const NO_MATCH = "(no line matches the filter)";
+
 export interface Reading {
   readonly output: string;
   /** Stands in for output when there is none. */
@@ -88,7 +90,7 @@ export async function readFromLine(task: Task, wanted: number, { filter, page }:
   const nextLine = more && fromLine + Math.max(1, await task.output.linesBetween(offset, next.offset));
   const rest = more && `[More remaining: ${remaining} bytes. Go on with fromLine ${nextLine}.]`;
   const footer = footerOf(fromLine > wanted && gapWords(gap), encodingWords(task.log, output), rest);
-  const empty = filter ? "(no line matches the filter)" : "(no output)";
+  const empty = filter ? NO_MATCH : "(no output)";
   return { output, empty, caption: `From line ${fromLine}:`, footer, remaining, showsEnd: !more && !filter };
 }
 
@@ -101,7 +103,7 @@ export async function readLast({ engine }: ToolContext, task: Task, { filter, pa
   return {
     output: page.text,
     footer: encodingWords(task.log, page.text),
-    empty: filter ? "(no line matches the filter)" : "(no output)",
+    empty: filter ? NO_MATCH : "(no output)",
     showsEnd: !filter,
   };
 }

@@ -19,9 +19,8 @@ import { encodingWords } from "../../wording/log.ts";
 import { plural, stateWords } from "../../wording/task.ts";
 import { clockWords, exactWords, isExact, spanWords } from "../../wording/time.ts";
 import { footerOf } from "../calls/reply.ts";
-import type { Reading } from "./read.ts";
+import { NO_MATCH, type Reading } from "./read.ts";
 
-const NO_MATCH = "(no line matches the filter)";
 const DIGEST_BYTES = 4096;
 /** Left free in a page, for a name, a time and a remark on the first line. */
 const MARGIN_BYTES = 256;

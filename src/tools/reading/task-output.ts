@@ -1,8 +1,8 @@
 import { mayReload, type Pattern, type Task } from "../../engine/index.ts";
-import { codeOf, messageOf } from "../../streams/errors.ts";
+import { codeOf } from "../../streams/errors.ts";
 import { SLOW_REGEX } from "../../streams/text/line-matcher.ts";
 import { earlyEndWords } from "../../wording/early-end.ts";
-import { logLimitWords, lostOutputWords } from "../../wording/log.ts";
+import { logLimitWords, lostOutputWords, unavailableWords } from "../../wording/log.ts";
 import { waitingWords } from "../../wording/prompt.ts";
 import { staleRoundWords } from "../../wording/round.ts";
 import { shapeOf } from "../../wording/shape.ts";
@@ -144,7 +144,7 @@ export async function taskOutput(
     };
   } catch (error) {
     if (codeOf(error) === SLOW_REGEX) throw error;
-    const output = `log unavailable: ${messageOf(error)}`;
+    const output = unavailableWords(error);
     const advice = pattern && waited.isMissed ? mayHaveAppeared(pattern) : waited.words;
     return { headline, advice, output, data: { ...shape, output: "" }, isError: true };
   }

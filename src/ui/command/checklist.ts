@@ -1,7 +1,7 @@
 import type { ExtensionContext, Theme } from "@earendil-works/pi-coding-agent";
 import { firstValueFrom, map, merge, tap } from "rxjs";
 import { fit, rule, wrapped } from "../parts/fit.ts";
-import { CANCEL, CONFIRM, DOWN, handleKey, hintsLine, type KeyHints, keyName, UP } from "../parts/keys.ts";
+import { CANCEL, CONFIRM, DOWN, handleKey, hintsLine, type KeyHints, keyName, UP, upDownName } from "../parts/keys.ts";
 import type { UiContext } from "../parts/view.ts";
 
 /** Rows of the terminal that are left to Pi's footer, the widget and the checklist's own frame. */
@@ -54,7 +54,7 @@ export function askWhich(
     const hints: KeyHints = [
       [keyName(CONFIRM), "start"],
       ["space", "tick"],
-      [keyName(...UP) + keyName(...DOWN), "select"],
+      [upDownName(), "select"],
       [keyName(CANCEL), "cancel"],
     ];
     return {

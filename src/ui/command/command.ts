@@ -15,8 +15,6 @@ import { down, forget, save } from "./stack.ts";
 import { up } from "./up.ts";
 import { helpText, inFlagWords, VERBS } from "./verbs.ts";
 
-export { complete } from "./completion.ts";
-
 type Subcommand = (context: UiContext, ctx: ExtensionContext, rest: string) => Promise<void>;
 
 const NOTHING_RUNS = "Nothing is running.";

@@ -5,7 +5,7 @@ import { inStartOrder, type Service, serviceNamed, snapshot } from "../../engine
 import { oneLine } from "../../streams/text/clean.ts";
 import { label } from "../../wording/task.ts";
 import { killForChat } from "../parts/listing.ts";
-import { markSeen } from "../parts/task-rows.ts";
+import { markSeen } from "../parts/seen.ts";
 import type { UiContext } from "../parts/view.ts";
 import { tell } from "./dialogs.ts";
 import { meansAll, splitTasks } from "./operands.ts";

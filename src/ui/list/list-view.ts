@@ -31,11 +31,13 @@ import {
   PAGE_UP,
   TOP,
   UP,
+  upDownName,
 } from "../parts/keys.ts";
 import { killQuestion, rowsInOrder, runningTasks } from "../parts/listing.ts";
 import { rowWords, titleOf } from "../parts/look.ts";
 import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
-import { markSeen, type Row, rowsOf } from "../parts/task-rows.ts";
+import { markSeen } from "../parts/seen.ts";
+import { type Row, rowsOf } from "../parts/task-rows.ts";
 import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { Preview } from "./preview.ts";
 import { listRows } from "./rows.ts";
@@ -210,7 +212,7 @@ export class ListView implements View {
       [keyName(CONFIRM), "log"],
       ...(selected?.facts.isFile ? [["x", "unlist"] as const] : forTask),
       ...(selected && this.#rowOf(selected)?.earlier.length ? [["→←", "earlier runs"] as const] : []),
-      [keyName(...UP) + keyName(...DOWN), "select"],
+      [upDownName(), "select"],
     ];
     const keys: KeyHints = [...(selected ? forSelected : []), ["q", "close"]];
     return [rule(statusText && theme.fg("warning", statusText), theme, width), hintsLine(keys, theme, width)];

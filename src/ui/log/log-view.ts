@@ -21,9 +21,10 @@ import {
   TAB,
   TOP,
   UP,
+  upDownName,
 } from "../parts/keys.ts";
 import { answerQuestion, type Question, questionLines } from "../parts/question.ts";
-import { markLogSeen } from "../parts/unseen-errors.ts";
+import { markLogSeen } from "../parts/seen.ts";
 import { padded, type View, type ViewHost } from "../parts/view.ts";
 import { LogBrowser } from "./browser.ts";
 import { headerLine } from "./header.ts";
@@ -182,7 +183,7 @@ export class LogView implements View {
   }
 
   #hints(): KeyHints {
-    const arrows = keyName(...UP) + keyName(...DOWN);
+    const arrows = upDownName();
     const cancel = keyName(CANCEL, "q");
     if (this.#mode)
       return [

@@ -16,12 +16,12 @@ import {
   toArray,
 } from "rxjs";
 import type { Task } from "../../engine/index.ts";
-import { messageOf } from "../../streams/errors.ts";
 import { inOrderOfTime, type Span, Timeline } from "../../streams/log/timeline.ts";
 import type { Chunk, Passage } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { type SanitizeOptions, sanitize } from "../../streams/text/sanitize.ts";
 import { atMostEvery } from "../../streams/time.ts";
+import { unavailableWords } from "../../wording/log.ts";
 import { fill, RESET } from "../parts/fit.ts";
 import { rowWords } from "../parts/look.ts";
 import { linesBefore } from "./lines.ts";
@@ -132,7 +132,6 @@ export class MergedLog implements LogSource {
     const { item } = member;
     const { facts } = item;
     const remarkAt = (text: string, at: number): Entry => ({ member, text: this.#remark(text), span: momentOf(at) });
-    const unavailable = (error: unknown): string => `log unavailable: ${messageOf(error)}`;
     try {
       const [source, timeline] = [sourceOf(item), await item.output.timeline()];
       const lines = await linesBefore(source, timeline.end, EARLIER_LINES);
@@ -153,10 +152,10 @@ export class MergedLog implements LogSource {
         }),
       );
       const end = item.ended.pipe(tap(() => this.#add(member, this.#remark(rowWords(item.facts)))));
-      const failure = async (error: unknown): Promise<void> => this.#add(member, this.#remark(unavailable(error)));
+      const failure = async (error: unknown): Promise<void> => this.#add(member, this.#remark(unavailableWords(error)));
       return { entries, rest: concat(output, end).pipe(catchError(failure)) };
     } catch (error) {
-      return { entries: [remarkAt(unavailable(error), Date.now())], rest: EMPTY };
+      return { entries: [remarkAt(unavailableWords(error), Date.now())], rest: EMPTY };
     }
   }
 }

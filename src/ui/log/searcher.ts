@@ -4,6 +4,7 @@ import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Line } from "../../streams/shapes.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { SLOW_REGEX } from "../../streams/text/line-matcher.ts";
+import { unavailableWords } from "../../wording/log.ts";
 import type { LinePicker } from "./query.ts";
 import { search } from "./search.ts";
 import type { LogSource } from "./source.ts";
@@ -20,7 +21,7 @@ export interface SearchRequest {
 
 /** Why a log could not be searched, filtered or read. */
 export const problemWords = (error: unknown): string =>
-  oneLine(codeOf(error) === SLOW_REGEX ? messageOf(error) : `log unavailable: ${messageOf(error)}`, 400);
+  oneLine(codeOf(error) === SLOW_REGEX ? messageOf(error) : unavailableWords(error), 400);
 
 /** Runs one search at a time while `changes` is subscribed. */
 export class Searcher {

@@ -35,6 +35,8 @@ const keyNames = (keys: readonly Key[]): string[] =>
 
 export const keyName = (...keys: Key[]): string => keyNames(keys)[0] ?? "";
 
+export const upDownName = (): string => keyName(...UP) + keyName(...DOWN);
+
 /** Runs the first binding that has the key. A single character is matched as typed, so `n` and `N` differ. */
 export function handleKey(data: string, bindings: readonly Binding[]): void {
   const typed = decodeKittyPrintable(data) ?? data;

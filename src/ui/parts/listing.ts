@@ -4,7 +4,8 @@ import { numberOf } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { killWords, label, restartedTask } from "../../wording/task.ts";
 import { unlistFile } from "./files.ts";
-import { endsInChat, markSeen, type Row, rowsOf } from "./task-rows.ts";
+import { endsInChat, markSeen } from "./seen.ts";
+import { type Row, rowsOf } from "./task-rows.ts";
 import { troubleOf } from "./trouble.ts";
 
 /** The task in the person's list that has this id or name. */

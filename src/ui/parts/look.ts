@@ -6,7 +6,7 @@ import { oneLine } from "../../streams/text/clean.ts";
 import { withoutAdvice } from "../../wording/advice.ts";
 import type { Tone } from "../../wording/chat-details.ts";
 import { duration, knownEndOf, label, plural, stateWords } from "../../wording/task.ts";
-import { clockWords } from "../../wording/time.ts";
+import { minuteWords } from "../../wording/time.ts";
 import { MARKS } from "../chat.ts";
 import { type Look, troubleOf } from "./trouble.ts";
 
@@ -53,9 +53,7 @@ export function briefDetailsOf(facts: TaskFacts, theme: Theme): string[] {
 
 function endWords(facts: TaskFacts, theme: Theme): string[] {
   const endedAt = knownEndOf(facts);
-  return endedAt === undefined
-    ? []
-    : [theme.fg("muted", `ended ${clockWords(endedAt, Date.now()).slice(0, -":00".length)}`)];
+  return endedAt === undefined ? [] : [theme.fg("muted", `ended ${minuteWords(endedAt)}`)];
 }
 
 export const detailsOf = (facts: TaskFacts, theme: Theme): string[] => [

@@ -1,5 +1,5 @@
 // The widget and the list give a name one row, however often it has been started.
-import { type Engine, isInteractive, processWide, type Task } from "../../engine/index.ts";
+import { type Engine, isInteractive, type Task } from "../../engine/index.ts";
 
 export interface Row {
   /** The newest run. */
@@ -40,14 +40,3 @@ export function rowsOf({ tasks, reads }: Engine): Row[] {
     };
   });
 }
-
-/** It outlives `/reload`, as the tasks do. */
-const seenEnds = processWide("seen-ends/1", () => new WeakSet<Task>());
-
-/** The person has the task's output before them. That says nothing of a crash that comes later. */
-export const markSeen = (task: Task): void => void (task.facts.hasEnded && seenEnds.add(task));
-
-export const wasSeen = (task: Task): boolean => seenEnds.has(task);
-
-/** The tasks whose end the chat has shown, or is about to. After `/reload` none is shown again. */
-export const endsInChat: WeakSet<Task> = processWide("own-ends-shown/1", () => new WeakSet<Task>());

@@ -4,7 +4,7 @@ import type { Engine, Task } from "../../engine/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { OWN_END_TYPE, type OwnEnd } from "../../wording/chat-details.ts";
 import { wording } from "../../wording/notice.ts";
-import { endsInChat } from "../parts/task-rows.ts";
+import { endsInChat } from "../parts/seen.ts";
 
 const BELL = "\x07";
 

@@ -5,9 +5,9 @@ import { asksQuestion, awaitedPattern } from "../../engine/index.ts";
 import type { DigestLine } from "../../streams/index.ts";
 import { atMostEvery, every } from "../../streams/time.ts";
 import { fit } from "../parts/fit.ts";
-import { rowsOf, wasSeen } from "../parts/task-rows.ts";
+import { unseenErrorWords, wasSeen } from "../parts/seen.ts";
+import { rowsOf } from "../parts/task-rows.ts";
 import { ASKS, crashOf, troubleOf } from "../parts/trouble.ts";
-import { unseenErrorWords } from "../parts/unseen-errors.ts";
 import { type RowContent, widgetRow } from "./widget-row.ts";
 
 const KEY = "bg-tasks";
