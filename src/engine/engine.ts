@@ -41,7 +41,7 @@ import {
 import { sessionFolder } from "./store/folders.ts";
 import { readFollowed } from "./store/following.ts";
 import { answerRequests } from "./store/journal/answers.ts";
-import { obeyKillRequests } from "./store/journal/kill-requests.ts";
+import { serveKillRequests } from "./store/journal/kill-requests.ts";
 import { recallEarlier } from "./store/journal/recall.ts";
 import { requestFiles } from "./store/journal/requests.ts";
 import { keepJournal } from "./store/journal/writer.ts";
@@ -162,7 +162,7 @@ export class Engine implements SessionContext {
   shareThroughFiles(): void {
     guarded(keepJournal(this), "journal", this.logError);
     const files = requestFiles(this);
-    guarded(obeyKillRequests(this, files), "kill request", this.logError);
+    guarded(serveKillRequests(this, files), "kill request", this.logError);
     guarded(answerRequests(this, files), "request", this.logError);
   }
 

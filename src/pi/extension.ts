@@ -14,7 +14,7 @@ import { logError } from "./debug.ts";
 import { closeEarlierSession, handovers, hasEarlierTasks, liveSessions } from "./live-sessions.ts";
 import { loadRest, type Rest } from "./load-rest.ts";
 import type { Runtime } from "./runtime.ts";
-import { reopenFolder, scheduleChores } from "./session-files.ts";
+import { reopenFolder, scheduleCleanUp } from "./session-files.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { commandConflict, Warnings } from "./warnings.ts";
 
@@ -27,7 +27,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   const providers = new Providers();
   const delegates = new Delegates();
   const ending = new AbortController();
-  let started: { ctx: ExtensionContext; settings: Settings; sessionId: string; chores: Promise<void> } | undefined;
+  let started: { ctx: ExtensionContext; settings: Settings; sessionId: string; cleanedUp: Promise<void> } | undefined;
   // An earlier extension's slow `session_start` can let a command or a request reach us before our own.
   const start = Promise.withResolvers<void>();
   let runtime: Promise<Runtime> | undefined;
@@ -146,7 +146,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
   for (const channel of ["bg:start", "bg:kill", "bg:follow"] as const) {
     serve(channel, (request) =>
       loadBoth()
-        .then(async ([{ obey }, { ui }]) => ({ task: await obey(ui, channel, request) }))
+        .then(async ([{ carryOut }, { ui }]) => ({ task: await carryOut(ui, channel, request) }))
         .catch((error) => ({ error: messageOf(error) })),
     );
   }
@@ -159,8 +159,8 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     if (hasEarlierTasks(sessionId)) warnings.add(UPGRADED);
     else await closeEarlierSession(sessionId).catch((error) => logError("upgrade", error));
     const followsDetached = reopenFolder(sessionFolder(stateRoot(), sessionId));
-    const chores = scheduleChores(stateRoot(), ending.signal).catch((error) => logError("chores", error));
-    started = { ctx, settings, sessionId, chores };
+    const cleanedUp = scheduleCleanUp(stateRoot(), ending.signal).catch((error) => logError("clean-up", error));
+    started = { ctx, settings, sessionId, cleanedUp };
     start.resolve();
     warnings.showOn(ctx);
     for (const complaint of complaints) warnings.add(complaint);
@@ -179,7 +179,7 @@ export default function backgroundBash(pi: ExtensionAPI): void {
     ending.abort();
     start.resolve();
     await ifLoaded((loaded) => loaded.shutDown(event));
-    await started?.chores;
+    await started?.cleanedUp;
     if (!started || event.reason === "reload") return;
     await closeEarlierSession(started.sessionId).catch((error) => logError("upgrade", error));
     releaseFolder(sessionFolder(stateRoot(), started.sessionId));

@@ -70,7 +70,7 @@ const ACTIONS = {
  * Takes a request once the earlier ones have their tasks listed. Resolves to the facts of the task that it is about.
  * Rejects, naming the cause, if it is refused.
  */
-export async function obey(context: UiContext, channel: keyof typeof ACTIONS, request: Request): Promise<TaskInfo> {
+export async function carryOut(context: UiContext, channel: keyof typeof ACTIONS, request: Request): Promise<TaskInfo> {
   const { engine } = context;
   const earlier = turns.get(engine) ?? Promise.resolve();
   const turn = Promise.withResolvers<void>();

@@ -2,6 +2,6 @@
 // stalls to load more and no upgrade can take a part of it away.
 export { runCommand } from "../ui/command/command.ts";
 export { complete } from "../ui/command/completion.ts";
-export { doChores } from "./housekeeping.ts";
-export { obey } from "./requests.ts";
+export { cleanUp } from "./clean-up.ts";
+export { carryOut } from "./requests.ts";
 export { Runtime } from "./runtime.ts";

@@ -17,7 +17,7 @@ import { Delivery } from "../tools/notices/delivery.ts";
 import { Shell } from "../tools/starting/shell.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import type { UiContext } from "../ui/parts/view.ts";
-import { askToKeep, stoppedTeller } from "../ui/session-switch.ts";
+import { askToKeep, stoppedReporter } from "../ui/session-switch.ts";
 import { showOwnEnds } from "../ui/status/own-ends.ts";
 import { showStatus } from "../ui/status/status.ts";
 import { STACK_GUIDELINE } from "../wording/services.ts";
@@ -85,7 +85,7 @@ export class Runtime {
     const id = ctx.sessionManager.getSessionId();
     this.#options = options;
     this.#isHeadless = isHeadless(ctx);
-    this.#tellWhatStopped = stoppedTeller(ctx);
+    this.#tellWhatStopped = stoppedReporter(ctx);
     const shell = new Shell(pi, providers, delegates);
     const plan = async (spec: TaskSpec): Promise<Plan> => {
       checkOwnsBash();

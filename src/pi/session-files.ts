@@ -5,8 +5,8 @@ import { claimFolder, FOLLOW_SUFFIX } from "../engine/store/folders.ts";
 import { logError } from "./debug.ts";
 import { loadRest } from "./load-rest.ts";
 
-const CHORES_DELAY_MS = 300;
-const CHORES_AT_END_MS = 100;
+const CLEAN_UP_DELAY_MS = 300;
+const CLEAN_UP_AT_END_MS = 100;
 
 /** A resumed session's folder is claimed at once, so that no other Pi sweeps it. Says if it follows detached tasks. */
 export function reopenFolder(folder: string): boolean {
@@ -21,13 +21,13 @@ export function reopenFolder(folder: string): boolean {
 }
 
 /** Sweeps once start-up is over. If the session ends first, it sweeps then, but only for a moment. */
-export async function scheduleChores(root: string, ending: AbortSignal): Promise<void> {
+export async function scheduleCleanUp(root: string, ending: AbortSignal): Promise<void> {
   if (!existsSync(root)) return;
-  await sleep(CHORES_DELAY_MS, undefined, { ref: false, signal: ending }).catch(() => {});
-  const { doChores } = await loadRest();
+  await sleep(CLEAN_UP_DELAY_MS, undefined, { ref: false, signal: ending }).catch(() => {});
+  const { cleanUp } = await loadRest();
   const overtime = new AbortController();
-  const limit = (): void => void sleep(CHORES_AT_END_MS, undefined, { ref: false }).then(() => overtime.abort());
+  const limit = (): void => void sleep(CLEAN_UP_AT_END_MS, undefined, { ref: false }).then(() => overtime.abort());
   if (ending.aborted) limit();
   else ending.addEventListener("abort", limit);
-  await doChores(root, overtime.signal);
+  await cleanUp(root, overtime.signal);
 }

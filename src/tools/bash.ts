@@ -34,5 +34,5 @@ export async function bash(context: ToolContext, call: ToolCall, args: Arguments
   const result = replyWith(await reportStart(context, call, task, returnsAtOnce));
   return task.facts.hasRun || !returnsAtOnce
     ? result
-    : { ...result, lastWord: () => reportWaiting(context, call, task).then(replyWith) };
+    : { ...result, refresh: () => reportWaiting(context, call, task).then(replyWith) };
 }

@@ -100,11 +100,11 @@ export class Toolbox {
     );
     if (edits.length > 0 && waits && tasks.some(({ spec }) => mayReload(spec))) this.#order.addVerdictWait(result);
     this.#atWork.set(result, tool);
-    const { lastWord, ...done } = await keepingAlive(result).finally(() => this.#atWork.delete(result));
-    if (!lastWord || !isDirect) return done;
+    const { refresh, ...done } = await keepingAlive(result).finally(() => this.#atWork.delete(result));
+    if (!refresh || !isDirect) return done;
     // The model gets a response's results together, so this one may as well be the newest that it can be.
     for (await nextTurn(); this.#atWork.size > 0; await nextTurn()) await Promise.allSettled(this.#atWork.keys());
-    return keepingAlive(lastWord());
+    return keepingAlive(refresh());
   }
 
   /** The model takes a while to write its calls, and meanwhile their wrappers can start. */

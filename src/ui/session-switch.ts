@@ -30,7 +30,7 @@ export async function askToKeep(
 }
 
 /** Gives a function that says what a quit has stopped. The context may be stale by then, and the terminal UI is gone. */
-export function stoppedTeller({ mode, ui }: ExtensionContext): (closed: readonly Task[]) => void {
+export function stoppedReporter({ mode, ui }: ExtensionContext): (closed: readonly Task[]) => void {
   return (closed) => {
     const stopped = closed.filter(({ facts }) => !facts.isAlive);
     if (stopped.length === 0) return;

@@ -9,8 +9,8 @@ import {
 } from "../engine/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 import { HOW_TO_RESUME } from "./advice.ts";
-import { FOLLOW_A_FILE } from "./habits.ts";
 import { portWords, standingWords } from "./standing.ts";
+import { FOLLOW_A_FILE } from "./unknown-arguments.ts";
 import { usageWords } from "./usage.ts";
 
 /** The state words, which read the same everywhere. */

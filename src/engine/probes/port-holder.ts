@@ -18,7 +18,7 @@ const LIMA_FORWARD = /^\S*ssh\b.*\/[._]?(?:co)?lima\//;
 const CONTAINER_CLIENT = /(?<![\w.-])(?:docker|podman|nerdctl)(?:-compose)?(?:\.exe)?(?:\s|$)/;
 
 /** What holds a port, where that is not the task. */
-export interface Stranger {
+export interface OtherHolder {
   readonly holder: Holder;
   readonly isContainerRuntime: boolean;
   /** Absent for one that is unseen. */
@@ -54,7 +54,11 @@ async function describe({ root, platform, sessionId }: EngineContext, found: Por
 }
 
 /** What holds an open port beside the task, or in its place. `undefined` if only the task's own processes are seen to. */
-export async function strangerOn(context: EngineContext, task: Task, port: number): Promise<Stranger | undefined> {
+export async function otherHolderOf(
+  context: EngineContext,
+  task: Task,
+  port: number,
+): Promise<OtherHolder | undefined> {
   const holders = await context.platform.holdersOf(port).catch(() => []);
   if (holders.length === 0) return { holder: { kind: "unseen" }, isContainerRuntime: false };
   const found = holders.find((holder) => !isOfTask(holder, task));
@@ -83,11 +87,11 @@ export async function notePortsInUse(context: EngineContext, task: Task): Promis
   );
   if (ports) task.dispatch({ type: "portsInUse", ports });
   if (!endpoint || !ports?.length) return;
-  const stranger = await soon(strangerOn(context, task, endpoint.port));
-  if (!stranger || stranger.isContainerRuntime) return;
+  const other = await soon(otherHolderOf(context, task, endpoint.port));
+  if (!other || other.isContainerRuntime) return;
   task.dispatch({
     type: "notReady",
-    cause: { kind: "port-taken", port: endpoint.port, holder: stranger.holder },
+    cause: { kind: "port-taken", port: endpoint.port, holder: other.holder },
     isBlocked: false,
   });
 }

@@ -30,7 +30,7 @@ import { runOf } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { type Endpoint, httpStatus, parseEndpoint, portAccepts } from "./endpoint.ts";
 import { deletedFolder, recordNotReady } from "./not-ready.ts";
-import { runsContainers, type Stranger, strangerOn } from "./port-holder.ts";
+import { type OtherHolder, otherHolderOf, runsContainers } from "./port-holder.ts";
 
 const EAGER_MS = 150;
 const EAGER_FOR_MS = 30_000;
@@ -71,11 +71,11 @@ function holdingOf(context: EngineContext, task: Task, endpoint: Endpoint): () =
   const { port } = endpoint;
   let hasClosed = false;
   /** Finding it again would be slow, and a connection at each look would fill its log. */
-  let known: { stranger: Stranger; isOwn: boolean; isEarly: boolean } | undefined;
+  let known: { other: OtherHolder; isOwn: boolean; isEarly: boolean } | undefined;
   // Another task that has only just begun may not be in its journal yet.
   const isEarly = (): boolean => task.runtimeMs < FAILS_TO_BIND_MS.idle;
 
-  async function actsForTask({ holder, isContainerRuntime }: Stranger, own: readonly number[]): Promise<boolean> {
+  async function actsForTask({ holder, isContainerRuntime }: OtherHolder, own: readonly number[]): Promise<boolean> {
     if (isContainerRuntime) return own.length === 0 || runsContainers(task);
     if (holder.kind === "unseen" && (await runsContainers(task))) return true;
     // Nothing is known of what was open before an adopted task began.
@@ -88,7 +88,7 @@ function holdingOf(context: EngineContext, task: Task, endpoint: Endpoint): () =
     let own = await ownPorts(task);
     const wasOwn = own.includes(port);
     if (known?.isOwn !== wasOwn || known.isEarly !== isEarly()) known = undefined;
-    if (known && !(await (known.stranger.isOpen?.() ?? portAccepts(endpoint)))) known = undefined;
+    if (known && !(await (known.other.isOpen?.() ?? portAccepts(endpoint)))) known = undefined;
     // Connecting comes last, since some servers take a connection for their one client.
     if (!wasOwn && !known) {
       const accepts = await portAccepts(endpoint);
@@ -102,10 +102,10 @@ function holdingOf(context: EngineContext, task: Task, endpoint: Endpoint): () =
     // An old server may still have the same port on another address, and get the requests.
     if (isOwn && !(task.spec.ready && task.state.portsInUse?.includes(port))) return "own";
     const wasEarly = isEarly();
-    const stranger = known?.stranger ?? (await strangerOn(context, task, port));
-    if (!stranger || (isOwn && stranger.holder.kind === "unseen")) return "own";
-    known = { stranger, isOwn, isEarly: wasEarly };
-    return (await actsForTask(stranger, own)) ? "held" : { kind: "port-taken", port, holder: stranger.holder };
+    const other = known?.other ?? (await otherHolderOf(context, task, port));
+    if (!other || (isOwn && other.holder.kind === "unseen")) return "own";
+    known = { other, isOwn, isEarly: wasEarly };
+    return (await actsForTask(other, own)) ? "held" : { kind: "port-taken", port, holder: other.holder };
   };
 }
 

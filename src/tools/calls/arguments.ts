@@ -1,4 +1,4 @@
-import { INSTEAD } from "../../wording/habits.ts";
+import { UNKNOWN_ARGUMENTS } from "../../wording/unknown-arguments.ts";
 import { TOOLS, type ToolName } from "../definitions.ts";
 
 // Runs before Pi's validation and before permission gates, so both see the arguments under their declared names.
@@ -55,7 +55,7 @@ function checked(name: string, value: unknown, { type, enum: choices }: Paramete
  */
 function refuseIfMeaningful(tool: ToolName, key: string, names: readonly string[]): void {
   const letters = lettersOf(key);
-  const advice = INSTEAD.find(([tools, habit]) => tools.test(tool) && habit.test(letters))?.[2];
+  const advice = UNKNOWN_ARGUMENTS.find(([tools, spellings]) => tools.test(tool) && spellings.test(letters))?.[2];
   const resembles = names.some((name) => name.length > 4 && letters.includes(name.toLowerCase()));
   if (HARMLESS.test(letters) || !(advice || resembles || names.includes("id"))) return;
   throw new Error(

@@ -5,7 +5,7 @@ import type { ReplyView } from "../../wording/chat-details.ts";
 export type Result = AgentToolResult<unknown>;
 
 /** A result, and perhaps a way to bring it up to date once the other calls of its response are done. */
-export type Draft = Result & { readonly lastWord?: () => Promise<Result> };
+export type Draft = Result & { readonly refresh?: () => Promise<Result> };
 
 export const PAGE: PageSize = { maxLines: DEFAULT_MAX_LINES, maxBytes: DEFAULT_MAX_BYTES };
 

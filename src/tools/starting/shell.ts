@@ -40,7 +40,7 @@ async function providerWorks(engine: Engine, plan: Plan, cwd: string, esc?: Abor
   }
 }
 
-import { withoutAgentSigns } from "./agent-signs.ts";
+import { withoutAgentVariables } from "./agent-variables.ts";
 
 /** The extensions that have offered to run commands somewhere else. */
 interface Delegates {
@@ -145,7 +145,7 @@ export class Shell {
 
   async plan(spec: TaskSpec, ctx: ExtensionContext): Promise<Plan> {
     const { script, env } = await this.#givenToExec(spec, ctx);
-    return this.planFor(spec, script, spec.isForUser ? withoutAgentSigns(env) : env, ctx);
+    return this.planFor(spec, script, spec.isForUser ? withoutAgentVariables(env) : env, ctx);
   }
 
   #localPlan(script: string, env: NodeJS.ProcessEnv): Exclude<Plan, { route: unknown }> {

@@ -23,7 +23,7 @@ export function requestKill(root: string, task: Task, isUnderWay = false): void 
 export const isKillRequested = (root: string, task: Task): boolean => existsSync(requestPath(root, task));
 
 /** Carries out `pi-bg kill` for the engine's tasks while subscribed. */
-export function obeyKillRequests(engine: SessionContext, files: Observable<string[]>): Observable<unknown> {
+export function serveKillRequests(engine: SessionContext, files: Observable<string[]>): Observable<unknown> {
   const { root, clock, events, tasks } = engine;
   const killable = (): Task[] => tasks.all.filter((task) => isAlive(task.state) && !task.poolId);
   const whileAlive = files.pipe(mergeMap(killable));

@@ -3,7 +3,7 @@
 export const FOLLOW_A_FILE = "To follow a file, run `tail -F FILE` with bash background, and use that task's id.";
 
 /** Each is a test of the tool, a test of the argument's letters in lower case, and the advice. */
-export const INSTEAD: readonly (readonly [tool: RegExp, letters: RegExp, advice: string])[] = [
+export const UNKNOWN_ARGUMENTS: readonly (readonly [tool: RegExp, letters: RegExp, advice: string])[] = [
   [/^bash$/, /^env/, "Put `export NAME=value;` at the start of the command."],
   [/^bash$/, /^(shell|login|user|sudo|args)$/, "Say it in the command."],
   [/^bash$/, /^(async|blocking|daemon|nohup|yieldtimems|mode|wait|longrunning)$/, "Use background, server or watcher."],

@@ -1,5 +1,5 @@
 /** Pi's environment without what makes tools act as under an agent: vitest, for one, then runs once and exits. */
-export function withoutAgentSigns(inherited: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+export function withoutAgentVariables(inherited: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const { AI_AGENT: _name, PI_CODING_AGENT: _isPi, ...env } = inherited;
   // Tools also look for `.pi/agent` in PATH. Pi keeps `rg` and `fd` there, so the folder stays, spelled another way.
   for (const name of Object.keys(env).filter((name) => name.toUpperCase() === "PATH")) {
