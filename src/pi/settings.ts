@@ -102,7 +102,10 @@ export function readSettings(piSettings: object, env: NodeJS.ProcessEnv): { sett
   if (misspelt) warnings.push(`The setting ${misspelt} is ignored: it is spelt backgroundBash.`);
   if (!isObject(given)) warnings.push("The setting backgroundBash must be an object. The defaults apply.");
 
+  /** Where the first warning about `allowInput`, or a name like it, stands. */
+  let inputWarningAt: number | undefined;
   for (const [name, value] of Object.entries(isObject(given) ? given : {})) {
+    const at = warnings.length;
     const key = KEYS.find((known) => resembles(known, name));
     if (key !== name) {
       const hint = key ? `it is spelt ${key}` : `the settings are ${KEYS.join(", ")}`;
@@ -119,13 +122,14 @@ export function readSettings(piSettings: object, env: NodeJS.ProcessEnv): { sett
       const instead = key === "allowInput" ? "" : ` The default, ${fallback}, applies.`;
       warnings.push(`backgroundBash.${key} must be ${allowed(key)}, not ${got}.${instead}`);
     }
+    if (warnings.length > at && lettersOf(name).includes("allowinput")) inputWarningAt ??= at;
   }
   if (isInputSettingUnclear(piSettings)) {
     settings.allowInput = false;
-    const [about = 'The setting backgroundBash.allowInput must be spelt so, and be true, false or "ask".'] =
-      warnings.filter((warning) => lettersOf(warning.split(":")[0] ?? "").includes("allowinput"));
-    const refusal = `${about} Typing into tasks is refused meanwhile.`;
-    warnings.splice(warnings.includes(about) ? warnings.indexOf(about) : warnings.length, 1, refusal);
+    const at = inputWarningAt ?? warnings.length;
+    const about =
+      warnings[at] ?? 'The setting backgroundBash.allowInput must be spelt so, and be true, false or "ask".';
+    warnings[at] = `${about} Typing into tasks is refused meanwhile.`;
   }
   for (const { variable, key, perUnit } of OVERRIDES) {
     const text = env[variable]?.trim();

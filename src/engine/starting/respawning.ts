@@ -1,9 +1,9 @@
 import {
+  BehaviorSubject,
   filter,
   firstValueFrom,
   lastValueFrom,
   type Observable,
-  ReplaySubject,
   race,
   skip,
   skipWhile,
@@ -42,8 +42,8 @@ export class Respawning implements Execution {
   readonly #context: EngineContext;
   readonly #task: Task;
   readonly #request: LaunchRequest;
-  readonly #stops = new ReplaySubject<void>(1);
-  #isStopping = false;
+  /** No further run is to start. */
+  readonly #isStopping = new BehaviorSubject(false);
   #run: Run;
   /** Between two runs. It resolves once the next has begun, or never will. */
   #gap: Promise<unknown> | undefined;
@@ -100,8 +100,8 @@ export class Respawning implements Execution {
   }
 
   async stop(request: StopRequest): Promise<StopReport> {
-    const isFirst = !this.#isStopping;
-    this.#callOff();
+    const isFirst = !this.#isStopping.value;
+    this.#isStopping.next(true);
     await this.#gap;
     const report = await this.#run.execution.stop(request);
     // With no process there, the stop has still kept the next run from starting.
@@ -109,13 +109,8 @@ export class Respawning implements Execution {
   }
 
   dispose(): void {
-    this.#callOff();
+    this.#isStopping.next(true);
     this.#letGo(this.#run);
-  }
-
-  #callOff(): void {
-    this.#isStopping = true;
-    this.#stops.next();
   }
 
   #letGo(run: Run): void {
@@ -132,7 +127,7 @@ export class Respawning implements Execution {
       const exit = await this.#exitOf(run);
       const { outcome } = exit;
       const code = outcome.kind === "exited" ? (outcome.hiddenCode ?? outcome.code) : 0;
-      if (this.#isStopping || code === 0) return this.#finish(exit);
+      if (this.#isStopping.value || code === 0) return this.#finish(exit);
       loop = afterCrash(loop, clock.now(), clock.now() - run.startedAt, task.facts.standing.isReady);
       if (loop.delayMs === undefined) {
         task.dispatch({ type: "gaveUp" });
@@ -155,7 +150,7 @@ export class Respawning implements Execution {
       takeWhile(({ type }) => type !== "exit", true),
       tap((event) => {
         if (event.type !== "limit") return;
-        this.#callOff();
+        this.#isStopping.next(true);
         this.#replay.next(event);
       }),
     );
@@ -173,8 +168,8 @@ export class Respawning implements Execution {
       await old.execution.stop({ signal: "SIGTERM", graceMs: request.graceMs, daemons: true });
       const closed = old.execution.events.pipe(filter(({ type }) => type === "closed"));
       await clock.firstWithin(LAST_OUTPUT_MS, closed);
-      await firstValueFrom(race(this.#stops, clock.at(dueAt)));
-      if (this.#isStopping) return undefined;
+      await firstValueFrom(race(this.#isStopping.pipe(filter(Boolean)), clock.at(dueAt)));
+      if (this.#isStopping.value) return undefined;
       const { fd = request.log.fd, rollState, ...reopened } = await log.reopen(state.startedAt);
       release = reopened.release;
       const [logOffset, at] = [log.written(), clock.now()];
@@ -192,7 +187,7 @@ export class Respawning implements Execution {
   }
 
   #finish(exit: ExitEvent): void {
-    this.#isStopping = true;
+    this.#isStopping.next(true);
     this.#replay.next(exit);
     const rest = this.#run.execution.events.pipe(
       skipWhile(({ type }) => type !== "exit"),
