@@ -62,7 +62,7 @@ import { Waits } from "./waits.ts";
 
 const SHORT_OUTPUT_BYTES = 2000;
 
-export interface EngineOptions {
+interface EngineOptions {
   readonly sessionId: string;
   readonly root: string;
   /** The folder that the session works in. Default: the current one. */
@@ -81,7 +81,7 @@ export interface EngineOptions {
   readonly readFiles?: ReadFiles;
 }
 
-export interface StartOptions {
+interface StartOptions {
   readonly startedBy?: Listing["startedBy"];
   /** The command runs once these are met. Until then the task is `waiting`. */
   readonly after?: readonly Dependency[];
@@ -89,7 +89,7 @@ export interface StartOptions {
   readonly ranAt?: { readonly location: string | undefined };
 }
 
-export type Planner = () => Plan | Promise<Plan>;
+type Planner = () => Plan | Promise<Plan>;
 
 /** One session's tasks. It holds nothing of Pi, so it outlives `/reload` and runs in any Node program. */
 export class Engine implements SessionContext {

@@ -32,7 +32,7 @@ import type { Settings } from "./settings.ts";
 import { StackFiles } from "./stack-files.ts";
 import { currentStates, stateChanges } from "./task-states.ts";
 
-export interface RuntimeOptions {
+interface RuntimeOptions {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
   readonly settings: Settings;

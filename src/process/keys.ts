@@ -1,7 +1,7 @@
 export const MAX_INPUT_BYTES = 2 ** 20;
 const MAX_REPEAT = 10_000;
 
-export interface Keyboard {
+interface Keyboard {
   /** Enter is a carriage return on a terminal, and a newline on a pipe. */
   readonly terminal: boolean;
   /** The program asked for application cursor keys. */

@@ -13,7 +13,7 @@ const FINAL_SCROLLBACK_ROWS = 50;
 /** The private modes that decide what a terminal sends: cursor keys, mouse, focus and paste; and the cursor (25). */
 export const SHARED_MODES: readonly number[] = [1, 9, 25, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 2004];
 
-export interface ScreenListener {
+interface ScreenListener {
   /** The terminal's answer to a query from the program. */
   onReply(text: string): void;
   onExitMarker(marker: string): void;

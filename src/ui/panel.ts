@@ -14,7 +14,7 @@ import { markSeen } from "./parts/seen.ts";
 import type { UiContext, View, ViewHost } from "./parts/view.ts";
 
 /** Where `/bg` opens. */
-export type FirstView =
+type FirstView =
   | { readonly view: "list" }
   | { readonly view: "log"; readonly items: readonly Task[] }
   | { readonly view: "attach"; readonly item: Task };

@@ -93,7 +93,7 @@ export const label = ({ id, name, location }: Labelled): string =>
   id + (name ? ` (${name})` : "") + (location ? ` [${oneLine(location, 80)}]` : "");
 
 /** What a task that comes after others is waiting for: `db to be ready, build to end`. */
-export const awaitedWords = ({ waitsFor, spec }: TaskFacts): string =>
+const awaitedWords = ({ waitsFor, spec }: TaskFacts): string =>
   oneLine(waitsFor.map(({ name, toDo }) => `${name} to ${toDo}`).join(", ") || (spec.after?.join(", ") ?? ""));
 
 /** The end of a task that was lost is only the time at which that was noticed. */

@@ -26,7 +26,7 @@ export interface Attention extends HasBookmarks {
 }
 
 /** What has happened to one task, or has been shown of it. */
-export type TaskAttentionEvent = { readonly task: Task } & (
+type TaskAttentionEvent = { readonly task: Task } & (
   | { readonly type: "listed"; readonly bookmark: Bookmark }
   | { readonly type: "forgotten" }
   /** `isPartial`: the position moved past output that the model was not shown. */

@@ -5,12 +5,12 @@ import { isWaitingOrRunning } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 
 /** Why a wait is over. A probe emits one, and completes once the task has ended and it has had a last look. */
-export interface WaitEnd {
+interface WaitEnd {
   readonly kind: string;
 }
 
 /** What can end any wait. `late`: the time ran out. `aborted`: Esc. `message`: the person sent one. */
-export type CommonWaitEnd =
+type CommonWaitEnd =
   { readonly kind: "ended" | "late" | "aborted" | "message" } | { readonly kind: "promoted"; readonly by: Promoter };
 
 export interface WaitLimits {

@@ -49,7 +49,7 @@ const PRINTED_URL = /\bhttps?:\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])
 const OTHER_SERVER =
   /prox(?:y|ied)|upstream|connect|backend|database|debug|inspect|devtools|waiting for|\busing\b|_ur[il]\b/i;
 
-export interface Listening {
+interface Listening {
   readonly kind: "listening";
   readonly port: number;
 }

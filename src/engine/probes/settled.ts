@@ -8,7 +8,7 @@ const AT_PROMPT_MS = 60;
 const ON_SCREEN_MS = 150;
 const BETWEEN_LINES_MS = 400;
 
-export interface SettleOptions {
+interface SettleOptions {
   /** Where in the log the answer begins. */
   readonly from: number;
   /** How many lines of the output are only the terminal's echo of the input. */

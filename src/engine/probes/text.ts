@@ -21,7 +21,7 @@ import type { Task } from "../task/task.ts";
 
 const ECHO_MS = 1000;
 
-export interface Matched {
+interface Matched {
   readonly kind: "matched";
   /** Absent for text that spans lines. */
   readonly line: string | undefined;

@@ -22,7 +22,7 @@ const FOLDED = { maxLines: 500, maxBytes: 64 * 1024 };
 /** How much of the end of a log is searched for errors, where nothing says that it has any. */
 const ERROR_REACH = 8 * 2 ** 20;
 
-export interface ReadOptions extends PageSize {
+interface ReadOptions extends PageSize {
   readonly from: Cursor;
   readonly filter?: LineMatcher | undefined;
   /** Show an unfinished last line however young it is. */

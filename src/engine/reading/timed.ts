@@ -17,7 +17,7 @@ const LINE_REACH = 128 * 1024;
 const NUMBER = /^(\d+)(?:-\d+)?: /m;
 const PIECE_END = /(?<! skipped\])\n(?=\[\d+ lines? skipped\]\n|\d+(?:-\d+)?: )/;
 
-export type TimedLine = Line & { readonly span: Span };
+type TimedLine = Line & { readonly span: Span };
 
 /** The part of a log that arrived after some time, or may have, as the log stood at one moment. */
 export interface Period {

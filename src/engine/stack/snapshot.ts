@@ -8,7 +8,7 @@ import type { Task } from "../task/task.ts";
 
 const NAME_WORDS = 3;
 
-export interface Snapshot {
+interface Snapshot {
   /** By name, each behind those that it starts after. */
   readonly entries: ReadonlyMap<string, StartRequest>;
   /** Running tasks that are no part of a stack: jobs that nothing came after, and interactive commands. */

@@ -25,7 +25,7 @@ export interface Starting {
   readonly launched: Promise<void>;
 }
 
-export interface LaunchOptions {
+interface LaunchOptions {
   readonly plan: Plan;
   /** The descriptor of the task's new log. */
   readonly fd: number;

@@ -34,7 +34,7 @@ import { TaskLog } from "./task-log.ts";
 
 const SAVE_RETRY_MS = 1000;
 
-export type Followed =
+type Followed =
   | { readonly id: string; readonly record: TaskRecord; readonly bookmark: Bookmark }
   | { readonly id: string; readonly record?: undefined; readonly problem: string };
 

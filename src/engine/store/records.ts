@@ -104,7 +104,7 @@ const FollowRecord = type({
     startedBy: optional(literal("user")),
   }),
 });
-export type FollowRecord = Infer<typeof FollowRecord>;
+type FollowRecord = Infer<typeof FollowRecord>;
 
 export const isTaskId = (id: string): boolean => TASK_ID.test(id);
 export const isPoolId = (id: string): boolean => POOL_ID.test(id);

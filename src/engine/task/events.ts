@@ -16,7 +16,7 @@ export interface Listing {
 }
 
 /** What the files say of a task, besides its state. */
-export interface Stored {
+interface Stored {
   /** It is detached, or its session is open in a Pi. */
   readonly isCurrent: boolean;
   readonly listedAt: number;

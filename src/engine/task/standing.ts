@@ -11,7 +11,7 @@ import { hasEnded } from "./state.ts";
 const RELOADER = /(?:^|[\s/:])(?:--?)?(?:watch\w*|reload|hot|nodemon|runserver|vite|dev)(?=$|[\s:=;])/;
 
 /** Whether a task is ready and healthy, and a watcher's verdict. Nothing else works these out. */
-export interface Standing {
+interface Standing {
   /** What its start waits for has happened. */
   readonly isReady: boolean;
   /** It has `respawn`, and is between a run that failed and the next. */

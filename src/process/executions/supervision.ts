@@ -7,7 +7,7 @@ import { type ExitLatch, exitsWithin } from "./exit-latch.ts";
 import { KILL_WAIT_MS, stopSequence } from "./stop-sequence.ts";
 
 /** The part of an execution that looks at its processes and signals them. */
-export type Supervision = Omit<Execution, "events" | "input" | "screen">;
+type Supervision = Omit<Execution, "events" | "input" | "screen">;
 
 /** For a command whose processes are not on this machine. */
 export const UNSEEN: Pick<

@@ -9,7 +9,7 @@ import { send } from "../pid.ts";
 /** What a command has left running may hold its output open for good, so this much silence ends it. */
 const QUIET_MS = 100;
 
-export interface UnloggedOptions {
+interface UnloggedOptions {
   readonly env: NodeJS.ProcessEnv;
   readonly signal?: AbortSignal | undefined;
   /** In seconds. */

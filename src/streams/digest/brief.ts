@@ -17,7 +17,7 @@ const MAX_TOTALS = 3;
 const MAX_UNEXPLAINED = 120;
 
 /** The failures of a log, each in a few lines. */
-export interface Brief extends Shown {
+interface Brief extends Shown {
   readonly shown: ReadonlySet<Counted>;
 }
 

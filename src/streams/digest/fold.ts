@@ -51,7 +51,7 @@ export const repeatedLines = (repeated: Repeated, isRaw = false): string[] =>
     .map((line, at) => (at === 0 ? line + countWords(repeated) : line));
 
 /** A record that is left after folding, and the index of each of its lines. */
-export type Folded = Repeated & { readonly places: readonly number[] };
+type Folded = Repeated & { readonly places: readonly number[] };
 
 const savesRoom = (run: readonly Folded[]): boolean =>
   (run.length - 1) * (run[0]?.lines.join("\n").length ?? 0) >= COUNT_LENGTH || run.length > COUNT_LENGTH / 2;

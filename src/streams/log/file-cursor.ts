@@ -17,7 +17,7 @@ const NOTHING = Buffer.alloc(0);
 export const resetAt = (offset: number): Chunk => ({ bytes: NOTHING, offset, reset: true });
 
 /** `"whole lines"` stops after the last newline. `"everything"` is for the last read: it waits for no NULs. */
-export type ReadExtent = "whole lines" | "what has arrived" | "everything";
+type ReadExtent = "whole lines" | "what has arrived" | "everything";
 
 /** A position in one open plain file, kept across truncation. */
 export class FileCursor {

@@ -13,7 +13,7 @@ const LINE_END_MS = 1000;
 const GAP_LINE_BYTES = 4096;
 const NEWLINE = 0x0a;
 
-export interface ReaderOptions {
+interface ReaderOptions {
   readonly from: "start" | "end" | number;
   readonly mustExist: boolean;
   readonly orGzipped: boolean;

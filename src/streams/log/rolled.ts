@@ -17,7 +17,7 @@ export const DROPPED_SUFFIX = ".dropped";
 export const MIN_ROLL_SECONDS = 10;
 const PART_NAME = /^v1-(\d+)-(\d+)-(\d+)(?:\.gz)?$/;
 
-export interface RolledPart {
+interface RolledPart {
   /** Without the `.gz` that it gets once the log is over. */
   readonly path: string;
   /** The log's offsets at the part's first byte, and just past its last. */

@@ -57,7 +57,7 @@ interface Match {
   readonly remainders?: Remainders;
 }
 
-export interface Sighting extends Match {
+interface Sighting extends Match {
   readonly isThere: boolean;
   /** It was there at the first look. */
   readonly isOld: boolean;

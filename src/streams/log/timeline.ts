@@ -13,7 +13,7 @@ export interface Span {
 }
 
 /** The bytes after the stretch before, up to the offset `end`, and when they arrived. */
-export interface Stretch extends Span {
+interface Stretch extends Span {
   readonly end: number;
 }
 

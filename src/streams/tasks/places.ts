@@ -1,6 +1,6 @@
 // How far each follower has read each log. `/reload` and `/new` load a follower afresh, so this sits on `globalThis`.
 
-export interface Place {
+interface Place {
   offset: number;
   isTaken: boolean;
 }

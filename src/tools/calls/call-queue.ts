@@ -1,6 +1,6 @@
 import type { Task } from "../../engine/index.ts";
 
-export interface QueuedCall {
+interface QueuedCall {
   /** The ids and names of the task that it is about. */
   readonly keys: readonly string[];
   /** If the call just before it has the same, both get that call's result. */

@@ -9,7 +9,7 @@ import type { QueuePlace } from "./call-queue.ts";
 const MAX_WAIT_SECONDS = 300;
 
 /** The settings that the tools obey, besides the engine's. */
-export interface ToolSettings {
+interface ToolSettings {
   readonly promoteAfterSeconds: number;
   readonly headlessWaitSeconds: number;
   readonly allowInput: boolean | "ask";

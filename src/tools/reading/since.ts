@@ -25,7 +25,7 @@ const DIGEST_BYTES = 4096;
 /** Left free in a page, for a name, a time and a remark on the first line. */
 const MARGIN_BYTES = 256;
 
-export interface SinceRequest {
+interface SinceRequest {
   readonly since: number;
   readonly page: PageSize;
   readonly filter: LineMatcher | undefined;

@@ -37,7 +37,7 @@ import { takeRound } from "../reading/verdict.ts";
 const LEAVING_MS = 500;
 
 /** A reply in the shape of `bash`'s structured result. */
-export interface StartReply extends Reply {
+interface StartReply extends Reply {
   readonly data: { readonly output: string } & Record<string, unknown>;
 }
 

@@ -11,7 +11,7 @@ import { oneLine } from "../../streams/text/clean.ts";
 import { argumentsOf, serviceLines, stackLines } from "../../wording/services.ts";
 
 /** What `bash_tasks` offers to start. */
-export interface Startable {
+interface Startable {
   readonly lines: readonly string[];
   readonly stack?: readonly StartRequest[];
   readonly services: readonly StartRequest[];

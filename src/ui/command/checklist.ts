@@ -8,7 +8,7 @@ import type { UiContext } from "../parts/view.ts";
 const RESERVED_ROWS = 12;
 const INDENT = 5;
 
-export interface Checklist {
+interface Checklist {
   /** For this many ticked items. */
   title(count: number): string;
   readonly items: readonly string[];

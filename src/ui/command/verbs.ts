@@ -20,7 +20,7 @@ export const VERBS = {
 } as const satisfies Record<string, readonly [operands: string, help: string]>;
 
 /** A flag of `/bg run` either `sets` options, or `takes` a value, such as `example`, for one. */
-export type RunFlag = { readonly help: string } & (
+type RunFlag = { readonly help: string } & (
   | { readonly sets: Partial<StartRequest> }
   | { readonly takes: keyof StartRequest; readonly example: string }
 );

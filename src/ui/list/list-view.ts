@@ -45,7 +45,7 @@ import { listRows } from "./rows.ts";
 const CHANGE_MS = 50;
 
 /** Each action that takes a while resolves to a line that says how it went. */
-export interface ListActions {
+interface ListActions {
   open(item: Task): void;
   attach(item: Task): void;
   kill(item: Task): Promise<string>;

@@ -32,7 +32,7 @@ import { MergedLog } from "./merged.ts";
 import { quote } from "./quote.ts";
 import { sourceOf } from "./source.ts";
 
-export interface LogViewOptions {
+interface LogViewOptions {
   /** Opened by attaching to a task that has no terminal. */
   readonly readOnlyAttach?: boolean;
   /** Opens the log of the task that is `step` further down the list. Returns whether there is one. */

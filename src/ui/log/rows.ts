@@ -10,7 +10,7 @@ import type { ScreenRow } from "./viewport.ts";
 export const GUTTER = 1;
 const PROBLEM_ROWS = 6;
 
-export interface RowOptions {
+interface RowOptions {
   /** How far the view is scrolled sideways. */
   readonly column?: number;
   /** Its matches are highlighted. */

@@ -7,7 +7,7 @@ import type { LogSource } from "./source.ts";
 export const BACKWARD_WINDOW_BYTES = 4 * 2 ** 20;
 
 /** Bytes searched since the last step, and the line if one was found. */
-export interface SearchProgress {
+interface SearchProgress {
   readonly bytes: number;
   readonly hit?: Line | undefined;
 }

@@ -11,7 +11,7 @@ import type { LogSource } from "./source.ts";
 
 const PROGRESS_MS = 100;
 
-export interface SearchRequest {
+interface SearchRequest {
   readonly pick: LinePicker;
   readonly from: number;
   readonly direction: 1 | -1;

@@ -21,7 +21,7 @@ const Memory = type({
   spec: optional(StoredSpec),
   location: optional(string()),
 });
-export type Memory = Omit<Infer<typeof Memory>, "version">;
+type Memory = Omit<Infer<typeof Memory>, "version">;
 
 /** A named command that is remembered, or is part of a stack. */
 export interface Service {

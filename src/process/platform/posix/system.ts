@@ -11,7 +11,7 @@ import { shellProgram } from "./shell-program.ts";
 import { asWrapper, type IdleShell, spawnShell } from "./wrapper.ts";
 
 /** What one Unix adds to the parts that all share. */
-export interface Unix extends TreeAccess, Pick<System, "livenessTicks" | "terminalLineBytes"> {
+interface Unix extends TreeAccess, Pick<System, "livenessTicks" | "terminalLineBytes"> {
   /** Shell text that runs first in every wrapper, as to give its processes a second mark beside the environment variable. */
   setupScript(nonce: string): string;
   readonly tableScript: TableScript;
