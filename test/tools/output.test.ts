@@ -155,8 +155,9 @@ test.each([
 });
 
 test("bash_tasks says how long ago a task ended", async () => {
-  const { call, job, pass } = fakeTools();
+  const { begin, job, pass } = fakeTools();
   await job("done\n", 0);
   await pass(200_000);
-  expect((await call("bash_tasks")).text).toBe("bg-1 | exited (code 0) | 0s, ended 3m20s ago | job");
+  // `call` would let virtual time pass while the tool reads the disk.
+  expect((await begin("bash_tasks")).text).toBe("bg-1 | exited (code 0) | 0s, ended 3m20s ago | job");
 });
