@@ -14,7 +14,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { VirtualTimeScheduler } from "rxjs";
+import { Subject, VirtualTimeScheduler } from "rxjs";
 import { expect, onTestFinished, test } from "vitest";
 import { clockOf } from "../../src/engine/clock.ts";
 import { arrivals } from "../../src/engine/policies/arrivals.ts";
@@ -55,8 +55,8 @@ function scratch() {
       utimesSync(path, scheduler.now() / 1000, scheduler.now() / 1000);
     },
     /** One Pi's view of a detached task that began at time 0. */
-    follow({ isListed = true, nonce = NONCE } = {}) {
-      const task = new Task("bg-1", { command: "job", cwd: "/" }, new TaskLog(path, nonce), clock);
+    follow({ isListed = true, nonce = NONCE, sizeTicks = clock.sizeTicks } = {}) {
+      const task = new Task("bg-1", { command: "job", cwd: "/" }, new TaskLog(path, nonce), { ...clock, sizeTicks });
       const list = () => task.dispatch({ type: "listed", id: "bg-1", listing: { startedBy: "model" } });
       if (isListed) list();
       task.dispatch({ type: "launched", launched: { execution: NO_PROCESS, poolId: "pool-0" }, at: 0 });
@@ -91,6 +91,18 @@ test("output is dated to 250 ms, also that of a command from before its promotio
   await world.pass(5000);
   expect(await spansOf(task, 5, 10, 15)).toEqual(["0-250", "60000-60250", "61000-61200"]);
   expect(task.log.times.marks()).toHaveLength(5);
+});
+
+test("output that a suspended Pi passes on as it wakes is not dated to that moment", async () => {
+  const { follow, print, pass, spans } = scratch();
+  const sizeTicks = new Subject();
+  follow({ sizeTicks });
+  const lookAfter = (ms) => sizeTicks.next(pass(ms));
+  lookAfter(250);
+  lookAfter(4000);
+  print("a\n");
+  lookAfter(250);
+  expect(await spans(2)).toEqual(["250-4500"]);
 });
 
 test("a command has no time file until it is listed", async () => {

@@ -1,8 +1,14 @@
 import { existsSync, statSync } from "node:fs";
-import { concatMap, finalize, ignoreElements, tap } from "rxjs";
+import { concatMap, filter, finalize, ignoreElements, tap, timeInterval } from "rxjs";
 import { isDiskFull, isHeld } from "../../streams/errors.ts";
 import type { Mark } from "../../streams/log/timeline.ts";
 import type { Policy } from "./policy.ts";
+
+/**
+ * A look this long after the last comes straight after a stall. It is left out, since a terminal's or a provider's output
+ * has yet to pass through Pi, and would seem to have come only afterwards.
+ */
+const STALL_MS = 750;
 
 interface Look {
   readonly mark: Mark;
@@ -47,7 +53,9 @@ export const arrivals: Policy = (task, { clock, logError }) => {
   }
 
   const looks = task.sizeLooks.pipe(
-    tap((size) => safely(() => note(size, false))),
+    timeInterval(clock.scheduler),
+    filter(({ interval }) => interval < STALL_MS),
+    tap(({ value: size }) => safely(() => note(size, false))),
     finalize(() => task.isListed && safely(() => note(log.written(), true))),
   );
   return task.launched.pipe(
