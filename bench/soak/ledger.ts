@@ -18,14 +18,22 @@ interface Account extends Planned {
   lastResult?: string;
   /** The versions that the model has written, or is writing, to a watcher's source. */
   versions: Set<number>;
+  /** What another extension has heard of it, by channel. */
+  heard: string[];
+  /** The model's kill found it running. */
+  wasKilled?: boolean;
 }
 
 interface Begun {
   account: Account | undefined;
   /** The version that this call writes to a watcher's source. */
   version?: number;
+  /** For a call with `*`: the tasks that surely ran when it began. */
+  running?: Account[];
 }
 
+/** The model's kill of these may come before or after their own end. */
+const RACES_A_KILL = ["killed", "killed in a crash loop"];
 const STATE_WORDS = /exited \(code \d+\)|killed \([\w ]+\)|exit unknown|disconnected/;
 
 /** The end that a structured result gives, in a notice's words. */
@@ -51,9 +59,15 @@ export class Ledger {
     console.error(`${this.#round}: ${kind}: ${detail.slice(0, 3000)}`);
   }
 
+  /** Counts a check as made, and as a fault unless `isRight`. */
+  check(what: string, isRight: boolean, kind: Count, detail: string) {
+    this.#tally.checked.add(what);
+    if (!isRight) this.fault(kind, detail);
+  }
+
   expect(task: Planned) {
     if (task.dependency) this.expect(task.dependency);
-    this.#open.set(task.name, { ...task, notices: 0, mishaps: new Set(), versions: new Set([0]) });
+    this.#open.set(task.name, { ...task, notices: 0, mishaps: new Set(), versions: new Set([0]), heard: [] });
   }
 
   suffer(mishap: Mishap) {
@@ -65,6 +79,20 @@ export class Ledger {
     for (const account of this.#open.values()) account.wasAborted ||= !account.started;
   }
 
+  /** The person or another extension has started it, so no result says so. */
+  startedForUser(name: string) {
+    const account = this.#open.get(name);
+    account.started = true;
+    this.#tally.ran.add(account.kind);
+  }
+
+  /** Its gate is about to be made. */
+  letGo({ name }: Planned) {
+    this.#open.get(name).isGated = false;
+  }
+
+  wasKilled = ({ name }: Planned) => this.#open.get(name)?.wasKilled;
+  hasWholeLog = ({ name }: Planned) => this.#open.get(name)?.mishaps.size === 0;
   hasStarted = ({ name }: Planned) => this.#open.get(name)?.started;
   isUnharmed = ({ name }: Planned) =>
     ((account) => account?.mishaps.size === 0 && !account.wasAborted)(this.#open.get(name));
@@ -85,6 +113,18 @@ export class Ledger {
     if (event.type === "message_end" && event.message.customType === "bg-notice") this.#onNotice(event.message);
   }
 
+  /** A reply to another extension's request, or the end that `bg:task` has announced to it. */
+  onHeard({ channel, name, task, error }) {
+    const account = this.#open.get(name);
+    if (!account) return;
+    account.heard.push(channel);
+    if (error) {
+      if (!account.mishaps.has("full disk")) this.fault("wrong answers to extensions", `${channel} ${name}: ${error}`);
+    } else if (channel === "bg:start") this.startedForUser(name);
+    else if (account.requests)
+      this.#checkEnd(account, endIn({ ...task, exit_code: task.exitCode }), `${channel}: ${JSON.stringify(task)}`);
+  }
+
   /** The tasks whose end has yet to reach the model. */
   owed() {
     return [...this.#open.values()].filter(({ started, told, reachedModel }) => started && !told && !reachedModel);
@@ -93,6 +133,17 @@ export class Ledger {
   close() {
     for (const { name, kind, mishaps, notices, lastResult } of this.owed())
       this.fault("lost notices", `${name} (${[kind, ...mishaps]}), with ${notices} notices, after ${lastResult}`);
+    for (const { name, kind, requests, started, heard, mishaps } of this.#open.values()) {
+      if (!requests) continue;
+      const due = [...requests.map(({ channel }) => channel), ...(started ? ["bg:task"] : [])];
+      const detail = `${name} (${[kind, ...mishaps]}) heard ${heard}, not ${due}`;
+      this.check(
+        "extensions' tasks",
+        `${heard.toSorted()}` === `${due.toSorted()}`,
+        "wrong answers to extensions",
+        detail,
+      );
+    }
     this.#open.clear();
     this.#calls.clear();
   }
@@ -100,28 +151,53 @@ export class Ledger {
   #onCall({ name, id, path, content, command }): Begun {
     const [, version, watcher] = /^(?:echo )?(\d+)\s>(t\d+)\.src$/.exec(path ? `${content}>${path}` : command) ?? [];
     const account = this.#open.get(name ?? id ?? watcher);
+    if (id === "*") return { account, running: [...this.#open.values()].filter((it) => it.started && it.isGated) };
     if (!version) return { account };
     account?.versions.add(Number(version));
     return { account, version: Number(version) };
   }
 
-  #onResult({ account, version }: Begun, { toolName, result, isError }) {
+  #onResult({ account, version, running }: Begun, { toolName, result, isError }) {
+    if (running) return this.#onResultForAll(running, toolName, result);
     if (!account) return;
     if (version) return void (isError && account.versions.delete(version));
     const [data, text] = [result.structuredContent, textOf(result)];
-    account.lastResult = `${toolName} (${data?.state}): ${text.slice(0, 200)}`;
     if (!data) return this.#onRefusal(account, toolName, text);
     if (toolName === "bash") this.#tally.ran.add(account.kind);
     if (data.round?.fresh) this.#checkFresh(account, `${text}\n${data.output}`);
+    if (toolName === "bash" && account.kind === "idle" && account.mishaps.size === 0)
+      this.check("idle commands", text.includes("It is idle"), "missed promotions", `${account.name}: ${text}`);
+    this.#onFacts(account, toolName, data, text);
+  }
+
+  #onResultForAll(running: Account[], toolName: string, result) {
+    const [tasks, text] = [result.structuredContent?.tasks, textOf(result)];
+    if (!tasks) return void (/aborted/i.test(text) || this.fault("crashes", `${toolName} *: ${text}`));
+    for (const { name, kind, mishaps, wasAborted } of running) {
+      if (mishaps.has("full disk") || wasAborted) continue;
+      const isThere = tasks.some((task) => task.name === name);
+      this.check("tasks under *", isThere, "tasks missed by *", `${name} (${[kind, ...mishaps]}): ${text}`);
+    }
+    for (const data of tasks) {
+      const account = this.#open.get(data.name);
+      // They share a page, so one may have ended with output to spare.
+      if (account && !data.remaining_bytes) this.#onFacts(account, toolName, data, text);
+    }
+  }
+
+  /** What a result says of one task. */
+  #onFacts(account: Account, toolName: string, data, text: string) {
+    account.lastResult = `${toolName} (${data.state}): ${text.slice(0, 200)}`;
     if (data.output?.includes(account.token)) account.token = "";
     const end = endIn(data);
     if (toolName === "bash" && !end) account.started = true;
     if (!end) return;
-    if (end === "killed (killed by agent)" && account.kind === "killed") {
-      account.told = true;
+    if (end === "killed (killed by agent)" && (RACES_A_KILL.includes(account.kind) || end === account.end)) {
+      account.told = account.wasKilled = true;
       return;
     }
     this.#checkEnd(account, end, text);
+    this.#checkRestarts(account, end, data.restarts ?? 0, text);
     if (data.output === undefined || (account.mishaps.has("deleted logs") && text.includes("log unavailable"))) return;
     if (!account.told && !account.notices) this.#checkOutput(account, end, text, text);
     account.told = true;
@@ -148,6 +224,7 @@ export class Ledger {
       }
       const end = STATE_WORDS.exec(headline)?.[0];
       this.#checkEnd(account, end, headline);
+      this.#checkRestarts(account, end, Number(/, (\d+) restart/.exec(headline)?.[1] ?? 0), headline);
       if (outputLength === 0 && content.includes("did not fit")) continue;
       const entry = content.slice(content.indexOf(headline)).split("\n\n")[0];
       this.#checkOutput(account, end, content.slice(outputAt, outputAt + outputLength), entry);
@@ -161,10 +238,22 @@ export class Ledger {
       wasAborted && "killed (killed by user)",
       mishaps.has("full disk") && "killed (log write failed)",
       mishaps.has("deleted logs") && kind === "rolling" && "killed (log limit passed)",
+      mishaps.size > 0 && kind.startsWith("stack") && "killed (dependency failed)",
+      mishaps.size > 0 && kind === "stack job" && "killed (killed by user)",
       before && (!before.started || before.mishaps.has("full disk")) && "killed (dependency failed)",
     ];
     if (!allowed.includes(end))
       this.fault("wrong exit codes", `${name} (${[kind, ...mishaps]}), not ${expected}: ${text}`);
+  }
+
+  #checkRestarts({ name, crashes, mishaps }: Account, end: string, restarts: number, text: string) {
+    if (crashes && end.startsWith("exited"))
+      this.check(
+        "restart counts",
+        restarts === crashes,
+        "wrong restarts",
+        `${[name, ...mishaps]}, not ${crashes}: ${text}`,
+      );
   }
 
   /** Output may be missing only where the log was harmed, and the text says that it is. */

@@ -5,9 +5,11 @@ import { type Home, makeHome, PROJECT } from "../../test/support/home.ts";
 import { CONTROLS, type Pi, startPi } from "../../test/support/pi.ts";
 import { piBgIn } from "../../test/support/pi-bg.ts";
 import { until } from "../../test/support/until.ts";
+import { HEARD } from "./extension.ts";
 import { FAULTS, killGuard } from "./faults.ts";
 import { Ledger } from "./ledger.ts";
 import { type Random, randomFrom } from "./random.ts";
+import { Stack } from "./stack.ts";
 import { type Disk, descriptors, guards, mountDisk } from "./system.ts";
 import type { Tally } from "./tally.ts";
 import {
@@ -18,18 +20,23 @@ import {
   LOG_LIMIT_BYTES,
   type Planned,
   planTask,
+  runsAtKillOf,
+  runsOf,
+  STAMPS,
   SWITCHED,
   traceOf,
 } from "./tasks.ts";
+import { areTrue, stampsIn } from "./times.ts";
 
-const extensions = [PROJECT, CONTROLS, join(import.meta.dirname, "provider.ts")];
+const extensions = [PROJECT, CONTROLS, join(import.meta.dirname, "extension.ts")];
 const BATCHES_PER_SESSION = Object.keys(FAULTS).length / 2;
 const PATIENCE_MS = 60_000;
 /** The kinds that a batch needs for its fault to have something to hit. */
 const NEEDED_BY = {
   "Esc with calls queued": ["queued", "queued", "queued", "queued"],
-  "suspended Pi": ["watcher", "timed out", "timed out, trapping", "killed by pi-bg"],
-  none: ["watcher", "killed by pi-bg"],
+  "suspended Pi": ["watcher", "timed out", "timed out, trapping", "killed by pi-bg", "timed"],
+  none: ["watcher", "killed by pi-bg", "idle"],
+  "/reload": ["respawn", "of an extension"],
 };
 
 export interface RoundPlan {
@@ -65,6 +72,7 @@ export class Round {
   #tasks: Planned[] = [];
   #toKill = new Set<Planned>();
   #eventsRead = 0;
+  #heardRead = 0;
 
   constructor(plan: RoundPlan, tally: Tally) {
     this.#plan = plan;
@@ -79,21 +87,27 @@ export class Round {
     await this.#setUp(keeps);
     try {
       await this.#start([]);
-      await this.#batch(COMMON_KINDS, "none");
+      await this.#batch(COMMON_KINDS, "none", true);
       await this.#drain();
       const baseline = descriptors(this.pi.pid).length;
       const faults: string[] = [];
       for (let session = 0; session < sessions && !stop.aborted; session++) {
         if (session > 0) await this.#switchSession(keeps);
         if (faults.length === 0) faults.push(...this.random.shuffled(Object.keys(FAULTS)));
+        const withStack = this.random.below(BATCHES_PER_SESSION);
         for (const [index, fault] of faults.splice(0, BATCHES_PER_SESSION).entries()) {
           const needed = [...(NEEDED_BY[fault] ?? []), ...(index === 0 ? ["rolling"] : [])];
-          await this.#batch([...needed, ...Array(Math.max(0, tasksPerBatch - needed.length))], fault);
+          await this.#batch(
+            [...needed, ...Array(Math.max(0, tasksPerBatch - needed.length))],
+            fault,
+            index === withStack,
+          );
           if (index === 1 || stop.aborted) this.#create(SWITCHED);
           if (stop.aborted) break;
         }
         await this.#drain();
       }
+      await this.#killAll();
       if (!(await comesTrue(() => descriptors(this.pi.pid).length <= baseline)))
         this.ledger.fault("leaked descriptors", `${baseline} became ${descriptors(this.pi.pid)}`);
       await this.#end(number % 2 ? "kill -9" : "quit");
@@ -157,14 +171,21 @@ export class Round {
     writeFileSync(join(this.home.cwd, file), "");
   }
 
+  #read(file: string) {
+    const path = join(this.home.cwd, file);
+    return existsSync(path) ? readFileSync(path, "utf8") : "";
+  }
+
   async #start(args: string[]) {
-    this.pi = await startPi(this.home, { extensions, args });
+    this.pi = await startPi(this.home, { extensions, args: ["--approve", ...args] });
     this.#eventsRead = 0;
   }
 
   #readEvents() {
     for (; this.#eventsRead < this.pi.events.length; this.#eventsRead++)
       this.ledger.onEvent(this.pi.events[this.#eventsRead]);
+    const heard = this.#read(HEARD).split("\n").slice(0, -1);
+    for (; this.#heardRead < heard.length; this.#heardRead++) this.ledger.onHeard(JSON.parse(heard[this.#heardRead]));
   }
 
   /** An `undefined` kind is picked at random. */
@@ -176,7 +197,7 @@ export class Round {
   }
 
   /** One prompt: two responses that start tasks, any that follow up on them, and a fault at some moment. */
-  async #batch(kinds: (string | undefined)[], fault: string) {
+  async #batch(kinds: (string | undefined)[], fault: string, hasStack: boolean) {
     const tasks = this.#planned(this.random.shuffled(kinds));
     this.#toKill = new Set(tasks.filter(({ kind }) => kind === "killed by pi-bg"));
     const half = tasks.length >> 1;
@@ -184,15 +205,32 @@ export class Round {
     const later = [0, 1, 2].map((step) => tasks.flatMap((task) => task.later[step] ?? []));
     const script = [...starts, ...later].filter((calls) => calls.length > 0);
     await this.idle();
+    const stack = hasStack && new Stack(this, this.#planned(["stack service", "stack job", "stack service"]));
+    if (stack) await stack.up();
     this.batchFrom = this.pi.events.length;
     if (fault === "Esc with calls queued") this.failingRequests = 0;
     await this.pi.send({ type: "prompt", message: JSON.stringify(script), streamingBehavior: "followUp" });
+    await this.pi.command(`/soak-emit ${JSON.stringify(tasks.flatMap(({ requests = [] }) => requests))}`);
     await sleep(this.random.below(400 * script.length));
     this.#readEvents();
     if ((await FAULTS[fault](this)) !== false) this.#tally.injected.add(fault);
     await this.idle();
     await this.killFromOutside();
-    for (const { name, later } of tasks) if (later.length > 0) this.#create(gateOf(name));
+    for (const task of tasks.filter(({ kind, later }) => later.length > 0 || kind === "idle")) {
+      this.ledger.letGo(task);
+      this.#create(gateOf(task.name));
+    }
+    if (stack) await stack.down(comesTrue);
+  }
+
+  /** One call must end tasks of every sort, and tell of each. */
+  async #killAll() {
+    const tasks = this.#planned(Array(4).fill("killed with *"));
+    await this.pi.run([tasks.flatMap(({ calls }) => calls)]);
+    const { text } = await this.#call("bash_kill", { id: "*" });
+    for (const task of tasks)
+      this.ledger.check("tasks under *", this.ledger.wasKilled(task), "tasks missed by *", `${task.name}: ${text}`);
+    await this.#drain();
   }
 
   /** Lets every task end, makes requests for held notices to ride on, and closes the accounts. */
@@ -208,6 +246,8 @@ export class Round {
     await comesTrue(isAllTold);
     for (const task of this.#tasks.splice(0).filter(this.ledger.hasStarted)) {
       if (task.kind === "queued") this.#checkNotRun(task);
+      if (task.kind === "killed in a crash loop" && this.ledger.wasKilled(task)) this.#checkStaysDown(task);
+      if (task.kind === "timed" && this.ledger.isUnharmed(task)) await this.#checkTimes(task);
       if (task.kind === "rolling" && this.ledger.isUnharmed(task)) await this.#checkRolled(task);
     }
     await isAllTold();
@@ -225,6 +265,26 @@ export class Round {
     this.#tally.checked.add("calls queued at Esc");
     if (existsSync(join(this.home.cwd, traceOf(name))))
       this.ledger.fault("queued calls run after Esc", JSON.stringify(later));
+  }
+
+  #checkStaysDown({ name }: Planned) {
+    const [before, after] = [runsAtKillOf(name), runsOf(name)].map((file) => this.#read(file).length);
+    if (before > 0)
+      this.ledger.check("killed crash loops", after === before, "wrong restarts", `${name} ran again after its kill`);
+  }
+
+  /** All its lines must have true times, and a read from just before one of them must have it and the rest. */
+  async #checkTimes({ name }: Planned) {
+    const all = await this.#call("bash_output", { id: name, since: "1d" });
+    const stamps = stampsIn(all.data?.output ?? "");
+    this.ledger.check("timed logs", stamps.length === STAMPS && areTrue(stamps), "wrong times", all.text);
+    if (stamps.length < STAMPS) return;
+    const { stamp } = stamps[STAMPS / 2];
+    const { data, text } = await this.#call("bash_output", { id: name, since: new Date(stamp - 1).toISOString() });
+    const found = stampsIn(data?.output ?? "");
+    // A line is shown only if it may have come after that time.
+    const isRight = found.length >= STAMPS / 2 && found.every(({ to }) => to + 1000 >= stamp);
+    this.ledger.check("reads from a time", isRight, "wrong times", `since ${stamp - 1}: ${text}`);
   }
 
   /** Each line holds its own number, so a page across the roll shows any byte that was lost or doubled before it. */

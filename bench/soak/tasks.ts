@@ -20,6 +20,12 @@ export interface Planned {
   later: Call[][];
   /** The task that it starts after, which is planned with it. */
   dependency?: Planned;
+  /** It runs until the round makes its gate. */
+  isGated?: boolean;
+  /** How often it crashes before its last run. */
+  crashes?: number;
+  /** What another extension emits for it, in place of the model's calls. */
+  requests?: object[];
 }
 
 interface Parts {
@@ -36,7 +42,15 @@ export const gateOf = (name: string) => `${name}.over`;
 /** A call that was queued at Esc leaves this file, should it run. */
 export const traceOf = (name: string) => `${name}.ran`;
 
-const LISTEN = `perl -MSocket -e 'socket S, AF_INET, SOCK_STREAM, 0; bind S, sockaddr_in 0, INADDR_LOOPBACK; listen S, 1; select undef, undef, undef, 0.4'`;
+/** Each run of a command with `respawn` adds a byte to this file. */
+export const runsOf = (name: string) => `${name}.runs`;
+/** A copy of that file, made once the task was killed. */
+export const runsAtKillOf = (name: string) => `${name}.killed`;
+/** How many lines with their own time a timed task prints. */
+export const STAMPS = 4;
+
+const OPEN_PORT = "socket S, AF_INET, SOCK_STREAM, 0; bind S, sockaddr_in 0, INADDR_LOOPBACK; listen S, 1";
+const LISTEN = `perl -MSocket -e '${OPEN_PORT}; select undef, undef, undef, 0.4'`;
 const job = (command: string) => ({ command, background: true });
 const waitUntil = (file: string) => `until [ -e ${file} ]; do sleep 0.25; done`;
 
@@ -61,7 +75,7 @@ const watcher: Recipe = ({ id, pause, finish, random }) => {
   const ask = (): Call => ["bash_output", { id, wait: random.pick([0.3, 20, 20, 20]) }];
   // The last change comes while the round for the one before it is under way.
   const later = [[change(1), ask()], [change(2)], [change(3 + random.below(2)), ask()]];
-  return { args: { command, watcher: true }, later };
+  return { args: { command, watcher: true }, later, isGated: true };
 };
 
 /** A wait that only Esc ends, and a call behind it that must then never run. */
@@ -76,7 +90,7 @@ const queued: Recipe = ({ id, finish, random }) => {
     [killable, ["bash", { command: trace, after: [id], timeout: 600 }]],
     [reader, ["bash_send", { id, input: "y<Enter>" }]],
   ]);
-  return { args, later: [[wait, call]] };
+  return { args, later: [[wait, call]], isGated: true };
 };
 
 const after: Recipe = ({ finish, random }) => {
@@ -85,6 +99,58 @@ const after: Recipe = ({ finish, random }) => {
   const args = { command, after: [dependency.name], background: random.below(2) > 0 };
   return { args, dependency, ...(dependency.end !== "exited (code 0)" && { end: "killed (dependency failed)" }) };
 };
+
+/** Ends well, since any other code would have it started again. */
+const succeeds = (id: string) => ({ end: "exited (code 0)", token: `out-${id}.` });
+
+const respawn: Recipe = ({ id, pause, random }) => {
+  const crashes = 1 + random.below(2);
+  const command = `echo >>${runsOf(id)}; echo UP; ${pause}; (($(wc -c <${runsOf(id)}) > ${crashes})) || exit 3; echo out''-${id}.`;
+  return {
+    args: { command, respawn: true, waitFor: "UP", stdin: random.pick([undefined, undefined, "pty"]) },
+    crashes,
+    ...succeeds(id),
+  };
+};
+
+/** The kill may meet a run, or the gap between two. If Esc takes the kill away, the gate ends the loop. */
+const crashLoop: Recipe = ({ id, pause }) => {
+  const command = `echo >>${runsOf(id)}; echo UP; ${pause}; [ -e ${gateOf(id)} ] || exit 3; echo out''-${id}.`;
+  const copy: Call = ["bash", { command: `cp ${runsOf(id)} ${runsAtKillOf(id)}`, timeout: 600 }];
+  return { args: { command, respawn: true, waitFor: "UP" }, later: [[["bash_kill", { id }]], [copy]], ...succeeds(id) };
+};
+
+/** With a timeout it is not promoted by the clock. If its idling does not promote it either, it ends after 40 s. */
+const idle: Recipe = ({ id, finish, random }) => {
+  const sign = random.pick([OPEN_PORT, 'syswrite STDOUT, "Watching for file changes.\\n"']);
+  const wait = `select undef, undef, undef, 0.5 until -e "${gateOf(id)}" or time > $^T + 40`;
+  return { args: { command: `perl -MSocket -e '${sign}; ${wait}'; ${finish}`, timeout: 600 } };
+};
+
+const timed: Recipe = ({ finish, random }) => {
+  const stamps = Array<string>(STAMPS).fill("echo at $EPOCHREALTIME");
+  const command = `${stamps.reduce((all, next) => `${all}; sleep ${random.pick([0, 0.3, 2.2])}; ${next}`)}; ${finish}`;
+  return { args: { ...job(command), ...random.pick([{}, { stdin: "pty" }, { detach: true, timeout: 600 }]) } };
+};
+
+const ofExtension =
+  (isKilled: boolean): Recipe =>
+  ({ id: name, pause, finish }) => {
+    const args = { name, command: isKilled ? "sleep 904" : `${pause}; ${finish}` };
+    const requests = [
+      { channel: "bg:start", name, args },
+      ...(isKilled ? [{ channel: "bg:kill", name, id: name }] : []),
+    ];
+    return { args, calls: [], requests, ...(isKilled && { end: "killed (killed by user)" }) };
+  };
+
+const killedWithAll: Recipe = ({ random }) => ({
+  args: {
+    ...job("echo UP; sleep 905"),
+    ...random.pick([{}, { stdin: "pty" }, { stdin: "pipe" }, { respawn: true }, { detach: true, timeout: 600 }]),
+  },
+  end: "killed (killed by agent)",
+});
 
 /** How often each kind comes up, and how it is made. Those with 0 are asked for by name. */
 const KINDS: Record<string, [number, Recipe]> = {
@@ -120,6 +186,24 @@ const KINDS: Record<string, [number, Recipe]> = {
   "killed by pi-bg": [0, () => ({ args: job("sleep 902"), end: "killed (killed by user)" })],
   watcher: [3, watcher],
   after: [5, after],
+  respawn: [3, respawn],
+  "killed in a crash loop": [1, crashLoop],
+  timed: [2, timed],
+  "of an extension": [4, ofExtension(false)],
+  "killed by an extension": [1, ofExtension(true)],
+  "read with *": [
+    2,
+    ({ id, finish }) => ({
+      args: job(`${waitUntil(gateOf(id))}; ${finish}`),
+      later: [[["bash_output", { id: "*" }]]],
+      isGated: true,
+    }),
+  ],
+  "killed with *": [0, killedWithAll],
+  idle: [0, idle],
+  // `Stack` has their commands.
+  "stack service": [0, () => ({ args: {}, end: "killed (killed by user)" })],
+  "stack job": [0, ({ id }) => ({ args: {}, ...succeeds(id) })],
   dependency: [0, ({ id, pause, finish }) => ({ args: job(`${pause}; : >${id}.done; ${finish}`) })],
   queued: [0, queued],
   // A log that fills in under 10 s does not roll.
