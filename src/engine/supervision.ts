@@ -93,5 +93,3 @@ export function superviseListed(
   const effects = merge(saving, applyPolicies(context, task, NOTICE_POLICIES), archiving);
   return merge(eventsOf(task), effects.pipe(ignoreElements()));
 }
-
-export type { SessionContext } from "./context.ts";

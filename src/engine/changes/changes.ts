@@ -1,6 +1,5 @@
 import { BehaviorSubject, first, type Observable } from "rxjs";
-import type { Action, ChangeFinder } from "../context.ts";
-import type { SessionContext } from "../supervision.ts";
+import type { Action, ChangeFinder, SessionContext } from "../context.ts";
 import { type Change, REACTION_MS, worksUnannounced } from "../task/freshness.ts";
 import { mayReload } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";

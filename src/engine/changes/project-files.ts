@@ -13,7 +13,7 @@ const NOT_SOURCE_FILE = /(\.(log|out|pid|tmp|sw[a-p]|pyc|tsbuildinfo|rdb|aof|(db
 /** Git ignores it, and yet programs read it. */
 const ENVIRONMENT_FILES = [".env", ".env.local"];
 
-export interface FileStamp {
+interface FileStamp {
   /** It differs after any write. */
   readonly version: string;
   /** No program can set this time back, as `mv` and `cp -p` do the time of modification. */

@@ -15,7 +15,7 @@ export type RoundEvent =
   | { readonly kind: "troubled"; readonly start: number }
   | ({ readonly kind: "ended" } & RoundEnd);
 
-export interface CutterOptions {
+interface CutterOptions {
   readonly maxBytes: number;
   readonly quietMs: number;
   /** Its owner tells it whether the command's port is open. */

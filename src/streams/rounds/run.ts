@@ -18,7 +18,7 @@ export interface Heard {
 }
 
 /** Two announcements this close together are of one change. */
-export const SAME_MOMENT = 0.25;
+const SAME_MOMENT = 0.25;
 /** Lines this close together were printed at once. */
 const SAME_BURST = 0.05;
 /** This long after it says that it listens, a server's errors are no longer those of its start. */

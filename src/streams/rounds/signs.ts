@@ -1,4 +1,4 @@
-import { PASSED_TEST } from "../digest/rules.ts";
+import { anyOf as anyOfWith, PASSED_TEST } from "../digest/rules.ts";
 import { isTrouble } from "../digest/trouble.ts";
 import { entryOf } from "../records/entry.ts";
 import { isAtLeast, type Level } from "../records/level.ts";
@@ -27,7 +27,7 @@ export type SignKind = RoundSign["kind"];
 /** Signs are short, and this bounds the work for a line. */
 export const LONGEST_SIGN = 300;
 
-const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
+const anyOf = (...patterns: RegExp[]): RegExp => anyOfWith("i", ...patterns);
 
 /** Tests are indented. At the margin, these mark a step of a build. */
 const STEP_MARK = /^\s*[✓✔√○]/;

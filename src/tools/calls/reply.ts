@@ -10,7 +10,7 @@ export type Draft = Result & { readonly refresh?: () => Promise<Result> };
 export const PAGE: PageSize = { maxLines: DEFAULT_MAX_LINES, maxBytes: DEFAULT_MAX_BYTES };
 
 /** A sentence, or nothing where it does not apply. */
-type Remark = string | false | 0 | undefined;
+export type Remark = string | false | 0 | undefined;
 
 export interface Reply {
   /** What happened. The person sees this and the output; the rest is for the model. */

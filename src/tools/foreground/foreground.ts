@@ -23,12 +23,10 @@ import {
 } from "../../wording/start.ts";
 import { label, stateWords } from "../../wording/task.ts";
 import { adviceOnStart, type ToolCall, type ToolContext } from "../calls/call.ts";
-import { footerOf, type Result, reply } from "../calls/reply.ts";
+import { footerOf, type Remark, type Result, reply } from "../calls/reply.ts";
 import { collectOutput, type Output, withOutput } from "./output.ts";
 import { runCommand } from "./run-command.ts";
 import { firstShownLine } from "./truncation.ts";
-
-type Remark = string | false | undefined;
 
 const NO_EXIT_CODE = /Command terminated without an exit code$/;
 

@@ -1,9 +1,9 @@
 import type { AgentToolUpdateCallback, TruncationResult } from "@earendil-works/pi-coding-agent";
-import { Subject, tap, throttleTime } from "rxjs";
+import { Subject, tap } from "rxjs";
 import type { LogError } from "../../streams/errors.ts";
 import { guarded } from "../../streams/guarded.ts";
-import { quietScheduler } from "../../streams/quiet-scheduler.ts";
 import type { Chunk } from "../../streams/shapes.ts";
+import { atMostEvery } from "../../streams/time.ts";
 import type { Result } from "../calls/reply.ts";
 import { FullOutputFile, type Saved } from "./full-output-file.ts";
 import { type Ends, OutputEnds } from "./output-ends.ts";
@@ -54,7 +54,7 @@ export function collectOutput(show: AgentToolUpdateCallback<unknown> | undefined
     }),
   );
   const shown = chunks.pipe(
-    throttleTime(UPDATE_MS, quietScheduler, { leading: true, trailing: true }),
+    atMostEvery(UPDATE_MS),
     tap(() => show?.(updateOf(outputEnds.read(), file))),
   );
   const work = guarded(kept, "foreground output", logError);
