@@ -153,3 +153,26 @@ test("a failure that a server is still printing holds back a verdict, and what c
   expect(data.round).toMatchObject({ verdict: "failed", fresh: true });
   expect(engine.tasks.get("deploy").facts.hasRun).toBe(false);
 });
+
+test.each([2000, 3000, 4000, 5000, 6000])(
+  "a server that is back after %i ms is not called down by a slow look that began before",
+  async (backMs) => {
+    const { start, command, scheduler, engine, pass } = stack();
+    const listen = () => {
+      command().ports = [80];
+      command().print("Restarting...\nlistening on :80\n");
+    };
+    await start("api", { command: "api --watch", server: true }, listen);
+    await pass(5000);
+    const { activity } = command();
+    command().activity = () => new Promise((resolve) => scheduler.schedule(() => resolve(activity()), 1200));
+    command().ports = [];
+    let isFalselyDown = false;
+    engine.tasks.get("api").states.subscribe(({ outage, outageRound }) => {
+      isFalselyDown ||= outage !== undefined && outageRound.number > 1;
+    });
+    scheduler.schedule(listen, backMs);
+    await pass(20_000);
+    expect([isFalselyDown, engine.tasks.get("api").facts.standing.outage]).toEqual([false, undefined]);
+  },
+);

@@ -21,6 +21,7 @@ import {
   tap,
 } from "rxjs";
 import { briefDigest, type Digest } from "../../streams/digest/digest.ts";
+import type { Round } from "../../streams/rounds/open-round.ts";
 import { pollUntil } from "../../streams/time.ts";
 import type { EngineContext } from "../context.ts";
 import { type Served, ServedPorts } from "../probes/served-ports.ts";
@@ -36,6 +37,12 @@ const CLOSED_FOR_MS = 2000;
 /** A server that is using CPU, or whose watcher is in a round, is probably restarting, and gets this much longer. */
 const LONGEST_RESTART_MS = 10_000;
 const DOWN_CHECK_MS = 1000;
+
+/** The ports that were found closed, and the newest round when the look for them began. */
+interface Search {
+  readonly found: readonly Served[];
+  readonly round: Round | undefined;
+}
 
 /** What to record and tell once all of a server's ports are open, if that is news. */
 function listensAgain(task: Task, { main: port }: ServedPorts): Effect[] {
@@ -60,12 +67,15 @@ function followClosed(
   const faultsAmong = (found: readonly Served[]): Promise<Served[]> =>
     ports.faultsAmong(found, async (one) => (await printedSince(one))?.lines.some(({ trouble }) => trouble) ?? false);
 
-  async function judge(found: readonly Served[]): Promise<Observable<Effect> | Effect[]> {
+  async function judge({ found, round }: Search): Promise<Observable<Effect> | Effect[]> {
     const faults = await faultsAmong(found);
     ports.forget(found.filter((served) => !faults.includes(served)));
     const [first] = faults;
     if (!first) return listensAgain(task, ports);
     const printed = await printedSince(first);
+    const isOwn = await isModelsDoing;
+    // Looking can take seconds, in which the server may have come back. The next check will tell.
+    if (task.state.round !== round && task.state.round?.verdict === "passed") return [];
     const outage = { port: first.port, output: printed?.text ?? "", lines: printed?.lines ?? [] };
     const reopens = clock.inStep(DOWN_CHECK_MS).pipe(
       pollUntil(async () => {
@@ -75,7 +85,7 @@ function followClosed(
     );
     const down = [
       record({ type: "portClosed" }),
-      tell({ type: "outageBegan", task, outage, isOwn: await isModelsDoing }),
+      tell({ type: "outageBegan", task, outage, isOwn }),
       record({ type: "outage", outage }),
     ];
     // A later round may pass, and the port stay closed all the same.
@@ -100,11 +110,14 @@ function followClosed(
     pollUntil(async () => (await faultsAmong(await ports.check())).length > 0),
     map(() => "down" as const),
   );
-  const reopen = clock.inStep(HEALTH_MS).pipe(pollUntil(async () => (await ports.search()).length === 0 && []));
+  const search = async (): Promise<Search> => ({ round: task.state.round, found: await ports.search() });
+  const reopen = clock
+    .inStep(HEALTH_MS)
+    .pipe(pollUntil(() => search().then((result) => result.found.length === 0 && result)));
   const stayClosed = clock.after(CLOSED_FOR_MS - 400).pipe(
     concatMap(() => cpuIdle(task, LONGEST_RESTART_MS)),
     concatMap(() => race(openRoundEnds(task), clock.after(LONGEST_RESTART_MS))),
-    concatMap(() => ports.search()),
+    concatMap(search),
   );
   return merge(looksDown, race(reopen, stayClosed)).pipe(
     takeWhile((found) => found === "down", true),
