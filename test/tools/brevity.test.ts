@@ -26,6 +26,23 @@ test("a failure that the model saw last round is one line, and asking again show
   expect((await verdict()).text).toContain("TS2322");
 });
 
+test("a task that has also ended by the end of its response leaves that to its notice", async () => {
+  const { begin, settle, command, scheduler, notice } = fakeTools();
+  scheduler.schedule(() => command("build").exit(0), 1000);
+  scheduler.schedule(() => command("deploy").finish("deployed\n", 0), 3000);
+  const [, deploy] = await settle(
+    Promise.all([
+      begin("bash", { command: "build", name: "build", background: true }),
+      begin("bash", { command: "deploy", name: "deploy", background: true, after: ["build"] }),
+      begin("bash", { command: "serve", name: "api", background: true }),
+      begin("bash_output", { id: "api", wait: 10 }),
+    ]),
+  );
+  expect(deploy.text).not.toContain("exited");
+  expect(deploy.data.exit_code).toBeUndefined();
+  expect(notice()).toMatch(/\(deploy\) exited \(code 0\).*deployed/s);
+});
+
 test("a task that has started by the end of its response says so", async () => {
   const { begin, settle, command, scheduler } = fakeTools();
   scheduler.schedule(() => command("build").exit(0), 1000);

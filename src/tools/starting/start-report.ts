@@ -202,7 +202,9 @@ export async function reportStart(
 /** How a task that was to start after others stands now. */
 export async function reportWaiting(context: ToolContext, call: ToolCall, task: Task): Promise<Reply> {
   const facts = await context.engine.wait.forLaunch(task);
-  if (facts.status.kind === "waiting") return reportStart(context, call, task, true);
+  // The end of one that has run is for its notice to say, with its output.
+  if (facts.status.kind === "waiting" || (facts.hasRun && facts.hasEnded))
+    return reportStart(context, call, task, true);
   // With no output, the state is all that its notice would say.
   if (!facts.hasRun) markEndShown(context, call, task, facts);
   const state = facts.hasRun ? `has started: ${stateWords(facts)}${andPorts(facts)}` : stateWords(facts);
