@@ -80,6 +80,7 @@ export class Toolbox {
       tool === "bash" ? other === "bash_kill" : tool === "bash_output" && !waits && isDirect;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
     const earlier = [...this.#atWork].flatMap(([result, other]) => (comesAfter(other) ? [result] : []));
+    if (isCommand && (turn || earlier.length > 0)) this.#order.addHeldCommand([turn, ...earlier]);
     const work = async (place: QueuePlace): Promise<Draft> => {
       if (turn) await turn;
       if (earlier.length > 0) await Promise.allSettled(earlier);

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, created } from "../support/core-helpers.ts";
+import { bash, created, gate } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { useProject } from "../support/programs.ts";
 
@@ -103,4 +103,18 @@ test("a command that names a server's port meets it after its reload", async () 
   const { data } = await pi.call("bash", { command: "node --watch a.cjs", name: "api", ready: "$PORT" });
   const get = bash(`node -e 'fetch("http://127.0.0.1:${data.ports[0]}").then((r) => r.text()).then(console.log)'`);
   expect((await pi.run([[["write", { path: "a.cjs", content: server("new") }], get]]))[1].text).toBe("new\n");
+});
+
+test("a verdict waits for an earlier command of its response that is itself waiting for a kill", async () => {
+  const pi = await usePi();
+  const verdict = `[ -e broken ] && echo "Found 1 error. Watching for file changes." || echo "Found 0 errors. Watching for file changes."`;
+  const build = `echo "Starting compilation..."; ${verdict}`;
+  await pi.run([
+    bash(`${build}; ${gate("broken")}; ${build}; sleep 600`, { watcher: true, name: "types" }),
+    bash("trap 'sleep 1; exit' TERM; echo up; sleep 600 & wait", { waitFor: "up", name: "slow" }),
+  ]);
+  const [, , answer] = await pi.run([
+    [["bash_kill", { id: "slow" }], bash(": >broken"), ["bash_output", { id: "types", wait: 30 }]],
+  ]);
+  expect(answer.data.round).toMatchObject({ verdict: "failed", fresh: true });
 });

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 /**
  * Pi runs the calls of one response at the same time. But a model that writes an edit, a wait for its verdict and a
  * command means them in that order, so our calls wait for the edits before them, and a command for such a wait.
- * A read then waits for that command to begin, or it would call a verdict fresh that the command is about to outdate.
+ * A read waits for any command that is held back to begin, or it would call a verdict fresh that is about to be outdated.
  */
 export class EditOrder {
   readonly #edits = new Map<string, PromiseWithResolvers<void>>();
@@ -33,13 +33,15 @@ export class EditOrder {
 
   /** What a foreground command that comes now must wait for, if anything. */
   commandTurn(): Promise<unknown> | undefined {
-    if (this.#verdictWaits.size === 0) return undefined;
-    const turn = Promise.all(this.#verdictWaits);
-    this.#commandsBegun = turn.then(() => nextTurn());
-    return turn;
+    return this.#verdictWaits.size > 0 ? Promise.all(this.#verdictWaits) : undefined;
   }
 
-  /** The same, for a call that may report a verdict. */
+  /** A command begins only once `waits` have settled. */
+  addHeldCommand(waits: readonly unknown[]): void {
+    this.#commandsBegun = Promise.allSettled([this.#commandsBegun, ...waits]).then(() => nextTurn());
+  }
+
+  /** What must come before a call that may report a verdict. */
   readTurn(): Promise<unknown> | undefined {
     return this.#commandsBegun;
   }
