@@ -12,6 +12,14 @@ test("a command that changes no file leaves the verdict fresh, at once", async (
   expect(await verdict()).toMatchObject({ ms: 0, data: { round: { number: 1, verdict: "passed", fresh: true } } });
 });
 
+test("a watcher that has ended has no fresh verdict, whatever has changed since", async () => {
+  const { command, pass, edit, verdict } = await fakeWatcher();
+  command("w").exit(0);
+  await pass(1000);
+  await edit("a.ts");
+  expect(roundOf(await verdict())).toEqual(["passed", false]);
+});
+
 test("where the files cannot be read, any command counts as a change", async () => {
   const { shell, verdict } = await fakeWatcher({ settings: { files: undefined } });
   await shell();

@@ -29,7 +29,7 @@ interface Standing {
   readonly reloads: boolean;
   /** The newest round of a task that reloads. */
   readonly round: EndedRound | undefined;
-  /** That round is about the files as they were at the last look. */
+  /** That round is about the files as they were at the last look. Nobody looks for a task that has ended. */
   readonly isFresh: boolean;
   /** A file has changed since that round began, or may have. */
   readonly isOutdated: boolean;
@@ -87,7 +87,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     outage,
     reloads,
     round,
-    isFresh: round !== undefined && isCurrent && isChecked,
+    isFresh: round !== undefined && isCurrent && isChecked && !hasEnded(state),
     isOutdated: !isChecked || changes.some((change) => !isProbablySeen(freshness, change)),
     isPending,
     unseen,
