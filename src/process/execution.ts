@@ -87,6 +87,8 @@ export interface Listener {
   readonly isDebugger: boolean;
   /** Whether this very socket still listens. It never connects, and is cheap enough to ask every second. */
   isOpen(): Promise<boolean>;
+  /** Whether more than one of the processes that had the socket still have it. As cheap as `isOpen`. */
+  isShared?(): Promise<boolean>;
   /** Where its process works, if that can be seen. */
   folder(): Promise<string | undefined>;
 }

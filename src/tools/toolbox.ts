@@ -65,7 +65,7 @@ export class Toolbox {
     const stack = await stackRead;
     const isCommand = tool === "bash" && !STARTS_A_TASK.some((key) => key in given);
     const isRead = tool === "bash_output" || tool === "bash_tasks";
-    const turn = isCommand ? this.#order.commandTurn() : isRead && this.#order.readTurn();
+    const turn = isCommand && this.#order.commandTurn();
     const isAll = id !== undefined && meansAll(engine, id);
     const subjects = isAll ? engine.tasks.running.map((task) => task.id) : idsIn(id ?? name ?? "");
     const tasks = subjects.flatMap((subject) => engine.tasks.get(subject) ?? []);
@@ -80,7 +80,6 @@ export class Toolbox {
       tool === "bash" ? other === "bash_kill" : tool === "bash_output" && !waits && isDirect;
     const isDirect = !/\/\d+$/.test(call.id); // a script's calls have ids of the form parent/n
     const earlier = [...this.#atWork].flatMap(([result, other]) => (comesAfter(other) ? [result] : []));
-    if (isCommand && (turn || earlier.length > 0)) this.#order.addHeldCommand([turn, ...earlier]);
     const work = async (place: QueuePlace): Promise<Draft> => {
       if (turn) await turn;
       if (earlier.length > 0) await Promise.allSettled(earlier);
@@ -95,10 +94,9 @@ export class Toolbox {
       return IMPLEMENTATIONS[tool](this.#context, { ...call, ...place, isDirect, stack }, args);
     };
     const starts = tool === "bash" || Boolean(restart);
-    const result = this.#queue.run(
-      { keys, twinKey, starts, isCommand, isAboutAll: isAll || (tool === "bash_tasks" && isDirect) },
-      work,
-    );
+    const isAboutAll = isAll || (tool === "bash_tasks" && isDirect);
+    const usesVerdict = isRead || after.length > 0;
+    const result = this.#queue.run({ keys, twinKey, starts, isCommand, isAboutAll, usesVerdict }, work);
     if (edits.length > 0 && waits && tasks.some(({ spec }) => mayReload(spec))) this.#order.addVerdictWait(result);
     this.#atWork.set(result, tool);
     const { refresh, ...done } = await keepingAlive(result).finally(() => this.#atWork.delete(result));

@@ -20,6 +20,8 @@ function causeWords(cause: NotReady): string {
       return "its ready URL does not answer";
     case "status":
       return `its ready URL answers ${cause.status}`;
+    case "worker-gone":
+      return `its worker has died, and requests to port ${cause.port} hang`;
     case "reads-stdin":
       return "it is only reading its stdin, which is held open";
     case "folder-deleted":

@@ -4,10 +4,11 @@ import type { Round } from "../streams/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
 /** `round 3 passed: Found 0 errors.` The output of any other verdict goes below it. */
-export function roundWords({ number, verdict, summary }: Round, isKnown = false): string {
+export function roundWords({ number, verdict, summary, isPartial }: Round, isKnown = false): string {
   if (isKnown) return `round ${number} failed: still failing as before`;
   if (verdict === "unclear") return `round ${number} unclear (no line says that it passed or failed)`;
-  return `round ${number} ${verdict}${verdict === "passed" && summary ? `: ${oneLine(summary).replace(/\.$/, "")}` : ""}`;
+  const scope = isPartial ? " (only related test files ran)" : "";
+  return `round ${number} ${verdict}${scope}${verdict === "passed" && summary ? `: ${oneLine(summary).replace(/\.$/, "")}` : ""}`;
 }
 
 export const roundOutput = ({ verdict, text }: Round): string => (verdict === "passed" ? "" : text);
@@ -35,7 +36,10 @@ export function noRunAdvice({ spec, standing: { round, missed } }: TaskFacts): s
     return `To make it run, ${missed.path ? `touch ${pathIn(spec.cwd, missed.path)}` : "touch a file"}, then wait again.`;
   if (!spec.server && round?.verdict !== "passed") return MAYBE_SILENT;
   if (missed) return "It ran for that file before, so it may have lost its watch: restart it with bash_kill.";
-  return spec.server ? "A dev server may compile only on request." : undefined;
+  // One that starts again for a change does not wait to be asked.
+  return spec.server && !(round?.isRestart && round.number > 1)
+    ? "A dev server may compile only on request."
+    : undefined;
 }
 
 /** For a result that did not wait for a verdict. */

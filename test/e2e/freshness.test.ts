@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { bash, created, gate } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
 import { useProject } from "../support/programs.ts";
+import { until } from "../support/until.ts";
 
 const WAIT = ["bash_output", { id: "w", wait: 60 }];
 const GOOD = "export const a: number = 1;\n";
@@ -82,6 +83,32 @@ test("a crash behind a port that stays open is told, with no watcher flag, and n
   await pi.run([["write", { path: "app.cjs", content: 'require("nope");\n' }]]);
   await pi.notice(/round 2 failed.*Cannot find module 'nope'.*crashed, though port \d+ is still open/s);
   expect((await pi.call("bash", { command: "echo ran", after: ["w"] })).text).toContain("dependency failed");
+});
+
+/** Its child shares the port, and ends once the file `end.log` is there. */
+const sharedPort = (server) => `import os, socket, time
+port = socket.create_server(("127.0.0.1", 0))
+port.settimeout(0.05)
+isChild = os.fork() == 0
+if isChild: print("Application startup complete.", flush=True)
+while not (isChild and os.path.exists("end.log")):
+    try: port.accept()[0].close() if isChild == ${server === "child" ? "True" : "False"} else time.sleep(0.05)
+    except OSError: pass
+os._exit(1)
+`;
+
+test("a worker that dies without a word behind its reloader's port is told, unlike a server's helper", async () => {
+  const home = await useProject({ "child.py": sharedPort("child"), "parent.py": sharedPort("parent") });
+  const pi = await usePi({ home });
+  await pi.run(["child", "parent"].map((name) => bash(`python3 ${name}.py --reload`, { server: true, name })));
+  const ask = async () => (await pi.call("bash_output", { id: "child|parent", wait: 60 })).data.tasks;
+  const areFresh = async () => (await ask()).map(({ round }) => round.verdict === "passed" && round.fresh);
+  expect(await areFresh()).toEqual([true, true]);
+  writeFileSync(join(home.cwd, "end.log"), "");
+  await until(async () => (await pi.call("bash_tasks")).text.includes("its worker has died"), "the worker's death");
+  expect((await pi.call("bash", { command: "echo ran", after: ["child"] })).text).toContain("its worker has died");
+  expect((await pi.call("bash", { command: "echo ran", after: ["parent"] })).text).toBe("ran\n");
+  expect((await areFresh())[0]).toBe(false);
 });
 
 test("an old crash in a detached server's log does not fail what comes after it", async () => {

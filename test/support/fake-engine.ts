@@ -138,6 +138,12 @@ const SETTINGS = {
 };
 const PLAN = { shell: ["sh"], script: "", env: {} };
 
+/** The engine also reads real files, such as the pool's. Virtual time must not run on meanwhile. */
+async function filesRead() {
+  do await nextTurn();
+  while (process.getActiveResourcesInfo().some((kind) => /^(FSReq|CloseReq|FileHandleCloseReq)/.test(kind)));
+}
+
 /** `files` are the project's, all tracked by git. With none, they cannot be read, as in a very large project. */
 export function fakeEngine({ files: names = undefined, ...settings } = {}) {
   const files = names && new Map(names.map((name) => [`/${name}`, { version: "", changedAt: -1, isTracked: true }]));
@@ -215,7 +221,7 @@ export function fakeEngine({ files: names = undefined, ...settings } = {}) {
     /** Lets `ms` pass. Promises settle between one timer and the next, as they would in real time. */
     async pass(ms = 0) {
       const end = scheduler.now() + ms;
-      for (await nextTurn(); scheduler.actions[0]?.delay <= end; await nextTurn()) {
+      for (await filesRead(); scheduler.actions[0]?.delay <= end; await filesRead()) {
         scheduler.maxFrames = scheduler.actions[0].delay;
         scheduler.flush();
       }

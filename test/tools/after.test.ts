@@ -176,3 +176,33 @@ test.each([2000, 3000, 4000, 5000, 6000])(
     expect([isFalselyDown, engine.tasks.get("api").facts.standing.outage]).toEqual([false, undefined]);
   },
 );
+
+test("a server that has gone down has no fresh pass", async () => {
+  const { call, start, command, pass } = stack();
+  await start("api", { command: "api --watch", server: true }, () => {
+    command().ports = [80];
+    command().print("listening on :80\n");
+  });
+  await pass(5000);
+  command().ports = [];
+  await pass(20_000);
+  const { text, data } = await call("bash_output", { id: "api", wait: 10 });
+  expect([text, data.round.fresh]).toEqual(["bg-1 (api): running. It is not listening. Round 1 had passed.", false]);
+});
+
+test("vitest's first run is waited for while its tests sleep, and a rerun of one file says so", async () => {
+  const { call, command, scheduler, edit } = stack();
+  const totals = (files) =>
+    ` Test Files  ${files} passed (${files})\n      Tests  3 passed (3)\n PASS  Waiting for file changes...\n`;
+  const { text } = await call("bash", { command: "vitest", watcher: true }, () => {
+    command().print("\n DEV  v5.1.2 /shop\n\n");
+    scheduler.schedule(() => command().print(totals(2)), 12_000);
+  });
+  expect(text).toContain("round 1 passed: Tests");
+  await edit("api.ts");
+  const rerun = await call("bash_output", { id: "bg-1", wait: 10 }, () => {
+    scheduler.schedule(() => command().print(" RERUN  api.ts x1\n"), 100);
+    scheduler.schedule(() => command().print(totals(1)), 600);
+  });
+  expect(rerun.text).toContain("round 2 passed (only related test files ran): Tests");
+});

@@ -15,6 +15,7 @@ import {
   takeUntil,
 } from "rxjs";
 import { deletedFolder, recordNotReady } from "../probes/not-ready.ts";
+import { workerGone } from "../probes/worker.ts";
 import { findListeners, isBusy } from "../task/inspect.ts";
 import { hasExited } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
@@ -79,6 +80,13 @@ function notices(task: Task): Observable<Effect> {
 export const blocked: Policy = (task) =>
   task.launched.pipe(
     filter(() => task.spec.server === true),
-    concatMap(() => merge(notices(task), readsStdin(task), folderDeleted(task))),
+    concatMap(() =>
+      merge(
+        notices(task),
+        readsStdin(task),
+        folderDeleted(task),
+        workerGone(task).pipe(recordNotReady(task, () => of(0))),
+      ),
+    ),
     takeUntil(task.when(hasExited)),
   );

@@ -1,6 +1,7 @@
 import { connect } from "node:net";
 
 const ANSWER_MS = 5000;
+const HANG_UP_MS = 1000;
 const LOOPBACK_NAME = /^(?:[\w-]+\.)*localhost$/;
 const LOOPBACK_ADDRESS = /^(?:127(?:\.\d+){3}|\[::1\])$/;
 const BOTH_ADDRESSES = ["127.0.0.1", "::1"];
@@ -35,6 +36,20 @@ function accepts(host: string, port: number): Promise<boolean> {
     socket.on("connect", () => resolve(socket.localPort !== port)).on("close", () => resolve(false));
     for (const event of ["connect", "timeout", "error"]) socket.on(event, () => socket.destroy());
   });
+}
+
+/** The kernel accepts for a port that nobody serves. Only a program hangs up when its client does. */
+function hangsUp(host: string, port: number): Promise<boolean | undefined> {
+  return new Promise((resolve) => {
+    const socket = connect({ host, port, timeout: HANG_UP_MS }).unref().end().resume();
+    socket.on("end", () => resolve(true)).on("timeout", () => resolve(false));
+    socket.on("error", () => resolve(undefined)).on("timeout", () => socket.destroy());
+  });
+}
+
+/** Whether the port is open, and yet no program takes its connections. */
+export async function isUnserved({ port, addresses }: Endpoint): Promise<boolean> {
+  return (await Promise.all(addresses.map((address) => hangsUp(address, port)))).includes(false);
 }
 
 /** Redirects are not followed. A dev server's certificate is seldom signed, and nothing is sent that needs one. */

@@ -70,6 +70,8 @@ export type NotReady =
   /** The port is open, but its `ready` URL does not answer, or answers with an error. */
   | { readonly kind: "no-answer"; readonly port: number }
   | { readonly kind: "status"; readonly port: number; readonly status: number }
+  /** The port is open, but the process that served it has died. */
+  | { readonly kind: "worker-gone"; readonly port: number }
   /** It does nothing but read the stdin that we hold open. */
   | { readonly kind: "reads-stdin" }
   | { readonly kind: "folder-deleted"; readonly folder: string };

@@ -31,6 +31,8 @@ interface Standing {
   readonly round: EndedRound | undefined;
   /** That round is about the files as they were at the last look. Nobody looks for a task that has ended. */
   readonly isFresh: boolean;
+  /** That round passed, and yet the server cannot be used. */
+  readonly isOverturned: boolean;
   /** A file has changed since that round began, or may have. */
   readonly isOutdated: boolean;
   /** It is at work, or has yet to show what it makes of a change. */
@@ -71,6 +73,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     chatter && !chatter.hasErrors && (!state.round || (unseen && chatter.firstOutputAt >= unseen.from));
   const round = reloads ? (isChatterAnswer ? chatter : state.round) : undefined;
   const isCurrent = isChatterAnswer ? chatter.firstOutputAt >= (unseen?.from ?? 0) : unseen === undefined;
+  const isOverturned = round?.verdict === "passed" && !isPending && (outage !== undefined || state.isBlocked === true);
   const closedAt = dated?.round.closedAt ?? dated?.round.endedAt ?? 0;
   const isLikeWatched = (path = ""): boolean =>
     watched.size === 0 ? !spec.server : [...watched.keys()].some((other = "") => extname(other) === extname(path));
@@ -87,7 +90,8 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     outage,
     reloads,
     round,
-    isFresh: round !== undefined && isCurrent && isChecked && !hasEnded(state),
+    isFresh: round !== undefined && isCurrent && isChecked && !isOverturned && !hasEnded(state),
+    isOverturned,
     isOutdated: !isChecked || changes.some((change) => !isProbablySeen(freshness, change)),
     isPending,
     unseen,

@@ -33,6 +33,8 @@ export interface Round {
   readonly chatter: boolean;
   /** Set on chatter in which a running server logged an error. `text` is then its digest. */
   readonly hasErrors?: true;
+  /** Set on a passed round of a test runner that ran fewer files than it has. */
+  readonly isPartial?: true;
   /** Set on a failed round in which a server died or did not come up, as against one that still serves. */
   readonly crashed?: true;
 }
@@ -184,6 +186,7 @@ export class OpenRound {
       ...this.#shown(result, summary ?? ""),
       chatter,
       ...(chatter && outcomes.some(({ run }) => run.evidence.hasErrors) && { hasErrors: true }),
+      ...(verdict === "passed" && outcomes.some(({ isPartial }) => isPartial) && { isPartial: true }),
       ...([...outcomes, ...standing].some(({ crashed }) => crashed) && { crashed: true }),
     };
     // A failed build is no entry of a log, and tests print errors on purpose.

@@ -88,6 +88,8 @@ export function patienceOf(run: Run, isServerStart: boolean): Patience {
   }
   const busy = troubled && !testing ? LONGEST_BUSY : Number.POSITIVE_INFINITY;
   const willSignOff = habits.signsOff !== "never" && evidence.started;
+  // Tests that have begun end in totals, however long the first run sleeps.
+  if (testing && !idle && !habits.hasRun) return { quiet: LONGEST_QUIET, busy };
   if (willSignOff && !idle && (testing || !troubled)) return { quiet: LONGEST_QUIET, busy };
   // Tests sleep, and print errors that they expect.
   if (!idle && (testing || habits.tests)) return { quiet: 5, busy };

@@ -34,6 +34,7 @@ const STEP_MARK = /^\s*[✓✔√○]/;
 const TEST = anyOf(
   /^\s{2,}[✓✔√○↓]|^\s*[✓✔√].*\([\d.]+ ?m?s\)$|\(\d+ tests?\b[^)]*\)(?: [\d.]+m?s)?$/,
   /^\W*(?:running|collected) \d+ (?:tests?|items?)\b|^\W*test session starts|^\s*RUNS |^\s*console\.\w+$|^std(?:out|err) \| /,
+  /^\s*(?:DEV|RUN) {2}v\d/,
 );
 const IDLE = anyOf(
   /\b(?:watching|waiting)(?: \w+){0,2} for (?:\w+ ){0,2}(?:changes?|modifications?|updates)\b/,
@@ -153,7 +154,7 @@ const CLOSING_BEFORE_IDLE = new Set<SignKind>(["built", "rebuilt", "done", "exit
 
 /** One quick test that most lines fail. Each phrase above holds one of these. */
 const HINT =
-  /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil| in \d|done|complete|chang|ready|avail|run|press|usage|test|total|cover|panic|segm|server|local|app|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
+  /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil| in \d|done|complete|chang|ready|avail|run|press|usage|test|total|cover|panic|segm|server|local|dev |app|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
 
 function troubleIn(line: string, said: string): RoundSign | undefined {
   const diagnostic = FINDING.test(line) || DIAGNOSTIC.test(line);

@@ -52,6 +52,11 @@ export class FailingFiles {
     return [...this.#files.keys()];
   }
 
+  /** Whether the runner chose some files, and has run more before or has yet to run them all. */
+  isPartial({ scope, count = 0 }: TestedFiles): boolean {
+    return scope === "some" && !(this.#hasRunAll && count >= this.#allCount);
+  }
+
   /** `isTotalled`: the run got as far as its totals. */
   update(run: TestedFiles, isTotalled: boolean): void {
     const { scope, count = 0, trigger, hasNamedPass } = run;

@@ -15,6 +15,7 @@ export interface Outcome {
   readonly summary: string | undefined;
   readonly isChatter: boolean;
   readonly crashed: boolean;
+  readonly isPartial: boolean;
   /** The test files that keep it from passing, because they failed earlier and have not run since. */
   readonly stillFailing: readonly string[];
   /** The errors of the failed build that it is only the rest of. */
@@ -128,6 +129,7 @@ export class Watcher {
       summary: isInherited ? this.last?.summary : verdict === evidence.verdict ? evidence.summary : undefined,
       isChatter: evidence.isChatter && verdict === "unclear",
       crashed: verdict === "failed" && !isInherited && this.#hasCrashed(run),
+      isPartial: this.#files.isPartial(run.files),
       stillFailing,
       inherits: isInherited ? this.last?.run.troubleLines : undefined,
     };

@@ -11,6 +11,8 @@ interface QueuedCall {
   readonly isCommand: boolean;
   /** It is about every task, so it comes after all earlier calls but foreground commands. */
   readonly isAboutAll: boolean;
+  /** It goes by a verdict, which a command that has yet to begin may outdate. So it lets the earlier ones begin. */
+  readonly usesVerdict: boolean;
 }
 
 /** What a running call can ask of the queue. */
@@ -62,7 +64,9 @@ export class CallQueue {
         inFlight.findLast((entry) => entry.starts && entry.keys.has(normal(key)))?.task ?? this.#finishedCommand(key),
     };
     const start = async (): Promise<T> => work(place);
-    const result = previous ? Promise.allSettled(earlier.map((entry) => entry.result)).then(start) : start();
+    const commands = call.usesVerdict ? inFlight.filter(({ isCommand }) => isCommand) : [];
+    const awaited = [...earlier.map(({ result }) => result), ...commands.map(({ task }) => task)];
+    const result = awaited.length > 0 ? Promise.allSettled(awaited).then(start) : start();
     const entry = { ...call, keys, task: started.promise, result };
     this.#entries.add(entry);
     return result.finally(() => {

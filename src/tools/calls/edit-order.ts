@@ -1,15 +1,11 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
-
 /**
  * Pi runs the calls of one response at the same time. But a model that writes an edit, a wait for its verdict and a
  * command means them in that order, so our calls wait for the edits before them, and a command for such a wait.
- * A read waits for any command that is held back to begin, or it would call a verdict fresh that is about to be outdated.
  */
 export class EditOrder {
   readonly #edits = new Map<string, PromiseWithResolvers<void>>();
   readonly #editsBefore = new Map<string, Promise<void>[]>();
   readonly #verdictWaits = new Set<Promise<unknown>>();
-  #commandsBegun: Promise<unknown> | undefined;
 
   /** Pi announces every call of a response, in order, before it runs any. */
   announce(callId: string, isEdit: boolean): void {
@@ -34,16 +30,6 @@ export class EditOrder {
   /** What a foreground command that comes now must wait for, if anything. */
   commandTurn(): Promise<unknown> | undefined {
     return this.#verdictWaits.size > 0 ? Promise.all(this.#verdictWaits) : undefined;
-  }
-
-  /** A command begins only once `waits` have settled. */
-  addHeldCommand(waits: readonly unknown[]): void {
-    this.#commandsBegun = Promise.allSettled([this.#commandsBegun, ...waits]).then(() => nextTurn());
-  }
-
-  /** What must come before a call that may report a verdict. */
-  readTurn(): Promise<unknown> | undefined {
-    return this.#commandsBegun;
   }
 
   addVerdictWait(result: Promise<unknown>): void {

@@ -159,7 +159,8 @@ export async function runForeground(
   } catch (error) {
     if (!run && !output.cut) throw error;
     const ending = (words: string): string => (run ? `Command ended: ${stateWords(run.facts)}` : words);
-    const message = withOutput(messageOf(error).replace(NO_EXIT_CODE, ending), output);
+    const said = run?.facts.hasRun === false ? messageOf(error).replace(/^\(no output\)\s*/, "") : messageOf(error);
+    const message = withOutput(said.replace(NO_EXIT_CODE, ending), output);
     // After Esc, nobody waits for a digest.
     throw new Error(
       withRemarks((call.signal?.aborted ? "" : await cutTrouble(context, output)) + message, run, output),

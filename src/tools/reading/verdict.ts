@@ -42,7 +42,7 @@ export async function awaitVerdict(
   const shape = shapeOf({ ...facts, standing: { ...facts.standing, isFresh } });
   const data = { ...shape, output: round?.text ?? "" };
   const error = loggedError && loggedError.end > engine.reads.bookmark(task).cursor.offset ? loggedError : undefined;
-  if (outage && call.isDirect) engine.reads.markShown(task, "outage");
+  if ((outage || facts.standing.isBlocked) && call.isDirect) engine.reads.markShown(task, "outage");
   // Asking again about the same round is the way to see its failure again.
   const known = round && call.isDirect && engine.reads.knownFailure(task, round);
   const isKnown = Boolean(known && (known.number !== round.number || !isFresh));
@@ -53,12 +53,16 @@ export async function awaitVerdict(
   const health = healthWords(facts);
   if (round && isFresh)
     return { headline: `${label(task)}: ${roundWords(round, isKnown)}.${health}`, output, footer, data };
+  if (round && facts.standing.isOverturned)
+    return { headline: `${label(task)}: running.${health}`, advice: `Round ${round.number} had passed.`, footer, data };
   const waited = `no verdict on your last change after ${duration(engine.clock.now() - startedAt)}`;
   const why = isActing ? "your command is still running" : facts.hasRun ? "it is still working" : "it has not started";
   const stale =
     { verdict: noRunWords(facts), late: `${waited}: ${why}` }[kind as string] ??
     "no verdict yet: the user interrupted the wait";
-  const older = round ? `The older verdict: ${roundWords(round, isKnown)}.` : "It has had no round yet.";
+  const older = round
+    ? `The older verdict: ${roundWords({ ...round, summary: undefined }, isKnown)}.`
+    : "It has had no round yet.";
   const advice = [older, kind === "verdict" && noRunAdvice(facts)];
   return { headline: `${label(task)}: ${stateWords(facts)}, ${stale}.${health}`, advice, output, footer, data };
 }

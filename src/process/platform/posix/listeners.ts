@@ -44,6 +44,11 @@ export async function listenersOf(pids: readonly number[], inspector: Sockets): 
       for (const socket of sockets) if (socket.port === port && (await socket.isOpen())) return true;
       return false;
     },
+    async isShared() {
+      const own = sockets.filter((socket) => socket.port === port);
+      const open = await Promise.all(own.map((socket) => socket.isOpen()));
+      return new Set(own.filter((_, index) => open[index]).map((socket) => socket.pid)).size > 1;
+    },
     folder: () => inspector.folderOf(pid),
   }));
   return listeners.sort((a, b) => a.port - b.port);
