@@ -35,7 +35,7 @@ export function noRunAdvice({ spec, standing: { round, missed } }: TaskFacts): s
   if (missed?.wasBusy)
     return `To make it run, ${missed.path ? `touch ${pathIn(spec.cwd, missed.path)}` : "touch a file"}, then wait again.`;
   if (!spec.server && round?.verdict !== "passed") return MAYBE_SILENT;
-  if (missed) return "It ran for that file before, so it may have lost its watch: restart it with bash_kill.";
+  if (missed) return "It should run for that file, so it may have lost its watch: restart it with bash_kill.";
   // One that starts again for a change does not wait to be asked.
   return spec.server && !(round?.isRestart && round.number > 1)
     ? "A dev server may compile only on request."

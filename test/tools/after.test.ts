@@ -206,3 +206,29 @@ test("vitest's first run is waited for while its tests sleep, and a rerun of one
   });
   expect(rerun.text).toContain("round 2 passed (only related test files ran): Tests");
 });
+
+test.each([
+  ["its command names", "tsx watch api.ts", false],
+  ["it restarted for, though a second save hid the first", "npm run dev", true],
+])("a server that lets pass a change to a file that %s holds back what comes after it", async (_which, line, hides) => {
+  const { start, command, save, edit, pass, engine } = stack();
+  await start("api", { command: line, server: true }, () => {
+    command().ports = [80];
+    command().print("listening on :80\n");
+  });
+  await pass(5000);
+  if (hides) {
+    save("api.ts");
+    await pass(50);
+    command().print("Restarting...\n");
+    await pass(500);
+    save("api.ts");
+    await pass(500);
+    command().print("listening on :80\n");
+    await pass(10_000);
+  }
+  await edit("api.ts");
+  await start("deploy", { after: ["api"] });
+  await pass(20_000);
+  expect(engine.tasks.get("deploy").facts).toMatchObject({ hasRun: false, killReason: "dependency failed" });
+});

@@ -96,7 +96,11 @@ function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: numb
       (cause.path !== undefined ||
         cause.to + REACTION_MS + 3 * longestRunMs >= (round.announcedAt ?? round.firstOutputAt));
   // A dev server also compiles when it is asked for a page, and that shows nothing of what it watches.
-  const paths = last && (round.isRestart || !isServer) ? [...new Set(recent.map(({ path }) => path))] : [];
+  const isTelling = last && (round.isRestart || !isServer);
+  // If no change came before a restart, a later change to the same file has hidden the one that did.
+  const suspects =
+    recent.length === 0 && round.isRestart ? changes.filter((change) => !earlier.includes(change)) : recent;
+  const paths = isTelling ? [...new Set(suspects.map(({ path }) => path))] : [];
   const runMs = (round.closedAt ?? round.endedAt) - beganAt;
   const isTimedPass = round.verdict === "passed" && recent.length > 0 && last !== undefined;
   return {

@@ -1,4 +1,4 @@
-import { extname } from "node:path";
+import { extname, resolve } from "node:path";
 import type { Round } from "../../streams/rounds/open-round.ts";
 import type { NotReady, Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
@@ -9,6 +9,7 @@ import { hasEnded } from "./state.ts";
 
 /** A server that is started like this is taken to reload, before it has been seen to. */
 const RELOADER = /(?:^|[\s/:])(?:--?)?(?:watch\w*|reload|hot|nodemon|runserver|vite|dev)(?=$|[\s:=;])/;
+const MOST_WORDS = 50;
 
 /** Whether a task is ready and healthy, and a watcher's verdict. Nothing else works these out. */
 interface Standing {
@@ -39,12 +40,15 @@ interface Standing {
   readonly isPending: boolean;
   /** The newest change that the round may not have seen. */
   readonly unseen: Change | undefined;
-  /** A change that the watcher should have run for, and has not: it came during a run, or to a file that it ran for before. */
+  /** A change that the watcher should have run for, and has not: it came during a run, or to a file that it ran for before or that its command names. */
   readonly missed: (Change & { readonly wasBusy: boolean }) | undefined;
   /** An error that a running server has logged since its round. It says nothing about the build. */
   readonly loggedError: EndedRound | undefined;
   readonly hasPrintedSinceRound: boolean;
 }
+
+const isNamed = ({ command, cwd }: TaskSpec, path = ""): boolean =>
+  command.split(/[\s"'=]+/, MOST_WORDS).some((word) => resolve(cwd, word) === path);
 
 export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const { ready, readyUnknown, isPortClosed = false, outage, chatter, openRound, freshness } = state;
@@ -78,7 +82,8 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const isLikeWatched = (path = ""): boolean =>
     watched.size === 0 ? !spec.server : [...watched.keys()].some((other = "") => extname(other) === extname(path));
   const wasBusy = ({ from, mayBeData, path }: Change): boolean => !mayBeData && from <= closedAt && isLikeWatched(path);
-  const missed = reloads && !isPending && changes.findLast((change) => wasBusy(change) || watched.has(change.path));
+  const isWatched = ({ path, mayBeData }: Change): boolean => watched.has(path) || (!mayBeData && isNamed(spec, path));
+  const missed = reloads && !isPending && changes.findLast((change) => wasBusy(change) || isWatched(change));
   return {
     isReady: ready !== undefined,
     crash: state.phase === "running" ? state.crash : undefined,
