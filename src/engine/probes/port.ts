@@ -33,6 +33,8 @@ import { deletedFolder, recordNotReady } from "./not-ready.ts";
 import { type OtherHolder, otherHolderOf, runsContainers } from "./port-holder.ts";
 
 const EAGER_MS = 150;
+/** Beside a start of a second or so, a whole tick would be felt. */
+const QUICK_LOOKS = 20;
 const EAGER_FOR_MS = 30_000;
 /** How soon a server dies if its port is taken: `idle` after its start, or up to `busy` later while it uses CPU. */
 const FAILS_TO_BIND_MS = { idle: 1000, busy: 10_000 };
@@ -58,7 +60,11 @@ const listening = (port: number): Listening => ({ kind: "listening", port });
 
 /** Often at first, while a call is likely to be waiting, and seldom after that. */
 const ticksOf = ({ clock }: Task): Observable<unknown> =>
-  concat(clock.every(EAGER_MS).pipe(takeUntil(clock.after(EAGER_FOR_MS))), clock.inStep(LIVENESS_MS));
+  concat(
+    clock.every(EAGER_MS / 2).pipe(take(QUICK_LOOKS)),
+    clock.every(EAGER_MS).pipe(takeUntil(clock.after(EAGER_FOR_MS))),
+    clock.inStep(LIVENESS_MS),
+  );
 
 /** None where they cannot be seen. The port then counts as one that something holds for the task. */
 const ownPorts = async (task: Task): Promise<number[]> => (await findListeners(task)).map(({ port }) => port);
