@@ -232,3 +232,35 @@ test.each([
   await pass(20_000);
   expect(engine.tasks.get("deploy").facts).toMatchObject({ hasRun: false, killReason: "dependency failed" });
 });
+
+test("a file that a server restarted for within its first round is known to be watched", async () => {
+  const { start, command, edit, pass, engine } = stack();
+  await start("dev", { command: "turbo run dev", server: true }, () => {
+    command().ports = [80, 81];
+    command().print("a:dev: \nb:dev: \na:dev: listening on :80\nb:dev: listening on :81\n");
+  });
+  await edit("api.ts");
+  await pass(100);
+  command().print("b:dev: 6:20:37 AM [tsx] change in ./api.ts Restarting...\n");
+  await pass(400);
+  command().print("b:dev: listening on :81\n");
+  await pass(10_000);
+  await edit("api.ts");
+  await start("deploy", { after: ["dev"] });
+  await pass(20_000);
+  expect(engine.tasks.get("deploy").facts).toMatchObject({ hasRun: false, killReason: "dependency failed" });
+});
+
+test("a page that breaks just after a server's first request fails its round", async () => {
+  const { start, command, edit, pass, call } = stack();
+  await start("web", { command: "next dev", server: true }, () => {
+    command().ports = [80];
+    command().print("✓ Ready in 1417ms\n GET / 200 in 31ms\n");
+  });
+  await edit("api.ts");
+  await pass(60);
+  command().print("✓ Compiled in 10ms\n");
+  await pass(900);
+  command().print(" GET / 500 in 589ms\n");
+  expect((await call("bash_output", { id: "web", wait: 30 })).data.round).toMatchObject({ verdict: "failed" });
+});

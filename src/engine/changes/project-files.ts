@@ -31,7 +31,9 @@ export async function readProjectFiles(cwd: string, also: readonly string[]): Pr
   // Git lists nothing of a folder that it ignores, and a submodule only by its name.
   const isListed = [...listed.keys()].some((name) => !name.startsWith("../"));
   const named = [...also, ...ENVIRONMENT_FILES, ...(isListed ? [] : ["."])].map((name) => [name, false] as const);
-  const queue = [...named, ...listed].map(([name, isTracked]) => ({ path: resolve(cwd, name), isTracked }));
+  // Each path once, and git has the last word on whether it is tracked.
+  const paths = new Map([...named, ...listed].map(([name, isTracked]) => [resolve(cwd, name), isTracked]));
+  const queue = [...paths].map(([path, isTracked]) => ({ path, isTracked }));
   const files = new Map<string, FileStamp>();
   const walked = new Set<string>();
 

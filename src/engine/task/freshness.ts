@@ -1,5 +1,6 @@
 // Whether a watcher's newest round is about the files as they are now. A round is dated by when its work began.
 
+import { basename } from "node:path";
 import type { Round, RoundTimes } from "../../streams/rounds/open-round.ts";
 
 /** A watcher that has not reacted this long after a change is taken to have ignored it. */
@@ -100,7 +101,8 @@ function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: numb
   // If no change came before a restart, a later change to the same file has hidden the one that did.
   const suspects =
     recent.length === 0 && round.isRestart ? changes.filter((change) => !earlier.includes(change)) : recent;
-  const paths = isTelling ? [...new Set(suspects.map(({ path }) => path))] : [];
+  const named = changes.filter(({ path = "" }) => round.restartedFor?.includes(basename(path)));
+  const paths = [...new Set((named.length > 0 ? named : isTelling ? suspects : []).map(({ path }) => path))];
   const runMs = (round.closedAt ?? round.endedAt) - beganAt;
   const isTimedPass = round.verdict === "passed" && recent.length > 0 && last !== undefined;
   return {

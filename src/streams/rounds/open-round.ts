@@ -49,6 +49,8 @@ export interface RoundTimes {
   readonly durationMs?: number;
   /** It is a start of the whole program, rather than a build. */
   readonly isRestart?: true;
+  /** The names, without their folders, of the files that it said it restarts for. */
+  readonly restartedFor?: readonly string[];
   /** The next run began before it had a verdict. */
   readonly isInterrupted?: true;
   /** The watchers that took part, in a log that several share. */
@@ -72,7 +74,9 @@ function timesOf({ outcomes, isShared }: Result, quietMs: number): RoundTimes {
       : undefined;
   const announced = runs.map((run) => run.announcedAt);
   const sources = runs.flatMap(({ source }) => source ?? []);
+  const files = runs.flatMap(({ restartedFor }) => restartedFor ?? []);
   const times = {
+    restartedFor: files.length > 0 ? files : undefined,
     isRestart: runs.some(({ restarted, evidence }) => restarted || evidence.closer === "listening") || undefined,
     sources: isShared ? sources : undefined,
     announcedAt: announced.includes(undefined) ? undefined : most(announced, quietMs),

@@ -28,6 +28,7 @@ const MOST_STEPS = 16;
 const RESULTS = new Set<SignKind | undefined>(["counts", "tested", "package", "exited"]);
 /** What runs a command, and names it, also tells of its exit. */
 const NAMES_COMMAND = /^\W*(?:starting|running):? (?:`.*`|.*\])$/i;
+const FILE_NAME = /([\w@-][\w@.-]{0,99}\.[a-z]\w{0,9})(?=$|[\s'"`,]|\.\s)/i;
 
 /** One watcher's part in a round: what it has said, and when. */
 export class Run implements Ending {
@@ -50,6 +51,8 @@ export class Run implements Ending {
   /** `reopened` if the port has opened since the last sign of work. */
   port: "closed" | "open" | "reopened" | undefined;
   durationMs: number | undefined;
+  /** The file that it said it restarts for. */
+  restartedFor: string | undefined;
   lastSign: SignKind | undefined;
   /** When the last sign came that was news, the last closing line, and the last announcement. */
   newsAt: number;
@@ -58,6 +61,7 @@ export class Run implements Ending {
   /** The closing lines that the run has gone on from, each with the silence after it. */
   readonly #steps = new Map<string, { readonly pause: number; readonly wasResult: boolean }>();
   #hasResult = false;
+  #hasServed = false;
   #timedLine: string | undefined;
   #namedChange = false;
   #firstNews: string | undefined;
@@ -124,6 +128,8 @@ export class Run implements Ending {
     if (this.hasSignedOff && evidence.idle && sign?.kind === "test") return true;
     if (evidence.idle && sign?.kind === "work" && isLike(text, this.#firstNews ?? "")) return true;
     if (!evidence.isServerLog) return /\S/.test(text) && this.#isFollowedByRerun(sign, at);
+    // A build after a request is no longer part of the start.
+    if (evidence.closer === "listening" && sign?.kind === "rebuilt") return this.#hasServed;
     if (evidence.closer === "listening")
       return sign?.kind === "trouble" && sign.grave && !evidence.troubled && at - this.newsAt > STARTING;
     // An error that is followed by the program's exit belongs to it.
@@ -136,6 +142,7 @@ export class Run implements Ending {
     const { evidence } = this;
     const wasClosed = evidence.closed;
     this.source ??= line.source;
+    this.#hasServed ||= sign?.kind === "request";
     if (clears) evidence.add({ kind: "start" }, whole);
     const isNews = sign !== undefined && evidence.add(sign, whole);
     if (
@@ -182,6 +189,7 @@ export class Run implements Ending {
     this.#hasResult ||= RESULTS.has(kind) && evidence.closed;
     this.opened ??= isAnnouncement(sign) || kind === "work" || kind === "activity";
     this.restarted ||= kind === "restart";
+    if (kind === "restart") this.restartedFor ??= FILE_NAME.exec(text)?.[1];
     this.#namedChange ||= isAnnouncement(sign) && kind !== "start";
     this.isSupervised ||= NAMES_COMMAND.test(text);
     if (this.port === "reopened" && (kind === "work" || kind === "restart")) this.port = "open";
