@@ -68,3 +68,6 @@ export async function keepingAlive<T>(work: Promise<T>): Promise<T> {
 
 /** One timer for every task's size check. */
 export const sizeTicks: Observable<number> = every(SIZE_MS).pipe(share());
+
+/** The kernel dates a file a few milliseconds early. */
+export const FILE_CLOCK_MS = 10;

@@ -131,7 +131,7 @@ test("what was printed while no Pi ran gets bounds, and two Pis agree", async ()
   pass(1100);
   print("b\n");
   pass(1000);
-  expect(await spans(2, 4)).toEqual(["5000-10000", "22000-22250"]);
+  expect(await spans(2, 4)).toEqual(["5000-10010", "22000-22250"]);
 });
 
 test.each(["watched", "not watched"])("a log that is truncated while %s loses its old times", async (how) => {

@@ -1,4 +1,5 @@
 import { BehaviorSubject, first, type Observable } from "rxjs";
+import { FILE_CLOCK_MS } from "../../streams/time.ts";
 import type { Action, ChangeFinder, SessionContext } from "../context.ts";
 import { type Change, REACTION_MS, worksUnannounced } from "../task/freshness.ts";
 import { mayReload } from "../task/spec.ts";
@@ -7,8 +8,6 @@ import { type Circumstances, FileHistory } from "./file-history.ts";
 import { type ProjectFiles, readProjectFiles } from "./project-files.ts";
 
 const MOST_ACTIONS = 100;
-/** The kernel dates a file a few milliseconds early. */
-const FILE_CLOCK_MS = 10;
 /** A tool writes its output about when it prints. */
 const OUTPUT_MS = 300;
 /** A project that could not be read in good time is left alone for this long. */

@@ -55,7 +55,8 @@ export class FileHistory {
       const left =
         this.#runsToOutput.get(path) ?? RUNS_FOR_OUTPUT[isTracked ? "tracked" : isCreated ? "created" : "untracked"];
       if (by === "edit") this.#unwatched.delete(path);
-      this.#runsToOutput.set(path, run && by !== "edit" ? left - 1 : Number.POSITIVE_INFINITY);
+      // While a command of the model's runs too, either may have written it, so that teaches nothing.
+      this.#runsToOutput.set(path, run && by !== "edit" ? left - Number(by === "other") : Number.POSITIVE_INFINITY);
       if (this.#unwatched.has(path) || Number(this.#runsToOutput.get(path)) <= 0) return [];
       return { from: time, to: time, by, path, mayBeData: !isTracked && by === "other" };
     });

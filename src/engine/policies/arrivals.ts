@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { concatMap, filter, finalize, ignoreElements, tap, timeInterval } from "rxjs";
 import { isDiskFull, isHeld } from "../../streams/errors.ts";
 import type { Mark } from "../../streams/log/timeline.ts";
+import { FILE_CLOCK_MS } from "../../streams/time.ts";
 import type { Policy } from "./policy.ts";
 
 /**
@@ -25,7 +26,7 @@ export const arrivals: Policy = (task, { clock, logError }) => {
   /** A detached task may have printed while no Pi was looking, and then its log says when it last did. */
   function lastWrite([now, size]: Mark): Mark[] {
     const file = task.poolId ? statSync(log.path, { throwIfNoEntry: false }) : undefined;
-    return file ? [[Math.min(now, Math.ceil(file.mtimeMs)), size]] : [];
+    return file ? [[Math.min(now, Math.ceil(file.mtimeMs) + FILE_CLOCK_MS), size]] : [];
   }
 
   function note(size: number, isLast: boolean): void {
