@@ -4,7 +4,7 @@ import { fakeTools } from "../support/fake-tools.ts";
 import { fakeWatcher } from "../support/fake-watchers.ts";
 
 function stack() {
-  const world = fakeTools({ files: ["api.ts"] });
+  const world = fakeTools({ files: ["api.ts", "web.ts"] });
   const start = (name, args = {}, meanwhile = undefined) =>
     world.call("bash", { command: name, name, background: true, ...args }, meanwhile);
   return {
@@ -233,7 +233,7 @@ test.each([
   expect(engine.tasks.get("deploy").facts).toMatchObject({ hasRun: false, killReason: "dependency failed" });
 });
 
-test("a file that a server restarted for within its first round is known to be watched", async () => {
+test("each file that a server restarted for within its first round is known to be watched", async () => {
   const { start, command, edit, pass, engine } = stack();
   await start("dev", { command: "turbo run dev", server: true }, () => {
     command().ports = [80, 81];
@@ -242,8 +242,11 @@ test("a file that a server restarted for within its first round is known to be w
   await edit("api.ts");
   await pass(100);
   command().print("b:dev: 6:20:37 AM [tsx] change in ./api.ts Restarting...\n");
+  await edit("web.ts");
+  await pass(100);
+  command().print("a:dev: 6:20:37 AM [tsx] change in ./web.ts Restarting...\n");
   await pass(400);
-  command().print("b:dev: listening on :81\n");
+  command().print("b:dev: listening on :81\na:dev: listening on :80\n");
   await pass(10_000);
   await edit("api.ts");
   await start("deploy", { after: ["dev"] });

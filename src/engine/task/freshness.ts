@@ -78,6 +78,12 @@ function beginningOf(round: EndedRound, causes: readonly Change[], earliest: num
   return cause && latest < cause.from ? latest : Math.max(caused + START_UP_MS, told);
 }
 
+/** With more files than that, there is no telling which of them the watcher ran for. */
+function pathsIfAtMost(changes: readonly Change[], most = 0): string[] {
+  const paths = [...new Set(changes.map(({ path }) => path))];
+  return paths.length <= most ? paths.filter((path) => path !== undefined) : [];
+}
+
 function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: number, isServer: boolean): Freshness {
   const { changes, dated: last, watched, longestRunMs, quickestPassMs } = freshness;
   const earlier = changes.filter(({ from }) => from <= (round.announcedAt ?? round.firstOutputAt));
@@ -102,7 +108,8 @@ function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: numb
   const suspects =
     recent.length === 0 && round.isRestart ? changes.filter((change) => !earlier.includes(change)) : recent;
   const named = changes.filter(({ path = "" }) => round.restartedFor?.includes(basename(path)));
-  const paths = [...new Set((named.length > 0 ? named : isTelling ? suspects : []).map(({ path }) => path))];
+  const paths =
+    named.length > 0 ? pathsIfAtMost(named, round.restartedFor?.length) : isTelling ? pathsIfAtMost(suspects, 1) : [];
   const runMs = (round.closedAt ?? round.endedAt) - beganAt;
   const isTimedPass = round.verdict === "passed" && recent.length > 0 && last !== undefined;
   return {
@@ -111,10 +118,10 @@ function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: numb
       isAnothers(freshness, round, change) ? change : change.to > surely ? { ...change, isPassedOver: false } : [],
     ),
     dated: { round, beganAt, isModels },
-    watched:
-      paths.length === 1 && paths[0]
-        ? new Map([...[...watched].slice(-MOST_FILES), [paths[0], round.sources ?? []]])
-        : watched,
+    watched: new Map([
+      ...[...watched].slice(-MOST_FILES),
+      ...paths.map((path) => [path, round.sources ?? []] as const),
+    ]),
     reloads: freshness.reloads || (last !== undefined && recent.length > 0),
     longestRunMs: Math.max(longestRunMs, Math.min(runMs, 10 * LONGEST_SILENCE_MS)),
     quickestPassMs: isTimedPass ? Math.min(runMs, quickestPassMs ?? runMs) : quickestPassMs,
