@@ -38,7 +38,7 @@ test("the list has a line a task, with the true exit code", async () => {
     expect(rows[index]).toEqual([
       id,
       expect.stringContaining(`exited (code ${code})`),
-      expect.stringMatching(/^[\d.]+s$/),
+      expect.stringMatching(/^[\d.]+s, ended [\d.]+s ago$/),
       command,
     ]);
     expect(data.tasks[index]).toMatchObject({ task_id: id, state: "exited", exit_code: code });

@@ -19,7 +19,7 @@ test("the log view searches by regex, filters, survives a runaway regex, and exp
   const output = `seq -f 'row %g' 50000; printf '%060d!\\n' 0; ${waitAt("go")}; echo row 7777 again; echo other`;
   await pi.play([inBackground(`${output}; sleep 300`)]);
   pi.submit("/bg bg-1");
-  await pi.see("0000!");
+  await pi.see(/0000!\n─+\n \? help/);
   await pressAndSee(pi, [
     [`/^row 12\\d5$${KEYS.enter}`, /▌row 1205\n/],
     [`/(0+)+$${KEYS.enter}${KEYS.end}`, "The search ran too long"],

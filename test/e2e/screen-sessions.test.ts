@@ -58,7 +58,7 @@ test("/bg up asks, and starts the remembered services in order; with a name, onl
   const requests = home.model.requests.length;
 
   pi.submit("/bg up");
-  expect(await pi.see("Start 3 services?")).toContain("migrate,db)");
+  expect(await pi.see("Start 3 services?")).toContain("after migrate, db)");
   pi.press(KEYS.escape);
   await pi.gone("Start 3 services?");
   pi.submit("/bg up web");

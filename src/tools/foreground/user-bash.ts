@@ -1,5 +1,5 @@
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
-import { concatMap } from "rxjs";
+import { delayWhen } from "rxjs";
 import { aborts, type ForegroundRun, LOG_FOLDER_ERROR, type TaskSpec } from "../../engine/index.ts";
 import { codeOf } from "../../streams/errors.ts";
 import { movedToBackground } from "../../wording/start.ts";
@@ -25,7 +25,8 @@ export const userBashExec =
       const run = await engine.run(spec, await shell.planForUserBash(script, cwd), {
         startedBy: "user",
         abort: aborts(signal),
-        promotions: (task) => task.launched.pipe(concatMap(() => engine.calls.track(task.facts.startedAt, false))),
+        // Output can show before the launch is confirmed, so a key pressed at that point is kept until then.
+        promotions: (task) => engine.calls.track(task.facts.startedAt, false).pipe(delayWhen(() => task.launched)),
         onChunk: ({ bytes }) => onData(Buffer.from(bytes)),
       });
       for (const remark of remarksOn(run, signal?.aborted ?? false)) onData(Buffer.from(`\n[${remark}]\n`));
