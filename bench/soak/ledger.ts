@@ -178,10 +178,13 @@ export class Ledger {
       const isThere = tasks.some((task) => task.name === name);
       this.check("tasks under *", isThere, "tasks missed by *", `${name} (${[kind, ...mishaps]}): ${text}`);
     }
+    // One task's lost log says nothing about the next task's.
+    const parts = text.split(/^(?=bg-\d+ \(t\d+\): )/m);
     for (const data of tasks) {
       const account = this.#open.get(data.name);
+      const own = parts.find((part) => part.startsWith(`${data.task_id} `)) ?? text;
       // They share a page, so one may have ended with output to spare.
-      if (account && !data.remaining_bytes) this.#onFacts(account, toolName, data, text);
+      if (account && !data.remaining_bytes) this.#onFacts(account, toolName, data, own);
     }
   }
 
