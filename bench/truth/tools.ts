@@ -5,11 +5,11 @@ import type { Tool } from "./tool.ts";
 const TSX = "tsx@4.23.16";
 const testOf = (name: string) => `it("adds up ${name}", () => require("./${name}.js").work());`;
 const moduleTestOf = (name: string) => `import { work } from "./${name}.js";\nit("adds up ${name}", work);`;
-const packagesWith = (dev: string, files: Record<string, object> = {}) =>
+const packagesWith = (dev: string, files: Record<string, object> = {}, folder = "packages/") =>
   Object.fromEntries(
     ["a", "b"].flatMap((name) =>
       Object.entries({ "package.json": { name, version: "1.0.0", scripts: { dev } }, ...files }).map(([path, text]) => [
-        `packages/${name}/${path}`,
+        `${folder}${name}/${path}`,
         text,
       ]),
     ),
@@ -123,6 +123,18 @@ export default function Page({ answer }) {
       "pnpm-workspace.yaml": "packages: [packages/*]\nupdateNotifier: false\nverifyDepsBeforeRun: false",
       ...packagesWith("tsc --watch", { "tsconfig.json": TSCONFIG }),
     },
+  },
+  {
+    name: "pnpm-servers",
+    command: "pnpm -r --parallel dev",
+    programs: ["pnpm", "tsx"],
+    npm: ["pnpm@12.31.0", TSX],
+    parts: [nodeServer("a/server.ts"), nodeServer("b/server.ts")],
+    files: {
+      "pnpm-workspace.yaml": "packages: [a, b]\nupdateNotifier: false\nverifyDepsBeforeRun: false",
+      ...packagesWith("tsx watch server.ts", {}, ""),
+    },
+    share: 0.7,
   },
   {
     name: "turbo",

@@ -134,6 +134,15 @@ describe.each([
     expect(lastRound(...script, change(a), passes(a)).verdict).toBe("passed");
   });
 
+  test.each([
+    ["passes", (name) => passes(name), () => fails],
+    ["fails", () => fails, () => passes(b)],
+  ])("the first round takes in one that begins just after the other %s", (word, first, second) => {
+    const [early, late] = word === "passes" ? [b, a] : [a, b];
+    const begins = (name) => `${name}Starting compilation in watch mode...\n`;
+    expect(verdicts(begins(early), first(early), 20, begins(late), 300, second())).toEqual(["failed"]);
+  });
+
   test("a round waits for one that starts a moment later, and sleeps", () =>
     expect(verdicts(...start, change(b), passes(b), 400, change(a), 20_000, fails)).toEqual(["passed", "failed"]));
 
@@ -143,6 +152,27 @@ describe.each([
   test("a failure that may or may not be mended keeps the other's pass in doubt", () => {
     const script = [...start, change(a), fails, LATER, change(a), LATER, change(b), passes(b)];
     expect(lastRound(...script)).toMatchObject({ verdict: "unclear", text: expect.stringContaining(a.trim()) });
+  });
+});
+
+describe.each([
+  ["packages/a dev", "packages/b dev"],
+  ["api dev", "Web dev:all"],
+])("commands that pnpm announces as %j and %j", (a, b) => {
+  const announced = `${a}$ tsx watch --fail-fast server.ts\n${b}$ tsx watch server.ts\n`;
+
+  test("are waited for, though one is up before the other has said a word", () => {
+    const crash = `${b}: Error: no total\n${b}: Node.js v24.1.0\n`;
+    expect(verdicts(OPEN, announced, 500, `${a}: ${LISTENING}`, 2500, crash)).toEqual(["failed"]);
+  });
+
+  test("are read apart", () => {
+    const run = (name, errors) => [
+      `${name}: 9:05:02 PM - File change detected. Starting incremental compilation...\n`,
+      `${name}: 9:05:02 PM - Found ${errors} errors. Watching for file changes.\n`,
+    ];
+    const script = [announced, ...run(a, 0), ...run(b, 0), LATER, ...run(a, 2), LATER, ...run(b, 0), LATER];
+    expect(verdicts(...script, ...run(a, 0))).toEqual(["passed", "failed", "failed", "passed"]);
   });
 });
 

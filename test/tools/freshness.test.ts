@@ -1,7 +1,8 @@
 // Whether a verdict is about the files as they are, through the tools.
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { fakeWatcher } from "../support/fake-watchers.ts";
+import { fakeTools } from "../support/fake-tools.ts";
+import { FAIL, fakeWatcher, PASS } from "../support/fake-watchers.ts";
 
 const JEST = { announces: false, drops: true, timed: true, sleeps: true, runMs: 3000 };
 const roundOf = ({ data: { round } }) => [round.verdict, round.fresh];
@@ -156,4 +157,18 @@ test("no pass is fresh and nothing runs on broken code, whatever the tool and th
     },
   );
   return fc.assert(property, { numRuns: 60 });
+});
+
+test.each([
+  ["fails", FAIL, "failed"],
+  ["passes", PASS, "passed"],
+])("a start gives the verdict of a watcher that %s, not that of the step before it", async (_word, result, verdict) => {
+  const world = fakeTools({ files: ["a.ts"], logLimitBytes: 0 });
+  const { data } = await world.call("bash", { command: "generate && watch", watcher: true, name: "w" }, () => {
+    const command = world.command("w");
+    command.print("Built in 20 ms\n");
+    world.scheduler.schedule(() => command.print("Starting compilation in watch mode...\n"), 400);
+    world.scheduler.schedule(() => command.print(result), 1500);
+  });
+  expect(data.round).toEqual({ number: 2, verdict, fresh: true });
 });

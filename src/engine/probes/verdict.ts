@@ -24,10 +24,12 @@ export function verdictKnown(task: Task, { changes }: EngineContext): Observable
   return endsAs("verdict", known);
 }
 
-/** The first round's verdict, however late that round begins, and whatever else the model is doing. */
+/** The first verdict that a watcher comes to rest at, however late, and whatever else the model is doing. */
 export function firstVerdict(task: Task): Observable<{ kind: "verdict" }> {
-  const known = task.when(({ round, chatter, freshness }) =>
-    round ? round === freshness.dated?.round : chatter !== undefined,
-  );
+  const known = task.when((state) => {
+    const { round, chatter, freshness } = state;
+    // In `generate && tsc --watch`, the first round is only the generator's.
+    return round ? round === freshness.dated?.round && !standingOf(task.spec, state).isWorking : chatter !== undefined;
+  });
   return endsAs("verdict", known.pipe(takeUntil(task.ended)));
 }

@@ -36,6 +36,8 @@ interface Standing {
   readonly isOverturned: boolean;
   /** A file has changed since that round began, or may have. */
   readonly isOutdated: boolean;
+  /** A round that may change the verdict is under way. */
+  readonly isWorking: boolean;
   /** It is at work, or has yet to show what it makes of a change. */
   readonly isPending: boolean;
   /** The newest change that the round may not have seen. */
@@ -98,6 +100,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     isFresh: round !== undefined && isCurrent && isChecked && !isOverturned && !hasEnded(state),
     isOverturned,
     isOutdated: !isChecked || changes.some((change) => !isProbablySeen(freshness, change)),
+    isWorking,
     isPending,
     unseen,
     missed: missed ? { ...missed, wasBusy: missed.from <= closedAt } : undefined,

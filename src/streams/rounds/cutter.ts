@@ -1,7 +1,7 @@
 import { parseLine } from "../digest/log-line.ts";
 import { mayHoldTrouble } from "../digest/trouble.ts";
 import type { Line } from "../shapes.ts";
-import { splitPrefix } from "../text/prefix.ts";
+import { Names } from "./names.ts";
 import { OpenRound, type RoundEnd } from "./open-round.ts";
 import { type Patience, SHORTEST_QUIET } from "./patience.ts";
 import type { Heard } from "./run.ts";
@@ -42,22 +42,21 @@ function restOf(line: Line, earlier: Line | undefined): Line {
   };
 }
 
-function hear(whole: string, { clears }: Line, at: number): Heard {
-  const { source, text: unprefixed } = splitPrefix(whole.slice(0, LONGEST_SIGN));
+function hear(whole: string, { clears }: Line, at: number, names: Names): Heard {
+  const { source, text: unprefixed } = names.read(whole.slice(0, LONGEST_SIGN));
   // Only a line that may be trouble is worth parsing.
   const logged = mayHoldTrouble(whole) ? parseLine(0, whole) : undefined;
   const text = (logged?.stack ? logged.text.slice(0, LONGEST_SIGN) : unprefixed).trimEnd();
   const sign =
     (logged?.level ? signOfEntry(text, logged.level, logged.stack !== undefined) : signOf(text)) ?? listeningIn(whole);
-  // A runner's name for a command comes first. A name after a time is the command's own tag.
-  const isRunners = source !== undefined && whole.startsWith(source) && !source.startsWith("#");
-  return { whole, text, source: isRunners ? source : undefined, sign, clears: Boolean(clears), at };
+  return { whole, text, source, sign, clears: Boolean(clears), at };
 }
 
 /** Divides a log's lines into rounds. It has no timers: its owner tells it when the log is quiet. */
 export class RoundCutter {
   readonly #options: CutterOptions;
   readonly #watchers: Watchers;
+  readonly #names = new Names();
   #round: OpenRound | undefined;
   #count = 0;
   #heardAt = 0;
@@ -157,14 +156,14 @@ export class RoundCutter {
     const rest = restOf(line, this.#readEarly);
     this.#readEarly = line.partial ? line : undefined;
     if (!line.partial) this.#position = line.end;
-    let heard = hear(rest.text, rest, now);
+    const whole = hear(line.text, rest, now, this.#names);
     // The name of a line that was read early is not printed again.
-    if (rest !== line) heard = { ...heard, source: hear(line.text, rest, now).source };
+    const heard = rest === line ? whole : { ...hear(rest.text, rest, now, this.#names), source: whole.source };
     if (this.#round?.endsBefore(heard)) events.push(...this.end("interrupted"));
     this.#open(rest, now, events);
     if (!this.#round) return;
     const wasTroubled = this.#watchers.isTroubled;
-    this.#round.add(rest, rest === line || line.start < this.#round.start ? heard : hear(line.text, rest, now));
+    this.#round.add(rest, line.start < this.#round.start ? heard : whole);
     if (!wasTroubled && this.#watchers.isTroubled) events.push({ kind: "troubled", start: this.#round.start });
   }
 }

@@ -1,10 +1,10 @@
 import type { Verdict } from "./evidence.ts";
+import { MOST_NAMES } from "./names.ts";
 import { LONGEST_BUSY, type Patience } from "./patience.ts";
 import type { Heard, Run } from "./run.ts";
 import { isAnnouncement, type SignKind } from "./signs.ts";
 import { type EndCause, type Outcome, Watcher } from "./watcher.ts";
 
-const MOST_NAMES = 32;
 /** How long the round waits for a watcher that has given no sign in it. */
 const MOMENT = { silent: 0.5, unseen: 2, starting: 4, testing: 5 };
 const OWN_RESULTS = new Set<SignKind | undefined>([
@@ -93,6 +93,8 @@ export class Watchers {
   /** Whether the line is the first of the next round. */
   endsBefore(line: Heard): boolean {
     const own = this.#byName.get(line.source ?? "");
+    // A runner's commands start side by side, so one may be done before the next has said a word.
+    if (line.source && !own && this.#commands.size > 0 && !this.#whole.habits.hasRun) return false;
     const active = this.#active();
     if (active.length === 0 || !this.#commands.has(line.source ?? "")) {
       return active.every(({ hasSaidAll }) => hasSaidAll) && Boolean(this.#whole.run?.endsBefore(line));
