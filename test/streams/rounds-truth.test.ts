@@ -320,6 +320,12 @@ test("a restart that is told in two different lines is one round", () => {
   expect(verdicts(OPEN, LISTENING, LATER, ...restart, "RuntimeError: no total\n")).toEqual(["passed", "failed"]);
 });
 
+test("a restart for a file is a round of its own, however soon after the first start", () =>
+  expect(verdicts(OPEN, LISTENING, 150, "[tsx] change in ./a.ts Restarting...\n", 400, LISTENING)).toEqual([
+    "passed",
+    "passed",
+  ]));
+
 test("a build that begins as the last one did, right after it waits, is a round of its own", () => {
   const [begin, wait] = ["bundles a.js → dist...\n", "waiting for changes...\n"];
   const failed = `${begin}[!] RollupError: a.js (1:55): Expected a semicolon\n${wait}`;

@@ -1,7 +1,8 @@
 import type { Outcome } from "../../process/execution.ts";
 import { KEPT_ERRORS } from "../../streams/records/error-starts.ts";
+import { afterLook } from "./dating.ts";
 import type { Kill, TaskEvent } from "./events.ts";
-import { afterLook, afterRest } from "./freshness.ts";
+import { afterRest } from "./freshness.ts";
 import { type Common, isAboutLog, isAlive, isLimit, type Phase, stopOf, type TaskState } from "./state.ts";
 
 const RESPAWNS_KEPT = 1000;

@@ -10,7 +10,7 @@ import { oneLine } from "../text/clean.ts";
 import { firstBytes, lastBytes } from "../text/clip.ts";
 import type { Verdict } from "./evidence.ts";
 import { LONGEST_NOISE } from "./patience.ts";
-import type { Heard } from "./run.ts";
+import type { Heard, Run } from "./run.ts";
 import type { EndCause } from "./watcher.ts";
 import type { Result, Watchers } from "./watchers.ts";
 
@@ -39,14 +39,23 @@ export interface Round {
   readonly crashed?: true;
 }
 
-/** When a round's work was done, in the scheduler's time, and by what. */
-export interface RoundTimes {
+/** When work was done, in the scheduler's time. */
+interface Times {
   /** When its last sign of a change or a start arrived. Absent if none came before the work was done. */
   readonly announcedAt?: number;
   /** When its closing line arrived, or a silent server's port opened. */
   readonly closedAt?: number;
   /** How long the tool says that the whole run took. */
   readonly durationMs?: number;
+}
+
+export interface RunTimes extends Times {
+  readonly verdict: Verdict;
+  readonly firstOutputAt: number;
+}
+
+/** When a round's work was done, and by what. */
+export interface RoundTimes extends Times {
   /** It is a start of the whole program, rather than a build. */
   readonly isRestart?: true;
   /** The names, without their folders, of the files that it said it restarts for. */
@@ -55,6 +64,8 @@ export interface RoundTimes {
   readonly isInterrupted?: true;
   /** The watchers that took part, in a log that several share. */
   readonly sources?: readonly string[];
+  /** In such a log, each watcher's newest run, of this round or an earlier one. */
+  readonly runs?: ReadonlyMap<string, RunTimes>;
 }
 
 export interface RoundEnd extends RoundTimes {
@@ -66,19 +77,13 @@ export interface RoundEnd extends RoundTimes {
 const LAST_LINES = 10;
 const MOST_NAMED = 5;
 
-function timesOf({ outcomes, isShared }: Result, quietMs: number): RoundTimes {
-  const runs = outcomes.map(({ run }) => run);
+function timesOfRuns(runs: readonly Run[], quietMs: number): Times {
   const most = (values: (number | undefined)[], scale: number): number | undefined =>
     values.some((value) => value !== undefined)
       ? Math.round(scale * Math.max(...values.map((it) => it ?? 0)))
       : undefined;
   const announced = runs.map((run) => run.announcedAt);
-  const sources = runs.flatMap(({ source }) => source ?? []);
-  const files = runs.flatMap(({ restartedFor }) => restartedFor ?? []);
   const times = {
-    restartedFor: files.length > 0 ? files : undefined,
-    isRestart: runs.some(({ restarted, evidence }) => restarted || evidence.closer === "listening") || undefined,
-    sources: isShared ? sources : undefined,
     announcedAt: announced.includes(undefined) ? undefined : most(announced, quietMs),
     closedAt: most(
       runs.map((run) => run.closedAt),
@@ -90,6 +95,21 @@ function timesOf({ outcomes, isShared }: Result, quietMs: number): RoundTimes {
     ),
   };
   return Object.fromEntries(Object.entries(times).filter(([, value]) => value !== undefined));
+}
+
+function timesOf({ outcomes, newest }: Result, quietMs: number): RoundTimes {
+  const runs = outcomes.map(({ run }) => run);
+  const files = runs.flatMap(({ restartedFor }) => restartedFor ?? []);
+  const byName = newest?.map(({ run, verdict }): [string, RunTimes] => [
+    run.source ?? "",
+    { ...timesOfRuns([run], quietMs), verdict, firstOutputAt: Math.round(run.beganAt * quietMs) },
+  ]);
+  return {
+    ...timesOfRuns(runs, quietMs),
+    ...(files.length > 0 && { restartedFor: files }),
+    ...(runs.some(({ restarted, evidence }) => restarted || evidence.closer === "listening") && { isRestart: true }),
+    ...(byName && { sources: runs.flatMap(({ source }) => source ?? []), runs: new Map(byName) }),
+  };
 }
 
 /** What keeps a round from passing, though it was not printed in it. */

@@ -115,7 +115,7 @@ export class Run implements Ending {
     if (isAnnouncement(sign) || clears) {
       // A reloader that binds the port itself calls its first start a restart.
       if (!habits.hasRun && sign?.kind === "restart" && evidence.closer === "listening" && !evidence.troubled)
-        return at - this.newsAt > SAME_MOMENT;
+        return at - this.newsAt > SAME_MOMENT || FILE_NAME.test(text);
       if (evidence.closed || evidence.troubled) return true;
       // What comes before the first start is a banner, such as npm's.
       if (evidence.isChatter) return habits.hasRun;

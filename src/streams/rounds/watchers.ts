@@ -27,7 +27,8 @@ export interface Result {
   readonly standing: readonly Outcome[];
   /** The watchers that failed, and have not said since that they pass. */
   readonly doubtful: readonly string[];
-  readonly isShared?: boolean;
+  /** In a log that several share, each watcher's newest run, of this round or an earlier one. */
+  readonly newest?: readonly Outcome[];
 }
 
 /** Whether a name is surely a runner's, rather than a tag that a tool puts on some of its own lines, as `[nodemon]` is. */
@@ -145,7 +146,8 @@ export class Watchers {
       return { verdict: whole.verdict, outcomes: [whole], standing: [], doubtful: [] };
     }
     const failing = [...this.#commands].flatMap(([name, hasFailed]) => (hasFailed ? name : []));
-    return together(outcomes.length > 0 ? [...outcomes, ...strays] : [whole], standing, failing);
+    const newest = this.#commandWatchers().flatMap(({ last }) => last ?? []);
+    return { ...together(outcomes.length > 0 ? [...outcomes, ...strays] : [whole], standing, failing), newest };
   }
 
   #commandWatchers(): Watcher[] {
@@ -182,5 +184,5 @@ function together(runs: readonly Outcome[], standing: readonly Outcome[], failin
   const outcomes = runs.toSorted((a, b) => RANK[a.verdict] - RANK[b.verdict] || b.run.newsAt - a.run.newsAt);
   const worst = standing.length > 0 ? "failed" : (outcomes[0] as Outcome).verdict;
   const doubtful = worst === "passed" ? failing : [];
-  return { verdict: doubtful.length > 0 ? "unclear" : worst, outcomes, standing, doubtful, isShared: true };
+  return { verdict: doubtful.length > 0 ? "unclear" : worst, outcomes, standing, doubtful };
 }
