@@ -4,10 +4,13 @@ import type { Round } from "../streams/index.ts";
 import { oneLine } from "../streams/text/clean.ts";
 
 /** `round 3 passed: Found 0 errors.` The output of any other verdict goes below it. */
-export function roundWords({ number, verdict, summary, isPartial }: Round, isKnown = false): string {
+export function roundWords(round: Round, isKnown = false): string {
+  const { number, verdict, summary, isPartial, unheard, stillFailing } = round;
   if (isKnown) return `round ${number} failed: still failing as before`;
+  if (stillFailing) return `round ${number} unclear (an earlier failure may still stand)`;
   if (verdict === "unclear") return `round ${number} unclear (no line says that it passed or failed)`;
-  const scope = isPartial ? " (only related test files ran)" : "";
+  const silent = unheard && oneLine(unheard.map((name) => name.replace(/:$| +\|$/, "")).join(", "), 120);
+  const scope = silent ? ` (no result yet from ${silent})` : isPartial ? " (only related test files ran)" : "";
   return `round ${number} ${verdict}${scope}${verdict === "passed" && summary ? `: ${oneLine(summary).replace(/\.$/, "")}` : ""}`;
 }
 

@@ -166,6 +166,35 @@ describe.each([
     expect(verdicts(OPEN, announced, 500, `${a}: ${LISTENING}`, 2500, crash)).toEqual(["failed"]);
   });
 
+  const passes = (name) => `${name}: Found 0 errors. Watching for file changes.\n`;
+
+  test.each([
+    ["the other has passed", [passes(a), 8000]],
+    ["both sleep at first", [5000, passes(a), 3000]],
+  ])("are waited for while one sleeps, and %s", (_when, steps) =>
+    expect(verdicts(announced, ...steps, `${b}: Found 1 error. Watching for file changes.\n`)).toEqual(["failed"]),
+  );
+
+  test("are named in the first pass if they stay silent, and not waited for again", () =>
+    expect(play([announced, passes(a), LATER, passes(a)]).rounds.map(({ at, unheard }) => [at, unheard])).toEqual([
+      [10_000, [`${b}:`]],
+      [LATER + 500, undefined],
+    ]));
+
+  test("are not waited for once they are done", () =>
+    expect(play([announced, `${b}: Done\n`, passes(a)]).rounds).toMatchObject([{ verdict: "passed", at: 2000 }]));
+
+  test("tell of a crash soon, though another is never idle", () => {
+    const crash = [`${a}: Restarting\n`, 300, `${a}: Error: no\n${a}: Node.js v24.1.0\n`];
+    const up = [OPEN, announced, `${a}: ${LISTENING}${b}: ${LISTENING}`, LATER, true];
+    expect(lastRound(...up, ...crash)).toMatchObject({ verdict: "failed", at: LATER + 3800 });
+  });
+
+  test("are waited for as one that crashed at its first start comes up in silence", () => {
+    const down = [OPEN, announced, `${a}: ${LISTENING}${b}: Error: no\n${b}: Node.js v24.1.0\n`, LATER];
+    expect(verdicts(...down, `${b}: Rerunning...\n`, 5000, `${b}: ${LISTENING}`)).toEqual(["failed", "passed"]);
+  });
+
   test("are read apart", () => {
     const run = (name, errors) => [
       `${name}: 9:05:02 PM - File change detected. Starting incremental compilation...\n`,
@@ -174,6 +203,53 @@ describe.each([
     const script = [announced, ...run(a, 0), ...run(b, 0), LATER, ...run(a, 2), LATER, ...run(b, 0), LATER];
     expect(verdicts(...script, ...run(a, 0))).toEqual(["passed", "failed", "failed", "passed"]);
   });
+});
+
+describe("a runner's command", () => {
+  const lib = "[lib] Starting compilation in watch mode...\n[lib] \n[lib] Found 0 errors. Watching for file changes.\n";
+
+  test.each(["2", "SIGSEGV"])("that has exited with %s stays failed, whatever the others do", (code) => {
+    const exit = `[api] tsc -p server && node server/run.js exited with code ${code}\n`;
+    expect(verdicts(exit, 50, lib, LATER, lib)).toEqual(["failed", "failed"]);
+    expect(verdicts(lib, LATER, exit, LATER, lib)).toEqual(["passed", "failed", "failed"]);
+  });
+
+  test("has not exited if it serves, and tells of a child's exit", () => {
+    const child = "[api] job 12: ffmpeg -i a.mov a.mp4 exited with code 1\n";
+    expect(lastRound(`[api] ${LISTENING}`, lib, LATER, child, LATER, lib).verdict).toBe("passed");
+  });
+
+  test("is waited for once Turborepo has named it", () => {
+    const named = ["lib", "web"].map((name) => `${name}:dev: cache bypass, force executing 64660\n`);
+    const script = [...named, lib.replaceAll("[lib]", "lib:dev:"), 8000, "web:dev: Found 1 error.\n"];
+    expect(verdicts(...script)).toEqual(["failed"]);
+  });
+});
+
+describe("tools that share a log with no names", () => {
+  const FIRST = "Starting compilation in watch mode...\n";
+  const compiles = (errors) => [`File change detected\nFound ${errors} errors. Watching for file changes.\n`, LATER];
+  const tests = (word) => [` RERUN  a.ts\nTests  1 ${word} (1)\nWaiting for file changes...\n`, LATER];
+
+  test("passing tests do not clear the compiler's errors", () =>
+    expect(verdicts(...compiles(2), ...tests("passed"), ...compiles(0))).toEqual(["failed", "unclear", "passed"]));
+
+  test("the compiler's pass does not clear a failed test", () =>
+    expect(verdicts(...tests("failed"), ...compiles(0), ...tests("passed"))).toEqual(["failed", "unclear", "passed"]));
+
+  test("one compiler's pass may not be that of the one that failed", () => {
+    expect(lastRound(FIRST, ...compiles(2), ...compiles(0)).verdict).toBe("passed");
+    expect(lastRound(FIRST, FIRST, ...compiles(0), ...compiles(0)).verdict).toBe("passed");
+    expect(lastRound(FIRST, FIRST, ...compiles(2), ...compiles(0))).toMatchObject({
+      verdict: "unclear",
+      text: expect.stringContaining("give them labels"),
+    });
+  });
+
+  test("the first to say that it waits does not end the round while another is still starting", () =>
+    expect(
+      play([true, FIRST, "Found 0 errors. Watching for file changes.\n", 3000, false]).rounds[0].at,
+    ).toBeGreaterThan(3000));
 });
 
 describe("a runner that reruns only related files", () => {

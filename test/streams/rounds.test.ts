@@ -312,7 +312,7 @@ describe("as an operator", () => {
       fc.property(log, cuts, (bytes, at) => {
         const events = eventsOf(split(bytes, at));
         expect(events).toEqual(eventsOf([chunk(bytes)]));
-        expect(events.map(({ kind }) => kind[0]).join("")).toMatch(/^(bt?e)*$/);
+        expect(events.map(({ kind }) => kind[0]).join("")).toMatch(/^(b(t?w?|wt)e)*$/);
         const offsets = events.flatMap(({ round }) => (round ? [round.start, round.end] : []));
         expect(offsets).toEqual(offsets.toSorted((a, b) => a - b));
       }),

@@ -102,3 +102,58 @@ test("no fresh pass is false, and two that drop nothing and say when they begin 
   });
   return fc.assert(property, { numRuns: 60 });
 });
+
+/** Starts `w`, which prints `lines` at their times, and a command after it. */
+async function startWith(args, lines) {
+  const world = fakeTools({ files: ["a.ts"], logLimitBytes: 0 });
+  const started = await world.call("bash", { command: "pnpm dev", name: "w", ...args }, () => {
+    const command = world.command("w");
+    if (args.server) command.ports = [80];
+    for (const [ms, text] of lines) world.scheduler.schedule(() => command.print(text), ms);
+  });
+  const { data } = await world.call("bash", { command: "deploy", background: true, after: ["w"] });
+  await world.pass(60_000);
+  return { ...world, started, hasRun: world.engine.tasks.get(data.task_id).facts.hasRun };
+}
+const ANNOUNCED = [0, "web dev$ vite\napi dev$ tsx watch main.ts\n"];
+const WEB_IS_UP = [100, "web dev: ready in 80 ms\n"];
+
+test.each([
+  ["api dev: listening on http://127.0.0.1:81\n", true],
+  ["api dev: Error: no total\napi dev: Node.js v24.1.0\n", false],
+])("what comes after two servers waits for the slower one to say %j", async (text, runs) => {
+  const { hasRun } = await startWith({ server: true }, [ANNOUNCED, WEB_IS_UP, [4000, text]]);
+  expect(hasRun).toBe(runs);
+});
+
+test("a start names the command that has given no result", async () => {
+  const { started } = await startWith({ watcher: true }, [ANNOUNCED, WEB_IS_UP]);
+  expect(started.text).toContain("round 1 passed (no result yet from api dev)");
+});
+
+test("an old build that serves does not pass a start, if the new one then crashes", async () => {
+  const { started, hasRun } = await startWith({ watcher: true, server: true }, [
+    [0, "[tsc] Starting compilation in watch mode...\n[tsc] \n[api] [nodemon] starting `node run.js`\n"],
+    [300, "[api] listening on http://127.0.0.1:80\n"],
+    [1000, `[tsc] ${PASS}`],
+    [1200, "[api] [nodemon] restarting due to changes...\n[api] [nodemon] starting `node run.js`\n"],
+    [1800, "[api] Error: no total\n[api] [nodemon] app crashed - waiting for file changes before starting...\n"],
+  ]);
+  expect([started.data.round.verdict, hasRun]).toEqual(["failed", false]);
+});
+
+test("a late step of the model's start that fails wakes it", async () => {
+  const late = [8000, `Starting compilation in watch mode...\n${FAIL}`];
+  const { started, hear } = await startWith({ watcher: true }, [[0, "Compiled successfully in 812ms\n"], late]);
+  expect(started.data.round.verdict).toBe("passed");
+  expect(hear()).toContainEqual(expect.objectContaining({ event: "bg-1 (w) round 2 failed", held: false }));
+});
+
+test("nothing runs after a pass that leaves an earlier failure in doubt", async () => {
+  const { started, hasRun } = await startWith({ watcher: true }, [
+    [0, FAIL],
+    [100, " RERUN  a.ts\n"],
+    [900, "Tests  1 passed (1)\nWaiting for file changes...\n"],
+  ]);
+  expect([started.text, hasRun]).toEqual([expect.stringContaining("an earlier failure may still stand"), false]);
+});

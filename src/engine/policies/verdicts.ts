@@ -18,6 +18,13 @@ import { hasExited } from "../task/state.ts";
 import type { Task } from "../task/task.ts";
 import { HEALTH_MS } from "./health.ts";
 import { type Policy, tell } from "./policy.ts";
+import { SERVER_WAIT_MS } from "./readiness.ts";
+
+/** A slow step of a start can fail after a quick one has passed. */
+function isOfModelsStart({ facts, state }: Task, { number, firstOutputAt, isForChange }: EndedRound): boolean {
+  const isEarly = !isForChange && !state.freshness.lastChange && firstOutputAt - state.startedAt < SERVER_WAIT_MS;
+  return !facts.isUsers && (number === 1 || isEarly);
+}
 
 /** A server's failed round waits to see whether its port stays closed, so that one message tells of both. */
 function healthKnown(task: Task, { verdict }: EndedRound): Observable<unknown> {
@@ -49,9 +56,8 @@ export const verdicts: Policy = (task) => {
           map(() => dated),
         ),
     ),
-    // Starting it was the model's doing too.
     map(({ round, isModels }) =>
-      tell({ type: "roundEnded", task, round, isOwn: isModels || (round.number === 1 && !task.facts.isUsers) }),
+      tell({ type: "roundEnded", task, round, isOwn: isModels || isOfModelsStart(task, round) }),
     ),
   );
   const errors = standings.pipe(

@@ -85,6 +85,8 @@ function afterRound(state: TaskState, { event, at }: Of<"round">): TaskState {
   if (event.kind === "began") return { ...state, openRound: { start: event.start, firstOutputAt: at } };
   if (event.kind === "troubled")
     return { ...state, openRound: state.openRound && { ...state.openRound, isTroubled: true } };
+  if (event.kind === "working")
+    return { ...state, openRound: state.openRound && { ...state.openRound, isAtWork: true } };
   const { kind: _kind, round: cut, errorStarts: _errorStarts, ...times } = event;
   const { openRound, freshness, hasPassed } = state;
   const round = {

@@ -58,11 +58,13 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const reloads = spec.watcher === true || freshness.reloads || (spec.server === true && RELOADER.test(spec.command));
   const unseen = changes.at(-1);
   const isChecked = looksMade === looksOwed;
-  // A server that serves is always printing. There only a change can mean work, a run that cut the last one short, or
-  // trouble that is not known already.
+  // A server that serves is always printing. There only a change can mean work, a run that cut the last one short,
+  // trouble that is not known already, or a round that says so.
   const isCutShort = state.round?.isInterrupted === true && !chatter;
   const isFailing = openRound?.isTroubled === true && (state.round?.verdict !== "failed" || unseen !== undefined);
-  const isWorking = openRound !== undefined && (isCutShort || isFailing || !(ready && (spec.server || chatter)));
+  const isAtWork = reloads && openRound?.isAtWork === true;
+  const isWorking =
+    openRound !== undefined && (isCutShort || isFailing || isAtWork || !(ready && (spec.server || chatter)));
   // A server that says that it listens again is about to be found on its port.
   const isReopening =
     isPortClosed && (!outage || state.round !== state.outageRound) && state.round?.verdict === "passed";
@@ -125,6 +127,7 @@ export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unme
   if (outage || readyUnknown || missed) return "shut";
   // A dev server may not compile a fix until it is asked for a page.
   if (round?.verdict === "failed" && (isFresh || round.crashed || !spec.server || !isReady)) return "shut";
+  if (round?.stillFailing) return "shut";
   // A watcher that can say that it passed has not said so.
   if (round?.verdict === "unclear" && !spec.server && (state.hasPassed || round.lines.length > 0)) return "shut";
   return isReady && !isPortClosed ? "open" : "be ready";

@@ -46,7 +46,7 @@ export interface Common {
   readonly round?: EndedRound;
   readonly chatter?: EndedRound | undefined;
   readonly openRound?:
-    | { readonly start: number; readonly firstOutputAt: number; readonly isTroubled?: true }
+    | { readonly start: number; readonly firstOutputAt: number; readonly isTroubled?: true; readonly isAtWork?: true }
     | undefined;
   readonly idling?: Idling | undefined;
   readonly hasPassed?: boolean;

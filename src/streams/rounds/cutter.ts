@@ -13,6 +13,8 @@ export type RoundEvent =
   | { readonly kind: "began"; readonly number: number; readonly start: number }
   /** The open round has shown its first trouble. */
   | { readonly kind: "troubled"; readonly start: number }
+  /** The open round is a restart, or one of several commands', which a server's open port says nothing of. */
+  | { readonly kind: "working"; readonly start: number }
   | ({ readonly kind: "ended" } & RoundEnd);
 
 interface CutterOptions {
@@ -58,6 +60,8 @@ export class RoundCutter {
   readonly #watchers: Watchers;
   readonly #names = new Names();
   #round: OpenRound | undefined;
+  /** The last round that was said to be `working`. */
+  #workingIn: OpenRound | undefined;
   #count = 0;
   #heardAt = 0;
   /** The end of the last finished line. */
@@ -165,5 +169,8 @@ export class RoundCutter {
     const wasTroubled = this.#watchers.isTroubled;
     this.#round.add(rest, line.start < this.#round.start ? heard : whole);
     if (!wasTroubled && this.#watchers.isTroubled) events.push({ kind: "troubled", start: this.#round.start });
+    if (this.#workingIn === this.#round || !this.#watchers.isAtWork) return;
+    this.#workingIn = this.#round;
+    events.push({ kind: "working", start: this.#round.start });
   }
 }

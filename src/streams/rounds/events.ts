@@ -59,7 +59,7 @@ function check(quietMs: number, maxBytes: number): void {
   if (!(maxBytes >= 0)) throw new RangeError(`"maxBytes" must be 0 or more, not ${maxBytes}`);
 }
 
-/** As `rounds()`, but it also says when each round begins and first shows trouble. Beginnings and ends alternate. */
+/** As `rounds()`, but it also says when each round begins, and first shows trouble or work. Beginnings and ends alternate. */
 export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passage | Line, RoundEvent> {
   const { quietMs = 1000, maxBytes = 4096, isBusy, isListening, scheduler = quietScheduler } = options;
   const pause = (units: number): Observable<never> => timer(units * quietMs, scheduler).pipe(ignoreElements());

@@ -69,6 +69,10 @@ export class Evidence {
     return this.#trouble !== undefined || this.#failure !== undefined;
   }
 
+  get hasFailedTests(): boolean {
+    return this.#failure?.counts === true;
+  }
+
   get isChatter(): boolean {
     const isFirstWait = this.idle && !this.#habits.hasRun;
     return !this.started && !this.reloaded && !this.troubled && this.closer === undefined && !isFirstWait;

@@ -35,6 +35,10 @@ export interface Round {
   readonly hasErrors?: true;
   /** Set on a passed round of a test runner that ran fewer files than it has. */
   readonly isPartial?: true;
+  /** Set on a passed first round of several commands: those that have given no result. */
+  readonly unheard?: readonly string[];
+  /** Set on a round that is `unclear` only because these files or commands failed earlier, and have not passed since. */
+  readonly stillFailing?: readonly string[];
   /** Set on a failed round in which a server died or did not come up, as against one that still serves. */
   readonly crashed?: true;
 }
@@ -58,6 +62,8 @@ export interface RunTimes extends Times {
 export interface RoundTimes extends Times {
   /** It is a start of the whole program, rather than a build. */
   readonly isRestart?: true;
+  /** It said that a change set it off. */
+  readonly isForChange?: true;
   /** The names, without their folders, of the files that it said it restarts for. */
   readonly restartedFor?: readonly string[];
   /** The next run began before it had a verdict. */
@@ -108,13 +114,20 @@ function timesOf({ outcomes, newest }: Result, quietMs: number): RoundTimes {
     ...timesOfRuns(runs, quietMs),
     ...(files.length > 0 && { restartedFor: files }),
     ...(runs.some(({ restarted, evidence }) => restarted || evidence.closer === "listening") && { isRestart: true }),
+    ...(runs.some(({ namedChange }) => namedChange) && { isForChange: true }),
     ...(byName && { sources: runs.flatMap(({ source }) => source ?? []), runs: new Map(byName) }),
   };
 }
 
+const stillFailingIn = ({ outcomes, doubtful }: Result): string[] => [
+  ...outcomes.flatMap(({ stillFailing }) => stillFailing),
+  ...doubtful,
+];
+
 /** What keeps a round from passing, though it was not printed in it. */
-function earlierTrouble({ outcomes, standing, doubtful }: Result): Shown {
-  const names = [...outcomes.flatMap(({ stillFailing }) => stillFailing), ...doubtful];
+function earlierTrouble(result: Result): Shown {
+  const { outcomes, standing } = result;
+  const names = stillFailingIn(result);
   const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
   const inherited = outcomes.flatMap(({ inherits }) => inherits ?? []);
   const lines = [...standing.flatMap(({ run, inherits }) => inherits ?? run.troubleLines), ...inherited];
@@ -197,7 +210,8 @@ export class OpenRound {
 
   finish(cause: EndCause): RoundEnd {
     const result = this.#watchers.finish(cause);
-    const { verdict, outcomes, standing } = result;
+    const { verdict, outcomes, standing, unheard = [] } = result;
+    const stillFailing = verdict === "unclear" ? stillFailingIn(result) : [];
     const decisive = [...outcomes, ...standing].find((outcome) => outcome.verdict === verdict);
     const summary = verdict === "unclear" || decisive?.summary === undefined ? undefined : oneLine(decisive.summary);
     const chatter = outcomes.every(({ isChatter }) => isChatter);
@@ -211,6 +225,8 @@ export class OpenRound {
       chatter,
       ...(chatter && outcomes.some(({ run }) => run.evidence.hasErrors) && { hasErrors: true }),
       ...(verdict === "passed" && outcomes.some(({ isPartial }) => isPartial) && { isPartial: true }),
+      ...(verdict === "passed" && unheard.length > 0 && { unheard }),
+      ...(stillFailing.length > 0 && { stillFailing }),
       ...([...outcomes, ...standing].some(({ crashed }) => crashed) && { crashed: true }),
     };
     // A failed build is no entry of a log, and tests print errors on purpose.

@@ -7,7 +7,7 @@ export const SHORTEST_QUIET = 0.25;
 const AT_ONCE = 0.1;
 export const LONGEST_QUIET = 30;
 /** For what a watcher may be going to say, but has not shown that it always does. */
-const LONG_QUIET = 10;
+export const LONG_QUIET = 10;
 /** For a step that may follow a first closing line, such as tests after a build. */
 const FIRST_QUIET = 3;
 /** Output that goes on for this long after a closing line is no longer part of its round. */
@@ -58,7 +58,10 @@ function afterClosing(run: Run): Patience {
     const least = !mayEnd ? FIRST_QUIET : hasSignedOff ? SHORTEST_QUIET : closer === "package" ? 2 : 0.5;
     return { quiet: Math.min(LONGEST_QUIET, Math.max(least, 2 * pause)), busy: LONGEST_BUSY };
   }
-  if (hasSignedOff) return { quiet: SHORTEST_QUIET, busy: 0 };
+  // The first to say that it waits may be one of several.
+  if (hasSignedOff) return { quiet: SHORTEST_QUIET, busy: habits.hasRun || verdict === "failed" ? 0 : LONG_QUIET };
+  // What works on after a crash is another program.
+  if (closer === "died") return { quiet: quietAfterNewEnding(run), busy: FIRST_QUIET, isLearning: true };
   return { quiet: quietAfterNewEnding(run), busy: LONGEST_BUSY, isLearning: true };
 }
 

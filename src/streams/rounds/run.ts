@@ -43,6 +43,8 @@ export class Run implements Ending {
   opened: boolean | undefined;
   /** It is a start of the whole program, rather than a build. */
   restarted = false;
+  /** It said that a change set it off. */
+  namedChange = false;
   isSupervised = false;
   /** Its watcher's name, in a log that several share. */
   source: string | undefined;
@@ -63,7 +65,6 @@ export class Run implements Ending {
   #hasResult = false;
   #hasServed = false;
   #timedLine: string | undefined;
-  #namedChange = false;
   #firstNews: string | undefined;
   #lastNews = "";
   #lastLine = "";
@@ -86,7 +87,7 @@ export class Run implements Ending {
   /** A banner or a cleared screen that comes with the result says nothing of when the work began. */
   get announcedAt(): number | undefined {
     const isLate = this.evidence.closed && (this.closedAt ?? 0) - (this.#announcedAt ?? 0) < SAME_BURST;
-    return isLate && !this.#namedChange ? undefined : this.#announcedAt;
+    return isLate && !this.namedChange ? undefined : this.#announcedAt;
   }
 
   /** The command has said that it exited, or that it waits. */
@@ -190,7 +191,7 @@ export class Run implements Ending {
     this.opened ??= isAnnouncement(sign) || kind === "work" || kind === "activity";
     this.restarted ||= kind === "restart";
     if (kind === "restart") this.restartedFor ??= FILE_NAME.exec(text)?.[1];
-    this.#namedChange ||= isAnnouncement(sign) && kind !== "start";
+    this.namedChange ||= isAnnouncement(sign) && kind !== "start";
     this.isSupervised ||= NAMES_COMMAND.test(text);
     if (this.port === "reopened" && (kind === "work" || kind === "restart")) this.port = "open";
     this.#firstNews ??= text;

@@ -4,6 +4,7 @@ import { Pages } from "./pages.ts";
 import { LONGEST_QUIET, type Patience, patienceOf } from "./patience.ts";
 import { type Heard, Run } from "./run.ts";
 import { FailingFiles } from "./test-files.ts";
+import { UnnamedTools } from "./unnamed-tools.ts";
 
 /** Why a run is over. Only a quiet one shows how runs end. */
 export type EndCause = "quiet" | "interrupted" | "end of log";
@@ -16,7 +17,7 @@ export interface Outcome {
   readonly isChatter: boolean;
   readonly crashed: boolean;
   readonly isPartial: boolean;
-  /** The test files that keep it from passing, because they failed earlier and have not run since. */
+  /** The test files and tools that keep it from passing, because they failed earlier and have not run since. */
   readonly stillFailing: readonly string[];
   /** The errors of the failed build that it is only the rest of. */
   readonly inherits: Run["troubleLines"] | undefined;
@@ -34,6 +35,7 @@ export class Watcher {
   readonly #isServer: boolean;
   readonly #pages = new Pages();
   readonly #files = new FailingFiles();
+  readonly #tools = new UnnamedTools();
   #runs = 0;
 
   constructor(isServer: boolean) {
@@ -71,6 +73,7 @@ export class Watcher {
   }
 
   hear(line: Heard, number: number): boolean {
+    this.#tools.hear(line);
     return this.begin(line.at).add(line, number);
   }
 
@@ -120,7 +123,9 @@ export class Watcher {
     const own = this.#verdictOn(run, cause);
     const hasTotals = evidence.closed && (evidence.hasTested || own === "failed");
     if (hasTotals || run.files.cleared.size > 0) this.#files.update(run.files, hasTotals);
-    const stillFailing = own === "passed" && evidence.hasTested ? this.#files.names : [];
+    this.#tools.noteTests(evidence);
+    const stillFailing =
+      own === "passed" ? [...(evidence.hasTested ? this.#files.names : []), ...this.#tools.failing] : [];
     const verdict = stillFailing.length > 0 ? "unclear" : own;
     const isInherited = own === "failed" && evidence.verdict === "passed" && !evidence.hasErrors;
     return {

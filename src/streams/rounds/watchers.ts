@@ -1,12 +1,15 @@
 import type { Verdict } from "./evidence.ts";
 import { MOST_NAMES } from "./names.ts";
-import { LONGEST_BUSY, type Patience } from "./patience.ts";
+import { LONG_QUIET, LONGEST_BUSY, type Patience } from "./patience.ts";
 import type { Heard, Run } from "./run.ts";
 import { isAnnouncement, type SignKind } from "./signs.ts";
 import { type EndCause, type Outcome, Watcher } from "./watcher.ts";
 
 /** How long the round waits for a watcher that has given no sign in it. */
-const MOMENT = { silent: 0.5, unseen: 2, starting: 4, testing: 5 };
+const MOMENT = { silent: 0.5, unseen: 2, testing: 5 };
+/** What runners print under a command's name as they start it, and as it ends. */
+const LAUNCH = /^(?:[$>] \S|cache (?:bypass|miss)\b)/;
+const EXIT = /^Done$| exited with code (?:0|SIGINT|SIGTERM|(\w+))$/;
 const OWN_RESULTS = new Set<SignKind | undefined>([
   "built",
   "rebuilt",
@@ -27,6 +30,8 @@ export interface Result {
   readonly standing: readonly Outcome[];
   /** The watchers that failed, and have not said since that they pass. */
   readonly doubtful: readonly string[];
+  /** The commands that the first round waited for in vain. */
+  readonly unheard?: readonly string[];
   /** In a log that several share, each watcher's newest run, of this round or an earlier one. */
   readonly newest?: readonly Outcome[];
 }
@@ -34,6 +39,7 @@ export interface Result {
 /** Whether a name is surely a runner's, rather than a tag that a tool puts on some of its own lines, as `[nodemon]` is. */
 function isRunners({ source = "", text, sign }: Heard, isNews: boolean): boolean {
   if (text === "" || /^\[\d+\]$/.test(source) || /^\[[a-z]+\] /.test(text)) return true;
+  if (LAUNCH.test(text) || EXIT.exec(text)?.[1]) return true;
   return isNews && !source.startsWith("[") && (isAnnouncement(sign) || sign?.kind === "work");
 }
 
@@ -45,9 +51,14 @@ export class Watchers {
   readonly #commands = new Map<string, boolean>();
   /** The runs that ended within the open round, while another watcher kept it open. */
   readonly #finished = new Map<Watcher, Outcome>();
+  readonly #exited = new Set<string>();
+  readonly #isServer: boolean;
   #hasRunner = false;
+  /** No round with any sign in it has come to rest yet. */
+  #isStarting = true;
 
   constructor(isServer: boolean) {
+    this.#isServer = isServer;
     this.#whole = new Watcher(isServer);
   }
 
@@ -55,13 +66,18 @@ export class Watchers {
     const active = this.#active();
     const all = (active.length > 0 ? active : [this.#whole]).flatMap(({ patience }) => patience ?? []);
     for (const { run, last, habits } of active.length > 0 ? this.#commandWatchers() : []) {
+      // A server that has crashed may never have shown that it says when it is up.
+      const isRecovering = this.#isServer && last?.verdict === "failed" && run?.restarted;
+      if (isRecovering && !run.evidence.closed && !run.evidence.troubled) all.push({ quiet: LONG_QUIET, busy: 0 });
       if (run && !run.evidence.isChatter) continue;
       // Some tools print nothing until they are done.
-      const quiet = run && habits.tests ? MOMENT.testing : run && !habits.hasRun ? MOMENT.starting : MOMENT.silent;
+      const quiet = run && habits.tests ? MOMENT.testing : MOMENT.silent;
       all.push({ quiet, busy: habits.serves || last?.run.opened ? 0 : LONGEST_BUSY });
     }
-    // Nothing tells how many commands a runner has started.
-    if (this.#hasRunner && !this.#whole.habits.hasRun) all.push({ quiet: MOMENT.unseen, busy: LONGEST_BUSY });
+    if (this.#hasRunner && this.#isStarting && (active.length > 0 || !this.#whole.habits.hasRun)) {
+      // Not every runner names a command before that prints.
+      all.push({ quiet: this.#unheard().length > 0 ? LONG_QUIET : MOMENT.unseen, busy: LONGEST_BUSY });
+    }
     const most = (key: "quiet" | "busy"): number => Math.max(0, ...all.map((patience) => patience[key]));
     return { quiet: most("quiet"), busy: most("busy"), isLearning: all.some(({ isLearning }) => isLearning) };
   }
@@ -72,6 +88,12 @@ export class Watchers {
 
   get isTroubled(): boolean {
     return this.#whole.run?.evidence.troubled === true;
+  }
+
+  /** The open round is more than a server's first start or its chatter, so an open port does not show that all is well. */
+  get isAtWork(): boolean {
+    if (this.#commands.size > 1) return this.#active().length > 0 || this.#unheard().length > 0;
+    return this.#whole.habits.hasRun && this.#whole.run?.restarted === true;
   }
 
   get hasSaidAll(): boolean {
@@ -95,7 +117,7 @@ export class Watchers {
   endsBefore(line: Heard): boolean {
     const own = this.#byName.get(line.source ?? "");
     // A runner's commands start side by side, so one may be done before the next has said a word.
-    if (line.source && !own && this.#commands.size > 0 && !this.#whole.habits.hasRun) return false;
+    if (line.source && !own && this.#commands.size > 0 && this.#isStarting) return false;
     const active = this.#active();
     if (active.length === 0 || !this.#commands.has(line.source ?? "")) {
       return active.every(({ hasSaidAll }) => hasSaidAll) && Boolean(this.#whole.run?.endsBefore(line));
@@ -105,9 +127,13 @@ export class Watchers {
   }
 
   /** Returns whether the line is news. */
-  hear(line: Heard, number: number): boolean {
-    const name = line.source ?? "";
+  hear(heard: Heard, number: number): boolean {
+    const name = heard.source ?? "";
     const own = this.#watcherOf(name);
+    // A running server may say the same of its own children.
+    const exit = name && own && !own.habits.serves && !own.run?.evidence.hasListened ? EXIT.exec(heard.text) : null;
+    const line: Heard = exit?.[1] ? { ...heard, sign: { kind: "died" } } : heard;
+    if (exit) this.#exited.add(name);
     const isNewsOfWhole = this.#whole.hear(line, number);
     if (!own) return isNewsOfWhole;
     const ended = own.run?.endsBefore(line) && own.finish("interrupted");
@@ -122,7 +148,9 @@ export class Watchers {
   }
 
   finish(cause: EndCause): Result {
+    const unheard = this.#unheard();
     const whole = this.#whole.finish(cause) as Outcome;
+    this.#isStarting &&= whole.isChatter || cause !== "quiet";
     const outcomes: Outcome[] = [];
     const strays: Outcome[] = [];
     const standing: Outcome[] = [];
@@ -133,6 +161,7 @@ export class Watchers {
       if (!this.#commands.has(name)) {
         if (outcome?.verdict === "failed") strays.push(outcome);
         this.#byName.delete(name);
+        this.#exited.delete(name);
       } else if (!outcome) {
         if (watcher.last?.verdict === "failed") standing.push(watcher.last);
       } else if (outcome.verdict !== "unclear" || hadVerdict || isAtWork(outcome.run)) {
@@ -147,11 +176,24 @@ export class Watchers {
     }
     const failing = [...this.#commands].flatMap(([name, hasFailed]) => (hasFailed ? name : []));
     const newest = this.#commandWatchers().flatMap(({ last }) => last ?? []);
-    return { ...together(outcomes.length > 0 ? [...outcomes, ...strays] : [whole], standing, failing), newest };
+    return {
+      ...together(outcomes.length > 0 ? [...outcomes, ...strays] : [whole], standing, failing),
+      newest,
+      unheard,
+    };
   }
 
   #commandWatchers(): Watcher[] {
     return [...this.#commands.keys()].flatMap((name) => this.#byName.get(name) ?? []);
+  }
+
+  /** As the task starts, the commands that have shown their names and no sign of a run. */
+  #unheard(): string[] {
+    if (!this.#isStarting || this.#commands.size < 2) return [];
+    return [...this.#commands.keys()].filter((name) => {
+      const { run, last } = this.#byName.get(name) ?? {};
+      return !last && run?.evidence.isChatter !== false && !this.#exited.has(name);
+    });
   }
 
   /** In a shared log, the watchers that take part in the open round. */
