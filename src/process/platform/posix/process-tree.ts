@@ -12,6 +12,9 @@ import { DETACHED_NAME, WRAPPER_ARGUMENTS } from "./shell.ts";
 const SHORT_RUN_MS = 2000;
 const SHELL = /^(?:ba|da|z)?sh$/;
 const MORE_LOOKS = 4;
+/** A process of this age is past the `exec` that follows its fork. */
+const SETTLED_MS = 3000;
+const MOST_REMEMBERED = 256;
 
 export interface TreeAccess {
   readonly inspector: Inspector;
@@ -57,6 +60,7 @@ export class PosixProcessTree implements ProcessTree {
   readonly #root: TreeRoot;
   readonly #inspector: Inspector;
   readonly #signalGroup: TreeAccess["signalGroup"];
+  readonly #arguments = new Map<string, string>();
   readonly #createdAt = Date.now();
   /** When the group was last known to be the command's. */
   #confirmedAt = 0;
@@ -197,8 +201,18 @@ export class PosixProcessTree implements ProcessTree {
     return procs;
   }
 
-  async #isAnotherDetachedTask({ pid, group }: ProcessInfo): Promise<boolean> {
-    return pid === group && (await this.#inspector.argumentsOf(pid)).includes(DETACHED_NAME);
+  /** Remembered, since on macOS each answer takes a run of `ps`, and a look at a monorepo's task needs twenty. */
+  async #argumentsOf(proc: ProcessInfo): Promise<string> {
+    const key = `${identity(proc)} ${proc.name}`;
+    const isSettled = Date.now() - (proc.startedAt ?? Number.NaN) > SETTLED_MS;
+    const args = this.#arguments.get(key) ?? (await this.#inspector.argumentsOf(proc.pid));
+    if (this.#arguments.size >= MOST_REMEMBERED) this.#arguments.clear();
+    if (isSettled && args !== "") this.#arguments.set(key, args);
+    return args;
+  }
+
+  async #isAnotherDetachedTask(proc: ProcessInfo): Promise<boolean> {
+    return proc.pid === proc.group && (await this.#argumentsOf(proc)).includes(DETACHED_NAME);
   }
 
   /** Leaves out the wrapper's shell, its subshells, and the relays and timers that those run. */
@@ -207,7 +221,7 @@ export class PosixProcessTree implements ProcessTree {
     const candidates = members.filter(({ pid }) => pid === this.#root.pid);
     const ours = new Set<ProcessInfo>();
     for (const candidate of candidates) {
-      const args = await this.#inspector.argumentsOf(candidate.pid);
+      const args = await this.#argumentsOf(candidate);
       const isShell = WRAPPER_ARGUMENTS.test(args);
       if (isShell) candidates.push(...(children.get(candidate.pid) ?? []));
       if (isShell || HELPER_ARGUMENTS.test(args)) ours.add(candidate);
