@@ -214,6 +214,11 @@ describe("a runner's command", () => {
     expect(verdicts(lib, LATER, exit, LATER, lib)).toEqual(["passed", "failed", "failed"]);
   });
 
+  test("keeps its error, though another starts between that and its exit", () => {
+    const [error, exit] = ["[api] a.ts(1,1): error TS2304: no total\n", "[api] tsc && node a.js exited with code 2\n"];
+    expect(play([error, 20, lib, exit]).rounds).toMatchObject([{ text: expect.stringContaining("TS2304") }]);
+  });
+
   test("has not exited if it serves, and tells of a child's exit", () => {
     const child = "[api] job 12: ffmpeg -i a.mov a.mp4 exited with code 1\n";
     expect(lastRound(`[api] ${LISTENING}`, lib, LATER, child, LATER, lib).verdict).toBe("passed");
@@ -233,6 +238,11 @@ describe("tools that share a log with no names", () => {
 
   test("passing tests do not clear the compiler's errors", () =>
     expect(verdicts(...compiles(2), ...tests("passed"), ...compiles(0))).toEqual(["failed", "unclear", "passed"]));
+
+  test("the compiler's error is shown beside the tests' pass", () => {
+    const failed = "a.ts(1,1): error TS2304: no total\nFound 1 error. Watching for file changes.\n";
+    expect(lastRound(failed, LATER, ...tests("passed")).text).toContain("the compiler: a.ts(1,1): error TS2304");
+  });
 
   test("the compiler's pass does not clear a failed test", () =>
     expect(verdicts(...tests("failed"), ...compiles(0), ...tests("passed"))).toEqual(["failed", "unclear", "passed"]));

@@ -13,13 +13,16 @@ const ONE_OF_SEVERAL = "one of several compilers in this log (give them labels, 
 export class UnnamedTools {
   #compilers = 0;
   #compiler: "passed" | "failed" | undefined;
+  /** The first finding of the compilation under way, and of the last one that failed. */
+  #finding: string | undefined;
+  #failedAt: string | undefined;
   #haveTestsFailed = false;
 
   /** Those that have failed, and are not known to have passed since. */
   get failing(): string[] {
     const compiler = this.#compilers > 1 ? ONE_OF_SEVERAL : "the compiler";
     return [
-      ...(this.#compiler === "failed" ? [compiler] : []),
+      ...(this.#compiler === "failed" ? [this.#failedAt ? `${compiler}: ${this.#failedAt}` : compiler] : []),
       ...(this.#compiler && this.#haveTestsFailed ? ["the tests"] : []),
     ];
   }
@@ -28,8 +31,10 @@ export class UnnamedTools {
     if (sign?.kind === "start" && FIRST_START.test(text)) this.#compilers++;
     // The program that a compiler is part of may be started again.
     if (sign?.kind === "restart" || sign?.kind === "died") this.#compilers = 0;
+    if (sign?.kind === "trouble" && sign.diagnostic) this.#finding ??= text;
     if (!sign?.idle || !RESULT.test(text)) return;
-    if (sign.kind === "failed") this.#compiler = "failed";
+    if (sign.kind === "failed") [this.#compiler, this.#failedAt] = ["failed", this.#finding];
+    this.#finding = undefined;
     if (sign.kind === "built" && (this.#compilers < 2 || !this.#compiler)) this.#compiler = "passed";
   }
 

@@ -117,7 +117,7 @@ export class Watchers {
   endsBefore(line: Heard): boolean {
     const own = this.#byName.get(line.source ?? "");
     // A runner's commands start side by side, so one may be done before the next has said a word.
-    if (line.source && !own && this.#commands.size > 0 && this.#isStarting) return false;
+    if (line.source && !own && this.#byName.size > 0 && this.#isStarting) return false;
     const active = this.#active();
     if (active.length === 0 || !this.#commands.has(line.source ?? "")) {
       return active.every(({ hasSaidAll }) => hasSaidAll) && Boolean(this.#whole.run?.endsBefore(line));
