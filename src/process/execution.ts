@@ -99,8 +99,8 @@ export interface Activity {
   readonly cpuSeconds: number;
   /** All are stopped, as by SIGSTOP or SIGTSTP. */
   readonly isSuspended: boolean;
-  /** `isRunnable`: it has a CPU or waits for one, as far as the system tells. */
-  readonly processes: readonly { pid: number; name: string; isRunnable?: boolean }[];
+  /** `isRunnable`: it has a CPU or waits for one, as far as the system tells. `startedAt`: in milliseconds since 1970. */
+  readonly processes: readonly { pid: number; name: string; isRunnable?: boolean; startedAt?: number }[];
 }
 
 /** What one process takes of the machine. */

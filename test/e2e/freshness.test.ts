@@ -65,6 +65,35 @@ test("a watcher that stops watching gives no fresh pass, also for a deleted file
   expect(lost.text).toContain("no rebuild since a changed");
 });
 
+test("tests that a compiler starts after its pass decide the round, though they sleep in silence", async () => {
+  const compiler = `const run = () => {
+      console.log("File change detected. Starting compilation...");
+      setTimeout(() => {
+        console.log("Found 0 errors. Watching for file changes.");
+        setTimeout(() => require("child_process").fork("check.cjs"), 50);
+      }, 300);
+    };
+    let due;
+    require("fs").watch("a", () => { clearTimeout(due); due = setTimeout(run, 100); });
+    run();`;
+  const check = `const result = require("fs").readFileSync("a", "utf8").trim();
+    setTimeout(() => console.log("Tests: 1 " + result + ", 1 total"), 3000);`;
+  const pi = await usePi({ home: await useProject({ "w.cjs": compiler, "check.cjs": check, a: "failed" }) });
+  const [, first, , mended, , broken] = await pi.run([
+    bash("node w.cjs", { watcher: true, name: "w" }),
+    WAIT,
+    bash("echo passed >a"),
+    WAIT,
+    bash("echo failed >a"),
+    WAIT,
+  ]);
+  expect([first, mended, broken].map(({ text }) => /round \d \w+/.exec(text)?.[0])).toEqual([
+    "round 1 failed",
+    "round 2 passed",
+    "round 3 failed",
+  ]);
+});
+
 /** A reloader that keeps the port, as uvicorn's does, and runs `app.cjs` as its worker. */
 const RELOADER = `const { fork } = require("child_process");
   const server = require("net").createServer().listen(0, "127.0.0.1", start);

@@ -20,6 +20,7 @@ export function replay(recording, { cuts = [], ...options } = {}) {
   let busy = false;
   let isOpen = false;
   let size = 0;
+  let stepAt: number | undefined;
   const isServer = recording.some(([, kind]) => kind === "listening");
   writes
     .pipe(
@@ -28,6 +29,7 @@ export function replay(recording, { cuts = [], ...options } = {}) {
       roundEvents({
         scheduler,
         isBusy: () => of(busy),
+        isStepRunning: (since) => of(stepAt !== undefined && stepAt > since),
         ...(isServer && { isListening: () => of(isOpen) }),
         ...options,
       }),
@@ -37,6 +39,7 @@ export function replay(recording, { cuts = [], ...options } = {}) {
     scheduler.schedule(() => {
       if (kind === "busy") busy = value;
       if (kind === "listening") isOpen = value;
+      if (kind === "step") stepAt = value ? at : undefined;
       if (kind === "edit") edits.push({ at, offset: size, expected: value });
       if (kind !== "out") return;
       writes.next({ bytes: Buffer.from(value), offset: size });
@@ -58,12 +61,15 @@ export const verdictsByEdit = ({ rounds, edits }) =>
       .join(),
   );
 
-/** Plays writes. A number is a pause in milliseconds, a boolean whether the command is busy, and `{ port }` whether it listens. */
+/**
+ * Plays writes. A number is a pause in milliseconds, a boolean whether the command is busy, `{ port }` whether it
+ * listens, and `{ process }` whether a new process starts or the last one ends.
+ */
 export function play(script, options?) {
   let at = 0;
   const recording = script.flatMap((step) => {
     if (typeof step === "number") at += step;
-    if (typeof step === "object") return [[at, "listening", step.port]];
+    if (typeof step === "object") return ["port" in step ? [at, "listening", step.port] : [at, "step", step.process]];
     return typeof step === "number" ? [] : [[at, typeof step === "string" ? "out" : "busy", step]];
   });
   return replay(recording, options);

@@ -1,6 +1,7 @@
 import { catchError, concatMap, EMPTY, filter, map, tap } from "rxjs";
 import type { Listener } from "../../process/execution.ts";
 import { roundEvents } from "../../streams/rounds/events.ts";
+import { stepProbe } from "../probes/step.ts";
 import { findListeners, isBusy } from "../task/inspect.ts";
 import { mayReload, resultSize } from "../task/spec.ts";
 import { runOf } from "../task/state.ts";
@@ -41,6 +42,7 @@ export const rounds: Policy = (task, { clock, settings }) =>
         roundEvents({
           maxBytes: resultSize(settings).noticeBytes,
           isBusy: () => isBusy(task),
+          isStepRunning: task.spec.server ? undefined : stepProbe(task),
           isListening: port?.isOpen,
           scheduler: clock.scheduler,
         }),

@@ -46,7 +46,7 @@ export async function inspect(task: Task): Promise<void> {
 export const cpuSeconds = async (task: Task): Promise<number | undefined> => (await activityOf(task))?.cpuSeconds;
 
 /** A loop that polls starts one `sleep` after another. */
-const workersOf = ({ processes }: Activity): Activity["processes"] =>
+export const workersOf = ({ processes }: Activity): Activity["processes"] =>
   processes.filter(({ name }) => !/^sleep(\.exe)?$/.test(name));
 
 /**

@@ -6,6 +6,7 @@ import { OpenRound, type RoundEnd } from "./open-round.ts";
 import { type Patience, SHORTEST_QUIET } from "./patience.ts";
 import type { Heard } from "./run.ts";
 import { LONGEST_SIGN, listeningIn, signOf, signOfEntry } from "./signs.ts";
+import { Steps, type StepWait } from "./steps.ts";
 import type { EndCause } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
@@ -58,6 +59,7 @@ function hear(whole: string, { clears }: Line, at: number, names: Names): Heard 
 export class RoundCutter {
   readonly #options: CutterOptions;
   readonly #watchers: Watchers;
+  readonly #steps: Steps;
   readonly #names = new Names();
   #round: OpenRound | undefined;
   /** The last round that was said to be `working`. */
@@ -74,11 +76,18 @@ export class RoundCutter {
   constructor(options: CutterOptions) {
     this.#options = options;
     this.#watchers = new Watchers(options.isServer);
+    this.#steps = new Steps(this.#now());
   }
 
   /** How long the open round, if there is one, waits for more output. */
   get patience(): Patience | undefined {
     return this.#round && this.#watchers.patience;
+  }
+
+  /** The steps that the open round would wait for, with the times in the scheduler's milliseconds. */
+  get stepWait(): StepWait | undefined {
+    const wait = this.#steps.waitFor(this.#watchers.runs);
+    return wait && { since: wait.since * this.#options.quietMs, until: wait.until * this.#options.quietMs };
   }
 
   /** The number of the open round, while it needs to know whether the port is open. */
@@ -102,6 +111,10 @@ export class RoundCutter {
 
   seeBusy(): void {
     this.#watchers.seeBusy();
+  }
+
+  seeStep(isRunning: boolean): void {
+    this.#steps.see(isRunning);
   }
 
   push(lines: readonly Line[]): RoundEvent[] {
@@ -131,7 +144,9 @@ export class RoundCutter {
   end(cause: EndCause): RoundEvent[] {
     const round = this.#round;
     this.#round = undefined;
-    return round ? [{ kind: "ended", ...round.finish(cause) }] : [];
+    if (!round) return [];
+    this.#steps.finish(this.#watchers.runs, cause === "quiet", this.#now());
+    return [{ kind: "ended", ...round.finish(cause) }];
   }
 
   /** In units of `quietMs`. */

@@ -1,5 +1,6 @@
 import {
   concat,
+  concatMap,
   defaultIfEmpty,
   defer,
   distinctUntilChanged,
@@ -12,6 +13,7 @@ import {
   NEVER,
   type Observable,
   type OperatorFunction,
+  of,
   raceWith,
   repeat,
   type SchedulerLike,
@@ -39,6 +41,11 @@ export interface RoundsOptions {
   /** Whether the command is still working. It is asked only when the log goes quiet with a round open. */
   readonly isBusy?: () => Observable<boolean> | Promise<boolean>;
   /**
+   * Whether a process that the command started after `since`, in the scheduler's time, is still running. A round that
+   * has not failed then waits for it. It is asked only when the round would otherwise end.
+   */
+  readonly isStepRunning?: (since: number) => Observable<boolean> | Promise<boolean>;
+  /**
    * For a server: whether its port is open. A start that shows no trouble then passes once it is quiet and listens,
    * whatever it prints. It is asked only while an open round depends on it.
    */
@@ -61,7 +68,7 @@ function check(quietMs: number, maxBytes: number): void {
 
 /** As `rounds()`, but it also says when each round begins, and first shows trouble or work. Beginnings and ends alternate. */
 export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passage | Line, RoundEvent> {
-  const { quietMs = 1000, maxBytes = 4096, isBusy, isListening, scheduler = quietScheduler } = options;
+  const { quietMs = 1000, maxBytes = 4096, isBusy, isStepRunning, isListening, scheduler = quietScheduler } = options;
   const pause = (units: number): Observable<never> => timer(units * quietMs, scheduler).pipe(ignoreElements());
 
   /** Completes once the command is idle, or has been busy for `units`. */
@@ -74,6 +81,24 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
       filter((busy) => !busy),
       raceWith(Number.isFinite(units) ? timer(units * quietMs, scheduler) : NEVER),
       take(1),
+      ignoreElements(),
+    );
+  }
+
+  /** Completes once no step of the round is running, or it has had its time. */
+  function whileStepRuns(cutter: RoundCutter): Observable<never> {
+    const { stepWait } = cutter;
+    if (!isStepRunning || !stepWait) return EMPTY;
+    return defer(() => isStepRunning(stepWait.since)).pipe(
+      take(1),
+      defaultIfEmpty(false),
+      repeat({ delay: () => timer(SHORTEST_QUIET * quietMs, scheduler) }),
+      tap((isRunning) => cutter.seeStep(isRunning)),
+      // The last words of a step that has just ended may be on their way.
+      concatMap((isRunning, look) =>
+        isRunning || look === 0 ? of(isRunning) : concat(pause(SHORTEST_QUIET), of(false)),
+      ),
+      takeWhile((isRunning) => isRunning && scheduler.now() < stepWait.until),
       ignoreElements(),
     );
   }
@@ -99,6 +124,7 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
       pause(first),
       defer(() => cutter.readUnfinished()),
       defer(() => wait(cutter, first)),
+      defer(() => whileStepRuns(cutter)),
       defer(() => cutter.end("quiet")),
     );
   }

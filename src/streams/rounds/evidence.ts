@@ -99,8 +99,9 @@ export class Evidence {
     if (!sign || sign.kind === "request" || sign.kind === "page") return false;
     if (!this.isServerLog) return true;
     if (sign.kind !== "trouble") return HEEDED_IN_SERVER_LOG.has(sign.kind) || Boolean(sign.idle);
+    if (sign.diagnostic || sign.isUnparsed) return true;
     // Just after it listens, a server may still be starting.
-    return sign.diagnostic || (sign.grave && this.closer === "listening" && !this.hasErrors);
+    return sign.grave && this.closer === "listening" && !this.hasErrors;
   }
 
   /** Returns whether the sign is news, which more of the round may follow. */

@@ -50,6 +50,8 @@ export class Run implements Ending {
   source: string | undefined;
   /** The command was busy after the closing line. */
   worksOn = false;
+  /** A process that it started, and that should have ended, is still running. */
+  isStepOverdue = false;
   /** `reopened` if the port has opened since the last sign of work. */
   port: "closed" | "open" | "reopened" | undefined;
   durationMs: number | undefined;
@@ -59,6 +61,8 @@ export class Run implements Ending {
   /** When the last sign came that was news, the last closing line, and the last announcement. */
   newsAt: number;
   closedAt: number | undefined;
+  firstNewsAt: number | undefined;
+  signedOffAt: number | undefined;
   #announcedAt: number | undefined;
   /** The closing lines that the run has gone on from, each with the silence after it. */
   readonly #steps = new Map<string, { readonly pause: number; readonly wasResult: boolean }>();
@@ -100,7 +104,10 @@ export class Run implements Ending {
   get isCutShort(): boolean {
     const { closed, closer } = this.evidence;
     if (!closed || closer === "listening" || closer === "request") return false;
-    return !this.hasSignedOff && (this.habits.signsOff === "always" || this.habits.hasResultAfter(this.step));
+    if (this.isStepOverdue) return true;
+    const lacksSignOff =
+      this.habits.signsOff === "always" && !(this.signedOffAt !== undefined && this.evidence.hasTested);
+    return !this.hasSignedOff && (lacksSignOff || this.habits.hasResultAfter(this.step));
   }
 
   /** What followed each closing line but the last. */
@@ -126,7 +133,9 @@ export class Run implements Ending {
     }
     // The old process's last words may come after the restart was announced.
     if (this.restarted && evidence.died && /^\W*starting `/i.test(text)) return true;
-    if (this.hasSignedOff && evidence.idle && sign?.kind === "test") return true;
+    // Tests that follow a build's pass are its next step.
+    const isBuildPass = evidence.verdict === "passed" && !evidence.hasTested;
+    if (this.hasSignedOff && evidence.idle && sign?.kind === "test" && !isBuildPass) return true;
     if (evidence.idle && sign?.kind === "work" && isLike(text, this.#firstNews ?? "")) return true;
     if (!evidence.isServerLog) return /\S/.test(text) && this.#isFollowedByRerun(sign, at);
     // A build after a request is no longer part of the start.
@@ -139,7 +148,8 @@ export class Run implements Ending {
 
   /** `number` is the line's in the round. Returns whether it is news, which more of the run may follow. */
   add(line: Heard, number: number): boolean {
-    const { sign, whole, text, clears, at } = line;
+    const { whole, text, clears, at } = line;
+    const sign = this.#isOldExit(line) ? undefined : line.sign;
     const { evidence } = this;
     const wasClosed = evidence.closed;
     this.source ??= line.source;
@@ -169,6 +179,12 @@ export class Run implements Ending {
     if (isOpen && wasClosed && !this.evidence.closed) this.closedAt = now;
   }
 
+  /** An exit that is told in the same breath as a change is that of the program from before the change. */
+  #isOldExit({ sign, at }: Heard): boolean {
+    const isExit = sign?.kind === "exited" || sign?.kind === "died";
+    return isExit && this.lastSign === "change" && this.#lastLine === this.#lastNews && at - this.newsAt <= SAME_MOMENT;
+  }
+
   /** A tool that shows no start may queue a run, whose output then comes on the heels of this one's time and result. */
   #isFollowedByRerun(sign: RoundSign | undefined, at: number): boolean {
     const { evidence, habits, durationMs } = this;
@@ -195,13 +211,16 @@ export class Run implements Ending {
     this.isSupervised ||= NAMES_COMMAND.test(text);
     if (this.port === "reopened" && (kind === "work" || kind === "restart")) this.port = "open";
     this.#firstNews ??= text;
+    this.firstNewsAt ??= at;
+    if (this.hasSignedOff) this.signedOffAt ??= at;
     this.#lastNews = text;
     this.lastSign = kind;
     this.newsAt = at;
   }
 
   #readDetails(text: string, isClosing: boolean): void {
-    const ms = durationIn(text, isClosing);
+    // Go times each package's tests, and not the build that read the files.
+    const ms = durationIn(text, isClosing && this.lastSign !== "package");
     const timedLine = ms === undefined ? undefined : templateOf(text.replace(/\(.*/, ""));
     // The same line again is a queued run's, whose first lines could not be told from this one's last.
     const isAgain =

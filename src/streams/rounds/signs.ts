@@ -17,6 +17,8 @@ interface Trouble {
   readonly reported: boolean;
   /** It is that, or an exception. */
   readonly grave: boolean;
+  /** Python could not parse one of the program's files. */
+  readonly isUnparsed?: boolean;
   /** It is any of those, or an entry that a logger marks as an error. */
   readonly isError: boolean;
 }
@@ -52,6 +54,8 @@ const ERROR_LEVEL = /\b(?:ERROR|FATAL|CRITICAL)\b|\[error\]|\blevel"?[=:] ?"?(?:
 /** A compiler's or a linter's finding, which need not say "error". */
 const FINDING =
   /^\S+\.[a-z]\w*:\d+:\d+: (?!\s|In |.*\b(?:warn|note|info|hint|remark|deprecat))|^\s*(?:syntax|parse) error\b/i;
+/** How Python words a syntax error when it is logged. */
+const UNPARSED = /\(\S+\.py, line \d+\)$/;
 const GRAVE = anyOf(
   /^(?:[\w.$]*(?:error|exception)(?: \[\w+\])?:|error in |traceback\b|exception in\b)/,
   /\b(?:fatal|panic(?:ked)?|uncaught|unhandled|crashed|segmentation fault|out of memory|(?:server|syntax|transform) error)\b/,
@@ -125,7 +129,13 @@ const PHRASES = [
     ),
   ],
   ["reload", /\b(?:hmr update|page reload|hot updated?)\b/i],
-  ["restart", /^restart(?:ing|ed)\b|\b(?:restarting|rerunning|reloading)(?: (?:server|app|process))?\W*$/i],
+  [
+    "restart",
+    anyOf(
+      /^restart(?:ing|ed)\b|\b(?:restarting|rerunning|reloading)(?: (?:server|app|process))?\W*$/,
+      /^(?:\w+ )?(?:restarting|reloading)\b.*\.\w+ (?:has been |was )?(?:modified|changed)\W*$/,
+    ),
+  ],
   [
     "change",
     anyOf(
@@ -157,6 +167,8 @@ const HINT =
   /ing\b|ed\b|ok\b|pass|fail|err|exit|succe|buil|bundl|compil| in \d|done|complete|chang|ready|avail|run|press|usage|test|total|cover|panic|segm|server|local|dev |app|issues|problems|reload|hmr|node\.js|console\.|excep|reject|[✓✔√○↓]/i;
 
 function troubleIn(line: string, said: string): RoundSign | undefined {
+  if (UNPARSED.test(line))
+    return { kind: "trouble", diagnostic: false, reported: false, grave: true, isError: true, isUnparsed: true };
   const diagnostic = FINDING.test(line) || DIAGNOSTIC.test(line);
   if (!diagnostic && !isTrouble(line.replace(ERROR_AS_NAME, "file"))) return undefined;
   const reported = diagnostic || REPORTED.test(line);

@@ -82,6 +82,12 @@ export class Watchers {
     return { quiet: most("quiet"), busy: most("busy"), isLearning: all.some(({ isLearning }) => isLearning) };
   }
 
+  /** The runs that the open round's verdict will rest on. */
+  get runs(): Run[] {
+    const active = this.#active();
+    return (active.length > 0 ? active : [this.#whole]).flatMap(({ run }) => run ?? []);
+  }
+
   get needsPort(): boolean {
     return this.#whole.needsPort;
   }

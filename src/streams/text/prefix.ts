@@ -2,7 +2,7 @@
 
 const DATE = /[\d/-]{8,10}[T ]|\w{3} [ \d]\d /.source;
 const CLOCK = /\d\d?:\d\d:\d\d[\d.,:Z+-]{0,16}(?:\s?[AP]M)?/.source;
-const TIME = `\\[?(?:${DATE})?${CLOCK}\\]? `;
+const TIME = `\\[?(?:${DATE})?${CLOCK}(?: [+-]\\d{4})?\\]? `;
 /** `web-1 |`, `pkg:build:`, `packages/a build:`, `[web]` and `#72`. */
 const SOURCE = [
   /[a-z][\w.-]* +\|/,

@@ -12,6 +12,7 @@ const INPUT_READER = /^(?:(?:ba|da|z)?sh|cat|head|grep|sed|awk|jq|xargs)$/;
 
 const inspector: Inspector = {
   forgetsChildren: true,
+  hidesTags: true,
   all: () => readTable(["-A"]),
   find: async (pid) => (await readTable(["-p", String(pid)]))[0],
   youngerThan: async () => undefined,

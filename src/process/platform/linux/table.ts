@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { open, readdir, readlink } from "node:fs/promises";
-import { constants } from "node:os";
+import { constants, uptime } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { codeOf, isGone } from "../../../streams/errors.ts";
 import type { ProcessInfo } from "../posix/inspector.ts";
@@ -13,7 +13,9 @@ const TSTP_BIT = 1 << (constants.signals.SIGTSTP - 1);
 
 let bootId: string | undefined;
 
-export function readProcess(pid: number): ProcessInfo | undefined {
+const bootTime = (): number => Date.now() - 1000 * uptime();
+
+export function readProcess(pid: number, bootedAt = bootTime()): ProcessInfo | undefined {
   let stat: string;
   try {
     stat = readFileSync(`/proc/${pid}/stat`, "utf8");
@@ -33,6 +35,7 @@ export function readProcess(pid: number): ProcessInfo | undefined {
     group: field(5),
     session: field(6),
     start: `${bootId}/${field(22)}`,
+    startedAt: bootedAt + (1000 * field(22)) / CLOCK_TICKS_PER_SECOND,
     cpuSeconds: (field(14) + field(15) + field(16) + field(17)) / CLOCK_TICKS_PER_SECOND,
     isStopped: state === "T",
     isRunnable: state === "R",
@@ -56,9 +59,10 @@ function pidsSince(first: number): number[] {
 
 async function scanProcfs(pids: readonly number[]): Promise<ProcessInfo[]> {
   const table: ProcessInfo[] = [];
+  const bootedAt = bootTime();
   for (const [index, pid] of pids.entries()) {
     if (index % PROCESSES_PER_TURN === PROCESSES_PER_TURN - 1) await nextTurn();
-    const proc = readProcess(pid);
+    const proc = readProcess(pid, bootedAt);
     if (proc) table.push(proc);
   }
   return table;

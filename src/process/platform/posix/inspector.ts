@@ -8,7 +8,7 @@ export interface ProcessInfo {
   readonly session: number | undefined;
   /** With `pid`, the identity of a process: a reused pid has another start. */
   readonly start: string;
-  /** In milliseconds since 1970, where tags cannot be relied on to tell whose a process is. */
+  /** In milliseconds since 1970. macOS rounds it down to a second. */
   readonly startedAt?: number;
   readonly cpuSeconds: number;
   readonly isStopped: boolean;
@@ -29,6 +29,8 @@ export interface ListeningSocket {
 export interface Inspector {
   /** A process's CPU time leaves out that of the children which it has reaped. */
   readonly forgetsChildren?: boolean;
+  /** Some processes do not show their tags, so a start time must tell whose they are. */
+  readonly hidesTags?: boolean;
   /** Rejects where processes cannot be seen, as in a sandbox that refuses `ps`. */
   all(): Promise<ProcessInfo[]>;
   find(pid: number): Promise<ProcessInfo | undefined>;

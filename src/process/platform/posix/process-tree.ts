@@ -196,7 +196,8 @@ export class PosixProcessTree implements ProcessTree {
     if (procs.length === 0 || this.#root.isWatched()) return procs;
     // A group's number is not reused while it has a member, so one member from the command's time proves it ours.
     const knownUntil = Math.max(this.#confirmedAt, (await this.#root.endedAt?.()) ?? 0);
-    if (!leader && !procs.some(({ startedAt = Number.NaN }) => startedAt <= knownUntil)) return this.#tagged(procs);
+    const isProved = this.#inspector.hidesTags && procs.some(({ startedAt = Number.NaN }) => startedAt <= knownUntil);
+    if (!leader && !isProved) return this.#tagged(procs);
     this.#confirmedAt = Date.now();
     return procs;
   }
