@@ -112,3 +112,15 @@ test("a program that a restart replaces is not taken for a step that ends", () =
   const script = [...COMPILED, STARTS, ...COMPILED, STARTS, 3000, ENDS, 300, ...COMPILED.slice(1), STARTS];
   expect(verdicts(...script)).toEqual(["passed", "passed", "passed"]);
 });
+
+test("the exits that entr repeats as a run starts are earlier runs'", () => {
+  const exits = (...codes) => codes.map((code) => `bash returned exit code ${code}\n`).join("");
+  const script = ["1 failed\n", LATER, exits(1), 800, "1 passed\n", LATER, exits(1, 0), 800, "1 passed\n"];
+  expect(verdicts(...script, LATER, exits(0), 800, "1 failed\n")).toEqual(["failed", "passed", "passed", "failed"]);
+});
+
+test("a rebuild just after a server's first build is a round of its own", () => {
+  const first = [{ port: true }, "Building...\n", 600, "Server running at http://127.0.0.1:1234\nBuilt in 600ms\n"];
+  expect(verdicts(...first, 300, "Building...\n", 50, "Build failed.\n")).toEqual(["passed", "failed"]);
+  expect(verdicts("Building...\nBuild failed.\nBuilding...\nBuilt in 3ms\n")).toEqual(["failed"]);
+});

@@ -43,6 +43,20 @@ test("a change that a tool drops during a run is said to be so, with the remedy,
   expect(roundOf(await verdict())).toEqual(["failed", true]);
 });
 
+test("a change after a run's first output is not seen by it, however short a time its last step took", async () => {
+  const { command, tool, change, pass, verdict, runsAfter } = await fakeWatcher({ announces: false });
+  tool.isWatching = false;
+  await change("edit", false);
+  await pass(100);
+  command("w").print("   Compiling c v0.1.0\n");
+  await pass(700);
+  await change("edit", true);
+  await pass(700);
+  command("w").print("running 1 test\ntest result: ok. 1 passed; 0 failed; finished in 0.01s\n");
+  expect(roundOf(await verdict())).toEqual(["passed", false]);
+  expect(await runsAfter()).toBe(false);
+});
+
 test("a watcher that loses its watch within one command gives no fresh pass", async () => {
   const { change, shell, pass, tool, verdict, runsAfter } = await fakeWatcher();
   await shell(async () => {

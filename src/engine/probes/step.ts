@@ -1,8 +1,8 @@
 import { activityOf, findListeners, workersOf } from "../task/inspect.ts";
 import type { Task } from "../task/task.ts";
 
-/** A shell loop starts one of these after each run, to wait for the next change. */
-const AWAITS_CHANGE = /^(?:inotifywait|fswatch|entr|watchman-wait)$/;
+/** These only wait for the next change. A shell loop starts one after each run, and bundlers keep esbuild running. */
+const AWAITS_CHANGE = /^(?:inotifywait|fswatch|entr|watchman-wait|esbuild)$/;
 
 /** Tells whether a process that the task started after a given time is still running. A server that listens is done. */
 export function stepProbe(task: Task): (since: number) => Promise<boolean> {

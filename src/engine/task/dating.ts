@@ -34,7 +34,8 @@ function beginningOf(run: RunTimes, causes: readonly Change[], earliest: number,
     const tooSoon = run.verdict === "passed" ? closedAt - 0.6 * (freshness.quickestPassMs ?? 0) : closedAt;
     return Math.min(caused + START_UP_MS, tooSoon);
   }
-  const told = closedAt - durationMs;
+  // The time may be that of one step, such as the tests after a build, and a run is no younger than its output.
+  const told = Math.min(closedAt - durationMs, run.holdsRerun ? closedAt : firstOutputAt);
   const latest = told + (durationMs % 1000 === 0 ? 500 : 100);
   return cause && latest < cause.from ? latest : Math.max(caused + START_UP_MS, told);
 }

@@ -51,6 +51,8 @@ interface Times {
   readonly closedAt?: number;
   /** How long the tool says that the whole run took. */
   readonly durationMs?: number;
+  /** Its first output may be an earlier run's. */
+  readonly holdsRerun?: true;
 }
 
 export interface RunTimes extends Times {
@@ -99,6 +101,7 @@ function timesOfRuns(runs: readonly Run[], quietMs: number): Times {
       runs.map((run) => run.durationMs),
       1,
     ),
+    holdsRerun: runs.some((run) => run.holdsRerun) || undefined,
   };
   return Object.fromEntries(Object.entries(times).filter(([, value]) => value !== undefined));
 }

@@ -28,6 +28,8 @@ const MOST_STEPS = 16;
 const RESULTS = new Set<SignKind | undefined>(["counts", "tested", "package", "exited"]);
 /** What runs a command, and names it, also tells of its exit. */
 const NAMES_COMMAND = /^\W*(?:starting|running):? (?:`.*`|.*\])$/i;
+/** Into a pipe, `entr -s` prints this for all earlier runs as the next one starts. */
+const ENTR_EXIT = /^\w*sh returned exit code \d+$/;
 const FILE_NAME = /([\w@-][\w@.-]{0,99}\.[a-z]\w{0,9})(?=$|[\s'"`,]|\.\s)/i;
 
 /** One watcher's part in a round: what it has said, and when. */
@@ -55,6 +57,8 @@ export class Run implements Ending {
   /** `reopened` if the port has opened since the last sign of work. */
   port: "closed" | "open" | "reopened" | undefined;
   durationMs: number | undefined;
+  /** A queued run followed it too closely to be told apart, and `durationMs` is that one's. */
+  holdsRerun = false;
   /** The file that it said it restarts for. */
   restartedFor: string | undefined;
   lastSign: SignKind | undefined;
@@ -137,6 +141,8 @@ export class Run implements Ending {
     const isBuildPass = evidence.verdict === "passed" && !evidence.hasTested;
     if (this.hasSignedOff && evidence.idle && sign?.kind === "test" && !isBuildPass) return true;
     if (evidence.idle && sign?.kind === "work" && isLike(text, this.#firstNews ?? "")) return true;
+    // A quick change may come before the first round has been waited out.
+    if (sign?.kind === "work" && evidence.verdict === "passed" && text === this.#firstNews) return true;
     if (!evidence.isServerLog) return /\S/.test(text) && this.#isFollowedByRerun(sign, at);
     // A build after a request is no longer part of the start.
     if (evidence.closer === "listening" && sign?.kind === "rebuilt") return this.#hasServed;
@@ -180,9 +186,10 @@ export class Run implements Ending {
   }
 
   /** An exit that is told in the same breath as a change is that of the program from before the change. */
-  #isOldExit({ sign, at }: Heard): boolean {
-    const isExit = sign?.kind === "exited" || sign?.kind === "died";
-    return isExit && this.lastSign === "change" && this.#lastLine === this.#lastNews && at - this.newsAt <= SAME_MOMENT;
+  #isOldExit({ sign, text, at }: Heard): boolean {
+    if (sign?.kind !== "exited" && sign?.kind !== "died") return false;
+    if (ENTR_EXIT.test(text)) return this.#lastLine === "" || ENTR_EXIT.test(this.#lastLine);
+    return this.lastSign === "change" && this.#lastLine === this.#lastNews && at - this.newsAt <= SAME_MOMENT;
   }
 
   /** A tool that shows no start may queue a run, whose output then comes on the heels of this one's time and result. */
@@ -225,6 +232,7 @@ export class Run implements Ending {
     // The same line again is a queued run's, whose first lines could not be told from this one's last.
     const isAgain =
       this.habits.hasPassed && this.#timedLine === timedLine && (this.habits.longestPause ?? 0) <= 2 * SAME_BURST;
+    this.holdsRerun ||= ms !== undefined && isAgain && !this.opened;
     if (ms !== undefined)
       [this.durationMs, this.#timedLine] = [Math.max(ms, isAgain ? 0 : (this.durationMs ?? 0)), timedLine];
     this.#lastLine = text;
