@@ -65,6 +65,7 @@ export class Run implements Ending {
   /** When the last sign came that was news, the last closing line, and the last announcement. */
   newsAt: number;
   closedAt: number | undefined;
+  /** When the first news came, and the first word that it has exited or waits. */
   firstNewsAt: number | undefined;
   signedOffAt: number | undefined;
   #announcedAt: number | undefined;
