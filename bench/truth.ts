@@ -82,7 +82,9 @@ async function sideBySide<T>(items: T[], work: (item: T) => Promise<unknown>) {
 
 if (values.bare) {
   const wrong = [];
-  await sideBySide(tools, async (tool) => (await inProject(tool, checkBare)) || wrong.push(tool.name));
+  // With no Pi, nobody would ask an unvisited server to compile.
+  const visited = tools.filter(({ isUnvisited }) => !isUnvisited);
+  await sideBySide(visited, async (tool) => (await inProject(tool, checkBare)) || wrong.push(tool.name));
   console.log(wrong.length > 0 ? `\nNot as described: ${wrong.join(", ")}.` : "\nAll are as described.");
   process.exit(wrong.length > 0 ? 1 : 0);
 }

@@ -107,7 +107,7 @@ export class Project {
 
   /** Does what a browser would for a tool that compiles on request. A hasty one is answered from the cache. */
   async requestPages() {
-    for (const source of this.tool.onRequest ? this.unseen : []) {
+    for (const source of this.tool.onRequest && !this.tool.isUnvisited ? this.unseen : []) {
       for (const end = Date.now() + DROPPED_AFTER_MS; !this.wasSeen(source) && Date.now() < end; ) {
         await sleep(200);
         const { text } = await fetchPage(source.url, 3000 * WAIT_SECONDS);

@@ -73,7 +73,7 @@ export class Step {
   async #ask(calls: Call[] = []) {
     const session = this.#session;
     const { project } = session;
-    const isLater = this.#chance(45) || project.tool.onRequest;
+    const isLater = this.#chance(45) || (project.tool.onRequest && !project.tool.isUnvisited);
     if (isLater) {
       await this.#make(calls);
       await sleep(this.#random.pick([0, 0, 1, 4]) * this.#random.below(400));

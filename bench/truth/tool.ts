@@ -33,6 +33,8 @@ export type Tool = {
   env?: Record<string, string>;
   /** It compiles only when a page is requested. */
   onRequest?: boolean;
+  /** Nobody requests its pages, as when no browser is open. */
+  isUnvisited?: boolean;
   /** Its project imports the installed packages. */
   linksModules?: boolean;
   /** Its share of the answers, if not 1. */

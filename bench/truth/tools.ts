@@ -70,6 +70,22 @@ export const TOOLS: Tool[] = [
     share: 0.5,
   },
   {
+    name: "vite-unvisited",
+    command: "vite --host 127.0.0.1 --port %PORT%",
+    programs: ["vite"],
+    npm: ["vite@8.4.6"],
+    parts: [bundled("a.ts", { page: "/a.ts" }), bundled("b.ts")],
+    files: {
+      "index.html": '<script type="module" src="/main.ts"></script>',
+      "main.ts": 'import "./a.ts";\nimport("./b.ts");\nimport.meta.hot.accept();',
+      "vite.config.mjs": `const transform = (source, id) => {\n  if (!/[ab]\\.ts$/.test(id)) return;\n  ${SLOW_BUILD}\n};
+export default { plugins: [{ name: "slow", enforce: "pre", transform }], server: { headers: { instance: String(process.pid) } } };`,
+    },
+    onRequest: true,
+    isUnvisited: true,
+    share: 0.5,
+  },
+  {
     name: "next",
     command: "next dev --hostname 127.0.0.1 --port %PORT%",
     programs: ["next"],

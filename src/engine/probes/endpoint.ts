@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { connect } from "node:net";
 
 const ANSWER_MS = 5000;
@@ -53,7 +54,7 @@ export async function isUnserved({ port, addresses }: Endpoint): Promise<boolean
 }
 
 /** Redirects are not followed. A dev server's certificate is seldom signed, and nothing is sent that needs one. */
-function statusAt(hostname: string, url: URL): Promise<number | undefined> {
+function responseAt(hostname: string, url: URL): Promise<IncomingMessage | undefined> {
   // An `import` of node:http would also load Node's whole `fetch`, in every session.
   const { request } = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
   const options = {
@@ -64,23 +65,44 @@ function statusAt(hostname: string, url: URL): Promise<number | undefined> {
     rejectUnauthorized: false,
   };
   return new Promise((resolve) => {
-    const sent = request(url, options, ({ statusCode }) => resolve(statusCode));
+    const sent = request(url, options, resolve);
     sent.on("socket", (socket) => socket.unref()).on("close", () => resolve(undefined));
-    for (const event of ["response", "timeout", "error"]) sent.on(event, () => sent.destroy());
+    for (const event of ["timeout", "error"]) sent.on(event, () => sent.destroy());
     sent.end();
   });
 }
 
-export async function portAccepts({ port, addresses }: Endpoint): Promise<boolean> {
-  for (const address of addresses) if (await accepts(address, port)) return true;
-  return false;
+/** Rejects if there is no whole answer. A body of more than `mostBytes` is left unread. */
+export async function httpGet(
+  address: string,
+  url: URL,
+  mostBytes: number,
+): Promise<{ status?: number | undefined; type: string; body?: string }> {
+  const response = await responseAt(address, url);
+  if (!response) throw new Error(`${url} did not answer`);
+  const head = { status: response.statusCode, type: response.headers["content-type"] ?? "" };
+  let body = "";
+  for await (const text of response.setEncoding("utf8")) {
+    body += text;
+    if (body.length > mostBytes) return head;
+  }
+  return { ...head, body };
 }
+
+/** The address on which the port accepts a connection, if any. */
+export async function acceptingAddress({ port, addresses }: Endpoint): Promise<string | undefined> {
+  for (const address of addresses) if (await accepts(address, port)) return address;
+  return undefined;
+}
+
+export const portAccepts = async (endpoint: Endpoint): Promise<boolean> =>
+  (await acceptingAddress(endpoint)) !== undefined;
 
 /** The status with which the URL answers, if it does. */
 export async function httpStatus({ url, addresses }: Endpoint): Promise<number | undefined> {
   for (const address of addresses) {
-    const status = url && (await statusAt(address, url));
-    if (status) return status;
+    const response = url && (await responseAt(address, url));
+    if (response) return response.destroy().statusCode;
   }
   return undefined;
 }

@@ -3,10 +3,11 @@ import { mayHoldTrouble } from "../digest/trouble.ts";
 import type { Line } from "../shapes.ts";
 import { Names } from "./names.ts";
 import { OpenRound, type RoundEnd } from "./open-round.ts";
-import { type Patience, SHORTEST_QUIET } from "./patience.ts";
+import { LONGEST_QUIET, type Patience, SHORTEST_QUIET } from "./patience.ts";
 import type { Heard } from "./run.ts";
 import { LONGEST_SIGN, listeningIn, signOf, signOfEntry } from "./signs.ts";
 import { Steps, type StepWait } from "./steps.ts";
+import type { Page, PageLoad } from "./vite.ts";
 import type { EndCause } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
@@ -23,6 +24,8 @@ interface CutterOptions {
   readonly quietMs: number;
   /** Its owner tells it whether the command's port is open. */
   readonly isServer: boolean;
+  /** Its owner loads the pages that it asks for. */
+  readonly loadsPages: boolean;
   /** The scheduler's time. */
   now(): number;
 }
@@ -81,7 +84,16 @@ export class RoundCutter {
 
   /** How long the open round, if there is one, waits for more output. */
   get patience(): Patience | undefined {
+    // The load has a shorter limit of its own.
+    if (this.pagesToLoad.length > 0) return { quiet: LONGEST_QUIET, busy: 0 };
     return this.#round && this.#watchers.patience;
+  }
+
+  /** The pages that the open round waits to have loaded. */
+  get pagesToLoad(): Page[] {
+    return this.#round && this.#options.loadsPages
+      ? this.#watchers.deciding.flatMap(({ vite }) => vite.page ?? [])
+      : [];
   }
 
   /** The steps that the open round would wait for, with the times in the scheduler's milliseconds. */
@@ -117,13 +129,21 @@ export class RoundCutter {
     this.#steps.see(isRunning);
   }
 
+  seeLoad(page: Page, load: PageLoad | undefined): RoundEvent[] {
+    const watcher = this.#watchers.deciding.find(({ vite }) => vite.page === page);
+    const shown = watcher?.vite.loaded(load);
+    if (!shown || !this.#round) return [];
+    watcher?.run?.seeLoad(shown, this.#now());
+    return shown.verdict === "failed" ? [{ kind: "troubled", start: this.#round.start }] : [];
+  }
+
   push(lines: readonly Line[]): RoundEvent[] {
     const events = (lines[0]?.start ?? this.#position) < this.#position ? this.#startAgain() : [];
     const now = this.#now();
     // Output that shows nothing, such as a cursor switched on, must not date the next round back to it.
     if (!this.#round && now - this.#heardAt > SHORTEST_QUIET) this.#readEarly = this.#unfinished ?? this.#readEarly;
     this.#heardAt = now;
-    if (this.#round?.isOverdue(now)) events.push(...this.end("quiet"));
+    if (this.#round?.isOverdue(now) && this.pagesToLoad.length === 0) events.push(...this.end("quiet"));
     for (const line of lines) {
       this.#unfinished = line.partial ? line : undefined;
       if (line.partial) this.#open(restOf(line, this.#readEarly), now, events);

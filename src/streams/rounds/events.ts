@@ -9,11 +9,14 @@ import {
   exhaustMap,
   filter,
   ignoreElements,
+  map,
   merge,
+  mergeMap,
   NEVER,
   type Observable,
   type OperatorFunction,
   of,
+  pairwise,
   raceWith,
   repeat,
   type SchedulerLike,
@@ -21,6 +24,7 @@ import {
   startWith,
   switchMap,
   take,
+  takeUntil,
   takeWhile,
   tap,
   timer,
@@ -29,7 +33,8 @@ import { quietScheduler } from "../quiet-scheduler.ts";
 import type { Line, Passage } from "../shapes.ts";
 import { checkCleaned, linesOf } from "../text/lines.ts";
 import { RoundCutter, type RoundEvent } from "./cutter.ts";
-import { SHORTEST_QUIET } from "./patience.ts";
+import { AT_ONCE, LONG_QUIET, SHORTEST_QUIET } from "./patience.ts";
+import type { Page, PageLoad } from "./vite.ts";
 
 export type { RoundEvent };
 
@@ -50,12 +55,18 @@ export interface RoundsOptions {
    * whatever it prints. It is asked only while an open round depends on it.
    */
   readonly isListening?: () => Observable<boolean> | Promise<boolean>;
+  /**
+   * For a Vite dev server: requests its page and modules, and says whether they compile, or gives nothing if that is
+   * unknown. It is asked at each start and change, and the round waits up to ten times `quietMs` for it.
+   */
+  readonly loadPage?: (page: Page) => Observable<PageLoad | undefined> | Promise<PageLoad | undefined>;
   /** The clock. The default's timers do not keep Node alive. */
   readonly scheduler?: SchedulerLike;
 }
 
-/** Output, the log's two ends, or whether the port is open. */
-type Input = Passage | Line | "begin" | "end" | boolean;
+/** Output, the log's two ends, whether the port is open, or what loading a page showed. */
+type Input = Passage | Line | "begin" | "end" | boolean | Loaded;
+type Loaded = { readonly page: Page; readonly load: PageLoad | undefined };
 
 const LONGEST_QUIET_MS = 3_600_000;
 
@@ -68,7 +79,8 @@ function check(quietMs: number, maxBytes: number): void {
 
 /** As `rounds()`, but it also says when each round begins, and first shows trouble or work. Beginnings and ends alternate. */
 export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passage | Line, RoundEvent> {
-  const { quietMs = 1000, maxBytes = 4096, isBusy, isStepRunning, isListening, scheduler = quietScheduler } = options;
+  const { quietMs = 1000, maxBytes = 4096, isBusy, isStepRunning, isListening, loadPage } = options;
+  const { scheduler = quietScheduler } = options;
   const pause = (units: number): Observable<never> => timer(units * quietMs, scheduler).pipe(ignoreElements());
 
   /** Completes once the command is idle, or has been busy for `units`. */
@@ -142,6 +154,29 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
     );
   }
 
+  /** Each page is loaded once, unless a change or the round's end makes that useless. */
+  function loadsFor(wanted: Observable<readonly Page[]>): Observable<Loaded> {
+    if (!loadPage) return EMPTY;
+    // A save may come in several writes, and Vite may tell of it in several lines.
+    const loadOf = (page: Page): Observable<Loaded> =>
+      concat(
+        pause(AT_ONCE),
+        defer(() => loadPage(page)),
+      ).pipe(
+        takeUntil(timer(LONG_QUIET * quietMs, scheduler)),
+        take(1),
+        defaultIfEmpty(undefined),
+        map((load) => ({ page, load })),
+        takeUntil(wanted.pipe(filter((pages) => !pages.includes(page)))),
+      );
+    return wanted.pipe(
+      startWith<readonly Page[]>([]),
+      pairwise(),
+      mergeMap(([before, pages]) => pages.filter((page) => !before.includes(page))),
+      mergeMap(loadOf),
+    );
+  }
+
   function eventsFor(cutter: RoundCutter, input: Input): RoundEvent[] {
     if (input === "begin") return isListening ? cutter.begin() : [];
     if (input === "end") return [...cutter.readUnfinished(), ...cutter.end("end of log")];
@@ -149,6 +184,7 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
       cutter.seePort(input);
       return [];
     }
+    if ("page" in input) return cutter.seeLoad(input.page, input.load);
     checkCleaned("rounds", input);
     return cutter.push("everyFrame" in input ? linesOf(input) : [input]);
   }
@@ -156,10 +192,16 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
   return (source) =>
     defer(() => {
       check(quietMs, maxBytes);
-      const cutter = new RoundCutter({ maxBytes, quietMs, isServer: Boolean(isListening), now: () => scheduler.now() });
+      const can = { isServer: Boolean(isListening), loadsPages: Boolean(loadPage) };
+      const cutter = new RoundCutter({ maxBytes, quietMs, ...can, now: () => scheduler.now() });
       const askers = new Subject<number | undefined>();
-      const ask = (): void => askers.next(cutter.roundAskingForPort);
-      return merge(portsFor(askers), source.pipe(startWith("begin" as const), endWith("end" as const))).pipe(
+      const pages = new Subject<readonly Page[]>();
+      const ask = (): void => {
+        askers.next(cutter.roundAskingForPort);
+        pages.next(cutter.pagesToLoad);
+      };
+      const log = source.pipe(startWith("begin" as const), endWith("end" as const));
+      return merge(portsFor(askers), loadsFor(pages), log).pipe(
         takeWhile((input) => input !== "end", true),
         switchMap((input) => {
           const events = eventsFor(cutter, input);

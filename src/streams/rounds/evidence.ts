@@ -1,6 +1,7 @@
 import type { Habits } from "./habits.ts";
 import type { Pages } from "./pages.ts";
 import type { RoundSign, SignKind } from "./signs.ts";
+import type { PageLoad } from "./vite.ts";
 
 export type Verdict = "passed" | "failed" | "unclear";
 
@@ -131,6 +132,14 @@ export class Evidence {
         // Such a line is printed for broken code too, by a server that has not yet been asked for the page.
         return sign.kind === "rebuilt" && this.isServerLog && !this.closed ? this.#reload() : this.#close(sign, text);
     }
+  }
+
+  /** A start has its own closing line, which only a failure overrules. */
+  addLoad({ verdict, text }: PageLoad): void {
+    if (verdict === "failed") this.#failure ??= { text, counts: false };
+    else if (this.closed || this.hasErrors) return;
+    else this.#pass = { text, counts: false };
+    if (!this.closed) this.#markClosed("request");
   }
 
   /** There is more work to come, whatever has closed. */

@@ -134,7 +134,9 @@ function earlierTrouble(result: Result): Shown {
   const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
   const inherited = outcomes.flatMap(({ inherits }) => inherits ?? []);
   const lines = [...standing.flatMap(({ run, inherits }) => inherits ?? run.troubleLines), ...inherited];
+  const findings = [...outcomes, ...standing].flatMap(({ run }) => run.finding ?? []);
   const texts = [
+    ...(findings.length > 0 ? ["[Loading its page shows:]", ...findings] : []),
     ...(lines.length > 0 ? ["[Still failing from an earlier round:]", ...lines.map(({ text }) => text)] : []),
     ...(names.length > 0
       ? [`[Failed earlier, and not seen to pass since: ${names.slice(0, MOST_NAMED).join(", ")}${more}]`]

@@ -4,7 +4,7 @@ import type { Run } from "./run.ts";
 
 export const SHORTEST_QUIET = 0.25;
 /** Just enough for the rest of what was printed at once. */
-const AT_ONCE = 0.1;
+export const AT_ONCE = 0.1;
 export const LONGEST_QUIET = 30;
 /** For what a watcher may be going to say, but has not shown that it always does. */
 export const LONG_QUIET = 10;

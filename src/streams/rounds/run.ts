@@ -5,6 +5,7 @@ import type { Ending, Habits, Sequel } from "./habits.ts";
 import type { Pages } from "./pages.ts";
 import { isAnnouncement, type RoundSign, type SignKind } from "./signs.ts";
 import { TestedFiles } from "./test-files.ts";
+import type { PageLoad } from "./vite.ts";
 
 /** One line of the log, read. All times here are in units of `quietMs`. */
 export interface Heard {
@@ -61,6 +62,8 @@ export class Run implements Ending {
   holdsRerun = false;
   /** The file that it said it restarts for. */
   restartedFor: string | undefined;
+  /** A fault that loading its page showed, and its log did not. */
+  finding: string | undefined;
   lastSign: SignKind | undefined;
   /** When the last sign came that was news, the last closing line, and the last announcement. */
   newsAt: number;
@@ -184,6 +187,13 @@ export class Run implements Ending {
     const wasClosed = this.port === "closed";
     this.port = isOpen ? (wasClosed ? "reopened" : (this.port ?? "open")) : "closed";
     if (isOpen && wasClosed && !this.evidence.closed) this.closedAt = now;
+  }
+
+  seeLoad(load: PageLoad, now: number): void {
+    // What the log has said of the fault is more exact.
+    if (load.verdict === "failed" && !this.evidence.troubled) this.finding = load.text;
+    this.evidence.addLoad(load);
+    if (this.evidence.closed) this.closedAt ??= now;
   }
 
   /** An exit that is told in the same breath as a change is that of the program from before the change. */

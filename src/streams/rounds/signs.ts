@@ -128,7 +128,7 @@ const PHRASES = [
       /^local:? +https?:\/\/|\b(?:server|application) (?:successfully started|started successfully)\b|^started \w+ in [\d.]+ seconds\b/,
     ),
   ],
-  ["reload", /\b(?:hmr update|page reload|hot updated?)\b/i],
+  ["reload", /\b(?:hmr update|page reload|hot updated?|optimized dependencies changed)\b/i],
   [
     "restart",
     anyOf(

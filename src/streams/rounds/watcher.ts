@@ -5,6 +5,7 @@ import { LONGEST_QUIET, type Patience, patienceOf } from "./patience.ts";
 import { type Heard, Run } from "./run.ts";
 import { FailingFiles } from "./test-files.ts";
 import { UnnamedTools } from "./unnamed-tools.ts";
+import { ViteLog } from "./vite.ts";
 
 /** Why a run is over. Only a quiet one shows how runs end. */
 export type EndCause = "quiet" | "interrupted" | "end of log";
@@ -29,6 +30,7 @@ const SOON_AFTER_FIRST = 10;
 /** One command that reruns its work: its run under way, and what its earlier runs have left. */
 export class Watcher {
   readonly habits = new Habits();
+  readonly vite = new ViteLog();
   run: Run | undefined;
   /** Its last run that was no chatter. */
   last: Outcome | undefined;
@@ -74,6 +76,7 @@ export class Watcher {
 
   hear(line: Heard, number: number): boolean {
     this.#tools.hear(line);
+    this.vite.hear(line);
     return this.begin(line.at).add(line, number);
   }
 

@@ -64,7 +64,7 @@ export class Watchers {
 
   get patience(): Patience {
     const active = this.#active();
-    const all = (active.length > 0 ? active : [this.#whole]).flatMap(({ patience }) => patience ?? []);
+    const all = this.deciding.flatMap(({ patience }) => patience ?? []);
     for (const { run, last, habits } of active.length > 0 ? this.#commandWatchers() : []) {
       // A server that has crashed may never have shown that it says when it is up.
       const isRecovering = this.#isServer && last?.verdict === "failed" && run?.restarted;
@@ -82,10 +82,14 @@ export class Watchers {
     return { quiet: most("quiet"), busy: most("busy"), isLearning: all.some(({ isLearning }) => isLearning) };
   }
 
-  /** The runs that the open round's verdict will rest on. */
-  get runs(): Run[] {
+  /** The watchers that the open round's verdict will rest on. */
+  get deciding(): Watcher[] {
     const active = this.#active();
-    return (active.length > 0 ? active : [this.#whole]).flatMap(({ run }) => run ?? []);
+    return active.length > 0 ? active : [this.#whole];
+  }
+
+  get runs(): Run[] {
+    return this.deciding.flatMap(({ run }) => run ?? []);
   }
 
   get needsPort(): boolean {
@@ -103,8 +107,7 @@ export class Watchers {
   }
 
   get hasSaidAll(): boolean {
-    const active = this.#active();
-    return (active.length > 0 ? active : [this.#whole]).every(({ hasSaidAll }) => hasSaidAll);
+    return this.deciding.every(({ hasSaidAll }) => hasSaidAll);
   }
 
   begin(now: number): void {

@@ -1,0 +1,72 @@
+import type { Heard } from "./run.ts";
+import type { SignKind } from "./signs.ts";
+
+/** A page of a Vite dev server that has to be loaded, since Vite compiles only what is requested. */
+export interface Page {
+  /** The server's address, as it printed it. */
+  readonly url: string;
+  /** The files that it has named since the page last loaded well, from that address. */
+  readonly files: readonly string[];
+}
+
+/** What loading a page showed. */
+export interface PageLoad {
+  readonly verdict: "passed" | "failed";
+  readonly text: string;
+}
+
+const BANNER = /\bVITE v\d.* ready in /;
+const ADDRESS = /\bLocal: +(https?:\/\/\S+\/)$/;
+const TAG = /\[vite\] (?:\((\w+)\) )?/;
+const NAMED = /\b(?:page reload|hmr update) (.*)/;
+const FILE = /^\/?([^\s?]+\.\w+)/;
+const MOST_FILES = 64;
+/** A line of these kinds that is not Vite's comes from a type checker, a test runner or another server. */
+const OF_A_TOOL = new Set<SignKind | undefined>([
+  "start",
+  "change",
+  "restart",
+  "built",
+  "rebuilt",
+  "listening",
+  "counts",
+  "tested",
+  "failed",
+  "died",
+  "exited",
+]);
+
+/** Reads from a log when Vite's page has to be loaded. */
+export class ViteLog {
+  /** A new value for each start and each change, until it has been loaded. */
+  page: Page | undefined;
+  /** The log also tells of code that the page does not show, so a good load is no pass. */
+  #hasOtherCode = false;
+  #isVite = false;
+  #url: string | undefined;
+  #files: string[] = [];
+
+  hear({ whole, text, sign }: Heard): void {
+    if (!sign) return;
+    const [tag, environment = "client"] = TAG.exec(whole) ?? [];
+    const isBanner = BANNER.test(text);
+    const [, url] = (this.#isVite && ADDRESS.exec(text)) || [];
+    this.#isVite ||= isBanner;
+    this.#url = url ?? this.#url;
+    const isOwn = tag !== undefined || url !== undefined;
+    this.#hasOtherCode ||= isOwn ? environment !== "client" : !isBanner && OF_A_TOOL.has(sign.kind);
+    if (!isOwn || !this.#url || (sign.kind !== "reload" && sign.kind !== "listening")) return;
+    const named = (NAMED.exec(whole)?.[1] ?? "").split(", ").flatMap((name) => FILE.exec(name)?.[1] ?? []);
+    const earlier = sign.kind === "reload" ? this.#files : [];
+    this.#files = [...new Set([...earlier, ...named])].slice(-MOST_FILES);
+    this.page = { url: this.#url, files: this.#files };
+  }
+
+  /** Gives what the load says of the round, if anything. */
+  loaded(load: PageLoad | undefined): PageLoad | undefined {
+    this.page = undefined;
+    if (load?.verdict !== "passed") return load;
+    this.#files = [];
+    return this.#hasOtherCode ? undefined : load;
+  }
+}

@@ -1,0 +1,83 @@
+// A real Vite dev server in real Pi, with no browser: nobody but the extension asks for its page.
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash } from "../support/core-helpers.ts";
+import { usePi } from "../support/fixtures.ts";
+import { useProject } from "../support/programs.ts";
+
+const VITE = "vite --host 127.0.0.1 --port 0";
+const APP = {
+  "index.html": '<link rel="stylesheet" href="/gone.css"><script type="module" src="./src/main.ts"></script>',
+  "src/main.ts": 'import { add } from "./add";\nimport("./lazy");\nconsole.log(add);\nimport.meta.hot?.accept();\n',
+  "src/add.ts": "export const add = 1;\n",
+  "src/lazy.ts": 'import "./deep";\n',
+  "src/deep.ts": "console.log(1);\n",
+};
+const WAIT = ["bash_output", { id: "dev", wait: 60 }];
+const write = (path, content = APP[path]) => ["write", { path, content }];
+const withPlugin = (body) => `export default { plugins: [{ name: "own", ${body} }] };`;
+
+async function useVite(files = {}, command = VITE) {
+  const home = await useProject({ ...APP, ...files });
+  const pi = await usePi({ home });
+  async function ask(...calls) {
+    const { data, text } = (await pi.run([[...calls, WAIT]], 120_000)).at(-1);
+    return `${data.round?.fresh ? data.round.verdict : "stale"}: ${text}`;
+  }
+  return { pi, home, ask, first: await ask(bash(command, { server: true, name: "dev" })) };
+}
+
+test("each change gets a verdict on the whole page, and a failure stands until it is mended", async () => {
+  const { ask, first } = await useVite();
+  expect(first).toMatch(/^passed/);
+  expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^passed.*types and run-time errors/);
+  expect(await ask(write("src/deep.ts", "console.log(1;\n"))).toMatch(/^failed.*deep\.ts/s);
+  expect(await ask(write("src/add.ts"))).toMatch(/^failed/);
+  expect(await ask(write("src/deep.ts"))).toMatch(/^passed/);
+}, 240_000);
+
+test("an export or a file that has gone fails the round, though Vite says nothing of it", async () => {
+  const { ask } = await useVite();
+  expect(await ask(write("src/add.ts", "export const sum = 1;\n"))).toMatch(
+    /^failed.*src\/main\.ts imports add, which src\/add\.ts does not export/s,
+  );
+  expect(await ask(write("src/add.ts"))).toMatch(/^passed/);
+  expect(await ask(bash("rm src/deep.ts"))).toMatch(/^failed.*deep/s);
+  expect(await ask(write("src/lazy.ts", "export {};\n"))).toMatch(/^passed/);
+}, 240_000);
+
+test("a command after the server does not run on code that does not compile", async () => {
+  const { pi, home } = await useVite({ "vite.config.js": 'export default { base: "/app/" };' });
+  const deploy = bash("touch deployed", { after: ["dev"] });
+  const [, refused] = await pi.run([[write("src/deep.ts", "console.log(1;\n"), deploy]], 120_000);
+  expect(refused.text).toContain("dependency failed");
+  expect(existsSync(join(home.cwd, "deployed"))).toBe(false);
+  await pi.run([[write("src/deep.ts"), deploy]], 120_000);
+  expect(existsSync(join(home.cwd, "deployed"))).toBe(true);
+}, 240_000);
+
+test("a start on code that does not compile fails", async () => {
+  const { first } = await useVite({ "src/deep.ts": 'import "./nope";\n' });
+  expect(first).toMatch(/^failed.*nope/s);
+}, 240_000);
+
+test("a server with no index.html in its folder is sent no request", async () => {
+  const logs = `configureServer(server) {
+    const { appendFileSync } = process.getBuiltinModule("fs");
+    appendFileSync("../asked", "");
+    server.middlewares.use((request, _, next) => (appendFileSync("../asked", request.url), next()));
+  }`;
+  const { home, first } = await useVite({ "site/vite.config.js": withPlugin(logs) }, `cd site && ${VITE}`);
+  expect(first).toMatch(/^passed/);
+  expect(readFileSync(join(home.cwd, "asked"), "utf8")).toBe("");
+}, 240_000);
+
+test("a server that logs each request is asked once for a change", async () => {
+  const logs = `configureServer(server) {
+    server.middlewares.use((request, _, next) => (console.log("GET", request.url, 200), next()));
+  }`;
+  const { home, ask } = await useVite({ "vite.config.js": withPlugin(logs) }, `${VITE} | tee ../vite.log`);
+  expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^passed/);
+  expect(readFileSync(join(home.cwd, "../vite.log"), "utf8").match(/GET \/index\.html/g)).toHaveLength(2);
+}, 240_000);
