@@ -12,7 +12,7 @@ export const readRecording = (path: string) =>
     .map((line) => JSON.parse(line));
 
 /** Plays a recording in virtual time, with each write cut at `cuts`. Gives the events with their times, and the edits. */
-export function replay(recording, { cuts = [], ...options } = {}) {
+export function replay(recording, { cuts = [], withScheduler = () => ({}), ...options } = {}) {
   const scheduler = new VirtualTimeScheduler();
   const writes = new Subject<{ bytes: Buffer; offset: number }>();
   const events = [];
@@ -32,6 +32,7 @@ export function replay(recording, { cuts = [], ...options } = {}) {
         isStepRunning: (since) => of(stepAt !== undefined && stepAt > since),
         ...(isServer && { isListening: () => of(isOpen) }),
         ...options,
+        ...withScheduler(scheduler),
       }),
     )
     .subscribe((event) => events.push({ at: scheduler.now(), ...event }));

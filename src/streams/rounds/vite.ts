@@ -1,5 +1,4 @@
-import type { Heard } from "./run.ts";
-import type { SignKind } from "./signs.ts";
+import type { RoundSign, SignKind } from "./signs.ts";
 
 /** A page of a Vite dev server that has to be loaded, since Vite compiles only what is requested. */
 export interface Page {
@@ -46,7 +45,8 @@ export class ViteLog {
   #url: string | undefined;
   #files: string[] = [];
 
-  hear({ whole, text, sign }: Heard): void {
+  /** `text` is the line without its prefix. */
+  hear(whole: string, text: string, sign: RoundSign | undefined): void {
     if (!sign) return;
     const [tag, environment = "client"] = TAG.exec(whole) ?? [];
     const isBanner = BANNER.test(text);

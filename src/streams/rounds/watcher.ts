@@ -76,7 +76,7 @@ export class Watcher {
 
   hear(line: Heard, number: number): boolean {
     this.#tools.hear(line);
-    this.vite.hear(line);
+    this.vite.hear(line.whole, line.text, line.sign);
     return this.begin(line.at).add(line, number);
   }
 
