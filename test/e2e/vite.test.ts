@@ -57,9 +57,44 @@ test("a command after the server does not run on code that does not compile", as
   expect(existsSync(join(home.cwd, "deployed"))).toBe(true);
 }, 240_000);
 
-test("a start on code that does not compile fails", async () => {
-  const { first } = await useVite({ "src/deep.ts": 'import "./nope";\n' });
-  expect(first).toMatch(/^failed.*nope/s);
+test("a start on code that does not compile fails, and holds back a command that came with it", async () => {
+  const slow = 'transform: (_, id) => (id.includes("lazy") ? new Promise((done) => setTimeout(done, 1500)) : null)';
+  const files = { ...APP, "src/deep.ts": 'import "./nope";\n', "vite.config.js": withPlugin(slow) };
+  const pi = await usePi({ home: await useProject(files) });
+  const start = bash(VITE, { server: true, waitFor: "Local:", name: "dev" });
+  const [, deploy, verdict] = await pi.run([[start, bash("true", { after: ["dev"] }), WAIT]], 120_000);
+  expect(deploy.text).toContain("dependency failed");
+  expect(verdict.text).toMatch(/round 1 failed.*nope/s);
+}, 240_000);
+
+test("a change that Vite does not name gets a verdict if it breaks or mends the page", async () => {
+  const { ask, pi } = await useVite({ "vite.config.js": withPlugin("handleHotUpdate: () => []") });
+  expect(await ask(write("src/deep.ts", "console.log(1;\n"))).toMatch(/^failed.*deep\.ts/s);
+  expect(await ask(write("src/deep.ts"))).toMatch(/^passed/);
+  expect(await ask(write("src/add.ts", "export {};\n"))).toMatch(/^failed.*does not export/s);
+  const [, deploy] = await pi.run([[write("notes.md", "# Notes\n"), bash("true", { after: ["dev"] })]], 120_000);
+  expect(deploy.text).toContain("dependency failed");
+  expect(await ask(write("src/add.ts"))).toMatch(/^passed/);
+  expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^stale.*no rebuild/);
+}, 240_000);
+
+test("a broken config stands until Vite has restarted", async () => {
+  const { ask } = await useVite({ "vite.config.js": "export default {};" });
+  expect(await ask(write("vite.config.js", "export default {"))).toMatch(/^failed/);
+  expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^failed.*old config/s);
+  expect(await ask(write("vite.config.js", "export default {};"))).toMatch(/^passed/);
+}, 240_000);
+
+test("a page in another root, and its workers, are loaded", async () => {
+  const files = {
+    "site/vite.config.js": 'export default { root: "web", base: "/app/" };',
+    "site/web/index.html": '<script type="module" src="/main.js"></script>',
+    "site/web/main.js": 'new Worker(new URL("./work.js", import.meta.url), { type: "module" });',
+    "site/web/work.js": 'import { a } from "./a.js";',
+    "site/web/a.js": "export const a = 1;",
+  };
+  const { ask } = await useVite(files, `cd site && ${VITE}`);
+  expect(await ask(write("site/web/a.js", "export const b = 1;"))).toMatch(/^failed.*\nwork\.js imports a,/s);
 }, 240_000);
 
 test("a server with no index.html in its folder is sent no request", async () => {

@@ -6,7 +6,7 @@ const BASE = "http://localhost:5173/";
 
 async function faults(files: Record<string, string>) {
   const read = async ([name, code]) => [BASE + name, await scriptAt(BASE + name, code)] as const;
-  return faultsIn(new Map(await Promise.all(Object.entries(files).map(read))));
+  return faultsIn(new Map(await Promise.all(Object.entries(files).map(read))), BASE);
 }
 
 test.each([

@@ -85,6 +85,12 @@ test.each([
   expect(played(script, [GOOD, GOOD, BAD]).verdicts.slice(-2)).toEqual(["unclear", "failed"]);
 });
 
+test("a type checker's failure stands through a reload that it takes no part in", () => {
+  const failure = "src/a.ts(1,1): error TS2322: no\nFound 1 error. Watching for file changes.\n";
+  const { rounds } = played([...START, ...change(), 50, failure, ...change("/index.html")], [GOOD, GOOD, GOOD]);
+  expect(rounds.at(-1)).toMatchObject({ verdict: "unclear", stillFailing: [expect.stringContaining("TS2322")] });
+});
+
 test("under a name in a shared log, it passes, and its failure stands while another runs", () => {
   const named = (name, text) => text.replace(/^(?=.)/gm, `[${name}] `);
   const api = named("1", "Restarting 'api.js'\nlistening on http://localhost:3000\n");

@@ -2,7 +2,7 @@ import { catchError, concatMap, EMPTY, filter, map, tap } from "rxjs";
 import type { Listener } from "../../process/execution.ts";
 import { roundEvents } from "../../streams/rounds/events.ts";
 import { stepProbe } from "../probes/step.ts";
-import { pageProbe } from "../probes/vite/probe.ts";
+import { pageProbe, unansweredChanges } from "../probes/vite/probe.ts";
 import { findListeners, isBusy } from "../task/inspect.ts";
 import { mayReload, resultSize } from "../task/spec.ts";
 import { runOf } from "../task/state.ts";
@@ -46,6 +46,7 @@ export const rounds: Policy = (task, { clock, settings }) =>
           isStepRunning: task.spec.server ? undefined : stepProbe(task),
           isListening: port?.isOpen,
           loadPage: pageProbe(task),
+          changes: unansweredChanges(task),
           scheduler: clock.scheduler,
         }),
         filter((event) => (event.kind === "ended" ? event.round.start : event.start) >= known),

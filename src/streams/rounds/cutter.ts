@@ -8,14 +8,14 @@ import type { Heard } from "./run.ts";
 import { LONGEST_SIGN, listeningIn, signOf, signOfEntry } from "./signs.ts";
 import { Steps, type StepWait } from "./steps.ts";
 import type { Page, PageLoad } from "./vite.ts";
-import type { EndCause } from "./watcher.ts";
+import type { EndCause, Watcher } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
 export type RoundEvent =
   | { readonly kind: "began"; readonly number: number; readonly start: number }
   /** The open round has shown its first trouble. */
   | { readonly kind: "troubled"; readonly start: number }
-  /** The open round is a restart, or one of several commands', which a server's open port says nothing of. */
+  /** The open round is a restart, one of several commands' or a page's load, which a server's open port says nothing of. */
   | { readonly kind: "working"; readonly start: number }
   | ({ readonly kind: "ended" } & RoundEnd);
 
@@ -29,6 +29,8 @@ interface CutterOptions {
   /** The scheduler's time. */
   now(): number;
 }
+
+const isResting = ({ vite, run }: Watcher): boolean => !vite.page && run?.evidence.isChatter !== false;
 
 const framesOf = ({ text, frames }: Line): readonly string[] => frames ?? (text === "" ? [] : [text]);
 
@@ -84,16 +86,23 @@ export class RoundCutter {
 
   /** How long the open round, if there is one, waits for more output. */
   get patience(): Patience | undefined {
-    // The load has a shorter limit of its own.
-    if (this.pagesToLoad.length > 0) return { quiet: LONGEST_QUIET, busy: 0 };
-    return this.#round && this.#watchers.patience;
+    if (!this.#round) return undefined;
+    // A load has a shorter limit of its own.
+    return this.pagesToLoad.length > 0 ? { quiet: LONGEST_QUIET, busy: 0 } : this.#watchers.patience;
   }
 
-  /** The pages that the open round waits to have loaded. */
+  /** The pages that have to be loaded. An open round waits for them. */
   get pagesToLoad(): Page[] {
-    return this.#round && this.#options.loadsPages
-      ? this.#watchers.deciding.flatMap(({ vite }) => vite.page ?? [])
-      : [];
+    return this.#vites.flatMap(({ vite }) => vite.page ?? []);
+  }
+
+  /** There is a Vite server, and it is not at work on a change already. */
+  get mayHaveUnnamedChange(): boolean {
+    return this.#vites.some(isResting);
+  }
+
+  get #vites(): Watcher[] {
+    return this.#options.loadsPages ? this.#watchers.all.filter(({ vite }) => vite.isServing) : [];
   }
 
   /** The steps that the open round would wait for, with the times in the scheduler's milliseconds. */
@@ -129,12 +138,19 @@ export class RoundCutter {
     this.#steps.see(isRunning);
   }
 
+  seeChange(): void {
+    for (const { vite } of this.#vites.filter(isResting)) vite.checkAgain(this.#now());
+  }
+
   seeLoad(page: Page, load: PageLoad | undefined): RoundEvent[] {
-    const watcher = this.#watchers.deciding.find(({ vite }) => vite.page === page);
-    const shown = watcher?.vite.loaded(load);
-    if (!shown || !this.#round) return [];
-    watcher?.run?.seeLoad(shown, this.#now());
-    return shown.verdict === "failed" ? [{ kind: "troubled", start: this.#round.start }] : [];
+    const watcher = this.#vites.find(({ vite }) => vite.page === page);
+    const shown = watcher?.vite.loaded(load, watcher.last?.verdict === "failed");
+    if (!watcher || !shown) return [];
+    const now = this.#now();
+    const { start } = this.#round ?? { start: this.#position };
+    const events = this.#round ? [] : [this.#begin(start, now)];
+    watcher.begin(now).seeLoad(shown, now);
+    return [...events, { kind: shown.verdict === "failed" ? "troubled" : "working", start }];
   }
 
   push(lines: readonly Line[]): RoundEvent[] {
@@ -198,13 +214,15 @@ export class RoundCutter {
     const whole = hear(line.text, rest, now, this.#names);
     // The name of a line that was read early is not printed again.
     const heard = rest === line ? whole : { ...hear(rest.text, rest, now, this.#names), source: whole.source };
-    if (this.#round?.endsBefore(heard)) events.push(...this.end("interrupted"));
+    // The errors that a load brings out belong to the round that it is for.
+    const isOfLoad = heard.sign?.kind === "trouble" && this.pagesToLoad.length > 0;
+    if (!isOfLoad && this.#round?.endsBefore(heard)) events.push(...this.end("interrupted"));
     this.#open(rest, now, events);
     if (!this.#round) return;
     const wasTroubled = this.#watchers.isTroubled;
     this.#round.add(rest, line.start < this.#round.start ? heard : whole);
     if (!wasTroubled && this.#watchers.isTroubled) events.push({ kind: "troubled", start: this.#round.start });
-    if (this.#workingIn === this.#round || !this.#watchers.isAtWork) return;
+    if (this.#workingIn === this.#round || !(this.#watchers.isAtWork || this.pagesToLoad.length > 0)) return;
     this.#workingIn = this.#round;
     events.push({ kind: "working", start: this.#round.start });
   }

@@ -60,12 +60,14 @@ export interface RoundsOptions {
    * unknown. It is asked at each start and change, and the round waits up to ten times `quietMs` for it.
    */
   readonly loadPage?: (page: Page) => Observable<PageLoad | undefined> | Promise<PageLoad | undefined>;
+  /** Emits when files have changed. If Vite has not said so, its page is loaded, and news from that makes a round. */
+  readonly changes?: Observable<unknown>;
   /** The clock. The default's timers do not keep Node alive. */
   readonly scheduler?: SchedulerLike;
 }
 
-/** Output, the log's two ends, whether the port is open, or what loading a page showed. */
-type Input = Passage | Line | "begin" | "end" | boolean | Loaded;
+/** Output, the log's two ends, a change to the files, whether the port is open, or what loading a page showed. */
+type Input = Passage | Line | "begin" | "end" | "change" | boolean | Loaded;
 type Loaded = { readonly page: Page; readonly load: PageLoad | undefined };
 
 const LONGEST_QUIET_MS = 3_600_000;
@@ -80,7 +82,7 @@ function check(quietMs: number, maxBytes: number): void {
 /** As `rounds()`, but it also says when each round begins, and first shows trouble or work. Beginnings and ends alternate. */
 export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passage | Line, RoundEvent> {
   const { quietMs = 1000, maxBytes = 4096, isBusy, isStepRunning, isListening, loadPage } = options;
-  const { scheduler = quietScheduler } = options;
+  const { changes = EMPTY, scheduler = quietScheduler } = options;
   const pause = (units: number): Observable<never> => timer(units * quietMs, scheduler).pipe(ignoreElements());
 
   /** Completes once the command is idle, or has been busy for `units`. */
@@ -180,8 +182,9 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
   function eventsFor(cutter: RoundCutter, input: Input): RoundEvent[] {
     if (input === "begin") return isListening ? cutter.begin() : [];
     if (input === "end") return [...cutter.readUnfinished(), ...cutter.end("end of log")];
-    if (typeof input === "boolean") {
-      cutter.seePort(input);
+    if (typeof input === "boolean" || input === "change") {
+      if (input === "change") cutter.seeChange();
+      else cutter.seePort(input);
       return [];
     }
     if ("page" in input) return cutter.seeLoad(input.page, input.load);
@@ -201,7 +204,11 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
         pages.next(cutter.pagesToLoad);
       };
       const log = source.pipe(startWith("begin" as const), endWith("end" as const));
-      return merge(portsFor(askers), loadsFor(pages), log).pipe(
+      const unnamed = changes.pipe(
+        filter(() => cutter.mayHaveUnnamedChange),
+        map(() => "change" as const),
+      );
+      return merge(portsFor(askers), loadsFor(pages), unnamed, log).pipe(
         takeWhile((input) => input !== "end", true),
         switchMap((input) => {
           const events = eventsFor(cutter, input);

@@ -5,7 +5,7 @@ import type { Ending, Habits, Sequel } from "./habits.ts";
 import type { Pages } from "./pages.ts";
 import { isAnnouncement, type RoundSign, type SignKind } from "./signs.ts";
 import { TestedFiles } from "./test-files.ts";
-import type { PageLoad } from "./vite.ts";
+import type { ShownLoad } from "./vite.ts";
 
 /** One line of the log, read. All times here are in units of `quietMs`. */
 export interface Heard {
@@ -189,9 +189,10 @@ export class Run implements Ending {
     if (isOpen && wasClosed && !this.evidence.closed) this.closedAt = now;
   }
 
-  seeLoad(load: PageLoad, now: number): void {
+  seeLoad(load: ShownLoad, now: number): void {
     // What the log has said of the fault is more exact.
     if (load.verdict === "failed" && !this.evidence.troubled) this.finding = load.text;
+    this.#announcedAt ??= load.askedAt;
     this.evidence.addLoad(load);
     if (this.evidence.closed) this.closedAt ??= now;
   }

@@ -14,6 +14,13 @@ export interface PageLoad {
   readonly text: string;
 }
 
+/** A load that tells something of a round. */
+export interface ShownLoad extends PageLoad {
+  /** When it was asked for, if that was for a change which Vite did not name. */
+  readonly askedAt?: number | undefined;
+}
+
+const OLD_CONFIG: PageLoad = { verdict: "failed", text: "its last restart failed, so it runs on its old config" };
 const BANNER = /\bVITE v\d.* ready in /;
 const ADDRESS = /\bLocal: +(https?:\/\/\S+\/)$/;
 const TAG = /\[vite\] (?:\((\w+)\) )?/;
@@ -44,6 +51,12 @@ export class ViteLog {
   #isVite = false;
   #url: string | undefined;
   #files: string[] = [];
+  #hasOldConfig = false;
+  #askedAt: number | undefined;
+
+  get isServing(): boolean {
+    return this.#url !== undefined;
+  }
 
   /** `text` is the line without its prefix. */
   hear(whole: string, text: string, sign: RoundSign | undefined): void {
@@ -55,18 +68,35 @@ export class ViteLog {
     this.#url = url ?? this.#url;
     const isOwn = tag !== undefined || url !== undefined;
     this.#hasOtherCode ||= isOwn ? environment !== "client" : !isBanner && OF_A_TOOL.has(sign.kind);
+    if (isOwn && sign.kind === "listening") this.#hasOldConfig = false;
+    this.#hasOldConfig ||= isOwn && text.endsWith("server restart failed");
     if (!isOwn || !this.#url || (sign.kind !== "reload" && sign.kind !== "listening")) return;
     const named = (NAMED.exec(whole)?.[1] ?? "").split(", ").flatMap((name) => FILE.exec(name)?.[1] ?? []);
     const earlier = sign.kind === "reload" ? this.#files : [];
     this.#files = [...new Set([...earlier, ...named])].slice(-MOST_FILES);
-    this.page = { url: this.#url, files: this.#files };
+    this.#ask();
+  }
+
+  /** Files have changed, and Vite has said nothing. */
+  checkAgain(now: number): void {
+    this.#ask(now);
   }
 
   /** Gives what the load says of the round, if anything. */
-  loaded(load: PageLoad | undefined): PageLoad | undefined {
+  loaded(load: PageLoad | undefined, hadFailed: boolean): ShownLoad | undefined {
+    const askedAt = this.#askedAt;
     this.page = undefined;
-    if (load?.verdict !== "passed") return load;
+    if (load?.verdict === "failed") return { ...load, askedAt };
+    if (this.#hasOldConfig) return { ...OLD_CONFIG, askedAt };
+    if (!load) return undefined;
     this.#files = [];
-    return this.#hasOtherCode ? undefined : load;
+    // Vite may not have noticed a change that it did not name, and then serves the code from before it.
+    const mayBeOld = askedAt !== undefined && !hadFailed;
+    return this.#hasOtherCode || mayBeOld ? undefined : { ...load, askedAt };
+  }
+
+  #ask(at?: number): void {
+    this.page = this.#url === undefined ? undefined : { url: this.#url, files: this.#files };
+    this.#askedAt = at;
   }
 }

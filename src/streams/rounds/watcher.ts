@@ -128,7 +128,9 @@ export class Watcher {
     if (hasTotals || run.files.cleared.size > 0) this.#files.update(run.files, hasTotals);
     this.#tools.noteTests(evidence);
     const stillFailing =
-      own === "passed" ? [...(evidence.hasTested ? this.#files.names : []), ...this.#tools.failing] : [];
+      own === "passed" || (own === "unclear" && evidence.reloaded)
+        ? [...(evidence.hasTested ? this.#files.names : []), ...this.#tools.failing]
+        : [];
     const verdict = stillFailing.length > 0 ? "unclear" : own;
     const isInherited = own === "failed" && evidence.verdict === "passed" && !evidence.hasErrors;
     return {

@@ -64,7 +64,7 @@ export class Watchers {
 
   get patience(): Patience {
     const active = this.#active();
-    const all = this.deciding.flatMap(({ patience }) => patience ?? []);
+    const all = this.#deciding().flatMap(({ patience }) => patience ?? []);
     for (const { run, last, habits } of active.length > 0 ? this.#commandWatchers() : []) {
       // A server that has crashed may never have shown that it says when it is up.
       const isRecovering = this.#isServer && last?.verdict === "failed" && run?.restarted;
@@ -82,14 +82,13 @@ export class Watchers {
     return { quiet: most("quiet"), busy: most("busy"), isLearning: all.some(({ isLearning }) => isLearning) };
   }
 
-  /** The watchers that the open round's verdict will rest on. */
-  get deciding(): Watcher[] {
-    const active = this.#active();
-    return active.length > 0 ? active : [this.#whole];
+  /** Each command's watcher or, if the log is not shared, the only one. */
+  get all(): Watcher[] {
+    return this.#commands.size > 1 ? this.#commandWatchers() : [this.#whole];
   }
 
   get runs(): Run[] {
-    return this.deciding.flatMap(({ run }) => run ?? []);
+    return this.#deciding().flatMap(({ run }) => run ?? []);
   }
 
   get needsPort(): boolean {
@@ -107,7 +106,7 @@ export class Watchers {
   }
 
   get hasSaidAll(): boolean {
-    return this.deciding.every(({ hasSaidAll }) => hasSaidAll);
+    return this.#deciding().every(({ hasSaidAll }) => hasSaidAll);
   }
 
   begin(now: number): void {
@@ -208,6 +207,12 @@ export class Watchers {
   /** In a shared log, the watchers that take part in the open round. */
   #active(): Watcher[] {
     return this.#commands.size > 1 ? this.#commandWatchers().filter(({ run }) => run && !run.evidence.isChatter) : [];
+  }
+
+  /** The watchers that the open round's verdict will rest on. */
+  #deciding(): Watcher[] {
+    const active = this.#active();
+    return active.length > 0 ? active : [this.#whole];
   }
 
   #watcherOf(name: string): Watcher | undefined {

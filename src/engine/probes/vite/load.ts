@@ -24,8 +24,8 @@ async function moduleAt(address: string, url: string): Promise<Module> {
   return body !== undefined && type.includes("javascript") ? scriptAt(url, body) : { state: "served", imports: [] };
 }
 
-function verdictOn(modules: Modules, page: string): PageLoad | undefined {
-  const faults = faultsIn(modules);
+function verdictOn(modules: Modules, base: string, page: string): PageLoad | undefined {
+  const faults = faultsIn(modules, base);
   if (faults) return { verdict: "failed", text: faults };
   const hasCode = modules.get(page)?.imports.some(({ url, isOptional }) => !isOptional && modules.has(url));
   return hasCode ? { verdict: "passed", text: PASS } : undefined;
@@ -48,7 +48,7 @@ export function loadPage(address: string, { url: base, files }: Page): Observabl
     return of([page, ...files.map((file) => new URL(`./${file}`, base).href)]).pipe(
       expand((urls) => (urls.length > 0 ? load(urls) : EMPTY)),
       last(),
-      map(() => verdictOn(modules, page)),
+      map(() => verdictOn(modules, base, page)),
     );
   });
 }

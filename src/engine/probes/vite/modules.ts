@@ -25,6 +25,7 @@ export type Modules = ReadonlyMap<string, Module>;
 /** Vite adds this to the URL of a module that has changed. It is the same module without. */
 const TIMESTAMP = /\?t=\d{13}$|(?<=\?)t=\d{13}&|&t=\d{13}/;
 const COMMENT = /\/\*[\s\S]*?\*\/|\/\/.*/g;
+const WORKER = /(?<=["'`])\/[^"'`?\n]{1,500}\?worker_file&type=module(?=["'`])/g;
 const MOST_FAULTS = 5;
 
 const urlOf = (name: string, from: string): string | undefined =>
@@ -58,7 +59,8 @@ export async function scriptAt(url: string, code: string): Promise<Module> {
     const clause = code.slice(start, nameStart).replace(COMMENT, " ");
     return target ? { url: target, names: namesIn(clause), passesAllOn: /^export\s*\*\s*from\b/.test(clause) } : [];
   });
-  return { state: "served", imports, exports: new Set(exported.map(({ n: name }) => name)) };
+  const workers = (code.match(WORKER) ?? []).map((name) => ({ url: new URL(name, url).href, names: [] }));
+  return { state: "served", imports: [...imports, ...workers], exports: new Set(exported.map(({ n: name }) => name)) };
 }
 
 /** A module that was not read may export anything. */
@@ -72,9 +74,8 @@ function mayExport(modules: Modules, url: string, name: string): boolean {
   return false;
 }
 
-const fileOf = (url: string): string => oneLine(new URL(url).pathname.replace(/^(?:.*\/@fs(?=\/)|\/)/, ""));
-
-function faultsOf(modules: Modules, url: string, { state, imports }: Module): string[] {
+function faultsOf(modules: Modules, base: string, [url, { state, imports }]: [string, Module]): string[] {
+  const fileOf = (one: string): string => oneLine(one.slice(base.length).replace(/^@fs|\?.*/g, ""));
   if (state === "broken") return [`${fileOf(url)} does not compile`];
   return imports.flatMap(({ url: target, names, isOptional }) => {
     if (modules.get(target)?.state === "missing" && !isOptional)
@@ -85,8 +86,8 @@ function faultsOf(modules: Modules, url: string, { state, imports }: Module): st
 }
 
 /** Why the page cannot run, a line for each reason. Empty if nothing is wrong. */
-export function faultsIn(modules: Modules): string {
-  const faults = [...new Set([...modules].flatMap(([url, module]) => faultsOf(modules, url, module)))];
+export function faultsIn(modules: Modules, base: string): string {
+  const faults = [...new Set([...modules].flatMap((entry) => faultsOf(modules, base, entry)))];
   const more = faults.length > MOST_FAULTS ? [`and ${faults.length - MOST_FAULTS} more`] : [];
   return [...faults.slice(0, MOST_FAULTS), ...more].join("\n");
 }
