@@ -31,7 +31,7 @@ async function useVite(files = {}, command = VITE) {
 test("each change gets a verdict on the whole page, and a failure stands until it is mended", async () => {
   const { ask, first } = await useVite();
   expect(first).toMatch(/^passed/);
-  expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^passed.*types and run-time errors/);
+  expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^passed.*run-time errors unchecked/);
   expect(await ask(write("src/deep.ts", "console.log(1;\n"))).toMatch(/^failed.*deep\.ts/s);
   expect(await ask(write("src/add.ts"))).toMatch(/^failed/);
   expect(await ask(write("src/deep.ts"))).toMatch(/^passed/);
@@ -78,11 +78,27 @@ test("a change that Vite does not name gets a verdict if it breaks or mends the 
   expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^stale.*no rebuild/);
 }, 240_000);
 
+test("a file that has never compiled passes once it is mended", async () => {
+  const { ask, first } = await useVite({ "src/deep.ts": "const = " });
+  expect(first).toMatch(/^failed/);
+  expect(await ask(write("src/deep.ts"))).toMatch(/^passed/);
+}, 240_000);
+
+test("a second page that the config names is loaded too", async () => {
+  const { ask } = await useVite({
+    "vite.config.js": 'export default { build: { rollupOptions: { input: ["index.html", "./admin/index.html"] } } };',
+    "admin/index.html": '<script type="module">import { more } from "../src/add.ts";</script>',
+    "src/add.ts": "export const add = 1, more = 2;",
+  });
+  expect(await ask(write("src/add.ts"))).toMatch(/^failed.*admin\/index\.html imports more/s);
+}, 240_000);
+
 test("a broken config stands until Vite has restarted", async () => {
   const { ask } = await useVite({ "vite.config.js": "export default {};" });
   expect(await ask(write("vite.config.js", "export default {"))).toMatch(/^failed/);
   expect(await ask(write("src/add.ts", "export const add = 2;\n"))).toMatch(/^failed.*old config/s);
   expect(await ask(write("vite.config.js", "export default {};"))).toMatch(/^passed/);
+  expect(await ask(write("src/add.ts"))).toMatch(/^passed/);
 }, 240_000);
 
 test("a page in another root, and its workers, are loaded", async () => {

@@ -39,7 +39,7 @@ test("a page needs its module scripts, and not its style sheets, comments or oth
     `${BASE}index.html`,
     `<!-- <script type="module" src="/old.js"></script> --><script src="/classic.js"></script>
     <SCRIPT data-src="/x.js" SRC='a b.js' TYPE=module></SCRIPT><link rel="icon" href="/i.svg">
-    <link href="/a.css" rel="stylesheet"><script type="module" src="/index.html?html-proxy&index=0.js"></script>`,
+    <link href="/a.css" rel="stylesheet"><script type="module" src="/index.html?html-proxy&amp;index=0.js"></script>`,
   );
   expect(page.imports.map(({ url, isOptional }) => [url.replace(BASE, ""), isOptional])).toEqual([
     ["a%20b.js", false],

@@ -1,5 +1,5 @@
 // Vite compiles only what is requested, so its rounds wait for its page to be loaded.
-import { map, NEVER, timer } from "rxjs";
+import { map, NEVER, of, take, timer } from "rxjs";
 import { expect, test } from "vitest";
 import { play } from "../support/recordings.ts";
 
@@ -89,6 +89,20 @@ test("a type checker's failure stands through a reload that it takes no part in"
   const failure = "src/a.ts(1,1): error TS2322: no\nFound 1 error. Watching for file changes.\n";
   const { rounds } = played([...START, ...change(), 50, failure, ...change("/index.html")], [GOOD, GOOD, GOOD]);
   expect(rounds.at(-1)).toMatchObject({ verdict: "unclear", stillFailing: [expect.stringContaining("TS2322")] });
+});
+
+test("a change that Vite does not name makes a round only if the load fails, or ends a failure", () => {
+  const loads = [GOOD, GOOD, BAD, GOOD];
+  const withScheduler = (scheduler) => ({
+    changes: timer(LATER, LATER, scheduler).pipe(take(3)),
+    loadPage: () => of(loads.shift()),
+  });
+  const { events } = play([...START, 4 * LATER, false], { withScheduler });
+  expect(events.flatMap(({ round, announcedAt }) => (round ? [[round.verdict, announcedAt]] : []))).toEqual([
+    ["passed", undefined],
+    ["failed", 2 * LATER],
+    ["passed", 3 * LATER],
+  ]);
 });
 
 test("under a name in a shared log, it passes, and its failure stands while another runs", () => {

@@ -24,6 +24,8 @@ const OLD_CONFIG: PageLoad = { verdict: "failed", text: "its last restart failed
 const BANNER = /\bVITE v\d.* ready in /;
 const ADDRESS = /\bLocal: +(https?:\/\/\S+\/)$/;
 const TAG = /\[vite\] (?:\((\w+)\) )?/;
+/** Vite's scan for packages, and its reading of its config, fail with these words and no tag. */
+const OWN_FAILURE = /\bBuild failed with \d+ errors?:$/;
 const NAMED = /\b(?:page reload|hmr update) (.*)/;
 const FILE = /^\/?([^\s?]+\.\w+)/;
 const MOST_FILES = 64;
@@ -66,7 +68,7 @@ export class ViteLog {
     const [, url] = (this.#isVite && ADDRESS.exec(text)) || [];
     this.#isVite ||= isBanner;
     this.#url = url ?? this.#url;
-    const isOwn = tag !== undefined || url !== undefined;
+    const isOwn = tag !== undefined || url !== undefined || OWN_FAILURE.test(text);
     this.#hasOtherCode ||= isOwn ? environment !== "client" : !isBanner && OF_A_TOOL.has(sign.kind);
     if (isOwn && sign.kind === "listening") this.#hasOldConfig = false;
     this.#hasOldConfig ||= isOwn && text.endsWith("server restart failed");

@@ -10,7 +10,7 @@ const REQUESTS_AT_ONCE = 6;
 const LARGEST_READ = 4 * 1024 * 1024;
 /** Packages and Vite's own code are not the project's. */
 const NOT_THE_PROJECTS = /\/(?:node_modules\/|@vite\/|@react-refresh$)/;
-const PASS = "the page's modules compile (types and run-time errors unchecked)";
+const PASS = "its modules compile (types, packages and run-time errors unchecked)";
 
 /** Rejects if the answer says nothing of the module. */
 async function moduleAt(address: string, url: string): Promise<Module> {

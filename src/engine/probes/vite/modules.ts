@@ -37,7 +37,7 @@ export function pageAt(url: string, html: string): Module {
   const imports = tags.flatMap((tag) => {
     const [, kind] = /\b(?:type|rel)=["']?(module|stylesheet)\b/i.exec(tag) ?? [];
     const [, , quoted, bare] = /\s(?:src|href)=(?:(["'])(.*?)\1|([^\s>]+))/i.exec(tag) ?? [];
-    const name = quoted ?? bare;
+    const name = (quoted ?? bare)?.replaceAll("&amp;", "&");
     const target = kind && name && urlOf(name, url);
     return target ? { url: target, names: [], isOptional: kind.toLowerCase() === "stylesheet" } : [];
   });
@@ -78,8 +78,9 @@ function faultsOf(modules: Modules, base: string, [url, { state, imports }]: [st
   const fileOf = (one: string): string => oneLine(one.slice(base.length).replace(/^@fs|\?.*/g, ""));
   if (state === "broken") return [`${fileOf(url)} does not compile`];
   return imports.flatMap(({ url: target, names, isOptional }) => {
+    // Vite keeps the old path of a file whose extension has changed.
     if (modules.get(target)?.state === "missing" && !isOptional)
-      return `${fileOf(url)} imports ${fileOf(target)}, which is not there`;
+      return `${fileOf(url)} imports ${fileOf(target)}, which is not there (if it was renamed, touch the importer)`;
     const lacking = names.filter((name) => !mayExport(modules, target, name)).join(", ");
     return lacking ? `${fileOf(url)} imports ${oneLine(lacking)}, which ${fileOf(target)} does not export` : [];
   });
