@@ -113,6 +113,11 @@ test("a page in another root, and its workers, are loaded", async () => {
   expect(await ask(write("site/web/a.js", "export const b = 1;"))).toMatch(/^failed.*\nwork\.js imports a,/s);
 }, 240_000);
 
+test("a page that Vite serves as one bundle gives no pass", async () => {
+  const { ask } = await useVite({ "vite.config.js": "export default { experimental: { bundledDev: true } };" });
+  expect(await ask(write("src/add.ts", "export const sum = 1;\n"))).not.toMatch(/^passed/);
+}, 240_000);
+
 test("a server with no index.html in its folder is sent no request", async () => {
   const logs = `configureServer(server) {
     const { appendFileSync } = process.getBuiltinModule("fs");

@@ -25,9 +25,12 @@ async function moduleAt(address: string, url: string): Promise<Module> {
 }
 
 function verdictOn(modules: Modules, base: string, page: string): PageLoad | undefined {
+  const imports = modules.get(page)?.imports ?? [];
+  // Without Vite's client it is a bundle, which may be an old one, or no page of Vite's.
+  if (!imports.some(({ url }) => url === `${base}@vite/client`)) return undefined;
   const faults = faultsIn(modules, base);
   if (faults) return { verdict: "failed", text: faults };
-  const hasCode = modules.get(page)?.imports.some(({ url, isOptional }) => !isOptional && modules.has(url));
+  const hasCode = imports.some(({ url, isOptional }) => !isOptional && modules.has(url));
   return hasCode ? { verdict: "passed", text: PASS } : undefined;
 }
 
