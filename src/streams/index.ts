@@ -8,7 +8,7 @@ export { type TailedFile, type TailFilesOptions, tailFiles } from "./log/tail-fi
 export type { Level } from "./records/level.ts";
 export { type LogRecord, type RecordsOptions, records } from "./records/records.ts";
 export { type Round, type RoundsOptions, rounds } from "./rounds/rounds.ts";
-export type { Page, PageLoad } from "./rounds/vite.ts";
+export type { PageLoad, VitePage } from "./rounds/vite.ts";
 export type { Chunk, Gap, Line, Passage } from "./shapes.ts";
 export type { TaskAnnouncement } from "./task-announcement.ts";
 export type { BashArguments, TaskEvents, TaskInfo, TaskReply, TaskRequests } from "./tasks/events.ts";

@@ -7,7 +7,7 @@ import { LONGEST_QUIET, type Patience, SHORTEST_QUIET } from "./patience.ts";
 import type { Heard } from "./run.ts";
 import { LONGEST_SIGN, listeningIn, signOf, signOfEntry } from "./signs.ts";
 import { Steps, type StepWait } from "./steps.ts";
-import type { Page, PageLoad } from "./vite.ts";
+import type { PageLoad, VitePage } from "./vite.ts";
 import type { EndCause, Watcher } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
@@ -92,7 +92,7 @@ export class RoundCutter {
   }
 
   /** The pages that have to be loaded. An open round waits for them. */
-  get pagesToLoad(): Page[] {
+  get pagesToLoad(): VitePage[] {
     return this.#vites.flatMap(({ vite }) => vite.page ?? []);
   }
 
@@ -142,7 +142,7 @@ export class RoundCutter {
     for (const { vite } of this.#vites.filter(isResting)) vite.checkAgain(this.#now());
   }
 
-  seeLoad(page: Page, load: PageLoad | undefined): RoundEvent[] {
+  seeLoad(page: VitePage, load: PageLoad | undefined): RoundEvent[] {
     const watcher = this.#vites.find(({ vite }) => vite.page === page);
     const shown = watcher?.vite.loaded(load, watcher.last?.verdict === "failed");
     if (!watcher || !shown) return [];

@@ -34,7 +34,7 @@ import type { Line, Passage } from "../shapes.ts";
 import { checkCleaned, linesOf } from "../text/lines.ts";
 import { RoundCutter, type RoundEvent } from "./cutter.ts";
 import { AT_ONCE, LONG_QUIET, SHORTEST_QUIET } from "./patience.ts";
-import type { Page, PageLoad } from "./vite.ts";
+import type { PageLoad, VitePage } from "./vite.ts";
 
 export type { RoundEvent };
 
@@ -59,7 +59,7 @@ export interface RoundsOptions {
    * For a Vite dev server: requests its page and modules, and says whether they compile, or gives nothing if that is
    * unknown. It is asked at each start and change, and the round waits up to ten times `quietMs` for it.
    */
-  readonly loadPage?: (page: Page) => Observable<PageLoad | undefined> | Promise<PageLoad | undefined>;
+  readonly loadPage?: (page: VitePage) => Observable<PageLoad | undefined> | Promise<PageLoad | undefined>;
   /** Emits when files have changed. If Vite has not said so, its page is loaded, and news from that makes a round. */
   readonly changes?: Observable<unknown>;
   /** The clock. The default's timers do not keep Node alive. */
@@ -68,7 +68,7 @@ export interface RoundsOptions {
 
 /** Output, the log's two ends, a change to the files, whether the port is open, or what loading a page showed. */
 type Input = Passage | Line | "begin" | "end" | "change" | boolean | Loaded;
-type Loaded = { readonly page: Page; readonly load: PageLoad | undefined };
+type Loaded = { readonly page: VitePage; readonly load: PageLoad | undefined };
 
 const LONGEST_QUIET_MS = 3_600_000;
 
@@ -156,11 +156,11 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
     );
   }
 
-  /** Each page is loaded once, unless a change or the round's end makes that useless. */
-  function loadsFor(wanted: Observable<readonly Page[]>): Observable<Loaded> {
+  /** Each page is loaded once, and a newer change cancels its load. */
+  function loadsFor(wanted: Observable<readonly VitePage[]>): Observable<Loaded> {
     if (!loadPage) return EMPTY;
     // A save may come in several writes, and Vite may tell of it in several lines.
-    const loadOf = (page: Page): Observable<Loaded> =>
+    const loadOf = (page: VitePage): Observable<Loaded> =>
       concat(
         pause(AT_ONCE),
         defer(() => loadPage(page)),
@@ -172,7 +172,7 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
         takeUntil(wanted.pipe(filter((pages) => !pages.includes(page)))),
       );
     return wanted.pipe(
-      startWith<readonly Page[]>([]),
+      startWith<readonly VitePage[]>([]),
       pairwise(),
       mergeMap(([before, pages]) => pages.filter((page) => !before.includes(page))),
       mergeMap(loadOf),
@@ -198,7 +198,7 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
       const can = { isServer: Boolean(isListening), loadsPages: Boolean(loadPage) };
       const cutter = new RoundCutter({ maxBytes, quietMs, ...can, now: () => scheduler.now() });
       const askers = new Subject<number | undefined>();
-      const pages = new Subject<readonly Page[]>();
+      const pages = new Subject<readonly VitePage[]>();
       const ask = (): void => {
         askers.next(cutter.roundAskingForPort);
         pages.next(cutter.pagesToLoad);

@@ -3,7 +3,6 @@ import { briefDigest, type DigestLine } from "../digest/digest.ts";
 import type { Shown } from "../digest/excerpt.ts";
 import { foldText } from "../digest/fold.ts";
 import { COUNT_BYTES, withErrorCount } from "../digest/tally.ts";
-import { digestLine } from "../digest/trouble.ts";
 import { ErrorStarts } from "../records/error-starts.ts";
 import type { Line } from "../shapes.ts";
 import { oneLine } from "../text/clean.ts";
@@ -11,6 +10,7 @@ import { firstBytes, lastBytes } from "../text/clip.ts";
 import type { Verdict } from "./evidence.ts";
 import { LONGEST_NOISE } from "./patience.ts";
 import type { Heard, Run } from "./run.ts";
+import { stillFailingIn, unprintedTrouble } from "./unprinted-trouble.ts";
 import type { EndCause } from "./watcher.ts";
 import type { Result, Watchers } from "./watchers.ts";
 
@@ -83,7 +83,6 @@ export interface RoundEnd extends RoundTimes {
 }
 
 const LAST_LINES = 10;
-const MOST_NAMED = 5;
 
 function timesOfRuns(runs: readonly Run[], quietMs: number): Times {
   const most = (values: (number | undefined)[], scale: number): number | undefined =>
@@ -120,29 +119,6 @@ function timesOf({ outcomes, newest }: Result, quietMs: number): RoundTimes {
     ...(runs.some(({ namedChange }) => namedChange) && { isForChange: true }),
     ...(byName && { sources: runs.flatMap(({ source }) => source ?? []), runs: new Map(byName) }),
   };
-}
-
-const stillFailingIn = ({ outcomes, doubtful }: Result): string[] => [
-  ...outcomes.flatMap(({ stillFailing }) => stillFailing),
-  ...doubtful,
-];
-
-/** What keeps a round from passing, though it was not printed in it. */
-function earlierTrouble(result: Result): Shown {
-  const { outcomes, standing } = result;
-  const names = stillFailingIn(result);
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
-  const inherited = outcomes.flatMap(({ inherits }) => inherits ?? []);
-  const lines = [...standing.flatMap(({ run, inherits }) => inherits ?? run.troubleLines), ...inherited];
-  const findings = [...outcomes, ...standing].flatMap(({ run }) => run.finding ?? []);
-  const texts = [
-    ...(findings.length > 0 ? ["[Loading its page shows:]", ...findings] : []),
-    ...(lines.length > 0 ? ["[Still failing from an earlier round:]", ...lines.map(({ text }) => text)] : []),
-    ...(names.length > 0
-      ? [`[Failed earlier, and not seen to pass since: ${names.slice(0, MOST_NAMED).join(", ")}${more}]`]
-      : []),
-  ];
-  return { text: texts.join("\n"), lines: lines.map(({ number, text }) => digestLine(number, text)) };
 }
 
 /** Gathers one round's lines, in bounded memory. Times are in units of `quietMs`. */
@@ -256,7 +232,7 @@ export class OpenRound {
     const within = (text: string, bytes = this.#maxBytes): string =>
       firstBytes(text, Math.min(bytes, Buffer.byteLength(text)));
     if (result.verdict === "passed") return { text: within(summary), lines: [] };
-    const earlier = earlierTrouble(result);
+    const earlier = unprintedTrouble(result);
     const isTroubled = result.outcomes.some(({ run: { evidence } }) => evidence.troubled || evidence.hasErrors);
     if (isTroubled) this.#lines.complete();
     // Earlier trouble gets half the room if there is new trouble too.

@@ -1,7 +1,7 @@
 import type { RoundSign, SignKind } from "./signs.ts";
 
 /** A page of a Vite dev server that has to be loaded, since Vite compiles only what is requested. */
-export interface Page {
+export interface VitePage {
   /** The server's address, as it printed it. */
   readonly url: string;
   /** The files that it has named since the page last loaded well, from that address. */
@@ -47,7 +47,7 @@ const OF_A_TOOL = new Set<SignKind | undefined>([
 /** Reads from a log when Vite's page has to be loaded. */
 export class ViteLog {
   /** A new value for each start and each change, until it has been loaded. */
-  page: Page | undefined;
+  page: VitePage | undefined;
   /** The log also tells of code that the page does not show, so a good load is no pass. */
   #hasOtherCode = false;
   #isVite = false;

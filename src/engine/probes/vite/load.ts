@@ -1,7 +1,7 @@
 // Requests a Vite server's page and all that it imports, as a browser would, but runs none of it.
 
 import { defer, EMPTY, expand, from, last, map, mergeMap, type Observable, of, tap, toArray } from "rxjs";
-import type { Page, PageLoad } from "../../../streams/rounds/vite.ts";
+import type { PageLoad, VitePage } from "../../../streams/rounds/vite.ts";
 import { httpGet } from "../endpoint.ts";
 import { faultsIn, type Module, type Modules, pageAt, scriptAt } from "./modules.ts";
 
@@ -35,7 +35,7 @@ function verdictOn(modules: Modules, base: string, page: string): PageLoad | und
 }
 
 /** `address` is where the server listens. The files that it named are loaded too, though the page may not use them. */
-export function loadPage(address: string, { url: base, files }: Page): Observable<PageLoad | undefined> {
+export function loadPage(address: string, { url: base, files }: VitePage): Observable<PageLoad | undefined> {
   return defer(() => {
     const page = `${base}index.html`;
     const modules = new Map<string, Module>();

@@ -9,7 +9,7 @@ import {
   type Observable,
   switchMap,
 } from "rxjs";
-import type { Page, PageLoad } from "../../../streams/rounds/vite.ts";
+import type { PageLoad, VitePage } from "../../../streams/rounds/vite.ts";
 import { isProbablySeen } from "../../task/freshness.ts";
 import { findListeners } from "../../task/inspect.ts";
 import type { Task } from "../../task/task.ts";
@@ -20,7 +20,7 @@ import { otherPagesIn } from "./folder.ts";
 const NAMED_WITHIN_MS = 500;
 
 /** Gives nothing unless the task itself serves the page, on this machine. */
-async function startLoad(task: Task, { url, files }: Page): Promise<Observable<PageLoad | undefined>> {
+async function startLoad(task: Task, { url, files }: VitePage): Promise<Observable<PageLoad | undefined>> {
   const endpoint = task.location === undefined ? parseEndpoint(url) : undefined;
   const listener = endpoint && (await findListeners(task)).find(({ port }) => port === endpoint.port);
   if (!listener) return EMPTY;
@@ -33,7 +33,7 @@ async function startLoad(task: Task, { url, files }: Page): Promise<Observable<P
 /** Loads the page of a task's Vite server. It gives nothing if that shows nothing. */
 export const pageProbe =
   (task: Task) =>
-  (page: Page): Observable<PageLoad | undefined> =>
+  (page: VitePage): Observable<PageLoad | undefined> =>
     defer(() => startLoad(task, page)).pipe(
       concatAll(),
       catchError(() => EMPTY),
