@@ -4,12 +4,14 @@ import * as fc from "fast-check";
 import { EMPTY, lastValueFrom } from "rxjs";
 import { expect, test } from "vitest";
 import { TaskLog } from "../../src/engine/store/task-log.ts";
+import { LogBrowser } from "../../src/ui/log/browser.ts";
 import { FilteredLines } from "../../src/ui/log/filtered.ts";
 import { allLines } from "../../src/ui/log/lines.ts";
 import { parseQuery } from "../../src/ui/log/query.ts";
 import { BACKWARD_WINDOW_BYTES, search } from "../../src/ui/log/search.ts";
 import { sourceOf } from "../../src/ui/log/source.ts";
 import { useFolder } from "../support/streams.ts";
+import { until } from "../support/until.ts";
 
 const NEEDLE = "a needle\n";
 const hay = (bytes: number) => `${"hay\n".repeat((bytes >> 2) - 1)}${"y".repeat(3 + (bytes % 4))}\n`;
@@ -90,4 +92,15 @@ test.each(["", "api │ "])("a JSON line after %j is found, and filtered out, by
     expect(await found(parseQuery(text).matching)).toBe(entry(50));
     expect(await found(parseQuery(text).notMatching)).toBe(entry(30));
   }
+});
+
+test("trouble that is found before the screen's size is known still gets the lines above it", async () => {
+  const browser = new LogBrowser(logOf(`${"above\n".repeat(100)}error: first\n${"below\n".repeat(100)}`));
+  const subscription = browser.changes.subscribe();
+  browser.goToFirstTrouble();
+  await until(() => !browser.pager.isFollowing, "the hit");
+  browser.pager.layOut({ width: 80, height: 30, wrap: false });
+  const { rows } = await until(() => browser.pager.viewport, "the rows");
+  subscription.unsubscribe();
+  expect(rows.findIndex(({ text }) => text === "error: first")).toBe(10);
 });

@@ -211,10 +211,10 @@ export class LogBrowser {
   #reveal(line: Line, query?: Query): void {
     const text = this.isRaw ? line.text : withoutColours(shownLines(line.text)[0] as string);
     const { index = 0, length = 0 } = query?.find(text) ?? {};
-    const { width, height } = this.#size;
+    const { width } = this.#size;
     const column = visibleWidth(withoutTabs(text.slice(0, index)));
     this.#found = line;
     this.#column = this.wrap || column + length < width ? 0 : Math.max(0, column - Math.floor(width / 3));
-    this.pager.jump({ offset: line.start, row: this.wrap ? Math.floor(column / width) : 0 }, Math.floor(height / 3));
+    this.pager.jump({ offset: line.start, row: this.wrap ? Math.floor(column / width) : 0 }, 1 / 3);
   }
 }

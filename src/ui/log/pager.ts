@@ -18,6 +18,7 @@ export class Pager {
   #failure: string | undefined;
   #readProblem: string | undefined;
   #delta = 0;
+  #shareAbove = 0;
   #followsAtBottom = true;
 
   constructor(lines: Lines) {
@@ -70,18 +71,23 @@ export class Pager {
     this.#moves.next();
   }
 
-  /** Shows `place`, with `rowsAbove` of context. A jump to a line stays there, even if it is on the last page. */
-  jump(place: RowPosition | "end", rowsAbove = 0): void {
+  /**
+   * Shows `place`, below a share of the screen, whose height may not be known yet.
+   * A jump to a line stays there, even if it is on the last page.
+   */
+  jump(place: RowPosition | "end", shareAbove = 0): void {
     this.#top = place;
-    this.#delta = -rowsAbove;
+    this.#delta = 0;
+    this.#shareAbove = shareAbove;
     this.#followsAtBottom = place === "end";
     this.#moves.next();
   }
 
   async #load(): Promise<void> {
-    const [layout, from, delta] = [this.#layout, this.#top, this.#delta];
+    const [layout, from] = [this.#layout, this.#top];
     if (!layout || this.#failure) return;
-    this.#delta = 0;
+    const delta = this.#delta - Math.floor(layout.height * this.#shareAbove);
+    this.#delta = this.#shareAbove = 0;
     try {
       const viewport = await viewportAt(this.#lines.value, from, delta, layout);
       [this.viewport, this.#readProblem] = [viewport, undefined];
