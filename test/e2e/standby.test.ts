@@ -15,14 +15,16 @@ async function warm(pi: Pi) {
 describe.runIf(isLinux)("the standby shell", () => {
   test("runs the next command, which cannot tell it from a fresh wrapper", async () => {
     const pi = await usePi();
-    const survey = `env | sed 's/^PI_BG_TASK_[0-9a-f]*/TAG/' | sort; pwd; umask; grep ^Sig[IB] /proc/$$/status
+    // Bash blocks signals while it forks, so it reads its own status without a child.
+    const survey = `env | sed 's/^PI_BG_TASK_[0-9a-f]*/TAG/' | sort; pwd; umask
+      mapfile status </proc/$$/status; printf %s "\${status[@]}" | grep ^Sig[IB]
       readlink /proc/$$/fd/0; ls /proc/$$/fd; echo "it's \\$0: $0 é"; exit 3`;
     const [fresh] = await pi.run([bash(survey)]);
     const standby = await warm(pi);
     expect(Number((await pi.run([bash("ps -o sid= -p $$")]))[0].text)).toBe(standby);
     await warm(pi);
     const [reused] = await pi.run([bash(survey)]);
-    expect(fresh.text).toContain("TAG=1");
+    expect(fresh.text).toMatch(/TAG=1.*SigBlk:.*SigIgn:/s);
     expect(reused.text).toBe(fresh.text);
   });
 
