@@ -105,6 +105,28 @@ test("a change that Vite does not name makes a round only if the load fails, or 
   ]);
 });
 
+/** A check for an unnamed change is asked for at `LATER`, and each load takes 200 ms. */
+function playedWithCheck(script, loads) {
+  const withScheduler = (scheduler) => ({
+    changes: timer(LATER, scheduler),
+    loadPage: () => timer(200, scheduler).pipe(map(() => loads.shift())),
+  });
+  return play([...START, ...script], { withScheduler }).rounds.map(({ verdict }) => verdict);
+}
+
+test.each([50, 150, 310, 400, 2000])("a failed check does not fail a change that Vite names %d ms later", (ms) => {
+  const loads = ms < 300 ? [GOOD, GOOD] : [GOOD, BAD, GOOD];
+  expect(playedWithCheck([LATER + ms, said("hmr update /src/a.ts")], loads).at(-1)).toBe("passed");
+});
+
+test.each([50, 150, 310, 400, 2000])("the old config does not fail a restart that begins %d ms after a check", (ms) => {
+  const restart = "9:00:00 AM [vite] vite.config.js changed, restarting server...\n";
+  const broken = [LATER / 2, restart, 10, "9:00:00 AM [vite] server restart failed\n", LATER / 2];
+  const mended = [ms, restart, 200, "9:00:00 AM [vite] server restarted.\n"];
+  const verdicts = playedWithCheck([...broken, ...mended], [GOOD, GOOD, GOOD]);
+  expect(verdicts).toEqual(["passed", "failed", ...(ms < 300 ? [] : ["failed"]), "passed"]);
+});
+
 test("under a name in a shared log, it passes, and its failure stands while another runs", () => {
   const named = (name, text) => text.replace(/^(?=.)/gm, `[${name}] `);
   const api = named("1", "Restarting 'api.js'\nlistening on http://localhost:3000\n");

@@ -1,7 +1,7 @@
 import { BehaviorSubject, first, type Observable } from "rxjs";
 import { FILE_CLOCK_MS } from "../../streams/time.ts";
 import type { Action, ChangeFinder, SessionContext } from "../context.ts";
-import { type Change, REACTION_MS, worksUnannounced } from "../task/freshness.ts";
+import { type Change, owesLook, REACTION_MS, worksUnannounced } from "../task/freshness.ts";
 import { mayReload } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import { type Circumstances, FileHistory } from "./file-history.ts";
@@ -91,9 +91,7 @@ export class Changes implements ChangeFinder {
     follower.lastLook = follower.lastLook
       .then(() => this.#look(task, follower))
       // A round or an action may have ended meanwhile.
-      .then(() =>
-        task.state.freshness.looksMade < task.state.freshness.looksOwed ? this.#look(task, follower) : undefined,
-      )
+      .then(() => (owesLook(task.state.freshness) ? this.#look(task, follower) : undefined))
       .catch((error) => this.#context.logError("changes", error));
     return follower.lastLook;
   }

@@ -21,6 +21,7 @@ import {
 import type { EngineContext } from "../context.ts";
 import { checkServer } from "../probes/port.ts";
 import type { NotReady } from "../task/events.ts";
+import { owesLook } from "../task/freshness.ts";
 import { isService, mayReload } from "../task/spec.ts";
 import { gateOf } from "../task/standing.ts";
 import { hasEnded } from "../task/state.ts";
@@ -44,7 +45,7 @@ function gates(context: EngineContext, name: string, task: Task | undefined): Ob
   if (!task) return of({ name, task, is: "shut" });
   const own = task.states.pipe(
     // Each action of the model's calls for a look, and nobody else may make one.
-    tap(({ freshness }) => void (freshness.looksMade < freshness.looksOwed && context.changes.look(task))),
+    tap(({ freshness }) => void (owesLook(freshness) && context.changes.look(task))),
     takeWhile(() => !task.successor),
     map((state): Gate => ({ name, task, is: gateOf(task.spec, state) })),
   );

@@ -62,6 +62,9 @@ export const NO_CHANGES: Freshness = {
   longestRunMs: 0,
 };
 
+/** Until that look is made, a change may be unknown and the newest round undated. */
+export const owesLook = ({ looksMade, looksOwed }: Freshness): boolean => looksMade < looksOwed;
+
 /** The runs that must have read a change: those of the watchers that run for its file or, if that is unknown, the round. */
 export function datesFor({ dated, watched }: Freshness, { path }: Change): Dates[] {
   const own = watched.get(path)?.flatMap((source) => dated?.runs.get(source) ?? []) ?? [];

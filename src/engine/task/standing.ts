@@ -2,7 +2,7 @@ import { extname, resolve } from "node:path";
 import type { Round } from "../../streams/rounds/open-round.ts";
 import type { NotReady, Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
-import { isProbablySeen } from "./freshness.ts";
+import { isProbablySeen, owesLook } from "./freshness.ts";
 import { becomesReady, mayReload, type TaskSpec } from "./spec.ts";
 import type { TaskState } from "./state.ts";
 import { hasEnded } from "./state.ts";
@@ -54,10 +54,10 @@ const isNamed = ({ command, cwd }: TaskSpec, path = ""): boolean =>
 
 export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const { ready, readyUnknown, isPortClosed = false, outage, chatter, openRound, freshness } = state;
-  const { changes, dated, watched, looksOwed, looksMade } = freshness;
+  const { changes, dated, watched } = freshness;
   const reloads = spec.watcher === true || freshness.reloads || (spec.server === true && RELOADER.test(spec.command));
   const unseen = changes.at(-1);
-  const isChecked = looksMade === looksOwed;
+  const isChecked = !owesLook(freshness);
   // A server that serves is always printing. There only a change can mean work, a run that cut the last one short,
   // trouble that is not known already, or a round that says so.
   const isCutShort = state.round?.isInterrupted === true && !chatter;

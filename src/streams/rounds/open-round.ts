@@ -173,7 +173,9 @@ export class OpenRound {
 
   /** Whether `line` is the first of the next round. */
   endsBefore(line: Heard): boolean {
-    return this.#end > this.start && this.#watchers.endsBefore(line);
+    // A page's load can close a round that has no output.
+    const hasContent = this.#end > this.start || this.#watchers.runs.some(({ evidence }) => evidence.closed);
+    return hasContent && this.#watchers.endsBefore(line);
   }
 
   /** `line` is what is new in the log. `heard` also has the start of the line, if that was read early. */

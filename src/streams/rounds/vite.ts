@@ -72,6 +72,8 @@ export class ViteLog {
     this.#hasOtherCode ||= isOwn ? environment !== "client" : !isBanner && OF_A_TOOL.has(sign.kind);
     if (isOwn && sign.kind === "listening") this.#hasOldConfig = false;
     this.#hasOldConfig ||= isOwn && text.endsWith("server restart failed");
+    // A load under way would speak of the server from before the restart.
+    if (isOwn && sign.kind === "restart") this.page = undefined;
     if (!isOwn || !this.#url || (sign.kind !== "reload" && sign.kind !== "listening")) return;
     const named = (NAMED.exec(whole)?.[1] ?? "").split(", ").flatMap((name) => FILE.exec(name)?.[1] ?? []);
     const earlier = sign.kind === "reload" ? this.#files : [];

@@ -10,7 +10,7 @@ import {
   switchMap,
 } from "rxjs";
 import type { PageLoad, VitePage } from "../../../streams/rounds/vite.ts";
-import { isProbablySeen } from "../../task/freshness.ts";
+import { isProbablySeen, owesLook } from "../../task/freshness.ts";
 import { findListeners } from "../../task/inspect.ts";
 import type { Task } from "../../task/task.ts";
 import { acceptingAddress, parseEndpoint } from "../endpoint.ts";
@@ -45,6 +45,7 @@ export const unansweredChanges = (task: Task): Observable<unknown> =>
     map(({ freshness }) => freshness.lastChange?.to),
     distinctUntilChanged(),
     switchMap(() => task.clock.after(NAMED_WITHIN_MS)),
-    map(() => task.state.freshness),
-    filter((freshness) => freshness.changes.some((change) => !isProbablySeen(freshness, change))),
+    // A round that has just ended may be the answer, which shows only once it is dated.
+    switchMap(() => task.when(({ freshness }) => !owesLook(freshness))),
+    filter(({ freshness }) => freshness.changes.some((change) => !isProbablySeen(freshness, change))),
   );
