@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { quote } from "../../src/process/platform/posix/shell.ts";
 import { bash } from "../support/core-helpers.ts";
 import { usePi } from "../support/fixtures.ts";
 import { useProject } from "../support/programs.ts";
@@ -15,7 +16,8 @@ const APP = {
   "src/deep.ts": "console.log(1);\n",
 };
 const WAIT = ["bash_output", { id: "dev", wait: 60 }];
-const write = (path, content = APP[path]) => ["write", { path, content }];
+/** Saves in one step. Vite can wake as a file is emptied and then drop the rest, which rightly gives no fresh verdict. */
+const write = (path, content = APP[path]) => bash(`printf %s ${quote(content)} >../saved && mv ../saved ${path}`);
 const withPlugin = (body) => `export default { plugins: [{ name: "own", ${body} }] };`;
 
 async function useVite(files = {}, command = VITE) {
