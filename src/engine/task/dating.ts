@@ -10,6 +10,7 @@ import {
   type Freshness,
   isProbablySeen,
   MOST_FILES,
+  owesLook,
   REACTION_MS,
 } from "./freshness.ts";
 
@@ -149,6 +150,6 @@ export function afterLook(
   const changes = all.length > MOST_CHANGES ? all.toSpliced(MOST_CHANGES / 2, all.length - MOST_CHANGES) : all;
   const next =
     found.length > 0 ? { ...freshness, looksMade, changes, lastChange: changes.at(-1) } : { ...freshness, looksMade };
-  const isUndated = round && round !== freshness.dated?.round && looksMade === freshness.looksOwed;
+  const isUndated = round && round !== freshness.dated?.round && !owesLook(next);
   return isUndated ? withRoundDated(next, round, startedAt, ready?.port !== undefined) : next;
 }

@@ -10,8 +10,9 @@ import {
   switchMap,
 } from "rxjs";
 import type { PageLoad, VitePage } from "../../../streams/rounds/vite.ts";
-import { isProbablySeen, owesLook } from "../../task/freshness.ts";
+import { owesLook } from "../../task/freshness.ts";
 import { findListeners } from "../../task/inspect.ts";
+import { standingOf } from "../../task/standing.ts";
 import type { Task } from "../../task/task.ts";
 import { acceptingAddress, parseEndpoint } from "../endpoint.ts";
 import { otherPagesIn } from "./folder.ts";
@@ -47,5 +48,5 @@ export const unansweredChanges = (task: Task): Observable<unknown> =>
     switchMap(() => task.clock.after(NAMED_WITHIN_MS)),
     // A round that has just ended may be the answer, which shows only once it is dated.
     switchMap(() => task.when(({ freshness }) => !owesLook(freshness))),
-    filter(({ freshness }) => freshness.changes.some((change) => !isProbablySeen(freshness, change))),
+    filter((state) => standingOf(task.spec, state).isOutdated),
   );
