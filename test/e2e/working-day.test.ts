@@ -40,6 +40,8 @@ createServer((_, response) => response.end(String(price))).listen(${api}, "127.0
     "tsconfig.json": '{ "compilerOptions": { "noEmit": true, "types": [], "lib": ["es5"] }, "files": ["price.ts"] }',
     "price.ts": "export const price: number = 1;\n",
     "api.mjs": server,
+    // Vite keeps its cache beside the nearest package.json, and a new node_modules in its folder makes tsc build again.
+    "web/package.json": "{}",
     "web/index.html": "<p>shop</p>",
   });
   const pi = await usePi({ home });
