@@ -2,11 +2,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { background, bash, created, gate, isLinux, open } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
+import { freePort } from "../support/free-port.ts";
 import { HOSTS, replaceSystemTool, replaceTool } from "../support/hosts.ts";
 import { until } from "../support/until.ts";
 
@@ -17,14 +17,6 @@ const server = require("http").createServer((_, response) => response.writeHead(
 if (process.env.MOVE) server.once("error", () => server.listen(0, "127.0.0.1"));
 server.listen(port, process.env.HOST ?? "127.0.0.1").on("listening", () => console.log("up"));
 setInterval(() => { if (fs.existsSync("crash-" + port)) throw new Error("boom on " + port) }, 50);`;
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 async function setUp(host = "linux", prepare = (_home) => {}) {
   const home = await useHome();

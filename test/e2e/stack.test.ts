@@ -5,15 +5,16 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { background, bash, created, gate, open, writeExtension } from "../support/core-helpers.ts";
 import { useHome, usePi } from "../support/fixtures.ts";
+import { freePort } from "../support/free-port.ts";
 import { PROJECT } from "../support/home.ts";
 import { until } from "../support/until.ts";
 
 /** A server of the test's own. */
 async function outside(respond = (_request, response) => response.end()) {
   const server = createServer(respond);
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const port = await freePort();
+  await new Promise((resolve) => server.listen(port, "127.0.0.1", resolve));
   onTestFinished(() => void server.close());
-  const { port } = server.address();
   /** Has it hold its port only for a task: from when the task of `begin` has made the file `begun`. */
   async function actFor(home, begin) {
     await new Promise((resolve) => server.close(resolve));

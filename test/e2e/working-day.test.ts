@@ -1,33 +1,18 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { background, bash } from "../support/core-helpers.ts";
 import { usePi } from "../support/fixtures.ts";
+import { freePort } from "../support/free-port.ts";
 import { needs, which } from "../support/needs.ts";
 import { useProject } from "../support/programs.ts";
 import { until } from "../support/until.ts";
-
-async function freePorts(count) {
-  const servers = await Promise.all(
-    Array.from(
-      { length: count },
-      () =>
-        new Promise((resolve) => {
-          const server = createServer().listen(0, "127.0.0.1", () => resolve(server));
-        }),
-    ),
-  );
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => new Promise((resolve) => server.close(resolve))));
-  return ports;
-}
 
 test("a working day: the stack comes up, types break, the API crashes, and a fix is confirmed", {
   timeout: 300_000,
 }, async (context) => {
   needs(context, which("redis-server") && which("redis-cli"), "Redis");
-  const [db, api, web] = await freePorts(3);
+  const [db, api, web] = [await freePort(), await freePort(), await freePort()];
   const server = `import { execSync } from "node:child_process";
 import { createServer } from "node:http";
 import { price } from "./price.ts";

@@ -2,10 +2,10 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, chownSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { freePort } from "./free-port.ts";
 import type { Home } from "./home.ts";
 import { until } from "./until.ts";
 
@@ -17,14 +17,6 @@ const NSS_WRAPPER = ["x86_64", "aarch64"].map((cpu) => `/usr/lib/${cpu}-linux-gn
 
 /** What this machine lacks in order to run the server, if anything. */
 export const sshdLacks = !existsSync(SSHD) ? "OpenSSH's sshd" : isRoot && !NSS_WRAPPER ? "libnss-wrapper" : undefined;
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
-}
 
 /** Its processes, and the commands they run, count among those of `home` and end with it. */
 export async function useSshd(home: Home) {

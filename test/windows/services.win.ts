@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import { background, bash, open } from "../support/core-helpers.ts";
+import { freePort } from "../support/free-port.ts";
 import type { Call } from "../support/model.ts";
 import { piBgIn } from "../support/pi-bg.ts";
 import { counted, family, node, sharedPi } from "./support/windows.ts";
@@ -13,14 +12,6 @@ const shared = sharedPi();
 
 const server = (port: number, whenUp = "") => `const { createServer } = await import("node:http");
 const server = createServer((_request, response) => response.end()).listen(${port}, "127.0.0.1", () => { ${whenUp} });`;
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
-}
 
 test("a stack starts in order, by a URL that must answer and by one that is printed", async () => {
   const { pi, home } = shared;
