@@ -167,6 +167,30 @@ describe("the pool", () => {
     expect((await guest.call("bash_output", { id })).data).toMatchObject({ exit_code: 2, output: "two\n" });
   });
 
+  test("a Pi keeps its read position if another gzips the log before it has seen the end", async () => {
+    const { owner, guests, home, id } = await sharing(`echo one; ${gate()}; echo two`);
+    const [guest] = guests;
+    await guest.run([
+      ["bash_watch", { id }],
+      ["bash_output", { id, waitFor: "one" }],
+    ]);
+    const log = join(await logFolder(owner), "bg-1.log");
+    // This wait ends at its limit, by when the guest has looked at the log's size.
+    await guest.call("bash_output", { id, wait: 1 });
+    process.kill(guest.pid, "SIGSTOP");
+    try {
+      open(home);
+      await owner.notice(/bg-1 \(shared\) exited/);
+      await until(() => existsSync(`${log}.gz`) && !existsSync(log), "the gzip");
+    } finally {
+      process.kill(guest.pid, "SIGCONT");
+    }
+    await until(() => count(allTold(owner), "bg-1 (shared) exited") === 2, "both notices");
+    const { text, data } = await guest.call("bash_output", { id });
+    expect(text).not.toContain("truncated");
+    expect(data.output).toBe("two\n");
+  });
+
   test("when two Pis race to adopt and kill, all agree on who did it", async () => {
     const { owner, guests, home, id } = await sharing("sleep 300", 2);
     const script = [

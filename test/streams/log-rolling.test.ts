@@ -105,7 +105,18 @@ describe.each(WRITERS)("a log that %s rolls", (_name, makeWriter) => {
     expect(files.filter(existsSync)).toEqual([]);
     await expectWhole(path, 4200);
     expect(await new TaskLog(path, "").extent()).toMatchObject({ size: 4200 * 20 });
+    expect(new TaskLog(path, "").written()).toBe(4200 * 20);
   });
+});
+
+test("a gzipped log has its raw size, and a damaged one is an error only when it is read", async () => {
+  const log = new TaskLog(join(useFolder(), "bg-1.log"), "");
+  writeFileSync(log.path, "one\ntwo\n");
+  await compress(log.path);
+  expect(log.written()).toBe(8);
+  truncateSync(`${log.path}.gz`, 18);
+  expect(log.written()).toBe(0);
+  await expect(log.extent()).rejects.toThrow();
 });
 
 test("the relay goes on with a dd that reports in another language, whatever it is told", async () => {

@@ -34,7 +34,7 @@ export const arrivals: Policy = (task, { clock, logError }) => {
     const before = (last?.mark ?? (task.poolId ? log.times.marks().at(-1) : undefined))?.[1] ?? 0;
     // When Pi leaves a task running, its last look tells the next Pi how long the task had been silent.
     const isNoted = size !== before || (isLast && task.poolId !== undefined && task.state.isLogOpen);
-    // A gzipped log has no size of its own, and must not be taken for a truncated one.
+    // A gzipped log is over, so a look at it says nothing of when its output came.
     if (isNoted && existsSync(`${log.path}.gz`)) return;
     if (size < before) log.times.clear();
     else if (size > before) log.times.add(last ? (last.isNoted ? [] : [last.mark]) : lastWrite(mark));

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { defer, ignoreElements, merge, type Observable, of, switchMap, tap } from "rxjs";
 import { isGzipped } from "../../streams/log/inflate.ts";
 import type { Times } from "../../streams/log/timeline.ts";
@@ -15,9 +14,8 @@ export function liveTimes(task: Task): Observable<Times> {
       function look(): void {
         const [from, to, end] = [lookedAt, clock.now(), log.written()];
         lookedAt = to;
-        // A gzipped log has no size of its own.
-        if (end !== timeline.end && !isGzipped(log.path) && !existsSync(`${log.path}.gz`))
-          timeline.add({ from, to, end });
+        // The size of someone else's `.gz` file is not that of its content.
+        if (end !== timeline.end && !isGzipped(log.path)) timeline.add({ from, to, end });
       }
       const times: Times = {
         of(line) {

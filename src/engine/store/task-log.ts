@@ -6,6 +6,7 @@ import { readIndex } from "../../streams/log/gzip-index.ts";
 import { isGzipped } from "../../streams/log/inflate.ts";
 import type { RollState } from "../../streams/log/log-roller.ts";
 import { marker, stripMarkers } from "../../streams/log/markers.ts";
+import { OpenFile } from "../../streams/log/open-file.ts";
 import { rollStateOf } from "../../streams/log/roll-state.ts";
 import { betweenRolls, type OpenPart, openPartAt, rolledBytes } from "../../streams/log/rolled.ts";
 import { type TailOptions, tailFile } from "../../streams/log/tail-file.ts";
@@ -19,6 +20,25 @@ export interface Extent {
   /** Raw bytes, also once the log is gzipped. */
   readonly size: number;
   readonly modifiedAt: number;
+}
+
+const rawSize = (file: OpenFile): number =>
+  (isGzipped(file.path) ? readIndex(file)?.size : undefined) ?? file.opened.size;
+
+/** Another Pi that follows the task may gzip its log before this one has seen the end. */
+function ownFileSize(path: string): number {
+  const plain = statSync(path, { throwIfNoEntry: false });
+  if (plain) return plain.size;
+  let gzipped: OpenFile | undefined;
+  try {
+    gzipped = new OpenFile(`${path}.gz`);
+    return rawSize(gzipped);
+  } catch {
+    // It is gone or damaged, which a read of it will say.
+    return 0;
+  } finally {
+    gzipped?.close();
+  }
 }
 
 /** A task's log file, plain or gzipped, as streams without our markers. */
@@ -42,11 +62,11 @@ export class TaskLog {
     this.#fd = fd;
   }
 
-  /** What the command has written so far. It is right even after someone has deleted the file. */
+  /** What the command has written so far. It is right even after someone has deleted or gzipped the file. */
   written(): number {
     // The descriptor stays with the first file, so a roll between these two looks does no harm.
     if (this.#fd !== undefined && this.rolledBytes() === 0) return fstatSync(this.#fd).size;
-    return betweenRolls(this.path, (start) => start + (statSync(this.path, { throwIfNoEntry: false })?.size ?? 0));
+    return betweenRolls(this.path, (start) => start + ownFileSize(this.path));
   }
 
   /** The log's offset at the start of its own file: 0 unless it has rolled. */
@@ -71,8 +91,7 @@ export class TaskLog {
     if (!part) return { size: this.written(), modifiedAt: Date.now() };
     const { file, start } = part;
     try {
-      const index = isGzipped(file.path) ? await readIndex(file) : undefined;
-      return { size: start + (index?.size ?? file.opened.size), modifiedAt: file.opened.mtimeMs };
+      return { size: start + rawSize(file), modifiedAt: file.opened.mtimeMs };
     } finally {
       file.close();
     }

@@ -33,16 +33,16 @@ export function encodeIndex({ size, blockBytes }: GzipIndex, memberOffsets: read
   return Buffer.concat([header, EMPTY_BODY]);
 }
 
-const readNumber = async (file: OpenFile, index: number): Promise<number> =>
-  (await file.read(NUMBERS_AT + index * NUMBER_BYTES, NUMBER_BYTES)).readUIntLE(0, NUMBER_BYTES);
+const readNumber = (file: OpenFile, index: number): number =>
+  file.readNow(NUMBERS_AT + index * NUMBER_BYTES, NUMBER_BYTES).readUIntLE(0, NUMBER_BYTES);
 
 /** Files that other programs wrote have no index. */
-export async function readIndex(file: OpenFile): Promise<GzipIndex | undefined> {
-  const head = await file.read(0, NUMBERS_AT);
+export function readIndex(file: OpenFile): GzipIndex | undefined {
+  const head = file.readNow(0, NUMBERS_AT);
   if (!head.subarray(0, 10).equals(GZIP_WITH_EXTRA) || head.toString("latin1", 12, 14) !== SUBFIELD) return undefined;
-  return { size: await readNumber(file, 0), blockBytes: await readNumber(file, 1) };
+  return { size: readNumber(file, 0), blockBytes: readNumber(file, 1) };
 }
 
 /** Where a member starts in the file, or the file's end for one past the last. Only that one entry is read. */
-export const memberOffset = async (file: OpenFile, { size, blockBytes }: GzipIndex, member: number): Promise<number> =>
+export const memberOffset = (file: OpenFile, { size, blockBytes }: GzipIndex, member: number): number =>
   member * blockBytes < size ? readNumber(file, 2 + member) : file.opened.size;

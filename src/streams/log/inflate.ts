@@ -34,8 +34,8 @@ async function* inflateMembers(file: OpenFile, index: GzipIndex, first: number):
   const { size, blockBytes } = index;
   for (let member = first, step = 0; member * blockBytes < size; step++) {
     const count = step < 2 ? 1 : Math.ceil(MAX_CHUNK_BYTES / blockBytes);
-    const start = await memberOffset(file, index, member);
-    const end = await memberOffset(file, index, member + count);
+    const start = memberOffset(file, index, member);
+    const end = memberOffset(file, index, member + count);
     const expected = Math.min(count * blockBytes, size - member * blockBytes);
     const compressed = await file.read(start, Math.max(0, Math.min(end, file.opened.size) - start));
     // With room to spare, zlib needs one buffer and one trip through the thread pool.
@@ -49,7 +49,7 @@ async function* inflateMembers(file: OpenFile, index: GzipIndex, first: number):
 
 /** The content of a gzipped file from the inflated offset `from`. */
 export async function* inflate(file: OpenFile, from: number): AsyncGenerator<Chunk> {
-  const index = await readIndex(file);
+  const index = readIndex(file);
   if (index && from >= index.size) return;
   const member = index ? Math.floor(from / index.blockBytes) : 0;
   let offset = member * (index?.blockBytes ?? 0);

@@ -29,13 +29,18 @@ export class OpenFile {
   }
 
   async read(position: number, length: number): Promise<Buffer> {
-    if (this.#fd === undefined) throw new Error("the file was closed");
+    if (length <= SMALL_READ_BYTES) return this.readNow(position, length);
     const buffer = Buffer.allocUnsafe(length);
-    if (length <= SMALL_READ_BYTES) return buffer.subarray(0, readSync(this.#fd, buffer, 0, length, position));
-    const reading = readAt(this.#fd, buffer, 0, length, position);
+    const reading = readAt(this.#openFd(), buffer, 0, length, position);
     this.#busy = Promise.allSettled([this.#busy, reading]).then(() => {});
     const { bytesRead } = await reading;
     return buffer.subarray(0, bytesRead);
+  }
+
+  /** It blocks, so it is for a few bytes only. */
+  readNow(position: number, length: number): Buffer {
+    const buffer = Buffer.allocUnsafe(length);
+    return buffer.subarray(0, readSync(this.#openFd(), buffer, 0, length, position));
   }
 
   /** The file's last bytes. Call it straight after opening, before the file can change. */
@@ -54,5 +59,10 @@ export class OpenFile {
     const fd = this.#fd;
     this.#fd = undefined;
     if (fd !== undefined) void this.#busy.then(() => close(fd, () => {}));
+  }
+
+  #openFd(): number {
+    if (this.#fd === undefined) throw new Error("the file was closed");
+    return this.#fd;
   }
 }
