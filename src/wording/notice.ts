@@ -6,7 +6,7 @@ import { earlyEndWords } from "./early-end.ts";
 import { logLimitWords, lostOutputWords } from "./log.ts";
 import { notReadyWords } from "./not-ready.ts";
 import { promptAdvice } from "./prompt.ts";
-import { noRunAdvice, noRunWords, roundWords } from "./round.ts";
+import { doubtWords, noRunAdvice, noRunWords, roundWords } from "./round.ts";
 import { healthWords, idlingWords } from "./standing.ts";
 import { summaryWords } from "./summary.ts";
 import { andPorts, crashWords, duration, label, plural, stateAndTime } from "./task.ts";
@@ -33,6 +33,7 @@ function endWords(task: Task, { output, form, errors, isRest }: Of<"ended">): Wo
     isUsers && "The user started it.",
     logLimitWords(task),
     earlyEndWords(task.facts, output),
+    doubtWords(task.facts),
     form === "tail" && (output ? "Last lines only; bash_output has the rest." : "bash_output has the output."),
     form === "errors" && "Errors from earlier in its log, then its last lines; bash_output has the rest.",
     form === "digest" && errorCountWords(errors),

@@ -65,6 +65,27 @@ test("a watcher that stops watching gives no fresh pass, also for a deleted file
   expect(lost.text).toContain("no rebuild since a changed");
 });
 
+test("after a watcher that ignores changes, a command is told of an edit, and held back by a rename", async () => {
+  const once = 'console.log("Found 0 errors. Watching for file changes."); setInterval(() => {}, 1000);';
+  const home = await useProject({ "w.cjs": once, "a.ts": GOOD });
+  execFileSync("sh", ["-c", "git init -q && git add ."], { cwd: home.cwd, env: home.env });
+  const pi = await usePi({ home });
+  const smoke = bash("echo ran", { after: ["w"] });
+  const [, before, , edited, , renamed] = await pi.run([
+    bash("node w.cjs", { watcher: true, name: "w" }),
+    smoke,
+    bash("echo >>a.ts"),
+    smoke,
+    bash("git mv a.ts b.ts"),
+    smoke,
+  ]);
+  expect([before.text, edited.text, renamed.text]).toEqual([
+    "ran\n",
+    expect.stringMatching(/^ran\n+When it started, w had not run since a\.ts changed\.$/),
+    expect.stringMatching(/dependency failed.*no rebuild since a\.ts was deleted\. Restart it/),
+  ]);
+});
+
 test("tests that a compiler starts after its pass decide the round, though they sleep in silence", async () => {
   const compiler = `const run = () => {
       console.log("File change detected. Starting compilation...");

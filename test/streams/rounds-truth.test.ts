@@ -280,6 +280,7 @@ describe("a runner that reruns only related files", () => {
     ["its change is rerun, with no file named", rerun("a.js", totals("passed", 1))],
     ["as many files pass as there ever were", rerun("shared.js", passing("b", "renamed"))],
     ["the file is removed", [LATER, " Test removed  a.test.js\n", ...rerun("b.js", passing("b"))]],
+    ["vitest says that it is gone", [LATER, "Test removed... [ a.test.js ]\n", ...rerun("b.js", passing("b"))]],
     ["all files are run", [LATER, "PASS b.test.js\nTests: 1 passed, 1 total\nRan all test suites.\nWatch Usage\n"]],
   ])("passes once %s", (_name, steps) => expect(lastRound(...broken, ...steps).verdict).toBe("passed"));
 

@@ -205,6 +205,7 @@ export function fakeEngine({ files: names = undefined, ...settings } = {}) {
       const isTracked = files?.get(`/${name}`)?.isTracked ?? false;
       files?.set(`/${name}`, { version: `${++saves}`, changedAt: scheduler.now(), isTracked });
     },
+    remove: (name) => files.delete(`/${name}`),
     /** The model edits a file. */
     async edit(name = "a.ts") {
       await engine.changes.begin("edit", { path: `/${name}` });

@@ -12,6 +12,7 @@ function ended(number: number, code: number, output: string, command = "make") {
     runtimeMs: 1000,
     hasEnded: true,
     hasFailed: code !== 0,
+    doubts: [],
     standing: {},
   };
   const task = { ...facts, facts, log };

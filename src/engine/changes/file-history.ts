@@ -58,7 +58,8 @@ export class FileHistory {
       // While a command of the model's runs too, either may have written it, so that teaches nothing.
       this.#runsToOutput.set(path, run && by !== "edit" ? left - Number(by === "other") : Number.POSITIVE_INFINITY);
       if (this.#unwatched.has(path) || Number(this.#runsToOutput.get(path)) <= 0) return [];
-      return { from: time, to: time, by, path, mayBeData: !isTracked && by === "other" };
+      const deleted = files.has(path) ? undefined : isTracked ? "tracked" : "untracked";
+      return { from: time, to: time, by, path, deleted, mayBeData: !isTracked && by === "other" };
     });
   }
 }

@@ -20,7 +20,7 @@ import {
 } from "rxjs";
 import type { EngineContext } from "../context.ts";
 import { checkServer } from "../probes/port.ts";
-import type { NotReady } from "../task/events.ts";
+import type { Met, NotReady } from "../task/events.ts";
 import { owesLook } from "../task/freshness.ts";
 import { isService, mayReload } from "../task/spec.ts";
 import { gateOf } from "../task/standing.ts";
@@ -76,14 +76,14 @@ async function recheck({ changes }: EngineContext, { task }: Gate): Promise<NotR
 }
 
 /**
- * Emits once every dependency is met at the same moment, with the names of the services behind them, or with what went
- * wrong with the first to fail. Until then `waiter`'s state says what it waits for.
+ * Emits once every dependency is met at the same moment, with how they stood, or with what went wrong with the first
+ * to fail. Until then `waiter`'s state says what it waits for.
  */
 export function dependenciesDecided(
   context: EngineContext,
   waiter: Task,
   dependencies: readonly Dependency[],
-): Observable<{ needs: string[] } | { failure: string }> {
+): Observable<Met | { failure: string }> {
   const { host, changes, clock } = context;
   const failure = ({ name, task }: Gate, notReady?: NotReady) => ({
     failure: host.explain(name, task?.facts, notReady),
@@ -120,7 +120,11 @@ export function dependenciesDecided(
     const needs = found.flatMap(({ task }) =>
       task?.name && isService(task.spec) ? task.name : (task?.state.needs ?? []),
     );
-    return now.every(({ is }) => is === "open") && { needs };
+    const doubts = found.flatMap(({ name, task }) => {
+      const doubt = task?.facts.standing.doubt;
+      return doubt ? { ...doubt, name } : [];
+    });
+    return now.every(({ is }) => is === "open") && { needs, doubts };
   }
 
   let faultsInARow = 0;

@@ -123,7 +123,7 @@ export function launchAfter(
 ): Observable<unknown> {
   return dependenciesDecided(context, task, after).pipe(
     takeUntil(task.ended),
-    defaultIfEmpty({ needs: [] }),
+    defaultIfEmpty({ needs: [], doubts: [] }),
     concatMap(async (decision) => {
       if ("failure" in decision)
         await stopTask(context, task, { reason: "dependency failed", detail: decision.failure });

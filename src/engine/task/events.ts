@@ -100,8 +100,19 @@ export type Idling = "listens" | "watches" | "has tested";
 export type StopResult = "stopped" | "survived" | "missed" | "failed";
 
 /** All that can happen to a task. `at` is the time. */
+/** A watcher has not run since a file changed, or has run only some of its tests. */
+export type Doubt = { readonly kind: "no run"; readonly path: string } | { readonly kind: "partial run" };
+
+/** How a task's dependencies stood as it started. */
+export interface Met {
+  /** The named services that it started after, directly or through jobs such as a migration. */
+  readonly needs: readonly string[];
+  /** By the name that each has in `after`. */
+  readonly doubts: readonly (Doubt & { readonly name: string })[];
+}
+
 export type TaskEvent =
-  | { readonly type: "dependenciesMet"; readonly needs: readonly string[] }
+  | ({ readonly type: "dependenciesMet" } & Met)
   | { readonly type: "dependenciesUnmet"; readonly unmet: readonly Unmet[] }
   | { readonly type: "launching" }
   | { readonly type: "launchFailed"; readonly detail: string; readonly at: number }

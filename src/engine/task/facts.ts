@@ -63,6 +63,8 @@ export function factsOf(spec: TaskSpec, state: TaskState, now: number) {
     input: input && { isOpen: input.open, backlog: input.backlog, isTerminal: screen !== undefined },
     /** The named services that it started after, directly or through jobs. */
     needs: state.needs ?? [],
+    /** What the verdicts that let it start may not have covered. */
+    doubts: state.doubts ?? [],
     waitsFor: (status.kind === "waiting" && state.waitsFor) || [],
     /** Why a command that was expected to end looks as if it never will. */
     idling: status.kind === "running" && !mayReload(spec) ? state.idling : undefined,

@@ -118,7 +118,7 @@ function withErrors(state: TaskState, { event }: Of<"round">): TaskState {
 export function fold(state: TaskState, event: TaskEvent): TaskState {
   switch (event.type) {
     case "dependenciesMet":
-      return { ...state, needs: event.needs };
+      return { ...state, needs: event.needs, doubts: event.doubts };
     case "dependenciesUnmet":
       return { ...state, waitsFor: event.unmet };
     case "launching":

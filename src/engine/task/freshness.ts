@@ -14,6 +14,8 @@ export interface Change {
   /** The model's edit or command, or anyone else. */
   readonly by: "edit" | "command" | "other";
   readonly path?: string | undefined;
+  /** The file was deleted or renamed, and whether git had tracked it. */
+  readonly deleted?: "tracked" | "untracked" | undefined;
   /** Neither git nor the model knows the file, so a program may be keeping its data there. */
   readonly mayBeData?: boolean;
   /** The watcher has had its time to react, and is doing nothing. */

@@ -1,6 +1,6 @@
-import { extname, resolve } from "node:path";
+import { extname, relative, resolve } from "node:path";
 import type { Round } from "../../streams/rounds/open-round.ts";
-import type { NotReady, Outage, Unmet } from "./events.ts";
+import type { Doubt, NotReady, Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
 import { isProbablySeen, owesLook } from "./freshness.ts";
 import { becomesReady, mayReload, type TaskSpec } from "./spec.ts";
@@ -10,6 +10,8 @@ import { hasEnded } from "./state.ts";
 /** A server that is started like this is taken to reload, before it has been seen to. */
 const RELOADER = /(?:^|[\s/:])(?:--?)?(?:watch\w*|reload|hot|nodemon|runserver|vite|dev)(?=$|[\s:=;])/;
 const MOST_WORDS = 50;
+/** Files that other files may import. */
+const SOURCE = /\.(?:[cm]?[jt]sx?|vue|svelte|py|rb|php|go|rs|java|kt|cs|exs?|[ch](?:pp)?)$/i;
 
 /** Whether a task is ready and healthy, and a watcher's verdict. Nothing else works these out. */
 interface Standing {
@@ -42,8 +44,13 @@ interface Standing {
   readonly isPending: boolean;
   /** The newest change that the round may not have seen. */
   readonly unseen: Change | undefined;
-  /** A change that the watcher should have run for, and has not: it came during a run, or to a file that it ran for before or that its command names. */
+  /**
+   * A change that the watcher should have run for, and has not: it came during a run, or to a file that it ran for
+   * before or that its command names, or it deleted source code.
+   */
   readonly missed: (Change & { readonly wasBusy: boolean }) | undefined;
+  /** What its verdict may not cover, though that is too little to hold back a task that comes after it. */
+  readonly doubt: Doubt | undefined;
   /** An error that a running server has logged since its round. It says nothing about the build. */
   readonly loggedError: EndedRound | undefined;
   readonly hasPrintedSinceRound: boolean;
@@ -51,6 +58,15 @@ interface Standing {
 
 const isNamed = ({ command, cwd }: TaskSpec, path = ""): boolean =>
   command.split(/[\s"'=]+/, MOST_WORDS).some((word) => resolve(cwd, word) === path);
+
+/** Many watchers ignore a deletion, and go on with the code that they had loaded. */
+const deletesSource = ({ cwd }: TaskSpec, { deleted, path = "" }: Change): boolean =>
+  deleted === "tracked" && SOURCE.test(path) && !relative(cwd, path).startsWith("..");
+
+function doubtOf(changes: readonly Change[], round: EndedRound | undefined): Doubt | undefined {
+  const path = changes.findLast((change) => change.path && !change.mayBeData)?.path;
+  return path ? { kind: "no run", path } : round?.isPartial && { kind: "partial run" };
+}
 
 export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const { ready, readyUnknown, isPortClosed = false, outage, chatter, openRound, freshness } = state;
@@ -87,7 +103,10 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     watched.size === 0 ? !spec.server : [...watched.keys()].some((other = "") => extname(other) === extname(path));
   const wasBusy = ({ from, mayBeData, path }: Change): boolean => !mayBeData && from <= closedAt && isLikeWatched(path);
   const isWatched = ({ path, mayBeData }: Change): boolean => watched.has(path) || (!mayBeData && isNamed(spec, path));
-  const missed = reloads && !isPending && changes.findLast((change) => wasBusy(change) || isWatched(change));
+  const isNewest = (change: Change): boolean => changes.findLast(({ path }) => path === change.path) === change;
+  const isMissed = (change: Change): boolean =>
+    wasBusy(change) || isWatched(change) || (deletesSource(spec, change) && isNewest(change));
+  const missed = reloads && !isPending && changes.findLast(isMissed);
   return {
     isReady: ready !== undefined,
     crash: state.phase === "running" ? state.crash : undefined,
@@ -106,6 +125,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     isPending,
     unseen,
     missed: missed ? { ...missed, wasBusy: missed.from <= closedAt } : undefined,
+    doubt: reloads && !hasEnded(state) ? doubtOf(isCurrent ? [] : changes, round) : undefined,
     loggedError: chatter?.hasErrors ? chatter : undefined,
     hasPrintedSinceRound: openRound !== undefined || (chatter !== undefined && chatter !== round),
   };

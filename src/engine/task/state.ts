@@ -1,6 +1,6 @@
 import type { KillReason, Outcome } from "../../process/execution.ts";
 import type { Matches } from "../reading/matches.ts";
-import type { Idling, Kill, Launched, Listing, NotReady, Outage, Unmet, Usage } from "./events.ts";
+import type { Idling, Kill, Launched, Listing, Met, NotReady, Outage, Unmet, Usage } from "./events.ts";
 import type { EndedRound, Freshness } from "./freshness.ts";
 
 /** What holds in every phase. */
@@ -10,8 +10,8 @@ export interface Common {
   /** When the command started or, until then, when it was asked for. */
   readonly startedAt: number;
   readonly limitSeconds?: number | undefined;
-  /** The named services that it started after, directly or through jobs such as a migration. */
-  readonly needs?: readonly string[];
+  readonly needs?: Met["needs"];
+  readonly doubts?: Met["doubts"];
   readonly ports: readonly number[];
   /** For `respawn`: the newest run, once that is not the first. */
   readonly rerun?: { readonly restarts: number; readonly logOffset: number; readonly at: number };

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 const NAME = /(?:\|[^|]+\| +|[\w-]+ +(?=\S+\.\w))?(?:\.\/)?([\w@./\\-]*[./][\w./\\-]+)(?=$|[\s:])/.source;
 const FAILED = new RegExp(`^\\s*(?:FAIL(?:ED)?\\s+${NAME})`);
 const PASSED = new RegExp(`^(?:\\s*PASS|ok| ?[✓✔√])\\s+${NAME}`);
-const REMOVED = new RegExp(`\\b(?:removed|deleted):?\\s+${NAME}`, "i");
+const REMOVED = new RegExp(`\\b(?:removed|deleted)(?::|\\.{3})?\\s+(?:\\[ )?${NAME}`, "i");
 /** The runner says that it runs only some files, and perhaps for which change. */
 const SELECTS = /^\s*RERUN\b\s*(\S+\.\w+)?|^Ran all test suites (?:related|matching|within)/;
 const RUNS_ALL = /^Ran all test suites(?: in \d+ projects)?\.|^\s*RERUN\s+(?:all|rerun all)\b/;

@@ -12,6 +12,7 @@ import { digest, sanitize, tailFile } from "../../streams/index.ts";
 import { oneLine } from "../../streams/text/clean.ts";
 import { earlyEndWords } from "../../wording/early-end.ts";
 import { encodingWords, logLimitWords } from "../../wording/log.ts";
+import { doubtWords } from "../../wording/round.ts";
 import {
   appeared,
   heldOutputWords,
@@ -53,6 +54,7 @@ function remarksOn(run: ForegroundRun, text: string): Remark[] {
     waitFor && (matched ? `${appeared(waitFor, matched.afterMs)}.` : notSeen(run, waitFor)),
     matchedLine(matched?.line, text),
     earlyEndWords(task.facts, text),
+    doubtWords(task.facts),
     task.isListed ? `${listed} as task ${label(task)}.` : task.location && `[${oneLine(task.location, 80)}]`,
   ];
 }

@@ -4,7 +4,7 @@ import { SLOW_REGEX } from "../../streams/text/line-matcher.ts";
 import { earlyEndWords } from "../../wording/early-end.ts";
 import { logLimitWords, lostOutputWords, unavailableWords } from "../../wording/log.ts";
 import { waitingWords } from "../../wording/prompt.ts";
-import { staleRoundWords } from "../../wording/round.ts";
+import { doubtWords, staleRoundWords } from "../../wording/round.ts";
 import { shapeOf } from "../../wording/shape.ts";
 import { idlingWords } from "../../wording/standing.ts";
 import {
@@ -126,6 +126,7 @@ export async function taskOutput(
       logLimitWords(task),
       lostOutputWords(task),
       !isTold && showsEnd && earlyEndWords(facts, output),
+      !isTold && showsEnd && doubtWords(facts),
       showsEnd && waitingWords(task.facts, output),
       !output && task.log.written() === 0 && heldOutputWords(task.facts),
       !verdict && staleRoundWords(facts),

@@ -15,7 +15,7 @@ import { earlyEndWords } from "../../wording/early-end.ts";
 import { logLimitWords } from "../../wording/log.ts";
 import { notReadyWords, remedyWords } from "../../wording/not-ready.ts";
 import { waitingWords } from "../../wording/prompt.ts";
-import { MAYBE_SILENT, roundWords, staleRoundWords } from "../../wording/round.ts";
+import { doubtWords, MAYBE_SILENT, roundWords, staleRoundWords } from "../../wording/round.ts";
 import { shapeOf } from "../../wording/shape.ts";
 import { portWords } from "../../wording/standing.ts";
 import {
@@ -193,6 +193,7 @@ export async function reportStart(
       facts.standing.notReady && `It was ${notReadyWords(facts.standing.notReady)}.`,
       logLimitWords(task),
       earlyEndWords(task.facts, output),
+      doubtWords(task.facts),
     ],
     caption: answer.caption,
     isError: facts.hasFailed || facts.status.kind === "disconnected",
