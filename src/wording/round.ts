@@ -27,7 +27,7 @@ function pathIn(cwd: string, path: string): string {
 export function noRunWords({ spec, standing: { unseen, missed } }: TaskFacts): string {
   const change = missed ?? unseen;
   const file = change?.path && pathIn(spec.cwd, change.path);
-  if (file && change.deleted) return `no rebuild since ${file} was deleted`;
+  if (file && change.isDeleted) return `no rebuild since ${file} was removed`;
   if (missed?.wasBusy)
     return `${file ? `${file} changed` : "your command ran"} during its last run, and it has not run again`;
   if (file && (missed || change.by !== "edit")) return `no rebuild since ${file} changed`;
@@ -35,11 +35,12 @@ export function noRunWords({ spec, standing: { unseen, missed } }: TaskFacts): s
 }
 
 /** What to do about that. */
-export function noRunAdvice({ spec, standing: { round, missed } }: TaskFacts): string | undefined {
-  if (missed?.deleted) return "Restart it with bash_kill, to see whether it works without that file.";
+export function noRunAdvice({ spec, standing: { round, missed, hasPassed } }: TaskFacts): string | undefined {
+  if (missed?.importer) return `${pathIn(spec.cwd, missed.importer)} still imports it.`;
+  if (missed?.isDeleted) return "Restart it with bash_kill, to see whether it works without that file.";
   if (missed?.wasBusy)
     return `To make it run, ${missed.path ? `touch ${pathIn(spec.cwd, missed.path)}` : "touch a file"}, then wait again.`;
-  if (!spec.server && round?.verdict !== "passed") return MAYBE_SILENT;
+  if (!spec.server && !hasPassed) return MAYBE_SILENT;
   if (missed) return "It should run for that file, so it may have lost its watch: restart it with bash_kill.";
   // One that starts again for a change does not wait to be asked.
   return spec.server && !(round?.isRestart && round.number > 1)
@@ -47,12 +48,15 @@ export function noRunAdvice({ spec, standing: { round, missed } }: TaskFacts): s
     : undefined;
 }
 
+function lackOf(cwd: string, doubt: TaskFacts["doubts"][number]): string {
+  if (doubt.kind === "no run")
+    return `not run since ${pathIn(cwd, doubt.path)} ${doubt.isDeleted ? "was removed" : "changed"}`;
+  return doubt.kind === "partial run" ? "run only related test files" : "not said that it passed";
+}
+
 /** For the result of a command with `after`, which may have met old or untested code. */
 export function doubtWords({ spec, doubts }: TaskFacts): string | undefined {
-  const words = doubts.map(
-    (doubt) =>
-      `${oneLine(doubt.name, 80)} had ${doubt.kind === "no run" ? `not run since ${pathIn(spec.cwd, doubt.path)} changed` : "run only related test files"}`,
-  );
+  const words = doubts.map((doubt) => `${oneLine(doubt.name, 80)} had ${lackOf(spec.cwd, doubt)}`);
   return words.length > 0 ? `When it started, ${words.join(", and ")}.` : undefined;
 }
 

@@ -60,10 +60,10 @@ export function dependencyWords(name: string, task: TaskFacts | undefined, notRe
   const cause = notReady ?? standing.notReady;
   if (cause && cause.kind !== "port-closed") return `${who} is ${notReadyWords(cause)}`;
   if (standing.outage || cause) return `${who} is not listening`;
-  if (standing.missed) return `${who}: ${noRunWords(task)}. ${noRunAdvice(task)}`;
+  if (standing.missed) return `${who}: ${noRunWords(task)}. ${noRunAdvice(task)?.replace(/\.$/, "")}`;
   const [failing] = standing.round?.stillFailing ?? [];
   if (failing)
-    return `${who}: ${oneLine(failing, 120)} failed, and has not passed since. If it is gone, restart the task.`;
+    return `${who}: ${oneLine(failing, 120)} failed, and has not passed since. If it is gone, restart the task`;
   return `${who} ${standing.round?.verdict === "unclear" ? "has not said that it passed" : "failed its round"}`;
 }
 

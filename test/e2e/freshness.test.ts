@@ -67,23 +67,42 @@ test("a watcher that stops watching gives no fresh pass, also for a deleted file
 
 test("after a watcher that ignores changes, a command is told of an edit, and held back by a rename", async () => {
   const once = 'console.log("Found 0 errors. Watching for file changes."); setInterval(() => {}, 1000);';
-  const home = await useProject({ "w.cjs": once, "a.ts": GOOD });
+  const home = await useProject({ "w.cjs": once, "a.ts": GOOD, "main.ts": 'import { a } from "./a.js";\n' });
   execFileSync("sh", ["-c", "git init -q && git add ."], { cwd: home.cwd, env: home.env });
   const pi = await usePi({ home });
   const smoke = bash("echo ran", { after: ["w"] });
-  const [, before, , edited, , renamed] = await pi.run([
+  const [, before, , edited, , renamed, , mended] = await pi.run([
     bash("node w.cjs", { watcher: true, name: "w" }),
     smoke,
     bash("echo >>a.ts"),
     smoke,
     bash("git mv a.ts b.ts"),
     smoke,
+    bash("sed -i s/a.js/b.js/ main.ts"),
+    smoke,
   ]);
-  expect([before.text, edited.text, renamed.text]).toEqual([
+  expect([before.text, edited.text, renamed.text, mended.text]).toEqual([
     "ran\n",
     expect.stringMatching(/^ran\n+When it started, w had not run since a\.ts changed\.$/),
-    expect.stringMatching(/dependency failed.*no rebuild since a\.ts was deleted\. Restart it/),
+    expect.stringMatching(/dependency failed.*no rebuild since a\.ts was removed\. main\.ts still imports it$/),
+    expect.stringMatching(/^ran\n/),
   ]);
+});
+
+test("a watcher that runs for a renamed folder gives a fresh verdict", async () => {
+  const once = `const run = () => console.log("File change detected.\\nFound 0 errors. Watching for file changes.");
+    const watch = require("fs").watch("src", () => { watch.close(); setTimeout(run, 300); });
+    setInterval(() => {}, 1000);
+    run();`;
+  const pi = await usePi({ home: await useProject({ "w.cjs": once, "src/lib/deep/a.ts": GOOD }) });
+  const [, , , verdict] = await pi.run([
+    bash("node w.cjs", { watcher: true, name: "w" }),
+    WAIT,
+    // The command outlasts the run, so the files are first looked at after it.
+    bash("mv src/lib src/core; sleep 2"),
+    WAIT,
+  ]);
+  expect(verdict.data.round).toEqual({ number: 2, verdict: "passed", fresh: true });
 });
 
 test("tests that a compiler starts after its pass decide the round, though they sleep in silence", async () => {

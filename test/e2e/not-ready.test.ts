@@ -209,6 +209,12 @@ test.runIf(isLinux).for(["read -r line", `node -e 'process.stdin.resume()'`, `py
   },
 );
 
+test("a reloader that waits for a key after its server's crash is not blamed on its stdin", async () => {
+  const { start } = await setUp();
+  const { text } = await start(`(sleep 2.5; node -e 'require("nope")') </dev/null & read -r line`, { server: true });
+  expect(text).toMatch(/shows a failure and is not listening.*Cannot find module 'nope'/s);
+});
+
 describe.runIf(isLinux)("on macos", () => {
   test.for([
     ["hangs", "exec sleep 300"],

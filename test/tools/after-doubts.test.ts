@@ -2,13 +2,12 @@
 import { describe, expect, test } from "vitest";
 import { fakeTools } from "../support/fake-tools.ts";
 
-const RAN = /exited \(code 0\)/;
 const RAN_WITHOUT_DOUBT = /^(?!.*When it started).*exited \(code 0\)/s;
 const SERVER = { command: "manage.py runserver", server: true };
 
 /** A task named `w` that has come up, and a command that comes after it. */
-async function after(args, banner = "listening on :80\n", ctx = {}) {
-  const world = fakeTools({ files: ["app/cost.py", "app/urls.py", "notes.md"] }, ctx);
+async function after(args, banner = "listening on :80\n") {
+  const world = fakeTools({ files: ["app/cost.py", "app/urls.py"] });
   await world.call("bash", { name: "w", ...args }, () => {
     world.command("w").ports = args.server ? [80] : [];
     world.command("w").print(banner);
@@ -25,33 +24,15 @@ async function after(args, banner = "listening on :80\n", ctx = {}) {
   return { ...world, smoke };
 }
 
-describe("a deletion that a server lets pass", () => {
-  test("holds back the command if it was source code, until the server has run", async () => {
-    const { shell, remove, smoke, command, pass } = await after(SERVER);
-    await shell(() => remove("app/cost.py"));
-    expect(await smoke()).toMatch(/dependency failed.*no rebuild since app\/cost\.py was deleted\. Restart it/);
-    command("w").print("Restarting...\nlistening on :80\n");
-    await pass(5000);
-    expect(await smoke()).toMatch(RAN_WITHOUT_DOUBT);
-  });
+test("a command runs after the removal of a file that nothing imports, and is told", async () => {
+  const { shell, remove, smoke } = await after(SERVER);
+  await shell(() => remove("app/cost.py"));
+  expect(await smoke()).toMatch(/exited \(code 0\).*w had not run since app\/cost\.py was removed\./s);
+});
 
-  test("does not if the file is no code, was never tracked, or is back", async () => {
-    const { shell, remove, save, edit, smoke } = await after(SERVER);
-    await edit("scratch.py");
-    await smoke();
-    await shell(() => ["notes.md", "scratch.py"].map(remove));
-    expect(await smoke()).toMatch(RAN);
-    await shell(() => remove("app/cost.py"));
-    await smoke();
-    await shell(() => save("app/cost.py"));
-    expect(await smoke()).toMatch(RAN);
-  });
-
-  test("does not if the file is outside the server's folder", async () => {
-    const { shell, remove, smoke } = await after(SERVER, undefined, { cwd: import.meta.dirname });
-    await shell(() => remove("app/cost.py"));
-    expect(await smoke()).toMatch(RAN);
-  });
+test("a command is told that a watcher gave no verdict", async () => {
+  const { smoke } = await after({ command: "jest --watch", watcher: true }, "No tests found.\n");
+  expect(await smoke()).toContain("When it started, w had not said that it passed.");
 });
 
 test("a command is told of an edit that the server let pass", async () => {
@@ -95,6 +76,6 @@ describe("a runner that reruns only related files", () => {
     const { rerun, smoke } = await runner();
     await rerun("app/cost.py", ` FAIL  old.test.js > adds\n${totals("failed", 1)}`);
     await rerun("app/urls.py", totals("passed", 1));
-    expect(await smoke()).toContain("old.test.js failed, and has not passed since. If it is gone, restart the task.");
+    expect(await smoke()).toContain("old.test.js failed, and has not passed since. If it is gone, restart the task.\n");
   });
 });

@@ -5,6 +5,7 @@ import { type Change, owesLook, REACTION_MS, worksUnannounced } from "../task/fr
 import { mayReload } from "../task/spec.ts";
 import type { Task } from "../task/task.ts";
 import { type Circumstances, FileHistory } from "./file-history.ts";
+import { findImporters } from "./importers.ts";
 import { type ProjectFiles, readProjectFiles } from "./project-files.ts";
 
 const MOST_ACTIONS = 100;
@@ -131,7 +132,11 @@ export class Changes implements ChangeFinder {
           path,
         }),
       );
-    task.dispatch({ type: "looked", changes: [...found, ...assumed], looksOwed, isBlind: !files });
+    const deleted = task.state.freshness.changes.flatMap(({ path, isDeleted, isPassedOver }) =>
+      path && isDeleted && isPassedOver && task.facts.standing.reloads ? path : [],
+    );
+    const importers = files && (await findImporters(task.spec.cwd, deleted, files));
+    task.dispatch({ type: "looked", changes: [...found, ...assumed], looksOwed, isBlind: !files, importers });
   }
 
   async #read({ spec: { cwd }, location }: Task): Promise<ProjectFiles | undefined> {

@@ -1,5 +1,5 @@
 import type { Change } from "../task/freshness.ts";
-import { deletedAt, type ProjectFiles } from "./project-files.ts";
+import { deletedAt, foldersOf, movedAt, type ProjectFiles } from "./project-files.ts";
 
 /** How many runs in a row must have written a file, and nothing else ever, for it to count as their output. */
 const RUNS_FOR_OUTPUT = { created: 1, untracked: 2, tracked: 3 };
@@ -43,6 +43,13 @@ export class FileHistory {
     const differing = [...files].filter(([path, { version, changedAt }]) =>
       before ? before.get(path)?.version !== version : changedAt > since && changedAt <= to,
     );
+    // A file whose folder was renamed keeps its old times.
+    let knownFolders: Set<string> | undefined;
+    for (const [index, [path, stamp]] of differing.entries()) {
+      if (!before || before.has(path) || stamp.changedAt >= since) continue;
+      knownFolders ??= foldersOf(before.keys());
+      differing[index] = [path, { ...stamp, changedAt: Math.max(stamp.changedAt, await movedAt(path, knownFolders)) }];
+    }
     for (const [path, stamp] of before ?? []) {
       const changedAt = files.has(path) ? undefined : await deletedAt(path);
       if (changedAt !== undefined) differing.push([path, { ...stamp, changedAt }]);
@@ -58,8 +65,7 @@ export class FileHistory {
       // While a command of the model's runs too, either may have written it, so that teaches nothing.
       this.#runsToOutput.set(path, run && by !== "edit" ? left - Number(by === "other") : Number.POSITIVE_INFINITY);
       if (this.#unwatched.has(path) || Number(this.#runsToOutput.get(path)) <= 0) return [];
-      const deleted = files.has(path) ? undefined : isTracked ? "tracked" : "untracked";
-      return { from: time, to: time, by, path, deleted, mayBeData: !isTracked && by === "other" };
+      return { from: time, to: time, by, path, isDeleted: !files.has(path), mayBeData: !isTracked && by === "other" };
     });
   }
 }

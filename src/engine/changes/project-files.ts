@@ -72,3 +72,19 @@ export async function deletedAt(path: string): Promise<number | undefined> {
   }
   return Date.now();
 }
+
+/** Every folder that holds one of `paths`, at any depth. */
+export function foldersOf(paths: Iterable<string>): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths)
+    for (let above = dirname(path); !folders.has(above); above = dirname(above)) folders.add(above);
+  return folders;
+}
+
+/** The latest time at which a file can have come with its folder: when one above it that is not `known` changed. */
+export async function movedAt(path: string, known: ReadonlySet<string>): Promise<number> {
+  const above = dirname(path);
+  if (known.has(above) || above === path) return 0;
+  const found = await stat(above).catch(() => undefined);
+  return Math.max(Math.floor(found?.ctimeMs ?? 0), await movedAt(above, known));
+}

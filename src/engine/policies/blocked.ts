@@ -1,4 +1,5 @@
 import {
+  combineLatestWith,
   concatMap,
   defer,
   distinctUntilChanged,
@@ -33,10 +34,16 @@ function readsStdin(task: Task): Observable<never> {
   const onlyReads = defer(async () => execution.readsInput?.().catch(() => false)).pipe(
     concatMap((reads) => (reads ? isBusy(task).pipe(map((busy) => !busy)) : of(false))),
   );
+  // A reloader waits for a key after its server has crashed, and the crash is then the cause.
+  const hasFailed = task.states.pipe(
+    map(({ round }) => round?.verdict === "failed"),
+    distinctUntilChanged(),
+  );
   return clock.inStep(LOOK_MS).pipe(
     filter(() => task.runtimeMs < SERVER_WAIT_MS || task.state.notReady?.kind === "reads-stdin"),
     exhaustMap(() => onlyReads),
-    map((reads) => (reads ? ({ kind: "reads-stdin" } as const) : undefined)),
+    combineLatestWith(hasFailed),
+    map(([reads, failed]) => (reads && !failed ? ({ kind: "reads-stdin" } as const) : undefined)),
     recordNotReady(task, () => clock.after(READING_MS)),
     takeUntil(task.when(({ ready }) => ready !== undefined)),
   );

@@ -2,7 +2,7 @@ import type { Execution, ExecutionEvent, Footprint, KillReason } from "../../pro
 import type { DigestLine } from "../../streams/index.ts";
 import type { RoundEvent } from "../../streams/rounds/events.ts";
 import type { Matches } from "../reading/matches.ts";
-import type { Change } from "./freshness.ts";
+import type { Change, Freshness } from "./freshness.ts";
 
 /** How a task appears in its session's list. A foreground command has none until it is promoted. */
 export interface Listing {
@@ -100,8 +100,10 @@ export type Idling = "listens" | "watches" | "has tested";
 export type StopResult = "stopped" | "survived" | "missed" | "failed";
 
 /** All that can happen to a task. `at` is the time. */
-/** A watcher has not run since a file changed, or has run only some of its tests. */
-export type Doubt = { readonly kind: "no run"; readonly path: string } | { readonly kind: "partial run" };
+/** A watcher has not run since a file changed, has run only some of its tests, or has not said how its run went. */
+export type Doubt =
+  | { readonly kind: "no run"; readonly path: string; readonly isDeleted: boolean }
+  | { readonly kind: "partial run" | "no verdict" };
 
 /** How a task's dependencies stood as it started. */
 export interface Met {
@@ -137,6 +139,7 @@ export type TaskEvent =
       readonly changes: readonly Change[];
       readonly looksOwed: number;
       readonly isBlind: boolean;
+      readonly importers: Freshness["importers"];
     }
   /** A watcher has had its time to react to the changes up to `upTo`, and is doing nothing. */
   | { readonly type: "rested"; readonly upTo: number }

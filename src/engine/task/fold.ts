@@ -139,11 +139,10 @@ export function fold(state: TaskState, event: TaskEvent): TaskState {
       return afterRound(withErrors(state, event), event);
     case "mayHaveChanged":
       return { ...state, freshness: { ...state.freshness, looksOwed: state.freshness.looksOwed + 1 } };
-    case "looked":
-      return {
-        ...state,
-        freshness: afterLook({ ...state.freshness, isBlind: event.isBlind }, event.changes, event.looksOwed, state),
-      };
+    case "looked": {
+      const { changes, looksOwed, isBlind, importers } = event;
+      return { ...state, freshness: afterLook({ ...state.freshness, isBlind, importers }, changes, looksOwed, state) };
+    }
     case "rested":
       return { ...state, freshness: afterRest(state.freshness, event.upTo) };
     case "recovered":

@@ -14,8 +14,8 @@ export interface Change {
   /** The model's edit or command, or anyone else. */
   readonly by: "edit" | "command" | "other";
   readonly path?: string | undefined;
-  /** The file was deleted or renamed, and whether git had tracked it. */
-  readonly deleted?: "tracked" | "untracked" | undefined;
+  /** The file was deleted or renamed. */
+  readonly isDeleted?: boolean;
   /** Neither git nor the model knows the file, so a program may be keeping its data there. */
   readonly mayBeData?: boolean;
   /** The watcher has had its time to react, and is doing nothing. */
@@ -40,6 +40,8 @@ export interface Freshness {
   readonly looksMade: number;
   /** The last look could not read the files, so only the model's changes are known. */
   readonly isBlind?: boolean;
+  /** At that look, for each deleted file that the watcher had let pass, a file that still imported it. */
+  readonly importers?: ReadonlyMap<string | undefined, string> | undefined;
   /** The newest round that has been dated and, in a shared log, each watcher's newest run. */
   readonly dated?: Dates & {
     readonly round: EndedRound;

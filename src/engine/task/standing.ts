@@ -1,4 +1,4 @@
-import { extname, relative, resolve } from "node:path";
+import { extname, resolve } from "node:path";
 import type { Round } from "../../streams/rounds/open-round.ts";
 import type { Doubt, NotReady, Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
@@ -10,8 +10,6 @@ import { hasEnded } from "./state.ts";
 /** A server that is started like this is taken to reload, before it has been seen to. */
 const RELOADER = /(?:^|[\s/:])(?:--?)?(?:watch\w*|reload|hot|nodemon|runserver|vite|dev)(?=$|[\s:=;])/;
 const MOST_WORDS = 50;
-/** Files that other files may import. */
-const SOURCE = /\.(?:[cm]?[jt]sx?|vue|svelte|py|rb|php|go|rs|java|kt|cs|exs?|[ch](?:pp)?)$/i;
 
 /** Whether a task is ready and healthy, and a watcher's verdict. Nothing else works these out. */
 interface Standing {
@@ -46,31 +44,34 @@ interface Standing {
   readonly unseen: Change | undefined;
   /**
    * A change that the watcher should have run for, and has not: it came during a run, or to a file that it ran for
-   * before or that its command names, or it deleted source code.
+   * before or that its command names, or it deleted a file that `importer` still imports.
    */
-  readonly missed: (Change & { readonly wasBusy: boolean }) | undefined;
+  readonly missed: (Change & { readonly wasBusy: boolean; readonly importer: string | undefined }) | undefined;
   /** What its verdict may not cover, though that is too little to hold back a task that comes after it. */
   readonly doubt: Doubt | undefined;
   /** An error that a running server has logged since its round. It says nothing about the build. */
   readonly loggedError: EndedRound | undefined;
   readonly hasPrintedSinceRound: boolean;
+  /** Some round has passed, so it is not silent on success. */
+  readonly hasPassed: boolean;
 }
 
 const isNamed = ({ command, cwd }: TaskSpec, path = ""): boolean =>
   command.split(/[\s"'=]+/, MOST_WORDS).some((word) => resolve(cwd, word) === path);
 
-/** Many watchers ignore a deletion, and go on with the code that they had loaded. */
-const deletesSource = ({ cwd }: TaskSpec, { deleted, path = "" }: Change): boolean =>
-  deleted === "tracked" && SOURCE.test(path) && !relative(cwd, path).startsWith("..");
-
-function doubtOf(changes: readonly Change[], round: EndedRound | undefined): Doubt | undefined {
-  const path = changes.findLast((change) => change.path && !change.mayBeData)?.path;
-  return path ? { kind: "no run", path } : round?.isPartial && { kind: "partial run" };
+function doubtOf(spec: TaskSpec, changes: readonly Change[], round: EndedRound | undefined): Doubt | undefined {
+  // What was written during a run may be its output.
+  const isSource = ({ path, mayBeData, by, from }: Change): boolean =>
+    path !== undefined && !mayBeData && (by === "edit" || from > (round?.closedAt ?? round?.endedAt ?? 0));
+  const { path, isDeleted = false } = changes.findLast(isSource) ?? {};
+  if (path) return { kind: "no run", path, isDeleted };
+  if (round?.isPartial) return { kind: "partial run" };
+  return round?.verdict === "unclear" && !spec.server ? { kind: "no verdict" } : undefined;
 }
 
 export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const { ready, readyUnknown, isPortClosed = false, outage, chatter, openRound, freshness } = state;
-  const { changes, dated, watched } = freshness;
+  const { changes, dated, watched, importers } = freshness;
   const reloads = spec.watcher === true || freshness.reloads || (spec.server === true && RELOADER.test(spec.command));
   const unseen = changes.at(-1);
   const isChecked = !owesLook(freshness);
@@ -103,10 +104,9 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     watched.size === 0 ? !spec.server : [...watched.keys()].some((other = "") => extname(other) === extname(path));
   const wasBusy = ({ from, mayBeData, path }: Change): boolean => !mayBeData && from <= closedAt && isLikeWatched(path);
   const isWatched = ({ path, mayBeData }: Change): boolean => watched.has(path) || (!mayBeData && isNamed(spec, path));
-  const isNewest = (change: Change): boolean => changes.findLast(({ path }) => path === change.path) === change;
-  const isMissed = (change: Change): boolean =>
-    wasBusy(change) || isWatched(change) || (deletesSource(spec, change) && isNewest(change));
-  const missed = reloads && !isPending && changes.findLast(isMissed);
+  const isMissed = (change: Change): boolean => wasBusy(change) || isWatched(change);
+  const missed =
+    reloads && !isPending && (changes.findLast(({ path }) => importers?.has(path)) ?? changes.findLast(isMissed));
   return {
     isReady: ready !== undefined,
     crash: state.phase === "running" ? state.crash : undefined,
@@ -124,10 +124,11 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     isWorking,
     isPending,
     unseen,
-    missed: missed ? { ...missed, wasBusy: missed.from <= closedAt } : undefined,
-    doubt: reloads && !hasEnded(state) ? doubtOf(isCurrent ? [] : changes, round) : undefined,
+    missed: missed ? { ...missed, wasBusy: missed.from <= closedAt, importer: importers?.get(missed.path) } : undefined,
+    doubt: reloads && !hasEnded(state) ? doubtOf(spec, isCurrent ? [] : changes, round) : undefined,
     loggedError: chatter?.hasErrors ? chatter : undefined,
     hasPrintedSinceRound: openRound !== undefined || (chatter !== undefined && chatter !== round),
+    hasPassed: state.hasPassed === true,
   };
 }
 
