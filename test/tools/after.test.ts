@@ -267,3 +267,40 @@ test("a page that breaks just after a server's first request fails its round", a
   command().print(" GET / 500 in 589ms\n");
   expect((await call("bash_output", { id: "web", wait: 30 })).data.round).toMatchObject({ verdict: "failed" });
 });
+
+test("code that changes while a server starts, and that it never runs for, holds back what comes after it", async () => {
+  const { start, command, edit, pass, engine } = stack();
+  await start("web", { command: "web dev", server: true }, () => {
+    command().ports = [80];
+    command().print("ready in 300 ms\n");
+  });
+  await pass(100);
+  await edit("web.ts");
+  await start("deploy", { after: ["web"] });
+  await pass(20_000);
+  expect(engine.tasks.get("deploy").facts).toMatchObject({ hasRun: false, killReason: "dependency failed" });
+});
+
+test("of two changed files with one name, a server in a shared log restarts for the one in its own folder", async () => {
+  const { call, command, edit, pass, engine } = fakeTools({ files: ["a/server.ts", "b/server.ts"] });
+  const restart = async (name) => {
+    command().print(`${name} dev: 6:20:37 AM [tsx] change in ./server.ts Restarting...\n`);
+    await pass(500);
+    command().print(`${name} dev: listening on :${name === "a" ? 80 : 81}\n`);
+    await pass(10_000);
+  };
+  await call("bash", { command: "pnpm -r dev", name: "dev", server: true }, () => {
+    command().ports = [80, 81];
+    command().print("a dev$ tsx watch\nb dev$ tsx watch\na dev: listening on :80\nb dev: listening on :81\n");
+  });
+  await pass(10_000);
+  for (const name of ["b", "a"]) {
+    await edit("b/server.ts");
+    await edit("a/server.ts");
+    await pass(100);
+    await restart(name);
+  }
+  await call("bash", { command: "deploy", name: "deploy", background: true, after: ["dev"] });
+  await pass(20_000);
+  expect(engine.tasks.get("deploy").facts).toMatchObject({ hasRun: false, killReason: "dependency failed" });
+});

@@ -2,9 +2,9 @@
 
 import { basename, dirname, resolve, sep } from "node:path";
 import { gitGrep } from "../../process/git.ts";
+import { isSource } from "../task/freshness.ts";
 import type { ProjectFiles } from "./project-files.ts";
 
-const SOURCE = /\.(?:[cm]?[jt]sx?|vue|svelte|py)$/i;
 const JS_IMPORT = /\b(?:from|import|require)[ (]{0,3}["']([^"'\s]+\/[^"'\s]*)["']/g;
 const PYTHON_IMPORT = /^\s*(?:from (\.*)([\w.]*) )?import \(?([\w., ]*)/;
 /** A longer line is a bundle's. */
@@ -12,7 +12,8 @@ const LONGEST_LINE = 500;
 const LONGEST_MS = 2000;
 
 /** A file as an import names it: with no extension, and an index by its folder. */
-const moduleOf = (path: string): string => path.replace(SOURCE, "").replace(/[/\\](?:index|__init__)$/, "");
+const moduleOf = (path: string): string =>
+  (isSource(path) ? path.replace(/\.\w+$/, "") : path).replace(/[/\\](?:index|__init__)$/, "");
 
 /** The modules that a line imports. One that begins at an unknown root, such as `@/`, is only the end of a path. */
 function importsOf(file: string, line: string): string[] {
@@ -36,14 +37,14 @@ export async function findImporters(
   deleted: readonly string[],
   files: ProjectFiles,
 ): Promise<Map<string, string>> {
-  const sources = deleted.filter((path) => SOURCE.test(path) && !files.has(path));
+  const sources = deleted.filter((path) => isSource(path) && !files.has(path));
   if (sources.length === 0) return new Map();
   const words = sources.map((path) => basename(moduleOf(path)));
   const lines = await gitGrep(cwd, words, AbortSignal.timeout(LONGEST_MS)).catch(() => []);
   const imports = lines
-    .filter(({ path, line }) => SOURCE.test(path) && line.length <= LONGEST_LINE)
+    .filter(({ path, line }) => isSource(path) && line.length <= LONGEST_LINE)
     .flatMap(({ path, line }) => importsOf(path, line).map((module) => ({ path, module })));
-  const remaining = [...files.keys()].filter((path) => SOURCE.test(path)).map(moduleOf);
+  const remaining = [...files.keys()].filter((path) => isSource(path)).map(moduleOf);
   const found = sources.flatMap((source) => {
     const gone = moduleOf(source);
     const naming = Map.groupBy(

@@ -1,6 +1,6 @@
 // Dates a round by when its work began, and learns from it which files set the watcher off.
 
-import { basename } from "node:path";
+import { basename, sep } from "node:path";
 import type { RunTimes } from "../../streams/rounds/open-round.ts";
 import {
   type Change,
@@ -80,6 +80,21 @@ function pathsIfAtMost(changes: readonly Change[], most = 0): string[] {
   return paths.length <= most ? paths.filter((path) => path !== undefined) : [];
 }
 
+/** The files that a round said it restarts for. Packages may have files of one name, and a runner names each by its folder. */
+function namedBy({ restartedFor = [], sources = [] }: EndedRound, changes: readonly Change[]): string[] | undefined {
+  const named = changes.filter(({ path = "" }) => restartedFor.includes(basename(path)));
+  if (named.length === 0) return undefined;
+  const paths = pathsIfAtMost(named, restartedFor.length);
+  if (paths.length > 0) return paths;
+  const words = sources.flatMap((source) => source.split(/[^\w.-]+/)).filter(Boolean);
+  const likeness = ({ path = "" }: Change): number => path.split(sep).filter((part) => words.includes(part)).length;
+  const most = Math.max(...named.map(likeness));
+  return pathsIfAtMost(
+    named.filter((change) => likeness(change) === most),
+    restartedFor.length,
+  );
+}
+
 /** The watchers of a shared log that ran for a file. One whose own file has changed too may have run for that. */
 function sourcesFor(path: string, { sources = [] }: EndedRound, { changes, watched }: Freshness): readonly string[] {
   const known = watched.get(path) ?? [];
@@ -108,9 +123,7 @@ function withRoundDated(freshness: Freshness, round: EndedRound, startedAt: numb
   // If no change came before a restart, a later change to the same file has hidden the one that did.
   const suspects =
     recent.length === 0 && round.isRestart ? changes.filter((change) => !earlier.includes(change)) : recent;
-  const named = changes.filter(({ path = "" }) => round.restartedFor?.includes(basename(path)));
-  const paths =
-    named.length > 0 ? pathsIfAtMost(named, round.restartedFor?.length) : isTelling ? pathsIfAtMost(suspects, 1) : [];
+  const paths = namedBy(round, changes) ?? (isTelling ? pathsIfAtMost(suspects, 1) : []);
   const runMs = (round.closedAt ?? round.endedAt) - dates.beganAt;
   const isTimedPass = round.verdict === "passed" && recent.length > 0 && last !== undefined;
   const next: Freshness = {

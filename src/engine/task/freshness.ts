@@ -22,6 +22,9 @@ export interface Change {
   readonly isPassedOver?: boolean;
 }
 
+/** JavaScript, TypeScript or Python, but not a file of declarations, which servers generate. */
+export const isSource = (path: string): boolean => /(?<!\.d)\.(?:[cm]?[jt]sx?|vue|svelte|py)$/i.test(path);
+
 export type EndedRound = Round & RoundTimes & { readonly firstOutputAt: number; readonly endedAt: number };
 
 /** When a run read its files. */

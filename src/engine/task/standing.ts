@@ -2,7 +2,7 @@ import { extname, resolve } from "node:path";
 import type { Round } from "../../streams/rounds/open-round.ts";
 import type { Doubt, NotReady, Outage, Unmet } from "./events.ts";
 import type { Change, EndedRound } from "./freshness.ts";
-import { isProbablySeen, owesLook } from "./freshness.ts";
+import { isProbablySeen, isSource, owesLook } from "./freshness.ts";
 import { becomesReady, mayReload, type TaskSpec } from "./spec.ts";
 import type { TaskState } from "./state.ts";
 import { hasEnded } from "./state.ts";
@@ -61,9 +61,9 @@ const isNamed = ({ command, cwd }: TaskSpec, path = ""): boolean =>
 
 function doubtOf(spec: TaskSpec, changes: readonly Change[], round: EndedRound | undefined): Doubt | undefined {
   // What was written during a run may be its output.
-  const isSource = ({ path, mayBeData, by, from }: Change): boolean =>
+  const mayMatter = ({ path, mayBeData, by, from }: Change): boolean =>
     path !== undefined && !mayBeData && (by === "edit" || from > (round?.closedAt ?? round?.endedAt ?? 0));
-  const { path, isDeleted = false } = changes.findLast(isSource) ?? {};
+  const { path, isDeleted = false } = changes.findLast(mayMatter) ?? {};
   if (path) return { kind: "no run", path, isDeleted };
   if (round?.isPartial) return { kind: "partial run" };
   return round?.verdict === "unclear" && !spec.server ? { kind: "no verdict" } : undefined;
@@ -102,7 +102,10 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
   const closedAt = dated?.round.closedAt ?? dated?.round.endedAt ?? 0;
   const isLikeWatched = (path = ""): boolean =>
     watched.size === 0 ? !spec.server : [...watched.keys()].some((other = "") => extname(other) === extname(path));
-  const wasBusy = ({ from, mayBeData, path }: Change): boolean => !mayBeData && from <= closedAt && isLikeWatched(path);
+  // A server may load code before it has begun to watch it.
+  const startEndedAt = spec.server && dated?.round.number === 1 ? dated.round.endedAt : -1;
+  const wasBusy = ({ from, mayBeData, path = "" }: Change): boolean =>
+    !mayBeData && ((from <= closedAt && isLikeWatched(path)) || (from <= startEndedAt && isSource(path)));
   const isWatched = ({ path, mayBeData }: Change): boolean => watched.has(path) || (!mayBeData && isNamed(spec, path));
   const isMissed = (change: Change): boolean => wasBusy(change) || isWatched(change);
   const missed =
@@ -124,7 +127,9 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
     isWorking,
     isPending,
     unseen,
-    missed: missed ? { ...missed, wasBusy: missed.from <= closedAt, importer: importers?.get(missed.path) } : undefined,
+    missed: missed
+      ? { ...missed, wasBusy: missed.from <= Math.max(closedAt, startEndedAt), importer: importers?.get(missed.path) }
+      : undefined,
     doubt: reloads && !hasEnded(state) ? doubtOf(spec, isCurrent ? [] : changes, round) : undefined,
     loggedError: chatter?.hasErrors ? chatter : undefined,
     hasPrintedSinceRound: openRound !== undefined || (chatter !== undefined && chatter !== round),
