@@ -109,9 +109,9 @@ export class Project {
   async requestPages() {
     for (const source of this.tool.onRequest && !this.tool.isUnvisited ? this.unseen : []) {
       for (const end = Date.now() + DROPPED_AFTER_MS; !this.wasSeen(source) && Date.now() < end; ) {
-        await sleep(200);
         const { text } = await fetchPage(source.url, 3000 * WAIT_SECONDS);
         if (text.includes(source.revision.version)) appendFileSync(this.#seen, `${source.revision.version}\n`);
+        else await sleep(200);
       }
     }
   }

@@ -367,6 +367,24 @@ describe("a server", () => {
     expect(verdicts(...script)).toEqual(["passed", "unclear", "failed", "unclear", "chatter", "passed"]);
   });
 
+  test("that compiles on request is mended by an answer that comes on the heels of the failure", () =>
+    expect(verdicts(LISTENING, LATER, "✓ Compiled in 9ms\n", 50, "GET / 500\n", 50, "GET / 200\n")).toEqual([
+      "passed",
+      "passed",
+    ]));
+
+  test.each([
+    ["at once", ["GET / 500\n"], "failed"],
+    ["after other requests", ["GET / 200\n", 400, "GET / 500\n", 100], "failed"],
+    ["with its error", [STACK, "GET / 500\n"], "failed"],
+    ["for a page that failed before", ["✓ Compiled in 9ms\n", 900, "GET / 500\n", LATER, "GET / 500\n"], "failed"],
+    ["and another page is served", ["GET / 500\nGET /logo.svg 200\n"], "failed"],
+    ["and then serves the page", ["GET / 500\n", 50, "GET / 200\n"], "unclear"],
+    ["long before", ["GET / 500\n", 600], "unclear"],
+  ])("that logs a 5xx before the compile that it waited for: %s", (_, before, verdict) =>
+    expect(lastRound(LISTENING, LATER, ...before, "✓ Compiled in 484ms\n").verdict).toBe(verdict),
+  );
+
   test("with no port is no longer failed once it runs again", () =>
     expect(verdicts(CLOSED, "worker up\n", 500, `${STACK}Node.js v24.1.0\n`, 3000, "worker up\n")).toEqual([
       "failed",

@@ -1,5 +1,5 @@
 // Starting in order, through the tools.
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { fakeTools } from "../support/fake-tools.ts";
 import { fakeWatcher } from "../support/fake-watchers.ts";
 
@@ -266,6 +266,99 @@ test("a page that breaks just after a server's first request fails its round", a
   await pass(900);
   command().print(" GET / 500 in 589ms\n");
   expect((await call("bash_output", { id: "web", wait: 30 })).data.round).toMatchObject({ verdict: "failed" });
+});
+
+test("a page whose failure is logged before its compile holds back what comes after the server", async () => {
+  const { start, command, edit, pass, call, engine } = stack();
+  await start("web", { command: "next dev", server: true }, () => {
+    command().ports = [80];
+    command().print("✓ Ready in 1417ms\n GET / 200 in 31ms\n");
+  });
+  await pass(10_000);
+  await edit("api.ts");
+  await pass(1500);
+  command().print(" GET /cart 200 in 9ms\n");
+  await pass(1000);
+  command().print(" GET / 500 in 554ms\n✓ Compiled in 484ms\n");
+  await start("deploy", { after: ["web"] });
+  await pass(20_000);
+  expect(engine.tasks.get("deploy").facts).toMatchObject({ hasRun: false, killReason: "dependency failed" });
+  expect((await call("bash_output", { id: "web", wait: 30 })).text).toContain("GET / 500");
+});
+
+describe("a server that compiles a change for a request, and does not say so,", () => {
+  const answer = (status, path = "/") => ` GET ${path} ${status} in 97ms (next.js: 80ms, application-code: 17ms)\n`;
+  const ERROR = "⨯ Error: no total\n    at getServerSideProps (pages/index.js:3:21)\n";
+
+  async function served(first = answer(200)) {
+    const world = stack();
+    const { start, command, pass, call, engine } = world;
+    await start("web", { command: "web dev", server: true }, () => {
+      command().ports = [80];
+      command().print(`✓ Ready in 1417ms\n${first}`);
+    });
+    await pass(10_000);
+    let deploys = 0;
+    return {
+      ...world,
+      print: (text) => pass(100).then(() => command("web").print(text)),
+      verdict: () => call("bash_output", { id: "web", wait: 30 }),
+      async runsAfter() {
+        const name = `deploy${++deploys}`;
+        await start(name, { after: ["web"] });
+        await pass(20_000);
+        return engine.tasks.get(name).facts.hasRun;
+      },
+    };
+  }
+
+  test.each([
+    ["at once", 0, ""],
+    ["later", 20_000, ""],
+    ["at once, with an error", 0, ERROR],
+    ["later, with an error", 20_000, ERROR],
+  ])("fails at a 5xx, when asked %s, until the page is served", async (_, ms, error) => {
+    const { edit, print, pass, verdict, runsAfter } = await served();
+    await edit("web.ts");
+    await print(error + answer(500));
+    await pass(ms);
+    const { text, data } = await verdict();
+    expect(data.round).toMatchObject({ verdict: "failed", fresh: true });
+    expect(text).toContain(error ? "no total" : "GET / 500");
+    expect(await runsAfter()).toBe(false);
+    await edit("web.ts");
+    await print(answer(500));
+    expect(await runsAfter()).toBe(false);
+    await edit("web.ts");
+    await print(answer(200));
+    expect((await verdict()).data.round).toMatchObject({ verdict: "passed", fresh: true });
+  });
+
+  test("fails at a 5xx that comes after the change was found", async () => {
+    const { edit, print, verdict, runsAfter } = await served();
+    await edit("web.ts");
+    await verdict();
+    await print(answer(500));
+    expect(await runsAfter()).toBe(false);
+  });
+
+  test("does not fail for a 5xx from before the change, or of a page that is then served", async () => {
+    const { edit, print, pass, runsAfter } = await served();
+    await print(answer(500));
+    await pass(5000);
+    await edit("web.ts");
+    expect(await runsAfter()).toBe(true);
+    await edit("web.ts");
+    await print(answer(500) + answer(200));
+    expect(await runsAfter()).toBe(true);
+  });
+
+  test("is told apart from one that never compiles on request", async () => {
+    const { edit, print, runsAfter } = await served("GET / 200\n");
+    await edit("web.ts");
+    await print("GET /db 500\n");
+    expect(await runsAfter()).toBe(true);
+  });
 });
 
 test("code that changes while a server starts, and that it never runs for, holds back what comes after it", async () => {

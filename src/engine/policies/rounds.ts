@@ -1,8 +1,9 @@
-import { catchError, concatMap, EMPTY, filter, map, tap } from "rxjs";
+import { catchError, concatMap, distinctUntilChanged, EMPTY, filter, map, type Observable, tap } from "rxjs";
 import type { Listener } from "../../process/execution.ts";
 import { roundEvents } from "../../streams/rounds/events.ts";
 import { stepProbe } from "../probes/step.ts";
 import { pageProbe, unansweredChanges } from "../probes/vite/probe.ts";
+import { isSource } from "../task/freshness.ts";
 import { findListeners, isBusy } from "../task/inspect.ts";
 import { mayReload, resultSize } from "../task/spec.ts";
 import { runOf } from "../task/state.ts";
@@ -27,6 +28,14 @@ function portWatch(task: Task): { isOpen(): Promise<boolean>; remember(): Promis
   return { isOpen, remember };
 }
 
+/** When code last changed, each time that a look finds out. */
+const editsOf = (task: Task): Observable<number> =>
+  task.states.pipe(
+    map(({ freshness }) => freshness.changes.findLast(({ path = "" }) => isSource(path))?.to),
+    filter((at) => at !== undefined),
+    distinctUntilChanged(),
+  );
+
 /** Cuts the log of a watcher or a server into rounds, and records each in its state. */
 export const rounds: Policy = (task, { clock, settings }) =>
   task.launched.pipe(
@@ -47,6 +56,7 @@ export const rounds: Policy = (task, { clock, settings }) =>
           isListening: port?.isOpen,
           loadPage: pageProbe(task),
           changes: unansweredChanges(task),
+          edits: editsOf(task),
           scheduler: clock.scheduler,
         }),
         filter((event) => (event.kind === "ended" ? event.round.start : event.start) >= known),

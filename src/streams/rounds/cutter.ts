@@ -7,7 +7,7 @@ import { LONGEST_QUIET, type Patience, SHORTEST_QUIET } from "./patience.ts";
 import type { Heard } from "./run.ts";
 import { LONGEST_SIGN, listeningIn, signOf, signOfEntry } from "./signs.ts";
 import { Steps, type StepWait } from "./steps.ts";
-import type { PageLoad, VitePage } from "./vite.ts";
+import type { PageLoad, ShownLoad, VitePage } from "./vite.ts";
 import type { EndCause, Watcher } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
@@ -145,12 +145,19 @@ export class RoundCutter {
   seeLoad(page: VitePage, load: PageLoad | undefined): RoundEvent[] {
     const watcher = this.#vites.find(({ vite }) => vite.page === page);
     const shown = watcher?.vite.loaded(load, watcher.last?.verdict === "failed");
-    if (!watcher || !shown) return [];
-    const now = this.#now();
-    const { start } = this.#round ?? { start: this.#position };
-    const events = this.#round ? [] : [this.#begin(start, now)];
-    watcher.begin(now).seeLoad(shown, now);
-    return [...events, { kind: shown.verdict === "failed" ? "troubled" : "working", start }];
+    return watcher && shown ? this.#showLoad(watcher, shown) : [];
+  }
+
+  /** Whether a server that compiles on request has said nothing of an edit. `at` is in the scheduler's time. */
+  isUntold(at: number): boolean {
+    return this.#silentSince(at).length > 0;
+  }
+
+  seeEdit(at: number): RoundEvent[] {
+    return this.#silentSince(at).flatMap((watcher) => {
+      const failure = watcher.seeEdit(at / this.#options.quietMs);
+      return failure ? this.#showLoad(watcher, failure) : [];
+    });
   }
 
   push(lines: readonly Line[]): RoundEvent[] {
@@ -188,6 +195,18 @@ export class RoundCutter {
   /** In units of `quietMs`. */
   #now(): number {
     return this.#options.now() / this.#options.quietMs;
+  }
+
+  #silentSince(at: number): Watcher[] {
+    return this.#watchers.all.filter((watcher) => watcher.isSilentSince(at / this.#options.quietMs));
+  }
+
+  #showLoad(watcher: Watcher, load: ShownLoad): RoundEvent[] {
+    const now = this.#now();
+    const { start } = this.#round ?? { start: this.#position };
+    const events = this.#round ? [] : [this.#begin(start, now)];
+    watcher.begin(now).seeLoad(load, now);
+    return [...events, { kind: load.verdict === "failed" ? "troubled" : "working", start }];
   }
 
   /** The file was truncated or replaced. */

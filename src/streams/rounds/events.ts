@@ -62,12 +62,14 @@ export interface RoundsOptions {
   readonly loadPage?: (page: VitePage) => Observable<PageLoad | undefined> | Promise<PageLoad | undefined>;
   /** Emits when files have changed. If Vite has not said so, its page is loaded, and news from that makes a round. */
   readonly changes?: Observable<unknown>;
+  /** The times at which code changed, by the scheduler. A server that compiles on request fails at a 5xx after one. */
+  readonly edits?: Observable<number>;
   /** The clock. The default's timers do not keep Node alive. */
   readonly scheduler?: SchedulerLike;
 }
 
-/** Output, the log's two ends, a change to the files, whether the port is open, or what loading a page showed. */
-type Input = Passage | Line | "begin" | "end" | "change" | boolean | Loaded;
+/** Output, the log's two ends, a change to the files, an edit's time, whether the port is open, or what a page showed. */
+type Input = Passage | Line | "begin" | "end" | "change" | number | boolean | Loaded;
 type Loaded = { readonly page: VitePage; readonly load: PageLoad | undefined };
 
 const LONGEST_QUIET_MS = 3_600_000;
@@ -82,7 +84,7 @@ function check(quietMs: number, maxBytes: number): void {
 /** As `rounds()`, but it also says when each round begins, and first shows trouble or work. Beginnings and ends alternate. */
 export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passage | Line, RoundEvent> {
   const { quietMs = 1000, maxBytes = 4096, isBusy, isStepRunning, isListening, loadPage } = options;
-  const { changes = EMPTY, scheduler = quietScheduler } = options;
+  const { changes = EMPTY, edits = EMPTY, scheduler = quietScheduler } = options;
   const pause = (units: number): Observable<never> => timer(units * quietMs, scheduler).pipe(ignoreElements());
 
   /** Completes once the command is idle, or has been busy for `units`. */
@@ -187,6 +189,7 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
       else cutter.seePort(input);
       return [];
     }
+    if (typeof input === "number") return cutter.seeEdit(input);
     if ("page" in input) return cutter.seeLoad(input.page, input.load);
     checkCleaned("rounds", input);
     return cutter.push("everyFrame" in input ? linesOf(input) : [input]);
@@ -208,7 +211,8 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
         filter(() => cutter.mayHaveUnnamedChange),
         map(() => "change" as const),
       );
-      return merge(portsFor(askers), loadsFor(pages), unnamed, log).pipe(
+      const untold = edits.pipe(filter((at) => cutter.isUntold(at)));
+      return merge(portsFor(askers), loadsFor(pages), unnamed, untold, log).pipe(
         takeWhile((input) => input !== "end", true),
         switchMap((input) => {
           const events = eventsFor(cutter, input);

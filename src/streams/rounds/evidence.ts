@@ -23,6 +23,8 @@ const HEEDED_IN_TESTS = new Set<SignKind>(["exited", "package", "tested", "tests
 interface ClosingLine {
   readonly text: string;
   readonly counts: boolean;
+  /** It is a page's 5xx, which a later answer for that page undoes. */
+  readonly isRequest?: true;
 }
 
 /** Weighs the signs of one run. */
@@ -162,8 +164,9 @@ export class Evidence {
     }
     if (this.isBuildFailure) this.#pages.broke();
     const verdict = this.#pages.judge(sign);
-    if (verdict === "failed") this.#failure ??= { text, counts: false };
+    if (verdict === "failed") this.#failure ??= { text, counts: false, isRequest: true };
     if (verdict === "passed") this.#pass = { text, counts: false };
+    if (verdict === "passed" && this.#failure?.isRequest) this.#failure = undefined;
     if (verdict) this.#markClosed("request");
     return verdict !== undefined;
   }

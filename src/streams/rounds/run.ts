@@ -18,8 +18,8 @@ export interface Heard {
   readonly at: number;
 }
 
-/** Two announcements this close together are of one change. */
-const SAME_MOMENT = 0.25;
+/** Two lines this close together are of one change. */
+export const SAME_MOMENT = 0.25;
 /** Lines this close together were printed at once. */
 const SAME_BURST = 0.05;
 /** This long after it says that it listens, a server's errors are no longer those of its start. */

@@ -2,10 +2,11 @@ import type { Verdict } from "./evidence.ts";
 import { Habits } from "./habits.ts";
 import { Pages } from "./pages.ts";
 import { LONGEST_QUIET, type Patience, patienceOf } from "./patience.ts";
+import { Requests } from "./requests.ts";
 import { type Heard, Run } from "./run.ts";
 import { FailingFiles } from "./test-files.ts";
 import { UnnamedTools } from "./unnamed-tools.ts";
-import { ViteLog } from "./vite.ts";
+import { type PageLoad, ViteLog } from "./vite.ts";
 
 /** Why a run is over. Only a quiet one shows how runs end. */
 export type EndCause = "quiet" | "interrupted" | "end of log";
@@ -36,6 +37,7 @@ export class Watcher {
   last: Outcome | undefined;
   readonly #isServer: boolean;
   readonly #pages = new Pages();
+  readonly #requests = new Requests(this.#pages);
   readonly #files = new FailingFiles();
   readonly #tools = new UnnamedTools();
   #runs = 0;
@@ -77,7 +79,20 @@ export class Watcher {
   hear(line: Heard, number: number): boolean {
     this.#tools.hear(line);
     this.vite.hear(line.whole, line.text, line.sign);
-    return this.begin(line.at).add(line, number);
+    const run = this.begin(line.at);
+    const isNews = run.add(line, number);
+    this.#requests.hear(run, line, number);
+    return isNews;
+  }
+
+  /** Whether it compiles on request, and has given no sign of a run since `at`. */
+  isSilentSince(at: number): boolean {
+    const run = this.run?.evidence.isChatter === false ? this.run : this.last?.run;
+    return this.#requests.compilesPages && run !== undefined && run.newsAt < at;
+  }
+
+  seeEdit(at: number): PageLoad | undefined {
+    return this.#requests.seeEdit(at);
   }
 
   finish(cause: EndCause): Outcome | undefined {

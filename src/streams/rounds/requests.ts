@@ -1,0 +1,47 @@
+import type { Pages, Request } from "./pages.ts";
+import { type Heard, type Run, SAME_MOMENT } from "./run.ts";
+import type { PageLoad } from "./vite.ts";
+
+/** Next.js 16 says only in its request log that it compiles. */
+const TIMES_COMPILE = /\((?:compile|next\.js): /;
+
+/**
+ * Ties a 5xx to a change that is told late. If a page is requested right after a change, Next.js prints `Compiled`
+ * after the answer, or not at all.
+ */
+export class Requests {
+  /** The server has shown that it compiles a page when asked. */
+  compilesPages = false;
+  readonly #pages: Pages;
+  #answeredAt = 0;
+  /** The last 5xx, unless its page has been answered since. */
+  #failed: { readonly line: Heard; readonly request: Request; readonly run: Run } | undefined;
+
+  constructor(pages: Pages) {
+    this.#pages = pages;
+  }
+
+  /** `run` has just read `line`, as its line `number`. */
+  hear(run: Run, line: Heard, number: number): void {
+    const { sign, at, text } = line;
+    const failed = this.#failed;
+    this.compilesPages ||= this.#pages.isUntried || (sign?.kind === "request" && TIMES_COMPILE.test(text));
+    if (sign?.kind === "request") {
+      this.#answeredAt = at;
+      if (sign.status >= 500) this.#failed = { line, request: sign, run };
+      else if (sign.path === failed?.request.path) this.#failed = undefined;
+    } else if (sign?.kind === "rebuilt" && this.#pages.isUntried && failed && at - failed.line.at <= SAME_MOMENT) {
+      run.add({ ...failed.line, at }, number);
+    }
+  }
+
+  /** Code changed at `at`, and the server has not said so. Gives the failure that a request has shown since, if any. */
+  seeEdit(at: number): PageLoad | undefined {
+    const failed = this.#failed && this.#failed.line.at >= at ? this.#failed : undefined;
+    if (failed || this.#answeredAt < at) this.#pages.changed();
+    if (!failed) return undefined;
+    this.#pages.judge(failed.request);
+    const errors = failed.run.troubleLines.map(({ text }) => text);
+    return { verdict: "failed", text: [...new Set([failed.line.whole, ...errors])].join("\n") };
+  }
+}
