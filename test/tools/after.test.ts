@@ -334,6 +334,25 @@ describe("a server that compiles a change for a request, and does not say so,", 
     expect((await verdict()).data.round).toMatchObject({ verdict: "passed", fresh: true });
   });
 
+  test.each(["", "✓ Compiled in 38ms\n"])("dates the failure after the requests before it (%j)", async (compiled) => {
+    const { edit, print, runsAfter } = await served();
+    await print(answer(200));
+    await edit("web.ts");
+    await print(answer(500) + compiled);
+    expect(await runsAfter()).toBe(false);
+  });
+
+  test.each(["", ERROR])("has failed though nobody asks (%j)", async (error) => {
+    const { edit, print, pass, engine } = await served();
+    await edit("web.ts");
+    await print(error + answer(500));
+    await pass(5000);
+    expect(engine.tasks.get("web").facts.standing).toMatchObject({
+      round: { number: 2, verdict: "failed" },
+      isFresh: true,
+    });
+  });
+
   test("fails at a 5xx that comes after the change was found", async () => {
     const { edit, print, verdict, runsAfter } = await served();
     await edit("web.ts");

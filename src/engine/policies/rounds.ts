@@ -1,5 +1,19 @@
-import { catchError, concatMap, distinctUntilChanged, EMPTY, filter, map, type Observable, tap } from "rxjs";
+import {
+  catchError,
+  concatMap,
+  connect,
+  distinctUntilChanged,
+  EMPTY,
+  filter,
+  ignoreElements,
+  map,
+  merge,
+  type Observable,
+  tap,
+  throttleTime,
+} from "rxjs";
 import type { Listener } from "../../process/execution.ts";
+import { coalesce } from "../../streams/coalesce.ts";
 import { roundEvents } from "../../streams/rounds/events.ts";
 import { stepProbe } from "../probes/step.ts";
 import { pageProbe, unansweredChanges } from "../probes/vite/probe.ts";
@@ -12,6 +26,8 @@ import { type Policy, record } from "./policy.ts";
 
 /** A detached task that has run this long when it is listed was started by another Pi, or before a resume. */
 const ADOPTED_MS = 1000;
+/** While requests keep failing, the files are looked at this often. */
+const LOOK_MS = 1000;
 
 /** Whether a server's port is open. A socket that was replaced between two questions reads as closed, once. */
 function portWatch(task: Task): { isOpen(): Promise<boolean>; remember(): Promise<void> } {
@@ -37,7 +53,7 @@ const editsOf = (task: Task): Observable<number> =>
   );
 
 /** Cuts the log of a watcher or a server into rounds, and records each in its state. */
-export const rounds: Policy = (task, { clock, settings }) =>
+export const rounds: Policy = (task, { changes, clock, settings }) =>
   task.launched.pipe(
     filter(() => mayReload(task.spec)),
     concatMap(() => {
@@ -63,5 +79,18 @@ export const rounds: Policy = (task, { clock, settings }) =>
         tap((event) => void (event.kind === "ended" && !event.round.chatter && port?.remember())),
       );
     }),
-    map((event) => record({ type: "round", event, at: clock.now() })),
+    connect((events) =>
+      merge(
+        events.pipe(
+          filter((event) => event.kind !== "requestFailed"),
+          map((event) => record({ type: "round", event, at: clock.now() })),
+        ),
+        events.pipe(
+          filter(({ kind }) => kind === "requestFailed"),
+          throttleTime(LOOK_MS, clock.scheduler, { leading: true, trailing: true }),
+          coalesce(() => changes.look(task)),
+          ignoreElements(),
+        ),
+      ),
+    ),
   );

@@ -131,7 +131,7 @@ export type TaskEvent =
   | { readonly type: "ready"; readonly port?: number | undefined; readonly line?: string | undefined }
   /** Its start's regex ran too long, so nobody can tell when it is ready. */
   | { readonly type: "readyUnknown"; readonly cause: string }
-  | { readonly type: "round"; readonly event: RoundEvent; readonly at: number }
+  | { readonly type: "round"; readonly event: Exclude<RoundEvent, { kind: "requestFailed" }>; readonly at: number }
   | { readonly type: "mayHaveChanged" }
   /** The files have been looked at. `looksOwed` is the task's count as the look began. */
   | {

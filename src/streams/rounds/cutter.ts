@@ -7,7 +7,7 @@ import { LONGEST_QUIET, type Patience, SHORTEST_QUIET } from "./patience.ts";
 import type { Heard } from "./run.ts";
 import { LONGEST_SIGN, listeningIn, signOf, signOfEntry } from "./signs.ts";
 import { Steps, type StepWait } from "./steps.ts";
-import type { PageLoad, ShownLoad, VitePage } from "./vite.ts";
+import type { PageLoad, VitePage } from "./vite.ts";
 import type { EndCause, Watcher } from "./watcher.ts";
 import { Watchers } from "./watchers.ts";
 
@@ -17,6 +17,8 @@ export type RoundEvent =
   | { readonly kind: "troubled"; readonly start: number }
   /** The open round is a restart, one of several commands' or a page's load, which a server's open port says nothing of. */
   | { readonly kind: "working"; readonly start: number }
+  /** A server that compiles on request has answered with a 5xx, so its owner should look for `edits`. */
+  | { readonly kind: "requestFailed"; readonly start: number }
   | ({ readonly kind: "ended" } & RoundEnd);
 
 interface CutterOptions {
@@ -145,7 +147,10 @@ export class RoundCutter {
   seeLoad(page: VitePage, load: PageLoad | undefined): RoundEvent[] {
     const watcher = this.#vites.find(({ vite }) => vite.page === page);
     const shown = watcher?.vite.loaded(load, watcher.last?.verdict === "failed");
-    return watcher && shown ? this.#showLoad(watcher, shown) : [];
+    if (!watcher || !shown) return [];
+    const now = this.#now();
+    watcher.begin(now).seeLoad(shown, now);
+    return this.#tell(shown.verdict === "failed" ? "troubled" : "working", now);
   }
 
   /** Whether a server that compiles on request has said nothing of an edit. `at` is in the scheduler's time. */
@@ -154,10 +159,9 @@ export class RoundCutter {
   }
 
   seeEdit(at: number): RoundEvent[] {
-    return this.#silentSince(at).flatMap((watcher) => {
-      const failure = watcher.seeEdit(at / this.#options.quietMs);
-      return failure ? this.#showLoad(watcher, failure) : [];
-    });
+    const now = this.#now();
+    const failing = this.#silentSince(at).filter((watcher) => watcher.seeEdit(at / this.#options.quietMs, now));
+    return failing.length > 0 ? this.#tell("troubled", now) : [];
   }
 
   push(lines: readonly Line[]): RoundEvent[] {
@@ -201,12 +205,10 @@ export class RoundCutter {
     return this.#watchers.all.filter((watcher) => watcher.isSilentSince(at / this.#options.quietMs));
   }
 
-  #showLoad(watcher: Watcher, load: ShownLoad): RoundEvent[] {
-    const now = this.#now();
+  /** For news that came from outside the log, and so may have to begin a round. */
+  #tell(kind: "troubled" | "working", now: number): RoundEvent[] {
     const { start } = this.#round ?? { start: this.#position };
-    const events = this.#round ? [] : [this.#begin(start, now)];
-    watcher.begin(now).seeLoad(load, now);
-    return [...events, { kind: load.verdict === "failed" ? "troubled" : "working", start }];
+    return [...(this.#round ? [] : [this.#begin(start, now)]), { kind, start }];
   }
 
   /** The file was truncated or replaced. */
@@ -241,6 +243,8 @@ export class RoundCutter {
     const wasTroubled = this.#watchers.isTroubled;
     this.#round.add(rest, line.start < this.#round.start ? heard : whole);
     if (!wasTroubled && this.#watchers.isTroubled) events.push({ kind: "troubled", start: this.#round.start });
+    if (heard.sign?.kind === "request" && this.#watchers.all.some(({ hasFailedRequest }) => hasFailedRequest))
+      events.push({ kind: "requestFailed", start: this.#round.start });
     if (this.#workingIn === this.#round || !(this.#watchers.isAtWork || this.pagesToLoad.length > 0)) return;
     this.#workingIn = this.#round;
     events.push({ kind: "working", start: this.#round.start });

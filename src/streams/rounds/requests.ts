@@ -1,6 +1,5 @@
 import type { Pages, Request } from "./pages.ts";
 import { type Heard, type Run, SAME_MOMENT } from "./run.ts";
-import type { PageLoad } from "./vite.ts";
 
 /** Next.js 16 says only in its request log that it compiles. */
 const TIMES_COMPILE = /\((?:compile|next\.js): /;
@@ -21,8 +20,13 @@ export class Requests {
     this.#pages = pages;
   }
 
-  /** `run` has just read `line`, as its line `number`. */
-  hear(run: Run, line: Heard, number: number): void {
+  /** Whether `run` has a 5xx that a change could be the cause of. */
+  hasFailedIn(run: Run | undefined): boolean {
+    return this.compilesPages && run !== undefined && this.#failed?.run === run;
+  }
+
+  /** `run` has just read `line`. */
+  hear(run: Run, line: Heard): void {
     const { sign, at, text } = line;
     const failed = this.#failed;
     this.compilesPages ||= this.#pages.isUntried || (sign?.kind === "request" && TIMES_COMPILE.test(text));
@@ -31,17 +35,15 @@ export class Requests {
       if (sign.status >= 500) this.#failed = { line, request: sign, run };
       else if (sign.path === failed?.request.path) this.#failed = undefined;
     } else if (sign?.kind === "rebuilt" && this.#pages.isUntried && failed && at - failed.line.at <= SAME_MOMENT) {
-      run.add({ ...failed.line, at }, number);
+      run.addAgain(failed.line, failed.run);
     }
   }
 
-  /** Code changed at `at`, and the server has not said so. Gives the failure that a request has shown since, if any. */
-  seeEdit(at: number): PageLoad | undefined {
+  /** Code changed at `at`, and the server has not said so. Returns whether a 5xx since then fails `begin`'s run. */
+  seeEdit(at: number, begin: () => Run): boolean {
     const failed = this.#failed && this.#failed.line.at >= at ? this.#failed : undefined;
     if (failed || this.#answeredAt < at) this.#pages.changed();
-    if (!failed) return undefined;
-    this.#pages.judge(failed.request);
-    const errors = failed.run.troubleLines.map(({ text }) => text);
-    return { verdict: "failed", text: [...new Set([failed.line.whole, ...errors])].join("\n") };
+    if (failed) begin().addAgain(failed.line, failed.run);
+    return failed !== undefined;
   }
 }

@@ -72,6 +72,8 @@ export class Run implements Ending {
   firstNewsAt: number | undefined;
   signedOffAt: number | undefined;
   #announcedAt: number | undefined;
+  /** When the 5xx came that failed it. */
+  #failedAt: number | undefined;
   /** The closing lines that the run has gone on from, each with the silence after it. */
   readonly #steps = new Map<string, { readonly pause: number; readonly wasResult: boolean }>();
   #hasResult = false;
@@ -98,6 +100,8 @@ export class Run implements Ending {
 
   /** A banner or a cleared screen that comes with the result says nothing of when the work began. */
   get announcedAt(): number | undefined {
+    // A page fails on the code as it is, whatever the server logged before.
+    if (this.#failedAt !== undefined && this.evidence.verdict === "failed") return this.#failedAt;
     const isLate = this.evidence.closed && (this.closedAt ?? 0) - (this.#announcedAt ?? 0) < SAME_BURST;
     return isLate && !this.namedChange ? undefined : this.#announcedAt;
   }
@@ -183,6 +187,15 @@ export class Run implements Ending {
     return isNews;
   }
 
+  /** Takes a 5xx that `from` has read, now that it is known to follow a change. */
+  addAgain(line: Heard, from: Run): void {
+    if (!line.sign || !this.evidence.add(line.sign, line.whole)) return;
+    this.#hearNews(line.sign, line, false);
+    this.closedAt = line.at;
+    if (from !== this)
+      this.finding = [...new Set([...from.troubleLines.map(({ text }) => text), line.whole])].join("\n");
+  }
+
   seePort(isOpen: boolean, now: number): void {
     const wasClosed = this.port === "closed";
     this.port = isOpen ? (wasClosed ? "reopened" : (this.port ?? "open")) : "closed";
@@ -224,6 +237,7 @@ export class Run implements Ending {
     }
     this.#hasResult ||= RESULTS.has(kind) && evidence.closed;
     this.opened ??= isAnnouncement(sign) || kind === "work" || kind === "activity";
+    if (sign.kind === "request" && sign.status >= 500) this.#failedAt = at;
     this.restarted ||= kind === "restart";
     if (kind === "restart") this.restartedFor ??= FILE_NAME.exec(text)?.[1];
     this.namedChange ||= isAnnouncement(sign) && kind !== "start";

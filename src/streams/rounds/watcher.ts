@@ -6,7 +6,7 @@ import { Requests } from "./requests.ts";
 import { type Heard, Run } from "./run.ts";
 import { FailingFiles } from "./test-files.ts";
 import { UnnamedTools } from "./unnamed-tools.ts";
-import { type PageLoad, ViteLog } from "./vite.ts";
+import { ViteLog } from "./vite.ts";
 
 /** Why a run is over. Only a quiet one shows how runs end. */
 export type EndCause = "quiet" | "interrupted" | "end of log";
@@ -64,6 +64,10 @@ export class Watcher {
     return (run.evidence.closed && !run.isCutShort) || run.evidence.isServerLog || this.#servesSilently(run);
   }
 
+  get hasFailedRequest(): boolean {
+    return this.#requests.hasFailedIn(this.run);
+  }
+
   begin(now: number): Run {
     if (this.run) return this.run;
     const run = new Run(this.habits, this.#pages, now);
@@ -81,7 +85,7 @@ export class Watcher {
     this.vite.hear(line.whole, line.text, line.sign);
     const run = this.begin(line.at);
     const isNews = run.add(line, number);
-    this.#requests.hear(run, line, number);
+    this.#requests.hear(run, line);
     return isNews;
   }
 
@@ -91,8 +95,9 @@ export class Watcher {
     return this.#requests.compilesPages && run !== undefined && run.newsAt < at;
   }
 
-  seeEdit(at: number): PageLoad | undefined {
-    return this.#requests.seeEdit(at);
+  /** Returns whether a request has shown that the edit broke a page. */
+  seeEdit(at: number, now: number): boolean {
+    return this.#requests.seeEdit(at, () => this.begin(now));
   }
 
   finish(cause: EndCause): Outcome | undefined {
