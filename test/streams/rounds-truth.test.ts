@@ -373,6 +373,22 @@ describe("a server", () => {
       "passed",
     ]));
 
+  test("that compiles on request has not passed if it compiles again right after the page was mended", () => {
+    const broken = [LISTENING, LATER, "✓ Compiled in 9ms\n", 5000, "GET / 500\n", LATER];
+    const script = [...broken, "GET / 200\n", 190, "✓ Compiled in 28ms\n"];
+    expect(lastRound(...script).verdict).toBe("unclear");
+    expect(lastRound(...script, 2000, "GET / 500\n").verdict).toBe("failed");
+  });
+
+  test.each([
+    [10, "failed"],
+    [900, "chatter"],
+  ])("that serves a page %i ms after a compile, and then fails it, ends in %s", (ms, verdict) =>
+    expect(verdicts(LISTENING, LATER, "✓ Compiled in 9ms\n", ms, "GET / 200\n", 5000, "GET / 500\n").at(-1)).toBe(
+      verdict,
+    ),
+  );
+
   test.each([
     ["at once", ["GET / 500\n"], "failed"],
     ["after other requests", ["GET / 200\n", 400, "GET / 500\n", 100], "failed"],

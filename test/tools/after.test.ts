@@ -353,6 +353,20 @@ describe("a server that compiles a change for a request, and does not say so,", 
     });
   });
 
+  test("fails if the answer that mended the page was already out of date", async () => {
+    const { edit, print, pass, runsAfter } = await served();
+    await edit("web.ts");
+    await print(answer(500));
+    await pass(5000);
+    await edit("web.ts");
+    await pass(100);
+    await edit("web.ts");
+    await print(answer(200));
+    await pass(2000);
+    await print(answer(500));
+    expect(await runsAfter()).toBe(false);
+  });
+
   test("fails at a 5xx that comes after the change was found", async () => {
     const { edit, print, verdict, runsAfter } = await served();
     await edit("web.ts");

@@ -131,8 +131,7 @@ export class Evidence {
         this.#count(sign, text);
         return true;
       default:
-        // Such a line is printed for broken code too, by a server that has not yet been asked for the page.
-        return sign.kind === "rebuilt" && this.isServerLog && !this.closed ? this.#reload() : this.#close(sign, text);
+        return sign.kind === "rebuilt" && this.#compilesUnasked ? this.#reload() : this.#close(sign, text);
     }
   }
 
@@ -150,6 +149,11 @@ export class Evidence {
     this.closed = this.idle = false;
     this.testing ||= testing;
     if (testing) this.#failureInTests = undefined;
+  }
+
+  /** A server prints `Compiled` for broken code too, if it has not yet been asked for the page. */
+  get #compilesUnasked(): boolean {
+    return this.isServerLog && (!this.closed || (this.closer === "request" && !this.troubled));
   }
 
   /** Takes an entry of a running server's log. */

@@ -13,6 +13,7 @@ export class Requests {
   compilesPages = false;
   readonly #pages: Pages;
   #answeredAt = 0;
+  #changedAt = Number.NEGATIVE_INFINITY;
   /** The last 5xx, unless its page has been answered since. */
   #failed: { readonly line: Heard; readonly request: Request; readonly run: Run } | undefined;
 
@@ -34,16 +35,24 @@ export class Requests {
       this.#answeredAt = at;
       if (sign.status >= 500) this.#failed = { line, request: sign, run };
       else if (sign.path === failed?.request.path) this.#failed = undefined;
-    } else if (sign?.kind === "rebuilt" && this.#pages.isUntried && failed && at - failed.line.at <= SAME_MOMENT) {
-      run.addAgain(failed.line, failed.run);
+      if (!run.evidence.troubled && this.#mayBeOld(at)) this.#pages.isUntried = true;
+    } else if (sign?.kind === "rebuilt" && this.#pages.isUntried) {
+      this.#changedAt = at;
+      if (failed && at - failed.line.at <= SAME_MOMENT) run.addAgain(failed.line, failed.run);
     }
   }
 
   /** Code changed at `at`, and the server has not said so. Returns whether a 5xx since then fails `begin`'s run. */
   seeEdit(at: number, begin: () => Run): boolean {
     const failed = this.#failed && this.#failed.line.at >= at ? this.#failed : undefined;
-    if (failed || this.#answeredAt < at) this.#pages.changed();
+    this.#changedAt = Math.max(this.#changedAt, at);
+    if (failed || this.#mayBeOld(this.#answeredAt)) this.#pages.changed();
     if (failed) begin().addAgain(failed.line, failed.run);
     return failed !== undefined;
+  }
+
+  /** An answer this close to a change may have come from the code before it. */
+  #mayBeOld(answeredAt: number): boolean {
+    return answeredAt - this.#changedAt <= SAME_MOMENT;
   }
 }

@@ -92,7 +92,9 @@ export class Watcher {
   /** Whether it compiles on request, and has given no sign of a run since `at`. */
   isSilentSince(at: number): boolean {
     const run = this.run?.evidence.isChatter === false ? this.run : this.last?.run;
-    return this.#requests.compilesPages && run !== undefined && run.newsAt < at;
+    if (!run || !this.#requests.compilesPages) return false;
+    // A page may have been served from the code before the edit.
+    return run.newsAt < at || (run.lastSign === "request" && !run.evidence.troubled);
   }
 
   /** Returns whether a request has shown that the edit broke a page. */
