@@ -1,4 +1,5 @@
 // Starting in order, through the tools.
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { fakeTools } from "../support/fake-tools.ts";
 import { fakeWatcher } from "../support/fake-watchers.ts";
@@ -365,6 +366,32 @@ describe("a server that compiles a change for a request, and does not say so,", 
     await pass(2000);
     await print(answer(500));
     expect(await runsAfter()).toBe(false);
+  });
+
+  test.each([
+    ["a 5xx", [answer(500), ERROR + answer(500)], false],
+    ["the page", [answer(200)], true],
+  ])("is judged by its answers since the last edit, in any order and timing: %s", (_, answers, runs) => {
+    const COMPILED = "✓ Compiled in 27ms\n";
+    const pause = fc.constantFrom(10, 60, 200, 400, 1200, 5000);
+    const steps = (...kinds) => fc.array(fc.tuple(fc.constantFrom(...kinds), pause), { maxLength: 5 });
+    const property = fc.asyncProperty(
+      steps("edit", "ask", COMPILED, answer(200), answer(500), ERROR + answer(500)),
+      pause,
+      steps("ask", COMPILED, ...answers),
+      fc.tuple(fc.constantFrom(...answers), pause),
+      async (before, gap, since, last) => {
+        const { edit, command, pass, call, runsAfter } = await served();
+        for (const [step, ms] of [...before, ["edit", gap], ...since, last]) {
+          if (step === "edit") await edit("web.ts");
+          else if (step === "ask") await call("bash_output", { id: "web" });
+          else command("web").print(step);
+          await pass(ms);
+        }
+        expect(await runsAfter()).toBe(runs);
+      },
+    );
+    return fc.assert(property, { seed: 1, numRuns: 60 });
   });
 
   test("fails at a 5xx that comes after the change was found", async () => {

@@ -153,14 +153,14 @@ export class RoundCutter {
     return this.#tell(shown.verdict === "failed" ? "troubled" : "working", now);
   }
 
-  /** Whether a server that compiles on request has said nothing of an edit. `at` is in the scheduler's time. */
-  isUntold(at: number): boolean {
-    return this.#silentSince(at).length > 0;
+  /** Whether a server that compiles on request has yet to show what it makes of an edit. `at` is in the scheduler's time. */
+  needsEdit(at: number): boolean {
+    return this.#untriedSince(at).length > 0;
   }
 
   seeEdit(at: number): RoundEvent[] {
     const now = this.#now();
-    const failing = this.#silentSince(at).filter((watcher) => watcher.seeEdit(at / this.#options.quietMs, now));
+    const failing = this.#untriedSince(at).filter((watcher) => watcher.seeEdit(at / this.#options.quietMs, now));
     return failing.length > 0 ? this.#tell("troubled", now) : [];
   }
 
@@ -201,8 +201,8 @@ export class RoundCutter {
     return this.#options.now() / this.#options.quietMs;
   }
 
-  #silentSince(at: number): Watcher[] {
-    return this.#watchers.all.filter((watcher) => watcher.isSilentSince(at / this.#options.quietMs));
+  #untriedSince(at: number): Watcher[] {
+    return this.#watchers.all.filter((watcher) => watcher.isUntriedSince(at / this.#options.quietMs));
   }
 
   /** For news that came from outside the log, and so may have to begin a round. */

@@ -211,8 +211,8 @@ export function roundEvents(options: RoundsOptions = {}): OperatorFunction<Passa
         filter(() => cutter.mayHaveUnnamedChange),
         map(() => "change" as const),
       );
-      const untold = edits.pipe(filter((at) => cutter.isUntold(at)));
-      return merge(portsFor(askers), loadsFor(pages), unnamed, untold, log).pipe(
+      const untried = edits.pipe(filter((at) => cutter.needsEdit(at)));
+      return merge(portsFor(askers), loadsFor(pages), unnamed, untried, log).pipe(
         takeWhile((input) => input !== "end", true),
         switchMap((input) => {
           const events = eventsFor(cutter, input);

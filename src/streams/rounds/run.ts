@@ -187,13 +187,14 @@ export class Run implements Ending {
     return isNews;
   }
 
-  /** Takes a 5xx that `from` has read, now that it is known to follow a change. */
-  addAgain(line: Heard, from: Run): void {
-    if (!line.sign || !this.evidence.add(line.sign, line.whole)) return;
+  /** Takes a 5xx that `from` has read, now that it is known to follow a change. Returns whether it is news. */
+  addAgain(line: Heard, from: Run): boolean {
+    if (!line.sign || !this.evidence.add(line.sign, line.whole)) return false;
     this.#hearNews(line.sign, line, false);
     this.closedAt = line.at;
     if (from !== this)
       this.finding = [...new Set([...from.troubleLines.map(({ text }) => text), line.whole])].join("\n");
+    return true;
   }
 
   seePort(isOpen: boolean, now: number): void {

@@ -89,12 +89,11 @@ export class Watcher {
     return isNews;
   }
 
-  /** Whether it compiles on request, and has given no sign of a run since `at`. */
-  isSilentSince(at: number): boolean {
+  /** Whether it compiles on request, and has neither failed nor started anew since an edit at `at`. */
+  isUntriedSince(at: number): boolean {
     const run = this.run?.evidence.isChatter === false ? this.run : this.last?.run;
     if (!run || !this.#requests.compilesPages) return false;
-    // A page may have been served from the code before the edit.
-    return run.newsAt < at || (run.lastSign === "request" && !run.evidence.troubled);
+    return (run.announcedAt ?? run.beganAt) < at || !(run.evidence.troubled || run.evidence.started);
   }
 
   /** Returns whether a request has shown that the edit broke a page. */
