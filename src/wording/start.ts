@@ -61,6 +61,10 @@ export function dependencyWords(name: string, task: TaskFacts | undefined, notRe
   if (cause && cause.kind !== "port-closed") return `${who} is ${notReadyWords(cause)}`;
   if (standing.outage || cause) return `${who} is not listening`;
   if (standing.missed) return `${who}: ${noRunWords(task)}. ${noRunAdvice(task)?.replace(/\.$/, "")}`;
+  if (standing.failingPage) {
+    const page = oneLine(standing.failingPage, 120);
+    return `${who}: ${page} failed, and has not been served since. Request it without after, or restart the task`;
+  }
   const [failing] = standing.round?.stillFailing ?? [];
   if (failing)
     return `${who}: ${oneLine(failing, 120)} failed, and has not passed since. If it is gone, restart the task`;

@@ -5,7 +5,7 @@ import { fakeTools } from "../support/fake-tools.ts";
 import { fakeWatcher } from "../support/fake-watchers.ts";
 
 function stack() {
-  const world = fakeTools({ files: ["api.ts", "web.ts"] });
+  const world = fakeTools({ files: ["api.ts", "web.ts", "README.md"] });
   const start = (name, args = {}, meanwhile = undefined) =>
     world.call("bash", { command: name, name, background: true, ...args }, meanwhile);
   return {
@@ -413,6 +413,37 @@ describe("a server that compiles a change for a request, and does not say so,", 
     expect(await runsAfter()).toBe(true);
   });
 
+  test.each([
+    ["a note", "README.md", ""],
+    ["other code", "api.ts", ""],
+    ["other code, which it compiles and serves", "api.ts", `✓ Compiled in 9ms\n${answer(200, "/shop")}`],
+  ])("holds a command back after an edit to %s, until the page that failed is served", async (_, file, output) => {
+    const { edit, print, pass, call, runsAfter } = await served();
+    await edit("web.ts");
+    await print(answer(500, "/about"));
+    await pass(5000);
+    await edit(file);
+    await print(output);
+    expect(await runsAfter()).toBe(false);
+    const { text } = await call("bash_output", { id: "deploy1" });
+    expect(text).toContain("/about failed, and has not been served since. Request it");
+    await print(answer(200, "/about"));
+    expect(await runsAfter()).toBe(true);
+  });
+
+  test.each([307, 401, 404])("no longer holds a command back for a page that answers %i", async (status) => {
+    const { edit, print, pass, runsAfter } = await served();
+    await edit("web.ts");
+    await print(answer(500, "/about"));
+    await pass(5000);
+    await edit("web.ts");
+    await print("✓ Compiled in 9ms\n");
+    await pass(5000);
+    await print(answer(status, "/about"));
+    await pass(2000);
+    expect(await runsAfter()).toBe(true);
+  });
+
   test("is told apart from one that never compiles on request", async () => {
     const { edit, print, runsAfter } = await served("GET / 200\n");
     await edit("web.ts");
@@ -420,6 +451,29 @@ describe("a server that compiles a change for a request, and does not say so,", 
     expect(await runsAfter()).toBe(true);
   });
 });
+
+test.each([
+  ["README.md", false],
+  ["web.ts", true],
+])(
+  "a server whose build failed, and that lets an edit to %s pass in silence, may be mended: %s",
+  async (file, runs) => {
+    const { start, command, edit, pass, engine } = stack();
+    await start("web", { command: "web dev", server: true }, () => {
+      command().ports = [80];
+      command().print("ready in 300 ms\n");
+    });
+    await pass(10_000);
+    await edit("api.ts");
+    command("web").print("Compiling...\nFailed to compile.\n");
+    await pass(10_000);
+    await edit(file);
+    command("web").print("GET /logo.svg 200\n");
+    await start("deploy", { after: ["web"] });
+    await pass(20_000);
+    expect(engine.tasks.get("deploy").facts.hasRun).toBe(runs);
+  },
+);
 
 test("code that changes while a server starts, and that it never runs for, holds back what comes after it", async () => {
   const { start, command, edit, pass, engine } = stack();

@@ -9,6 +9,8 @@ import { hasEnded } from "./state.ts";
 
 /** A server that is started like this is taken to reload, before it has been seen to. */
 const RELOADER = /(?:^|[\s/:])(?:--?)?(?:watch\w*|reload|hot|nodemon|runserver|vite|dev)(?=$|[\s:=;])/;
+/** An edit to such a file mends no build in silence. */
+const PROSE = /\.(?:md|txt|rst|log)$/i;
 const MOST_WORDS = 50;
 
 /** Whether a task is ready and healthy, and a watcher's verdict. Nothing else works these out. */
@@ -49,6 +51,8 @@ interface Standing {
   readonly missed: (Change & { readonly wasBusy: boolean; readonly importer: string | undefined }) | undefined;
   /** What its verdict may not cover, though that is too little to hold back a task that comes after it. */
   readonly doubt: Doubt | undefined;
+  /** A page of a server that reloads, which failed for a change and has not been answered since. */
+  readonly failingPage: string | undefined;
   /** An error that a running server has logged since its round. It says nothing about the build. */
   readonly loggedError: EndedRound | undefined;
   readonly hasPrintedSinceRound: boolean;
@@ -58,6 +62,9 @@ interface Standing {
 
 const isNamed = ({ command, cwd }: TaskSpec, path = ""): boolean =>
   command.split(/[\s"'=]+/, MOST_WORDS).some((word) => resolve(cwd, word) === path);
+
+const isStillFailed = ({ server }: TaskSpec, { round, freshness }: TaskState): boolean =>
+  server === true && round?.verdict === "failed" && freshness.changes.every(({ path = "" }) => PROSE.test(path));
 
 function doubtOf(spec: TaskSpec, changes: readonly Change[], round: EndedRound | undefined): Doubt | undefined {
   // What was written during a run may be its output.
@@ -95,7 +102,10 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
       changes.some(({ isPassedOver }) => !isPassedOver));
   // Some tools answer a change with output that shows no sign of a run.
   const isChatterAnswer =
-    chatter && !chatter.hasErrors && (!state.round || (unseen && chatter.firstOutputAt >= unseen.from));
+    chatter &&
+    !chatter.hasErrors &&
+    !isStillFailed(spec, state) &&
+    (!state.round || (unseen && chatter.firstOutputAt >= unseen.from));
   const round = reloads ? (isChatterAnswer ? chatter : state.round) : undefined;
   const isCurrent = isChatterAnswer ? chatter.firstOutputAt >= (unseen?.from ?? 0) : unseen === undefined;
   const isOverturned = round?.verdict === "passed" && !isPending && (outage !== undefined || state.isBlocked === true);
@@ -131,6 +141,7 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
       ? { ...missed, wasBusy: missed.from <= Math.max(closedAt, startEndedAt), importer: importers?.get(missed.path) }
       : undefined,
     doubt: reloads && !hasEnded(state) ? doubtOf(spec, isCurrent ? [] : changes, round) : undefined,
+    failingPage: reloads ? (chatter ?? state.round)?.failingPages?.[0] : undefined,
     loggedError: chatter?.hasErrors ? chatter : undefined,
     hasPrintedSinceRound: openRound !== undefined || (chatter !== undefined && chatter !== round),
     hasPassed: state.hasPassed === true,
@@ -139,7 +150,8 @@ export function standingOf(spec: TaskSpec, state: TaskState): Standing {
 
 /** Whether a task that comes after this one may start, never may, or must wait for it to do something. */
 export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unmet["toDo"] {
-  const { isReady, isPending, isPortClosed, isFresh, outage, round, missed, readyUnknown } = standingOf(spec, state);
+  const standing = standingOf(spec, state);
+  const { isReady, isPending, isPortClosed, isFresh, outage, round, missed, readyUnknown, failingPage } = standing;
   if (hasEnded(state)) {
     const { outcome } = state;
     if (outcome.kind === "exited" && outcome.hiddenCode) return "shut";
@@ -150,9 +162,10 @@ export function gateOf(spec: TaskSpec, state: TaskState): "open" | "shut" | Unme
   if (state.isBlocked) return "shut";
   if (state.crash) return "restart";
   if (isPending) return isReady ? "give a verdict" : "be ready";
-  if (outage || readyUnknown || missed) return "shut";
+  if (outage || readyUnknown || missed || failingPage) return "shut";
   // A dev server may not compile a fix until it is asked for a page.
-  if (round?.verdict === "failed" && (isFresh || round.crashed || !spec.server || !isReady)) return "shut";
+  const mayBeMended = spec.server && isReady && !isFresh && !round?.crashed && !isStillFailed(spec, state);
+  if (round?.verdict === "failed" && !mayBeMended) return "shut";
   if (round?.stillFailing) return "shut";
   // A watcher that can say that it passed has not said so.
   if (round?.verdict === "unclear" && !spec.server && (state.hasPassed || round.lines.length > 0)) return "shut";

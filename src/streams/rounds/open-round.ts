@@ -70,6 +70,8 @@ export interface RoundTimes extends Times {
   readonly restartedFor?: readonly string[];
   /** The next run began before it had a verdict. */
   readonly isInterrupted?: true;
+  /** The pages that failed for a change, in this round or an earlier one, and have not been answered since. */
+  readonly failingPages?: readonly string[];
   /** The watchers that took part, in a log that several share. */
   readonly sources?: readonly string[];
   /** In such a log, each watcher's newest run, of this round or an earlier one. */
@@ -218,8 +220,10 @@ export class OpenRound {
         crashed || evidence.hasErrors || (verdict !== "failed" && !evidence.hasTested),
     );
     const errorStarts = isLog ? this.#errors.finish() : [];
+    const failingPages = this.#watchers.all.flatMap((watcher) => watcher.failingPages);
     return {
       round,
+      ...(failingPages.length > 0 && { failingPages }),
       ...timesOf(result, this.#quietMs),
       ...(cause === "interrupted" && verdict === "unclear" && { isInterrupted: true }),
       ...(errorStarts.length > 0 && { errorStarts }),

@@ -21,6 +21,11 @@ export class Pages {
   #isBroken = false;
   readonly #failing = new Set<string>();
 
+  /** The pages that failed for a change, and have not been answered since. */
+  get failing(): string[] {
+    return [...this.#failing];
+  }
+
   changed(): void {
     this.isUntried = true;
     this.#isBroken = false;
@@ -47,8 +52,8 @@ export class Pages {
     }
     const isServed = status < 300 || status === 304;
     if (isServed) this.isUntried = false;
-    // A page that is gone no longer fails, but shows nothing.
-    const hadFailed = (isServed || status === 404) && this.#failing.delete(path);
+    // A page that is gone, has moved or refuses the request no longer fails, but shows nothing.
+    const hadFailed = this.#failing.delete(path);
     if (!hadFailed || !isServed || this.#failing.size > 0) return undefined;
     this.#isBroken = false;
     return "passed";

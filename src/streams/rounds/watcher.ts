@@ -64,6 +64,10 @@ export class Watcher {
     return (run.evidence.closed && !run.isCutShort) || run.evidence.isServerLog || this.#servesSilently(run);
   }
 
+  get failingPages(): string[] {
+    return this.#pages.failing;
+  }
+
   get hasFailedRequest(): boolean {
     return this.#requests.hasFailedIn(this.run);
   }

@@ -102,7 +102,8 @@ export class Watchers {
   /** The open round is more than a server's first start or its chatter, so an open port does not show that all is well. */
   get isAtWork(): boolean {
     if (this.#commands.size > 1) return this.#active().length > 0 || this.#unheard().length > 0;
-    return this.#whole.habits.hasRun && this.#whole.run?.restarted === true;
+    const { habits, run } = this.#whole;
+    return habits.hasRun && (run?.restarted === true || run?.evidence.closer === "request");
   }
 
   get hasSaidAll(): boolean {
